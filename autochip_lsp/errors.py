@@ -1,0 +1,9 @@
+"""The one error that users see in place of a traceback."""
+
+
+class SetupError(Exception):
+    """Something that the user has to mend first. The message names the cause and the cure."""
+
+    def __init__(self, message: str, code: str = "setup") -> None:
+        super().__init__(message)
+        self.code = code
