@@ -45,6 +45,11 @@ def provider_names(settings: Settings) -> list[str]:
     return list({**_BUILT_IN, **settings.providers})
 
 
+def key_variable(provider: str, settings: Settings) -> str | None:
+    entries = (table[provider] for table in (settings.providers, _BUILT_IN) if provider in table)
+    return next((entry.key_variable for entry in entries if entry.key_variable), None)
+
+
 def split_model(name: str) -> tuple[str, str]:
     """The provider and the model's id, which may hold colons of its own."""
     provider, _, model_id = name.partition(":")
@@ -75,7 +80,7 @@ def endpoint(name: str, settings: Settings) -> Endpoint:
         model_id=model_id,
         base_url=base_url,
         host=host,
-        key_variable=own.key_variable or built_in.key_variable,
+        key_variable=key_variable(provider, settings),
         wire=own.wire or built_in.wire or "openai",
         length_field=own.length_field or built_in.length_field or "max_tokens",
         loopback=loopback,

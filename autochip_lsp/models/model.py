@@ -1,0 +1,56 @@
+"""A model as the search sees it."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+
+from autochip_lsp.models.exchange import Reply, Request, Usage
+
+_REASONING = re.compile(
+    r"[:/](o\d|gpt-[5-9]|gpt-oss|claude-[a-z]+-[5-9]|gemini-(2\.5|[3-9])|magistral|deepseek-r|qwq|qwen3)|think|reason",
+    re.IGNORECASE,
+)
+
+
+class Model(ABC):
+    name: str
+    """As PROVIDER:ID."""
+    host: str
+    """Where requests go; empty if they go nowhere."""
+    local: bool
+    successor: "Model | None" = None
+    """What takes over when this model is gone. Only a default model has one."""
+
+    @abstractmethod
+    async def prepare(self) -> None:
+        """Do the slow set-up, off the event loop, once. Raises a fatal `ProviderError` if the model cannot be used."""
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Reply:
+        """One reply, or a `ProviderError`. Cancelling the task closes the connection."""
+
+    @abstractmethod
+    async def aclose(self) -> None:
+        """Close the connections, the successor's too."""
+
+    @abstractmethod
+    def cost(self, usage: Usage) -> float | None:
+        """US dollars, or None where the price is unknown."""
+
+    @abstractmethod
+    def worst_case(self, request: Request) -> float | None:
+        """The most that `complete` can cost, its retries included."""
+
+    @abstractmethod
+    def estimate_cancelled(self, request: Request) -> Usage:
+        """A guess at what is billed for a request that was dropped before its reply."""
+
+    def reply_tokens(self, module_chars: int) -> int:
+        """A cap that leaves room to write a module of this size out again."""
+        # gpt-4o refuses a cap above 16,384.
+        tokens = min(max(4096, 1024 * math.ceil(module_chars / 2 / 1024 + 1)), 16_384)
+        # Hidden reasoning counts against the same cap.
+        return 2 * tokens if _REASONING.search(self.name) else tokens
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
