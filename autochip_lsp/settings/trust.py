@@ -47,6 +47,9 @@ def _objection(name: str, value: Any, user: Settings) -> str | None:
         return "switch it off"
     if scope == "off" and value and not own:
         return "switch it back on"
+    if name == "depth" and value < own and {_is_local(model, user) for model in _named(user)} == {True, False}:
+        # With fewer rounds the hosted model comes sooner, and at 0 it comes first.
+        return "shorten your local model's turn before a hosted one"
     if scope == "model":
         models = [step.model for step in value] if name == "ladder" else [value]
         if any(split_model(model)[0] == REPLAY for model in models):
@@ -56,11 +59,14 @@ def _objection(name: str, value: Any, user: Settings) -> str | None:
     return None
 
 
+def _named(user: Settings) -> list[str]:
+    return [model for model in (user.model, *(step.model for step in user.ladder), user.final_model) if model]
+
+
 def _works_locally(user: Settings) -> bool:
-    first = [user.model] if user.model else [step.model for step in user.ladder]
-    # With no model named, a base URL on this machine is what makes the default models local.
-    models = first or [f"{provider}:default" for provider in URL_VARIABLES]
-    return any(_is_local(model, user) for model in [*models, user.final_model] if model)
+    # With no first model named, a base URL on this machine is what makes the default ones local.
+    defaults = [] if user.model or user.ladder else [f"{provider}:default" for provider in URL_VARIABLES]
+    return any(_is_local(model, user) for model in [*defaults, *_named(user)])
 
 
 def _is_local(model: str, user: Settings) -> bool:

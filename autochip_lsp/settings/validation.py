@@ -56,6 +56,8 @@ def checked(named: Mapping[str, Any], source: str) -> dict[str, Any]:
         starts = [step.start_depth for step in values["ladder"]]
         if len(set(starts)) < len(starts):
             raise _error(source, "two models of `ladder` start at the same depth. Give each its own `start_depth`.")
+    if values.get("iverilog", "").startswith(("~/", "~\\")):
+        values["iverilog"] = str(Path.home() / values["iverilog"][2:])
     if "providers" in values:
         values["providers"] = {name: ProviderSettings(**table) for name, table in values["providers"].items()}
     if "prices" in values:
@@ -138,7 +140,7 @@ def _known_keys(table: Mapping[str, Any], known: Mapping[str, Any], source: str,
 
 def _instead(value: object) -> str:
     """What was given. Text is never repeated, since a key pasted into the wrong place would reach the log."""
-    if isinstance(value, bool | int | float):
+    if isinstance(value, float) or (isinstance(value, int) and value.bit_length() < 64):
         return f", not {json.dumps(value)}"
     if isinstance(value, str) and re.fullmatch(r"(?i)true|false|-?\d{1,9}(\.\d+)?", value):
         return ", written without quotes"
