@@ -140,6 +140,13 @@ class Settings:
     jobs: int = _setting(0, _whole(0, 4096), "Simulations at a time; 0 is one for each core.", "capped", 8)
     compile_seconds: float = _setting(30.0, _SECONDS, "The time limit of one compilation.", "capped", 300)
     simulate_seconds: float = _setting(60.0, _SECONDS, "The time limit of one simulation.", "capped", 600)
+    stall_seconds: float = _setting(
+        4.0,
+        _SECONDS,
+        "Processor time for which simulated time may stand still, as in a zero-delay loop.",
+        "capped",
+        600,
+    )
     memory_mb: int = _setting(2048, _MEGABYTES, "The memory limit of one compilation or simulation.", "capped", 8192)
     output_mb: int = _setting(16, _MEGABYTES, "The most that one compilation or simulation may print.", "capped", 128)
     file_mb: int = _setting(16, _MEGABYTES, "The size of the largest source file that is read.", "capped", 128)

@@ -1,0 +1,1 @@
+"""Benchmark suites, and running the search over them."""

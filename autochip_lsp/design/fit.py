@@ -1,0 +1,76 @@
+"""Laying a model's module out like the user's, so that the proposal changes only what it has to."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from autochip_lsp.design.file import Design
+from autochip_lsp.verilog import lexical, lines
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A line of code, with the comments and blank lines above it."""
+
+    above: str
+    indent: str
+    code: str
+    comment: str
+    ending: str
+
+    @property
+    def text(self) -> str:
+        return self.above + self.indent + self.code + self.comment + self.ending
+
+
+def fit(design: Design, module: str) -> str:
+    """The same code as `module`, with the user's lines, comments, indentation and line endings wherever it agrees."""
+    ending = lines.newline(design.text)
+    module = lines.with_newline(module.strip(), ending)
+    mine, theirs = _lines(design.module, ending), _lines(module, ending)
+    my_step, their_step = _step(mine), _step(theirs)
+
+    def adopted(line: _Line) -> str:
+        if not my_step or not their_step:
+            return line.text
+        return re.sub(f"(?m)^(?:{their_step})+", lambda m: my_step * (len(m.group()) // len(their_step)), line.text)
+
+    old_keys, new_keys = ([lexical.fingerprint(line.code) for line in side] for side in (mine, theirs))
+    pieces: list[str] = []
+    for tag, i, i_end, j, j_end in SequenceMatcher(None, old_keys, new_keys, autojunk=len(mine) > 3000).get_opcodes():
+        if tag == "equal":
+            pieces += [line.text for line in mine[i:i_end]]
+        elif i_end - i == j_end - j:
+            for old, new in zip(mine[i:i_end], theirs[j:j_end], strict=True):
+                pieces.append(old.above + old.indent + new.code + (new.comment or old.comment) + old.ending)
+        else:
+            pieces += [mine[i].above] if i < i_end and j < j_end and not theirs[j].above.strip() else []
+            pieces += [adopted(line) for line in theirs[j:j_end]]
+    merged = "".join(pieces).rstrip()
+    return merged if lexical.fingerprint(merged) == lexical.fingerprint(module) and _ends_in_code(merged) else module
+
+
+def _ends_in_code(text: str) -> bool:
+    """A last comment would swallow what follows the module on its line."""
+    return not lexical.without_comments(text)[-1:].isspace()
+
+
+def _lines(text: str, ending: str) -> list[_Line]:
+    found, above = [], ""
+    for line, bare in zip(lines.split(text), lines.split(lexical.without_comments(text)), strict=True):
+        if not bare.strip():
+            above += line
+            continue
+        content = line.rstrip("\r\n")
+        start, end = len(content) - len(content.lstrip()), len(bare.rstrip())
+        found.append(_Line(above, content[:start], content[start:end], content[end:], line[len(content) :] or ending))
+        above = ""
+    return found
+
+
+def _step(side: list[_Line]) -> str:
+    """One level of indentation."""
+    steps = Counter(b.indent[len(a.indent) :] for a, b in pairwise(side) if len(b.indent) > len(a.indent))
+    return steps.most_common(1)[0][0] if steps else ""

@@ -1,0 +1,170 @@
+"""An immutable snapshot of all that a verdict depends on."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from autochip_lsp.design.file import Design
+from autochip_lsp.verilog import edits, lexical
+from autochip_lsp.verilog.diagnostic import Diagnostic
+from autochip_lsp.verilog.elaboration import FileSet
+from autochip_lsp.verilog.interface import Interface, interface, mentioned
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A module, or a package or primitive, for which the span is the whole file."""
+
+    name: str
+    path: Path
+    start: int
+    end: int
+    uses: frozenset[str]
+    """A superset of the units that it needs."""
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file that the simulation may read, with the relative path by which it is asked for."""
+
+    name: str
+    path: Path
+    stamp: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Project:
+    design: Design
+    root: Path
+    texts: Mapping[Path, str]
+    """Every file that a candidate may need, the design's too."""
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    """The one definition that counts, for each name but the design's own."""
+    testbench: tuple[Path, ...] = ()
+    preamble: tuple[Path, ...] = ()
+    """Files that are compiled for their macros and declarations, whether or not a module of theirs is needed."""
+    includes: Mapping[tuple[Path, str], Path] = field(default_factory=dict)
+    include_folders: tuple[Path, ...] = ()
+    tops: tuple[str, ...] = ()
+    """The testbench's top module first. Empty where there is no testbench."""
+    bench_modules: frozenset[str] = frozenset()
+    """Modules of the testbench and of its reference, which a candidate may not use."""
+    offered: tuple[str, ...] = ()
+    """Neighbouring modules whose headers a model is shown."""
+    header: str = ""
+    """The module's header: the user's, or one inferred from the testbench's instance."""
+    defines: Mapping[str, str] = field(default_factory=dict)
+    data: tuple[DataFile, ...] = ()
+    problems: tuple[Diagnostic, ...] = ()
+    """What has to be mended before there can be a verdict."""
+    watched: frozenset[Path] = frozenset()
+    """Files whose change, creation or deletion makes this snapshot stale."""
+
+    def values(self, directive: str) -> list[str]:
+        return [argument.text for argument in self.design.arguments(directive)]
+
+    def text_of(self, name: str) -> str:
+        unit = self.units[name]
+        return self.texts[unit.path][unit.start : unit.end]
+
+    def interface_of(self, name: str) -> Interface | None:
+        if name == self.design.name:
+            return interface(f"{self.header}\nendmodule")
+        return interface(self.text_of(name), name) if name in self.units else None
+
+    def reachable(self, names: Iterable[str]) -> list[str]:
+        """The units that these names need, themselves included, without going through the design."""
+        return reachable(self.units, names)
+
+    def files(self, module: str | None = None, with_testbench: bool = True) -> FileSet:
+        """What to compile for a candidate in place of the design's module; for the user's own by default.
+
+        Modules that are not needed are blanked, so that a broken or duplicate one is no obstacle and no offset moves.
+        """
+        design = self.design
+        module = design.module if module is None else module
+        seeds = [*sorted(mentioned(module)), *(self.tops if with_testbench else ())]
+        own = {span.name for span in lexical.modules(module)} | {design.name}
+        bench = [path for path in self.testbench if with_testbench and path != design.path]
+        texts = {**self.texts, design.path: design.with_module(module)}
+        paths = [*self.preamble, design.path, *bench]
+        while True:
+            chosen = self._with_includes(paths, texts)
+            loose = [name for path in chosen for name in sorted(mentioned(_outside_modules(texts[path])))]
+            needed = [name for name in self.reachable([*seeds, *loose]) if name not in own]
+            more = [self.units[name].path for name in needed if self.units[name].path not in chosen]
+            if not more:
+                break
+            paths[len(self.preamble) : len(self.preamble)] = dict.fromkeys(more)
+        kept = {(self.units[name].path, name) for name in needed} | {(design.path, name) for name in own}
+        shown = {
+            path: texts[path] if path in bench else _only(texts[path], {name for at, name in kept if at == path})
+            for path in chosen
+        }
+        included = {target for (path, _), target in self.includes.items() if path in shown and target != path}
+        roots = [path for path in _in_order(paths, shown) if path not in included or path in bench[:1]]
+        return FileSet(shown, roots or [design.path], self.includes, self.defines)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for snapshots in which the user's module gets the same verdict."""
+        texts = sorted(self.files().texts.items())
+        facts = (self.design.name, texts, self.tops, sorted(self.defines.items()), self.data, self.problems)
+        return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()
+
+    def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
+        chosen = list(dict.fromkeys(paths))
+        for path in chosen:
+            targets = (self.includes.get((path, include.name)) for include in lexical.includes(texts[path]))
+            chosen += [target for target in dict.fromkeys(targets) if target and target not in chosen]
+        return chosen
+
+
+def reachable(units: Mapping[str, Unit], names: Iterable[str]) -> list[str]:
+    found = dict.fromkeys(name for name in names if name in units)
+    waiting = list(found)
+    for name in waiting:
+        fresh = [used for used in sorted(units[name].uses) if used in units and used not in found]
+        found |= dict.fromkeys(fresh)
+        waiting += fresh
+    return waiting
+
+
+def _outside_modules(text: str) -> str:
+    spans = lexical.modules(text)
+    return edits.apply(text, [edits.Edit(span.start, span.end, ";") for span in spans])
+
+
+def _only(text: str, names: set[str]) -> str:
+    spans = [span for span in lexical.modules(text) if span.name not in names]
+    return edits.apply(text, [edits.Edit(s.start, s.end, lexical.blank(text[s.start : s.end])) for s in spans])
+
+
+def _in_order(paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
+    """The given order, except that a file comes after those whose macros and packages it uses."""
+    paths = list(dict.fromkeys(paths))
+    gives = {path: set(lexical.macros(texts[path])) | lexical.packages(texts[path]) for path in paths}
+    if not any(gives.values()):
+        return paths
+    before = {}
+    for path in paths:
+        needs = (lexical.macro_uses(texts[path]) | mentioned(texts[path])) - gives[path]
+        before[path] = [other for other in paths if gives[other] & needs]
+    try:
+        TopologicalSorter(before).prepare()
+    except CycleError:
+        return paths
+    ordered: dict[Path, None] = {}
+
+    def place(path: Path) -> None:
+        if path not in ordered:
+            for other in before[path]:
+                place(other)
+            ordered[path] = None
+
+    for path in paths:
+        place(path)
+    return list(ordered)

@@ -1,0 +1,157 @@
+"""Taking the snapshot: from a design to its testbench, neighbours and data."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from autochip_lsp.design.data import data_files
+from autochip_lsp.design.file import Design, is_testbench, read_designs
+from autochip_lsp.design.header import infer_header
+from autochip_lsp.design.library import Library
+from autochip_lsp.design.links import Links, read_links
+from autochip_lsp.design.problems import find_problems
+from autochip_lsp.design.project import Project, reachable
+from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, defined_names, files_in
+from autochip_lsp.errors import SetupError
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.diagnostic import Diagnostic
+from autochip_lsp.verilog.interface import interface
+
+_TESTBENCH_FOLDERS = ("tb", "test", "tests", "sim", "testbench", "testbenches", "bench", "verif", "dv")
+
+
+def snapshot(design: Design, workspace: Workspace | None = None, testbench: Sequence[Path] = ()) -> Project:
+    """`testbench` overrides the directive. What is wrong with the set-up is in the result's `problems`."""
+    workspace = workspace or Workspace()
+    links = read_links(design, workspace, ("testbench",) if testbench else ())
+    links.paths["testbench"] += [canonical(path) for path in testbench]
+    try:
+        if links.paths["testbench"] or links.problems:
+            return _assemble(design, workspace, links, links.paths["testbench"])
+        for path in _nearby_testbenches(design, workspace):
+            if (project := _assemble(design, workspace, links, [path])).tops:
+                return project
+        return _assemble(design, workspace, links, [])
+    except SetupError as error:
+        problem = Diagnostic(design.place, "error", error.code, str(error))
+        watched = frozenset(path for paths in links.paths.values() for path in paths)
+        root = workspace.root_of(design.path)
+        return Project(design, root, {design.path: design.text}, problems=(problem,), watched=watched)
+
+
+def testbench_names(design: Design) -> list[str]:
+    """The stems of the files that are tried as a design's testbench, best first."""
+    names = dict.fromkeys(name for name in (design.name, design.path.stem) if name)
+    return [shape.format(name) for name in names for shape in ("{}_tb", "tb_{}", "{}_test")] + ["testbench"]
+
+
+def _nearby_testbenches(design: Design, workspace: Workspace) -> Iterator[Path]:
+    here = design.path.parent
+    folders = [here, *(base / name for base in (here, here.parent) for name in _TESTBENCH_FOLDERS)]
+    files = [path for folder in dict.fromkeys(folders) for path in files_in(folder, SOURCE_SUFFIXES)]
+    files += [path for path in workspace.buffers if path.parent in folders and path not in files]
+    for stem in testbench_names(design):
+        yield from (path for path in files if path.stem.lower() == stem.lower() and path != design.path)
+    if any(is_testbench(other) for other in read_designs(design.path, design.text) if other.name != design.name):
+        yield design.path
+
+
+def _assemble(design: Design, workspace: Workspace, links: Links, testbench: list[Path]) -> Project:
+    library = Library(design, workspace, links.paths["include"], links.defines)
+    library.near += [path.parent for path in testbench]
+    for path in (design.path, *testbench, *links.paths["sources"]):
+        library.add(path)
+    bench = _bench_file_modules(library, testbench)
+    for path in (design.path, *testbench):
+        library.resolve(path, library.texts[path], links.paths["libdir"])
+    if not design.name:
+        design = replace(design, name=_wanted_name(library, bench))
+        return _assemble(design, workspace, links, testbench)
+    linked = set(library.units)
+    if workspace.neighbours:
+        library.add_spares()
+    units = library.units
+    own = set(reachable(units, library.uses(design.path, design.module)))
+    above = {name for name in linked if any(design.name in units[n].uses for n in reachable(units, [name]))}
+    roots = [name for name in bench if not any(name in units[other].uses for other in bench)]
+    chosen = [argument.text for argument in design.arguments("top")][-1:]
+    tops = chosen or [name for name in roots if name in above]
+    if len(tops) > 1:
+        tops = [name for name in tops if not _has_ports(library, name)] or tops
+    # A module that stands beside the top may hold the checks, so it runs too, as it would under plain Icarus.
+    beside = [] if chosen or not tops else [n for n in roots if n not in above and not _has_ports(library, n)]
+    bench_side = {name: unit for name, unit in units.items() if name in bench or name not in above}
+    bench_modules = frozenset({*bench, *reachable(bench_side, [*tops, *beside])} - own - _shared(library, bench))
+    words = set(re.findall(lexical.NAME, design.spec))
+    sources = links.paths["sources"]
+    offered = [n for n, u in units.items() if n in own or n in words or u.path in sources or u.path == design.path]
+    project = Project(
+        design=design,
+        root=library.root,
+        texts=library.texts,
+        units=units,
+        testbench=tuple(testbench),
+        preamble=tuple(path for path in sources if _is_preamble(library.texts[path]) and path not in testbench),
+        includes=library.includes,
+        include_folders=tuple(dict.fromkeys([*library.near, *library.include_folders])),
+        tops=tuple(name for name in (*tops, *beside) if name in units),
+        bench_modules=bench_modules,
+        offered=tuple(name for name in offered if name not in bench_modules and name not in above),
+        header=interface(design.module).header,
+        defines=links.defines,
+    )
+    files = project.files()
+    options = [*links.defines.values(), *project.values("param"), *project.values("plusarg")]
+    folders = [*(path.parent for path in testbench), *(path.parent for path in files.texts), library.root]
+    data = data_files(files.texts.values(), options, folders)
+    return replace(
+        project,
+        header=project.header if design.module else infer_header(project),
+        data=data,
+        problems=tuple(links.problems or find_problems(project, files, tops, bench)),
+        watched=frozenset({*files.texts, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}),
+    )
+
+
+def _bench_file_modules(library: Library, testbench: list[Path]) -> list[str]:
+    design = library.design
+    names = [s.name for path in testbench if path != design.path for s in lexical.modules(library.texts[path])]
+    if design.path in testbench:
+        names += [other.name for other in read_designs(design.path, design.text) if is_testbench(other)]
+    return [name for name in names if name in library.units]
+
+
+def _shared(library: Library, bench: list[str]) -> set[str]:
+    """Packages that the testbench uses but does not define belong to the design as much."""
+    bench_files = {library.units[name].path for name in bench}
+    return {
+        n
+        for n, u in library.units.items()
+        if u.path not in bench_files and n in lexical.packages(library.texts[u.path])
+    }
+
+
+def _has_ports(library: Library, name: str) -> bool:
+    unit = library.units[name]
+    return bool(interface(library.texts[unit.path][unit.start : unit.end]).ports)
+
+
+def _is_preamble(text: str) -> bool:
+    return bool(lexical.macros(text)) or not (defined_names(text) or lexical.is_encrypted(text))
+
+
+def _wanted_name(library: Library, bench: list[str]) -> str:
+    """The module that the testbench instantiates and nobody defines; failing that, the file's name."""
+    units = [library.units[name] for name in reachable(library.units, bench)]
+    used = [i.module for u in units for i in interface(library.texts[u.path][u.start : u.end], u.name).instances]
+    stem = re.sub(r"[^\w]|^(?=\d)|^$", "_", library.design.path.stem, flags=re.ASCII)
+    missing = [name for name in dict.fromkeys(used) if name not in library.units]
+    if stem in used or not missing:
+        return stem
+    if len(missing) > 1:
+        message = f"The testbench needs several modules that do not exist: {', '.join(missing)}."
+        raise SetupError(
+            f"{message} Write the header of the one to generate, or name it with --module.", "missing-module"
+        )
+    return missing[0]

@@ -1,0 +1,67 @@
+"""Putting a candidate through the gate as Icarus's preprocessor will expand it."""
+
+import re
+import secrets
+from dataclasses import replace
+
+from autochip_lsp.judge.cancel import Cancel
+from autochip_lsp.judge.gate import UNREADABLE, Finding, Gate
+from autochip_lsp.judge.simulator import Simulator
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.diagnostic import Diagnostic, Place
+
+_CURE = "Write plain synthesizable logic that depends only on the module's inputs and its own state."
+
+
+class Admission:
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator, self.project = simulator, simulator.project
+        self.gate = Gate(self.project)
+        self._allowed: set[Finding] | None = None
+
+    def objections(self, module: str, cancel: Cancel | None = None) -> list[Finding]:
+        """What the candidate does that the user's own module does not."""
+        if self._allowed is None:
+            own = self._findings(self.project.design.module, cancel)
+            # That the user's module has a syntax error excuses nothing.
+            self._allowed = {finding for finding in own if finding.reason != UNREADABLE}
+        return list(dict.fromkeys(found for found in self._findings(module, cancel) if found not in self._allowed))
+
+    def diagnostic(self, module: str, finding: Finding) -> Diagnostic:
+        design = self.project.design
+        text = design.with_module(module)
+        start = text.index(module, design.start) + min(max(finding.offset, 0), len(module))
+        place = Place.of_line(design.path, text, Place.of_span(design.path, text, start, start).line)
+        what = f" (`{finding.what}`)" if finding.what else ""
+        return Diagnostic(place, "error", "rejected", f"The module {finding.reason}{what}. {_CURE}")
+
+    def _findings(self, module: str, cancel: Cancel | None) -> list[Finding]:
+        found = list(self.gate.foreign_includes(module))
+        if "`" not in lexical.without_comments(module):
+            return found + self.gate.findings(module)
+        if found and module != self.project.design.module:
+            return found
+        expanded, around = self._expand(module, cancel)
+        if expanded is None:
+            return [*found, Finding(UNREADABLE, "")]
+        if (
+            re.search(r"`(?:define|undef)", module)
+            and around != self._expand(self.project.design.module, cancel, module)[1]
+        ):
+            found.append(Finding("changes a macro that other files use", ""))
+        return found + self.gate.findings(expanded)
+
+    def _expand(self, module: str, cancel: Cancel | None, files_of: str | None = None) -> tuple[str | None, str]:
+        """The module after preprocessing, and a fingerprint of all the rest."""
+        design, mark = self.project.design, f" fence_{secrets.token_hex(8)} "
+        files = self.project.files(files_of or module)
+        placed = files_of or module
+        text = files.texts[design.path]
+        start = design.with_module(placed).index(placed, design.start) if placed else design.start
+        fenced = f"{text[:start]}{mark}{module}\n{mark}{text[start + len(placed) :]}"
+        output = self.simulator.preprocess(replace(files, texts={**files.texts, design.path: fenced}), cancel)
+        pieces = (output or "").split(mark.strip())
+        if len(pieces) != 3:
+            return None, ""
+        inside = re.sub(r"(?m)^`(?:line\b.*|begin_keywords \"1364-2005\"|end_keywords)$", "", pieces[1])
+        return inside, lexical.fingerprint(pieces[0] + pieces[2])

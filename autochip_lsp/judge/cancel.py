@@ -1,0 +1,46 @@
+"""Stopping work that runs in another thread."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+# These threads mostly wait for a core or a simulator, so there must be more of them than cores.
+_THREADS = ThreadPoolExecutor(256, "autochip")
+
+
+class Cancelled(Exception):
+    """Raised by work whose `Cancel` was set, once its processes are gone."""
+
+
+class Cancel:
+    """A flag that long work polls. It also counts as set when its parent is."""
+
+    def __init__(self, parent: "Cancel | None" = None) -> None:
+        self._parent = parent
+        self._set = False
+
+    def set(self) -> None:
+        self._set = True
+
+    @property
+    def is_set(self) -> bool:
+        return self._set or (self._parent is not None and self._parent.is_set)
+
+    def check(self) -> None:
+        if self.is_set:
+            raise Cancelled
+
+
+async def in_thread(work: Callable[[Cancel], T]) -> T:
+    """Run blocking work off the event loop. Cancelling the awaiting task stops the work, and waits until it has."""
+    cancel = Cancel()
+    future = asyncio.get_running_loop().run_in_executor(_THREADS, work, cancel)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        cancel.set()
+        future.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([future])
+        raise

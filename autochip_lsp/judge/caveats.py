@@ -1,0 +1,53 @@
+"""What a user should know about a proposal that the testbench cannot tell them."""
+
+import re
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.interface import Port, interface
+from autochip_lsp.verilog.lint import lint
+from autochip_lsp.verilog.source import kind, parse
+
+
+def caveats(project: Project, module: str) -> list[str]:
+    """Phrases that follow "It"."""
+    design = project.design
+    found = []
+    if design.module and (change := _port_change(interface(design.module).ports, interface(module, design.name).ports)):
+        found.append(f"changes the ports ({change})")
+    if _initial_values(module) > _initial_values(design.module):
+        found.append("adds initial values, which an ASIC does not have")
+    if _latches(project, module) > (0 if design.generate else _latches(project, design.module)):
+        found.append("adds a latch")
+    if _own_checks(module) < _own_checks(design.module):
+        found.append("removes an assertion of yours")
+    return found
+
+
+def _port_change(before: tuple[Port, ...], after: tuple[Port, ...]) -> str:
+    old, new = {port.name: port for port in before}, {port.name: port for port in after}
+    changes = [f"adds {name}" for name in new if name not in old] + [
+        f"removes {name}" for name in old if name not in new
+    ]
+    changes += [f"redeclares {name}" for name in old if new.get(name, old[name]) != old[name]]
+    return ", ".join(changes) or ("reorders them" if list(old) != list(new) else "")
+
+
+def _initial_values(module: str) -> int:
+    source = parse(module)
+    count = len(source.find("InitialBlock"))
+    for node in source.find("Declarator"):
+        held = kind(node.parent) == "ImplicitAnsiPort" or (
+            kind(node.parent) == "DataDeclaration" and not kind(node.parent.parent).endswith("Statement")
+        )
+        count += held and node.initializer is not None
+    return count
+
+
+def _latches(project: Project, module: str) -> int:
+    found = lint(project.files(module, with_testbench=False), project.design.path)
+    return sum(diagnostic.code == "latch" for diagnostic in found) + lexical.code(module).count("always_latch")
+
+
+def _own_checks(module: str) -> int:
+    return len(re.findall(r"\bassert\b|\$(?:error|fatal)\b", lexical.code(module)))

@@ -1,0 +1,195 @@
+"""The one judge. Its methods block, and may be called from several threads."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.design.snapshot import testbench_names
+from autochip_lsp.judge.admission import Admission
+from autochip_lsp.judge.blame import errors_without_module, in_module, in_testbench, with_cure
+from autochip_lsp.judge.cancel import Cancel
+from autochip_lsp.judge.checks import Watch, can_report_a_pass, compares_anything, watch_checks
+from autochip_lsp.judge.conclusion import SILENT, conclude, has_an_end, over_limit
+from autochip_lsp.judge.gate import UNREADABLE
+from autochip_lsp.judge.program import instance_paths, unconfined_call
+from autochip_lsp.judge.quiet import NEVER, quiet
+from autochip_lsp.judge.simulator import Beside, Build, Simulator
+from autochip_lsp.judge.verdict import Verdict, refusal
+from autochip_lsp.settings import Settings
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.diagnostic import Diagnostic
+from autochip_lsp.verilog.source import too_complex
+
+
+class Judge:
+    """With `confined`, a simulation that might write outside its scratch folder is not run."""
+
+    def __init__(self, project: Project, settings: Settings, confined: bool = False) -> None:
+        self.project, self.settings, self.confined = project, settings, confined
+        self.simulator = Simulator(project, settings)
+        self.admission = Admission(self.simulator)
+        self._paper = settings.preset == "paper"
+        self._own: Verdict | None = None
+
+    def check(self, cancel: Cancel | None = None) -> Verdict:
+        """The verdict on the user's own module, with each fault laid at the right file."""
+        if self._own is None:
+            self._own = self._check(cancel)
+        return self._own
+
+    def obstacle(self, cancel: Cancel | None = None) -> Verdict | None:
+        """A fault that no change to the module can mend, so that a search would spend in vain."""
+        own, project = self.check(cancel), self.project
+        if own.status in ("no-testbench", "testbench-error"):
+            return own
+        errors = [d for d in own.diagnostics if d.severity == "error"]
+        if own.status == "compile-error" and errors and not any(self._is_inside(d) for d in errors):
+            return own
+        if any(d.code in ("limit-time", "limit-output") for d in errors) and not has_an_end(project):
+            return own
+        if not own.passed and not self._can_pass:
+            return refusal("no-verdict", Diagnostic(project.design.place, "error", "no-verdict", SILENT))
+        return None
+
+    def verdict(self, module: str, cancel: Cancel | None = None, beside: Beside | None = None) -> Verdict:
+        """The verdict on a candidate in place of the user's module. Its diagnostics count lines with it in place."""
+        objections = self.admission.objections(module, cancel)
+        rejection = refusal("rejected", *(self.admission.diagnostic(module, finding) for finding in objections[:5]))
+        if any(finding.reason != UNREADABLE for finding in objections):
+            return rejection
+        if objections:
+            # Usually a plain syntax error, of which the compiler's account is the more useful.
+            with self.simulator.build(self.project.files(module), cancel) as build:
+                return rejection if build.ok else self._not_compiled(build)
+        verdict = self._simulate(module, cancel, beside or Beside(), own=False)
+        return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
+
+    def compile(self, cancel: Cancel | None = None) -> Verdict | None:
+        """Compile the user's module without its testbench. None if Icarus has nothing to say."""
+        design = self.project.design
+        with self.simulator.build(self.project.files(with_testbench=False), cancel, tops=[design.name]) as build:
+            if not build.ok:
+                return self._not_compiled(build)
+            return Verdict("no-testbench", diagnostics=build.diagnostics) if build.diagnostics else None
+
+    def _check(self, cancel: Cancel | None) -> Verdict:
+        project, design = self.project, self.project.design
+        if project.problems:
+            lost = any(problem.code == "missing-testbench" for problem in project.problems)
+            return refusal("no-testbench" if lost else "testbench-error", *project.problems)
+        if not project.tops:
+            return self._without_testbench(cancel)
+        unwritten = design.generate and not any(span.closed for span in lexical.modules(design.module))
+        verdict = self._unwritten() if unwritten else self._simulate(design.module, cancel, Beside(), own=True)
+        if unwritten or verdict.status == "compile-error":
+            return self._blamed(verdict, cancel)
+        if (
+            verdict.passed
+            and design.generate
+            and (ports := project.interface_of(design.name))
+            and ports.names("output")
+        ):
+            message = (
+                "The testbench passes an empty module, so it cannot tell right from wrong. Have it check the outputs."
+            )
+            return refusal("testbench-error", Diagnostic(design.place, "error", "blind-testbench", message))
+        return verdict
+
+    def _unwritten(self) -> Verdict:
+        design = self.project.design
+        message = f"`{design.name}` is not written yet. Write it, or have AutoChip generate it from the spec."
+        return refusal("no-module", Diagnostic(design.place, "information", "no-module", message))
+
+    def _without_testbench(self, cancel: Cancel | None) -> Verdict:
+        design = self.project.design
+        compiled = None if design.generate else self.compile(cancel)
+        if compiled is not None and compiled.status != "no-testbench":
+            return compiled
+        message = (
+            f"No testbench was found for `{design.name}`. Add `// @testbench PATH` above the module, or put one that "
+            f"instantiates it nearby as {testbench_names(design)[0]}.v."
+        )
+        warnings = compiled.diagnostics if compiled else ()
+        return refusal("no-testbench", Diagnostic(design.place, "error", "no-testbench", message), *warnings)
+
+    def _blamed(self, verdict: Verdict, cancel: Cancel | None) -> Verdict:
+        project = self.project
+        errors = [d for d in verdict.diagnostics if d.severity == "error"]
+        if missing := [d for d in errors if d.code in ("missing-module", "missing-include")]:
+            return replace(verdict, status="testbench-error", diagnostics=tuple(map(with_cure, missing)))
+        if foreign := errors_without_module(self.simulator, cancel):
+            if not any(in_testbench(project, d.place) for d in foreign):
+                return replace(verdict, status="compile-error", score=-1.0, diagnostics=tuple(foreign))
+            own = [d for d in errors if self._is_inside(d)]
+            return replace(verdict, status="testbench-error", score=-1.0, diagnostics=(*foreign, *own))
+        if not any("syntax error" in d.message for d in errors):
+            looking_in = errors and all(in_testbench(project, d.place) for d in errors)
+            return replace(verdict, status="testbench-error") if looking_in else verdict
+        # An unclosed block shows up as errors in whatever is compiled after it.
+        kept = [d for d in verdict.diagnostics if self._is_inside(d)]
+        if not any(d.severity == "error" for d in kept):
+            message = "syntax error: the module does not end properly. Look for a missing `end` or `endmodule`."
+            kept.append(Diagnostic(project.design.place, "error", "compile-error", message))
+        return replace(verdict, diagnostics=tuple(kept))
+
+    def _is_inside(self, diagnostic: Diagnostic) -> bool:
+        return in_module(self.project, diagnostic.place, self.project.design.module)
+
+    @cached_property
+    def _watch(self) -> Watch:
+        return Watch() if self._paper else watch_checks(self.project)
+
+    @cached_property
+    def _can_pass(self) -> bool:
+        return can_report_a_pass(self.project)
+
+    @cached_property
+    def _seconds(self) -> float | None:
+        """A testbench with no $finish either runs out of events soon or never ends."""
+        return None if has_an_end(self.project) else self.settings.stall_seconds * 2
+
+    def _simulate(self, module: str, cancel: Cancel | None, beside: Beside, own: bool, watched: bool = True) -> Verdict:
+        project, watch = self.project, self._watch if watched else Watch()
+        quieted = (
+            module if not watched else quiet(module, keep_prints=bool(project.values("pass") + project.values("fail")))
+        )
+        ours = watch.beside + (Beside(NEVER, ("autochip_quiet",)) if quieted != module else Beside())
+        with self.simulator.build(watch.apply(project.files(quieted)), cancel, ours + beside) as build:
+            if build.ok:
+                return self._run(build, watch, own)
+            if not ours.text or build.compiled.limit:
+                return self._not_compiled(build)
+        # Errors are reported from the text as the user wrote it, and our additions must never be their cause.
+        return self._simulate(module, cancel, beside, own, watched=False)
+
+    def _not_compiled(self, build: Build) -> Verdict:
+        if limit := build.compiled.limit:
+            return over_limit(self.project, self.settings, limit, True, build.compiled.seconds)
+        diagnostics = build.diagnostics
+        if any(too_complex(text) for text in build.stage.files.texts.values()):
+            message = "An expression or macro is too large or too deeply nested. Break it up."
+            diagnostics = (Diagnostic(self.project.design.place, "error", "too-complex", message), *diagnostics[:3])
+        return Verdict("compile-error", diagnostics=diagnostics, compiler_output=build.output)
+
+    def _run(self, build: Build, watch: Watch, own: bool) -> Verdict:
+        project, design = self.project, self.project.design
+        if self._paper and build.output.strip():
+            return Verdict("compile-error", -0.5, diagnostics=build.diagnostics, compiler_output=build.output)
+        if not instance_paths(build.program, design.name):
+            message = f"The testbench's instance of `{design.name}` is not compiled. Check @top, @define and @param."
+            return refusal("testbench-error", Diagnostic(design.place, "error", "not-instantiated", message))
+        if self.confined and (task := unconfined_call(build.program)):
+            message = (
+                f"Not simulated by itself, since {task} could write outside the scratch folder. Run AutoChip's Check."
+            )
+            return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
+        verdict = conclude(project, self.settings, build.run(seconds=self._seconds), watch, own)
+        if verdict.passed and not self._compares:
+            message = "The testbench prints a pass without comparing anything. Add checks, or confirm it with @pass."
+            verdict = refusal("no-verdict", Diagnostic(design.place, "error", "no-verdict", message))
+        warnings = [d for d in build.diagnostics if d.message.startswith("Port ") or not in_testbench(project, d.place)]
+        return replace(verdict, diagnostics=(*verdict.diagnostics, *warnings), compiler_output=build.output)
+
+    @cached_property
+    def _compares(self) -> bool:
+        return compares_anything(self.project)

@@ -1,0 +1,39 @@
+"""Facts read from the compiled program, where no macro or generate branch can hide them."""
+
+import re
+
+_SCOPE = re.compile(
+    r'^(S_\w+) \.scope [\w.]+, "((?:[^"\\]|\\.)*)" "((?:[^"\\]|\\.)*)"[^;]*?(?:, (S_\w+))?;', re.MULTILINE
+)
+_FILE_CALL = re.compile(
+    r'"(\$(?:fopen\w*|dumpfile|dumpports\w*|writemem\w*|system|log|save|incsave|key|sdf_annotate))"(.*)'
+)
+_PLAIN_ARGUMENTS = re.compile(r'(?: \d+)?, (?:"([^"]*)"|[^,"]+?)(?:, "([^"]*)"|, .*)? \{[\d ]+\};')
+
+
+def instance_paths(program: str, module: str) -> list[str]:
+    """The hierarchical name of each instance of a module."""
+    scopes = {label: (name, of, parent) for label, name, of, parent in _SCOPE.findall(program)}
+
+    def path(label: str) -> str:
+        name, _, parent = scopes[label]
+        name = name if re.fullmatch(r"[A-Za-z_][\w$]*(?:\[-?\d+\])?", name) else f"\\{name} "
+        return f"{path(parent)}.{name}" if parent in scopes else name
+
+    return sorted(path(label) for label, (name, of, _) in scopes.items() if of == module and _is_module(program, label))
+
+
+def _is_module(program: str, label: str) -> bool:
+    return f"{label} .scope module," in program
+
+
+def unconfined_call(program: str) -> str | None:
+    """The first system task that might write outside the folder that the simulation runs in."""
+    for task, rest in _FILE_CALL.findall(program):
+        arguments = _PLAIN_ARGUMENTS.fullmatch(rest)
+        name, mode = arguments.groups() if arguments else (None, None)
+        reads = task == "$fopenr" or (task == "$fopen" and mode in ("r", "rb"))
+        inside = name is not None and task != "$system" and not re.search(r"^[/~]|\.\.|[\\:]", name)
+        if not (reads or inside):
+            return str(task)
+    return None

@@ -1,0 +1,114 @@
+"""From a simulation's whole output to pass, fail or silence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from autochip_lsp.judge.verdict import OutputTally
+from autochip_lsp.judge.wording import Wording, read_line
+
+_SUMMARY = re.compile(r"Mismatches:\s*(\d+) in\s*(\d+) samples")
+_HINT = re.compile(r"Hint: Output '(.+?)' has (no|\d+) mismatches\.(?: First mismatch occurred at time (\d+))?")
+_SEVERE = re.compile(r"(?:ERROR|FATAL): .+?:\d+: ")
+_CHATTER = re.compile(
+    r"(?:VCD|LXT2?|FST) (?:info|warning)|WARNING: .+?:\d+: |\s+Time: \d+\s+Scope: |.+:\d+: \$finish called"
+)
+_WORTH_READING = re.compile(
+    r"pass|fail|err|match|ok|succe|correct|wrong|fatal|time[d -]*out|exp|equal|total|test|check|vector|sample|case|good"
+    r"|score|violation|abort|\bng\b|bad|[^\x00-\x7f]"
+)
+_SPLIT_PAIR = re.compile(r"(?im)^(\W*pass\s*[:=]\s*\d+)\W*\n\W*(fail\s*[:=]\s*\d+)\W*?$")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_MAX_LINE = 500
+_MAX_FAILURES = 20
+# A watchdog that fires after this many matching samples has cut a long test short; earlier, the design has stalled it.
+_LONG_RUN = 1000
+
+
+@dataclass(frozen=True)
+class Reading:
+    outcome: Literal["pass", "fail", "silent"]
+    mismatches: int | None = None
+    samples: int | None = None
+    outputs: tuple[OutputTally, ...] = ()
+    failures: tuple[str, ...] = ()
+    cut_short: bool = False
+    """The testbench's own watchdog ended a long run in which every sample matched."""
+
+    @property
+    def score(self) -> float:
+        """The share of matching samples. With only a count of failures, fewer still scores higher."""
+        if self.outcome != "fail":
+            return 1.0 if self.outcome == "pass" else -1.0
+        if not self.mismatches:
+            return 0.0
+        return 1 - self.mismatches / self.samples if self.samples else 1 / (1 + self.mismatches)
+
+
+def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str] = ()) -> Reading:
+    """`passing` and `failing` are the user's patterns. Any evidence of failure outweighs every sign of a pass."""
+    output = _SPLIT_PAIR.sub(r"\1, \2", _COLOUR.sub("", output))
+    summaries = [(int(bad), int(total)) for bad, total in _SUMMARY.findall(output)]
+    cut_short = bool(summaries) and summaries[-1][1] >= _LONG_RUN and "TIMEOUT" in output.split("\n")
+    counts: dict[str, int] = {}
+    failures: list[str] = []
+    passes, failed_checks, passed_checks, told = False, 0, 0, False
+    for line in output.split("\n"):
+        if summaries and (line.startswith("Hint:") or (cut_short and line == "TIMEOUT")):
+            continue
+        told_here = any(re.search(pattern, line) for pattern in passing)
+        wording = _wording(line[:_MAX_LINE], not failing)
+        if _SEVERE.search(line) or any(re.search(pattern, line) for pattern in failing):
+            wording = Wording(wording.counts, fails=True, closing=wording.closing and not _SEVERE.search(line))
+        elif told_here:
+            wording = Wording(wording.counts, passes=True, closing=wording.closing)
+        told |= told_here
+        passes |= wording.passes
+        failed_checks += wording.fails and not wording.closing
+        passed_checks += wording.passes and not wording.closing
+        for key, count in wording.counts.items():
+            counts[key] = max(counts.get(key, 0), count)
+        short = wording.counts.get("passed", 0) < wording.counts.get("total", 0) and "passed" in wording.counts
+        if (wording.fails or wording.counts.get("failed") or short) and len(failures) < _MAX_FAILURES:
+            failures.append(line.strip()[:_MAX_LINE])
+    mismatches, samples = _tally(counts, failed_checks, passed_checks)
+    outputs = tuple(
+        OutputTally(name, 0 if count == "no" else int(count), int(time) if time else None)
+        for name, count, time in _HINT.findall(output)
+    )
+    if mismatches or failed_checks or (failures and not _only_progress(failures, counts)):
+        return Reading("fail", mismatches or None, samples if mismatches else None, outputs, tuple(failures))
+    if passing and not told:
+        return Reading("fail", failures=(f"No line of the output matches @pass {passing[0]}",))
+    if samples == 0 or not (passes or failing or "failed" in counts or counts.get("passed")):
+        return Reading("silent", None, samples)
+    return Reading("pass", 0, samples, outputs, cut_short=cut_short)
+
+
+@lru_cache(maxsize=4096)
+def _wording(line: str, loose: bool) -> Wording:
+    if not _WORTH_READING.search(line.lower()) or _CHATTER.match(line):
+        return Wording()
+    return read_line(re.sub(r"^INFO: .+?:\d+: ", "", line), loose)
+
+
+def _tally(counts: dict[str, int], failed_checks: int, passed_checks: int) -> tuple[int, int | None]:
+    """Failures and samples: from the testbench's own counts where it keeps them, else by counting its lines."""
+    failed, passed, total = (counts.get(key) for key in ("failed", "passed", "total"))
+    if total is None and passed is not None and (failed is not None or not passed):
+        total = passed + (failed or 0)
+    if passed is not None and total is not None:
+        failed = max(failed or 0, total - passed)
+    failed = failed or failed_checks
+    if total is None and passed_checks and (failed or passed_checks > 1):
+        total = passed_checks + failed
+    return failed, (None if total is not None and total < failed else total)
+
+
+def _only_progress(failures: list[str], counts: dict[str, int]) -> bool:
+    """Whether they are all like "3/10 passed", on the way to "10/10 passed"."""
+    return counts.get("passed") == counts.get("total", -1) and all(
+        not (wording := read_line(line)).fails and "passed" in wording.counts for line in failures
+    )

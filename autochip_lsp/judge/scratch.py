@@ -1,0 +1,61 @@
+"""Scratch folders, which are removed even if this process is killed."""
+
+import atexit
+import contextlib
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+
+class _Home:
+    """The folder that holds this process's scratch folders, and the janitor that watches over it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="autochip-"))
+        self.janitor = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py")), str(self.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        assert self.janitor.stdin is not None
+        self.janitor.stdin.close()
+        self.janitor.wait()
+
+
+_lock = threading.Lock()
+_home: _Home | None = None
+
+
+def _the_home() -> _Home:
+    global _home
+    with _lock:
+        _home = _home or _Home()
+        return _home
+
+
+def tell_janitor(pid: int, running: bool) -> None:
+    pipe = _the_home().janitor.stdin
+    assert pipe is not None
+    with contextlib.suppress(OSError, ValueError):
+        pipe.write(f"{'+' if running else '-'}{pid}\n".encode())
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    home = _the_home().path
+    home.mkdir(mode=0o700, exist_ok=True)  # a server can outlast the system's sweep of old temporary files
+    folder = Path(tempfile.mkdtemp(dir=home))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,85 @@
+"""What the judge says of one module."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autochip_lsp.verilog.diagnostic import Diagnostic
+
+Status = Literal[
+    "pass",
+    "mismatch",
+    "compile-error",
+    "no-module",
+    "rejected",
+    "timeout",
+    "no-testbench",
+    "no-verdict",
+    "testbench-error",
+]
+SETUP_STATUSES: tuple[Status, ...] = ("no-testbench", "no-verdict", "testbench-error")
+
+
+@dataclass(frozen=True)
+class OutputTally:
+    """What the testbench said of one output."""
+
+    name: str
+    mismatches: int
+    first_time: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    score: float = -1.0
+    """1 only for a pass."""
+    mismatches: int | None = None
+    samples: int | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    outputs: tuple[OutputTally, ...] = ()
+    failures: tuple[str, ...] = ()
+    """The first lines of the simulation's output that report a failure."""
+    compiler_output: str = ""
+    simulator_output: str = ""
+    seconds: float = 0.0
+    """Spent simulating."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def warnings(self) -> int:
+        return sum(diagnostic.severity == "warning" for diagnostic in self.diagnostics)
+
+    @property
+    def summary(self) -> str:
+        """A phrase that follows the module's name."""
+        if self.passed:
+            return f"passes {self.samples}/{self.samples} samples" if self.samples else "passes its testbench"
+        if self.status == "mismatch" and self.mismatches:
+            count = f"{self.mismatches} mismatch{'es' * (self.mismatches != 1)}"
+            return f"has {count} in {self.samples} samples" if self.samples else f"has {count}"
+        return {
+            "mismatch": "fails its testbench",
+            "compile-error": "does not compile",
+            "no-module": "is not written yet",
+            "rejected": "was rejected",
+            "timeout": "ran into a limit",
+            "no-testbench": "has no testbench",
+            "no-verdict": "got no verdict",
+            "testbench-error": "cannot be tested as set up",
+        }[self.status]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "status": self.status,
+            "score": self.score,
+            "mismatches": self.mismatches,
+            "samples": self.samples,
+            "diagnostics": [diagnostic.as_json() for diagnostic in self.diagnostics],
+        }
+
+
+def refusal(status: Status, *diagnostics: Diagnostic) -> Verdict:
+    return Verdict(status, -2.0 if status == "no-module" else -1.0, diagnostics=diagnostics)

@@ -1,0 +1,1 @@
+"""Reading Verilog with pyslang: modules, ports, drivers and lint."""

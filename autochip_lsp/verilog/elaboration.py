@@ -1,0 +1,94 @@
+"""Several files elaborated together by slang, from memory alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyslang
+from pyslang import ast, syntax
+
+from autochip_lsp.verilog import edits, lexical
+from autochip_lsp.verilog.source import ascii_only, options, too_complex
+
+_FOLDER = Path("/autochip").absolute()
+_MAX_INCLUSIONS = 500
+
+
+@dataclass(frozen=True)
+class FileSet:
+    texts: Mapping[Path, str]
+    roots: Sequence[Path]
+    """In the order of compilation. The other files are only reached by `include."""
+    includes: Mapping[tuple[Path, str], Path] = field(default_factory=dict)
+    """From the including file and the name that it gives, to the included file."""
+    defines: Mapping[str, str] = field(default_factory=dict)
+
+
+class Elaboration:
+    """`compilation` is slang's, and `locate` maps its locations back. Symbols are valid while this object lives."""
+
+    def __init__(self, files: FileSet, tops: Sequence[str] = (), legacy: bool = False) -> None:
+        self.files = files
+        self.manager = pyslang.SourceManager()
+        self.manager.setDisableProximatePaths(True)
+        self._paths = list(files.texts)
+        self.complete = not too_complex("\n".join(files.texts.values())) and _includes_end(files)
+        buffers = {
+            path: self.manager.assignText(str(_FOLDER / str(number)), self._virtual(path) if self.complete else "")
+            for number, path in enumerate(self._paths)
+        }
+        bag = options(legacy, files.defines, includes=True)
+        self.tree = syntax.SyntaxTree.fromBuffers([buffers[path] for path in files.roots], self.manager, bag)
+        self._tops = list(tops)  # slang keeps views of these strings
+        limits = ast.CompilationOptions()
+        limits.topModules = set(self._tops)
+        limits.maxGenerateSteps, limits.maxInstanceArray, limits.maxInstanceDepth = 4096, 4096, 32
+        limits.maxConstexprSteps = 100_000
+        limits.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ns")
+        flag = ast.CompilationFlags
+        limits.flags = (
+            flag.AllowUseBeforeDeclare
+            | flag.IgnoreUnknownModules
+            | flag.RelaxEnumConversions
+            | flag.RelaxStringConversions
+            | flag.AllowHierarchicalConst
+            | flag.AllowInvalidTop
+        )
+        self.compilation: Any = ast.Compilation(pyslang.Bag([limits]))
+        self.compilation.addSyntaxTree(self.tree)
+
+    def locate(self, location: Any) -> tuple[Path, int] | None:
+        """The file and the offset in its text. Inside a macro, where the macro is used."""
+        location = self.manager.getFullyExpandedLoc(location)
+        name = Path(self.manager.getFullPath(location.buffer)).name if location.buffer else ""
+        return (self._paths[int(name)], location.offset) if name.isdigit() else None
+
+    def _virtual(self, path: Path) -> str:
+        """Each `include names a buffer in place of a file, so slang never opens one, and no offset moves."""
+        text = self.files.texts[path]
+        changes = []
+        for include in lexical.includes(text):
+            target = self.files.includes.get((path, include.name))
+            name = f'"{self._paths.index(target)}"' if target and target in self.files.texts else None
+            if name and len(name) <= include.end - include.start:
+                changes.append(edits.Edit(include.start, include.end, name.ljust(include.end - include.start)))
+            else:
+                start = text.rindex("`include", 0, include.start)
+                changes.append(edits.Edit(start, include.end, " " * (include.end - start)))
+        return ascii_only(edits.apply(text, changes))
+
+
+def _includes_end(files: FileSet) -> bool:
+    """Whether following every `include ends soon. A file with an `ifndef guard is followed once."""
+    waiting, guarded, count = list(files.roots), set(), 0
+    while waiting and count < _MAX_INCLUSIONS + len(files.roots):
+        path, count = waiting.pop(), count + 1
+        text = files.texts.get(path, "")
+        if path not in guarded:
+            if lexical.has_include_guard(text):
+                guarded.add(path)
+            waiting += [
+                files.includes[path, i.name] for i in lexical.includes(text) if (path, i.name) in files.includes
+            ]
+    return not waiting

@@ -1,0 +1,47 @@
+"""Lines as editors count them: only LF, CRLF and CR end one, never a form feed."""
+
+import re
+from bisect import bisect_right
+from functools import lru_cache
+
+_BREAK = re.compile(r"\r\n|\r|\n")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def split(text: str) -> list[str]:
+    """The lines, each with its ending."""
+    return _LINE.findall(text)
+
+
+def newline(text: str) -> str:
+    """The line ending that the text starts with."""
+    return found.group() if (found := _BREAK.search(text)) else "\n"
+
+
+def with_newline(text: str, ending: str = "\n") -> str:
+    return text if ending == "\n" and "\r" not in text else _BREAK.sub(ending, text)
+
+
+@lru_cache(maxsize=16)
+def _starts(text: str) -> list[int]:
+    return [0, *(found.end() for found in _BREAK.finditer(text))]
+
+
+def position(text: str, offset: int) -> tuple[int, int]:
+    """Line and column, both from 1, with the column in characters."""
+    starts = _starts(text)
+    line = bisect_right(starts, offset)
+    return line, offset - starts[line - 1] + 1
+
+
+def line_span(text: str, line: int) -> tuple[int, int]:
+    """Offsets of a line without its ending. A line past either end of the text is the nearest one."""
+    starts = _starts(text)
+    index = min(max(line, 1), len(starts)) - 1
+    end = starts[index + 1] if index + 1 < len(starts) else len(text)
+    return starts[index], starts[index] + len(text[starts[index] : end].rstrip("\r\n"))
+
+
+def line_text(text: str, line: int) -> str:
+    start, end = line_span(text, line)
+    return text[start:end]

@@ -1,0 +1,104 @@
+"""slang's errors, and a few of its warnings that nearly always mean a bug."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyslang
+from pyslang import analysis
+
+from autochip_lsp.verilog import edits, lexical, lines
+from autochip_lsp.verilog.diagnostic import Diagnostic, Place, Severity
+from autochip_lsp.verilog.elaboration import Elaboration, FileSet
+from autochip_lsp.verilog.source import is_legacy
+
+_WARNINGS = {
+    "InferredLatch": "latch",
+    "WidthTruncate": "truncation",
+    "ConstantConversion": "truncation",
+    "VectorLiteralOverflow": "truncation",
+    "PortWidthTruncate": "truncation",
+    "MultipleAlwaysAssigns": "several-drivers",
+    "MultipleContAssigns": "several-drivers",
+    "MixedVarAssigns": "several-drivers",
+    "CaseDup": "duplicate-case",
+    "IndexOOB": "out-of-range",
+    "RangeOOB": "out-of-range",
+}
+_ERRORS = {"UndeclaredIdentifier": "undeclared", "TypoIdentifier": "undeclared", "AssignToNet": "assign-to-net"}
+_ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
+_MAX_DIAGNOSTICS = 100
+
+
+def lint(files: FileSet, path: Path) -> list[Diagnostic]:
+    """Of one file among the files that it needs. Icarus accepts some of what is an error here."""
+    text = files.texts[path]
+    legacy = path.suffix.lower() != ".sv" and is_legacy(text)
+    elaboration = Elaboration(files, legacy=legacy)
+    found = list(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"))
+    if not any(diagnostic.severity == "error" for diagnostic in found):
+        compilation = elaboration.compilation
+        found += _diagnostics(elaboration, path, text, compilation.getSemanticDiagnostics(), "semantic")
+        if not any(diagnostic.severity == "error" for diagnostic in found):
+            found += (d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code)
+            found += [] if legacy else _latches(files, path)
+    return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
+
+
+def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
+    """slang looks for latches in `always_comb` alone, so each `always` without an edge is made one."""
+    text = files.texts[path]
+    heads = [found for found in _ALWAYS.finditer(lexical.code(text)) if "edge" not in found.group()]
+    if not heads:
+        return []
+    changes = [edits.Edit(*head.span(), "always_comb " + re.sub(r"[^\r\n]", "", head.group())) for head in heads]
+    changed = edits.apply(text, changes)
+    elaboration = Elaboration(replace(files, texts={**files.texts, path: changed}))
+    elaboration.compilation.getSemanticDiagnostics()
+    found = _diagnostics(elaboration, path, changed, _analysis(elaboration), "")
+    return [_moved_back(diagnostic, text, changed) for diagnostic in found if diagnostic.code == "latch"]
+
+
+def _moved_back(diagnostic: Diagnostic, text: str, changed: str) -> Diagnostic:
+    """Lines are the same in both texts, and so is each line's end."""
+    place = diagnostic.place
+    first, last = (
+        len(lines.line_text(text, n)) - len(lines.line_text(changed, n)) for n in (place.line, place.end_line)
+    )
+    moved = replace(place, column=max(place.column + first, 1), end_column=max(place.end_column + last, 1))
+    return replace(diagnostic, place=moved)
+
+
+def _analysis(elaboration: Elaboration) -> list[Any]:
+    elaboration.compilation.freeze()
+    manager = analysis.AnalysisManager()
+    manager.analyze(elaboration.compilation)
+    return list(manager.getDiagnostics())
+
+
+def _diagnostics(elaboration: Elaboration, path: Path, text: str, raw: Any, stage: str) -> Iterator[Diagnostic]:
+    engine = pyslang.DiagnosticEngine(elaboration.manager)
+    for item in raw:
+        name = str(item.code).removeprefix("DiagCode(").removesuffix(")")
+        severity: Severity = "warning" if name in _WARNINGS else "error"
+        if severity == "error" and not item.isError():
+            continue
+        at = elaboration.locate(item.location)
+        if at is None or at[0] != path:
+            continue
+        start, end = _extent(elaboration, item, text, at[1])
+        code = _WARNINGS.get(name) or _ERRORS.get(name, stage)
+        yield Diagnostic(Place.of_span(path, text, start, end), severity, code, engine.formatMessage(item))
+
+
+def _extent(elaboration: Elaboration, item: Any, text: str, offset: int) -> tuple[int, int]:
+    spans = [(elaboration.locate(extent.start), elaboration.locate(extent.end)) for extent in item.ranges]
+    offsets = [at[1] for span in spans for at in span if at is not None]
+    if offsets and max(offsets) > min(offsets) and max(offsets) <= len(text):
+        return min(offset, *offsets), max(offset, *offsets)
+    if word := re.compile(r"[\w$`']+|\S").match(text, offset):
+        return word.span()
+    # Something is missing at the end of a line: mark the last character before it.
+    return max(offset - 1, 0), min(offset, len(text))

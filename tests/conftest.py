@@ -1,0 +1,36 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_account(monkeypatch, tmp_path_factory):
+    """No test sees the keys, endpoints or settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AUTOCHIP_CONFIG", str(tmp_path_factory.getbasetemp() / "no-config.toml"))
+
+
+def _lacking(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing, and CI may not skip")
+    pytest.skip(f"{what} is missing")
+
+
+@pytest.fixture
+def tool():
+    """The path of a program that the test needs."""
+    return lambda name: shutil.which(name) or _lacking(name)
+
+
+@pytest.fixture
+def corpus():
+    """The folder of the public benchmark data, which is no part of this project."""
+    return Path(os.environ.get("AUTOCHIP_CORPUS") or _lacking("AUTOCHIP_CORPUS"))
