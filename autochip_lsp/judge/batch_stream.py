@@ -1,0 +1,17 @@
+"""Other random streams for a testbench, without editing it."""
+
+from autochip_lsp.judge.simulator import Beside
+
+FRESH_STREAMS = (10_007, 23_456)
+"""Far enough from the stock stream, and from each other, that an ordinary testbench's draws do not overlap."""
+
+
+def shifted(stream: int) -> Beside:
+    """A root that takes this many numbers from `$random` and `$urandom` at time 0. Stream 0 is the stock one."""
+    if not stream:
+        return Beside()
+    text = f"""module autochip_stream;
+        integer drawn;
+        initial repeat ({stream}) begin drawn = $random; drawn = $urandom; end
+        endmodule"""
+    return Beside(text, ("autochip_stream",))

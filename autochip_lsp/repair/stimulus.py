@@ -1,0 +1,121 @@
+"""Running a passing module again on other random stimulus, and watching what it does meanwhile."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.judge import Cancel, Judge
+from autochip_lsp.judge.batch_stream import FRESH_STREAMS, shifted
+from autochip_lsp.judge.program import instance_paths
+from autochip_lsp.judge.simulator import Beside
+from autochip_lsp.repair.tree import NAMES, tree_of
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.interface import interface
+
+Stimulus = Literal["fresh", "fixed", "stock-only"]
+
+_DRAW = re.compile(r"\$urandom|\$random\b(?!\s*\(\s*[^\s)])")
+_DIGEST = re.compile(r"@@autochip inputs (\d+ -?\d+)\n")
+_COMPARISONS = ("EqualityExpression", "InequalityExpression", "CaseEqualityExpression", "CaseInequalityExpression")
+_LONG_SECONDS = 1.0
+_paths: WeakKeyDictionary[Judge, list[str]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    stimulus: Stimulus
+    stream: int = 0
+    """The stream on which the module failed, for `stock-only`."""
+
+
+def confirm(judge: Judge, module: str, cancel: Cancel | None = None) -> Stimulus:
+    """What a module that passes the stock stimulus does on other random streams.
+
+    `fixed` means that the testbench has no other stimulus to offer.
+    """
+    return confirmation(judge, module, cancel).stimulus
+
+
+def confirmation(judge: Judge, module: str, cancel: Cancel | None = None) -> Confirmation:
+    project = judge.project
+    if not any(_DRAW.search(lexical.code(text)) for text in _bench_texts(project)):
+        return Confirmation("fixed")
+    probe = _input_probe(judge, module, cancel)
+    seen: list[list[str]] = []
+    for stream in FRESH_STREAMS:
+        verdict = judge.verdict(module, cancel, shifted(stream) + probe)
+        if not verdict.passed:
+            return Confirmation("fixed") if _expects_constants(project) else Confirmation("stock-only", stream)
+        seen.append(_DIGEST.findall(verdict.simulator_output))
+        if verdict.seconds > _LONG_SECONDS:
+            break
+    changed = any(digests != seen[0] for digests in seen) or _stock_differs(judge, module, probe, seen[0], cancel)
+    return Confirmation("fresh" if changed else "fixed")
+
+
+def places_of(judge: Judge, module: str, cancel: Cancel | None) -> list[str]:
+    """The hierarchical names of the testbench's instances of the design."""
+    if not _paths.get(judge):
+        with judge.simulator.build(judge.project.files(module), cancel) as build:
+            _paths[judge] = instance_paths(build.program, judge.project.design.name) if build.ok else []
+    return _paths[judge]
+
+
+def _bench_texts(project: Project) -> list[str]:
+    headers = [text for text in project.files().texts.values() if not lexical.modules(text)]
+    return [*headers, *(project.text_of(name) for name in project.reachable(project.tops))]
+
+
+def _input_probe(judge: Judge, module: str, cancel: Cancel | None) -> Beside:
+    """Prints a digest of all that the design's inputs have done, ever more rarely, and at the end."""
+    inputs = [name for name in interface(module, judge.project.design.name).names("input") if name.isidentifier()]
+    signals = [f"{path}.{name}" for path in places_of(judge, module, cancel) for name in inputs]
+    watchers = [
+        f"always @({s}) begin value = {s}; sum += (value + {n}) * ($time + 1); note; end" for n, s in enumerate(signals)
+    ]
+    text = f"""module autochip_inputs;
+        longint value, sum, changes, due = 64;
+        task note; begin
+            changes += 1;
+            if (changes == due) begin due *= 4; $display("@@autochip inputs %0d %0d", changes, sum); $fflush; end
+        end endtask
+        {" ".join(watchers)}
+        final $display("@@autochip inputs %0d %0d", changes, sum);
+        endmodule"""
+    return Beside(text, ("autochip_inputs",))
+
+
+def _stock_differs(judge: Judge, module: str, probe: Beside, fresh: list[str], cancel: Cancel | None) -> bool:
+    """The stock run ends as soon as its inputs are seen to differ."""
+
+    def differs(output: str) -> bool:
+        return any(digest not in fresh for digest in _DIGEST.findall(output))
+
+    with judge.simulator.build(judge.project.files(module), cancel, probe) as build:
+        return bool(fresh) and build.ok and differs(build.run(until=lambda b: differs(b.decode("latin-1"))).output)
+
+
+def _expects_constants(project: Project) -> bool:
+    """Whether the outputs are only compared with answers that were worked out for the stock stream.
+
+    A correct design then fails on any other, which says nothing about it.
+    """
+    ports = project.interface_of(project.design.name)
+    compared = []
+    for name in project.reachable(project.tops) if ports else ():
+        text = project.text_of(name)
+        outputs = {
+            connection.signal
+            for instance in interface(text, name).instances
+            if instance.module == project.design.name
+            for position, connection in enumerate(instance.connections)
+            if ports and (port := ports.port_at(position, connection)) and port.direction == "output"
+        }
+        from_files = set(re.findall(r'\$readmem\w\s*\(\s*"[^"]*"\s*,\s*(\w+)', text))
+        for comparison in tree_of(text).find(*_COMPARISONS) if outputs else ():
+            names = {part.name for part in comparison.find(*NAMES) if not part.above("ElementSelect")}
+            if names & outputs:
+                compared.append(names - outputs - from_files)
+    return bool(compared) and not any(compared)
