@@ -1,6 +1,5 @@
 """Reading benchmark suites as their authors publish them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, files_under
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lines
+from autochip_lsp.verilog.prose import as_comment, commented
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Task:
             text = design.with_module(module)
             named = any(other.name == name for other in read_designs(self.path, text))
             design = choose_design(self.path, text, name if named else None)
-        return snapshot(design, Workspace(neighbours=not self.testbench), self.testbench)
+        return snapshot(design, Workspace(neighbours=not self.testbench), {"testbench": self.testbench})
 
 
 def read_suite(folder: Path) -> list[Task]:
@@ -58,22 +57,16 @@ def _published(path: Path) -> Task | None:
     folder = path.parent
     if path.name == f"{folder.name}.sv" and (testbench := folder / f"{folder.name}_tb.sv").is_file():
         text = textfile.read(path).text
-        # Part of the spec is sometimes not commented out, and may itself show a module.
-        if (start := text.rfind("module top_module")) >= 0 and "endmodule" not in text[start:]:
-            return Task(folder.name, path, _as_comment(text[:start]) + text[start:], (testbench,), "top_module")
+        if "endmodule" not in text[text.rfind("module top_module") :]:
+            return Task(folder.name, path, commented(text, "top_module"), (testbench,), "top_module")
     if path.name.endswith("_prompt.txt"):
         name = path.name.removesuffix("_prompt.txt")
         pair = (folder / f"{name}_test.sv", folder / f"{name}_ref.sv")
         if all(file.is_file() for file in pair):
-            return Task(name, folder / f"{name}.sv", _as_comment(textfile.read(path).text), pair)
+            return Task(name, folder / f"{name}.sv", as_comment(textfile.read(path).text), pair)
     if path.name == "design_description.txt" and (testbench := folder / "testbench.v").is_file():
-        return Task(folder.name, folder / f"{folder.name}.v", _as_comment(textfile.read(path).text), (testbench,))
+        return Task(folder.name, folder / f"{folder.name}.v", as_comment(textfile.read(path).text), (testbench,))
     return None
-
-
-def _as_comment(spec: str) -> str:
-    prose = (re.sub(r"^\s*// ?", "", line.rstrip()) for line in lines.split(spec.strip()))
-    return "".join(f"// {line}".rstrip() + "\n" for line in prose)
 
 
 def _own(folder: Path, files: list[Path]) -> Iterator[Task]:

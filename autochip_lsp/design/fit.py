@@ -27,9 +27,12 @@ class _Line:
 
 def fit(design: Design, module: str) -> str:
     """The same code as `module`, with the user's lines, comments, indentation and line endings wherever it agrees."""
-    ending = lines.newline(design.text)
+    return fit_text(design.module, module, lines.newline(design.text))
+
+
+def fit_text(original: str, module: str, ending: str) -> str:
     module = lines.with_newline(module.strip(), ending)
-    mine, theirs = _lines(design.module, ending), _lines(module, ending)
+    mine, theirs = _lines(original, ending), _lines(module, ending)
     my_step, their_step = _step(mine), _step(theirs)
 
     def adopted(line: _Line) -> str:

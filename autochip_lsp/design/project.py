@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -108,11 +107,12 @@ class Project:
         roots = [path for path in _in_order(paths, shown) if path not in included or path in bench[:1]]
         return FileSet(shown, roots or [design.path], self.includes, self.defines)
 
-    @cached_property
-    def digest(self) -> str:
-        """Equal for snapshots in which the user's module gets the same verdict."""
-        texts = sorted(self.files().texts.items())
-        facts = (self.design.name, texts, self.tops, sorted(self.defines.items()), self.data, self.problems)
+    def digest(self, module: str | None = None) -> str:
+        """Equal for snapshots in which a module gets the same verdict, though perhaps on other lines."""
+        code = sorted((path, lexical.fingerprint(text)) for path, text in self.files(module).texts.items())
+        directives = [(d.name, [a.text for a in d.arguments]) for d in self.design.directives if d.name != "spec"]
+        problems = [problem.message for problem in self.problems]
+        facts = (self.design.name, code, self.tops, sorted(self.defines.items()), directives, self.data, problems)
         return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:

@@ -1,7 +1,7 @@
 """Taking the snapshot: from a design to its testbench, neighbours and data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,11 +21,28 @@ from autochip_lsp.verilog.interface import interface
 _TESTBENCH_FOLDERS = ("tb", "test", "tests", "sim", "testbench", "testbenches", "bench", "verif", "dv")
 
 
-def snapshot(design: Design, workspace: Workspace | None = None, testbench: Sequence[Path] = ()) -> Project:
-    """`testbench` overrides the directive. What is wrong with the set-up is in the result's `problems`."""
+def snapshot(
+    design: Design,
+    workspace: Workspace | None = None,
+    named: Mapping[str, Sequence[Path]] | None = None,
+    parent: Design | None = None,
+) -> Project:
+    """What is wrong with the set-up is in the result's `problems`.
+
+    `named` holds files by the directive that they override. With a `parent`, the design is a submodule that is tested
+    through the parent's testbench, under the parent's directives.
+    """
     workspace = workspace or Workspace()
-    links = read_links(design, workspace, ("testbench",) if testbench else ())
-    links.paths["testbench"] += [canonical(path) for path in testbench]
+    named = {name: paths for name, paths in (named or {}).items() if paths}
+    links = read_links(parent or design, workspace, tuple(named))
+    for name, paths in named.items():
+        links.paths[name] += [canonical(path) for path in paths]
+    if parent is not None:
+        links.paths["sources"].append(parent.path)
+        spec = design.spec or (
+            parent.spec and f"This module is a part of `{parent.name}`, whose spec is:\n{parent.spec}"
+        )
+        design = replace(design, spec=spec, directives=parent.directives)
     try:
         if links.paths["testbench"] or links.problems:
             return _assemble(design, workspace, links, links.paths["testbench"])

@@ -30,7 +30,7 @@ _LOOSE = re.compile(
 def extract_module(reply: str, project: Project) -> str | None:
     """The text to put in place of the user's module: the reply's last version of it, with the helpers that it needs."""
     name = project.design.name
-    blocks = _blocks(_THOUGHT.sub("", lines.with_newline(reply).replace("\xa0", " ")))
+    blocks = _blocks(_answer(reply))
     found = [(module, text, block) for block in blocks for module, text in _modules(block)]
     named = [entry for entry in found if entry[0] == name]
     chosen = _last_complete(named) or _body_alone(blocks, project) or _renamed(found, project)
@@ -46,6 +46,17 @@ def extract_module(reply: str, project: Project) -> str | None:
             helpers.append(defined.pop(used))
             waiting += sorted(mentioned(helpers[-1]))
     return "\n\n".join(filter(None, [_preamble(block, project), text, *helpers]))
+
+
+def extract_lines(reply: str) -> str | None:
+    """The reply's last code block, or all of a reply that is only code."""
+    pieces = _FENCE.split(_answer(reply))
+    code = pieces[1::2] or [piece for piece in pieces if re.search(r"(?:;|\bend\w*)\s*$", lexical.code(piece))]
+    return code[-1] if code else None
+
+
+def _answer(reply: str) -> str:
+    return _THOUGHT.sub("", lines.with_newline(reply).replace("\xa0", " "))
 
 
 def _blocks(reply: str) -> list[str]:

@@ -1,0 +1,72 @@
+"""The commands and their flags."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_SETTINGS = ("model", "final_model", "no_model", "candidates", "depth", "preset", "context", "budget", "repair_seconds")
+
+
+def setting_flags(options: Namespace) -> dict[str, Any]:
+    return {name: value for name in _SETTINGS if (value := getattr(options, name, None)) is not None}
+
+
+def _lines(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([1-9]\d*)(?:[:-]([1-9]\d*))?", text)
+    if not found or int(found[2] or found[1]) < int(found[1]):
+        raise ArgumentTypeError(f"{text!r} is not a range of lines. Write the first and the last, as in 120:140")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def _design(parser: ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument("file", type=Path, nargs="?" if optional else None, metavar="FILE", help="the design file")
+    parser.add_argument("--module", metavar="NAME", help="which module of the file, or which of its submodules")
+    parser.add_argument(
+        "--testbench", type=Path, action="append", metavar="PATH", help="overrides @testbench; repeatable"
+    )
+    parser.add_argument("--reference", type=Path, metavar="PATH", help="a known-good module to compare with")
+    parser.add_argument("--vectors", type=Path, metavar="PATH", help="a table of expected values")
+
+
+def _models(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="PROVIDER:ID", help="the model to ask, such as openai:gpt-4o-mini")
+    parser.add_argument("--budget", type=float, metavar="USD", help="the most to spend (default 0.50)")
+
+
+def _search(parser: ArgumentParser) -> None:
+    _models(parser)
+    parser.add_argument("--final-model", metavar="PROVIDER:ID", help="a stronger model for the last round")
+    parser.add_argument("--no-model", action="store_true", default=None, help="use local repair alone")
+    parser.add_argument("-k", dest="candidates", type=int, metavar="N", help="candidates in each round (default 5)")
+    parser.add_argument("-d", dest="depth", type=int, metavar="N", help="rounds of feedback (default 5)")
+    parser.add_argument("--preset", choices=["default", "paper"], help="`paper` searches as the AutoChip paper does")
+    parser.add_argument("--context", choices=["succinct", "full"], help="show a model the last attempt, or all")
+    parser.add_argument("--repair-seconds", type=float, metavar="N", help="time for local repair; 0 turns it off")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to write the record")
+
+
+def _run(parser: ArgumentParser) -> None:
+    _design(parser, optional=True)
+    _search(parser)
+    parser.add_argument("--write", action="store_true", help="apply the result to the file, if it passes")
+    parser.add_argument("--force", action="store_true", help="ask a model even if the module passes")
+    parser.add_argument("--with-model", action="store_true", help="go straight to a model, without local repair first")
+    parser.add_argument("--lines", type=_lines, metavar="A:B", help="change only these lines")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a config.json of the original AutoChip")
+
+
+def _bench(parser: ArgumentParser) -> None:
+    parser.add_argument("suite", type=Path, metavar="DIR", help="the suite's folder")
+    _search(parser)
+    parser.add_argument("--replies", type=Path, metavar="FILE", help="replay these replies in place of a model")
+    parser.add_argument("--tasks", metavar="NAME,...", help="only these tasks")
+
+
+COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
+    "check": ("Compile and simulate a design, and explain what fails.", _design),
+    "run": ("Generate or repair a design, and print the diff.", _run),
+    "bench": ("Run the search on a benchmark suite.", _bench),
+    "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),
+}

@@ -1,0 +1,45 @@
+"""`autochip`: its arguments, and what every command does with an error."""
+
+import argparse
+import importlib
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from autochip_lsp import __version__
+from autochip_lsp.cli import arguments
+from autochip_lsp.errors import SetupError
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="autochip", description="Make Verilog pass its testbench.", allow_abbrev=False)
+    top.add_argument("--version", action="version", version=f"autochip {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, declare) in arguments.COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        declare(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object on standard output")
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    options = parser().parse_args(argv)
+    try:
+        # Each command's imports cost only those who run it.
+        status: int = importlib.import_module(f"autochip_lsp.cli.{options.command}").main(options)
+    except SetupError as error:
+        print(f"autochip: {error}", file=sys.stderr)
+        if options.json:
+            print(json.dumps(error.as_json()))
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

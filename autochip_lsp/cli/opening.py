@@ -1,0 +1,34 @@
+"""From a command's arguments to its project and settings."""
+
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
+
+from autochip_lsp.cli.arguments import setting_flags
+from autochip_lsp.cli.terminal import say
+from autochip_lsp.design.project import Project
+from autochip_lsp.design.target import open_project
+from autochip_lsp.design.workspace import Workspace, canonical
+from autochip_lsp.judge import SETUP_STATUSES, Verdict
+from autochip_lsp.settings import Settings, load
+
+
+def open_design(
+    options: Namespace, defaults: Mapping[str, Any] = {}, text: str | None = None
+) -> tuple[Project, Settings]:
+    """`defaults` are settings that the flags override, and `text` stands in for the file's."""
+    path = canonical(options.file)
+    settings = load(path.parent, flags={**defaults, **setting_flags(options)})
+    for notice in settings.notices:
+        say(notice, "yellow")
+    named = {
+        "testbench": options.testbench or [],
+        "reference": [options.reference] if options.reference else [],
+        "vectors": [options.vectors] if options.vectors else [],
+    }
+    workspace = Workspace({} if text is None else {path: text}, file_mb=settings.file_mb)
+    return open_project(path, workspace, options.module, named), settings
+
+
+def exit_status(verdict: Verdict) -> int:
+    return 0 if verdict.passed else 2 if verdict.status in SETUP_STATUSES else 1

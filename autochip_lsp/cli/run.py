@@ -1,0 +1,112 @@
+"""`autochip run`."""
+
+import asyncio
+import json
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from autochip_lsp import textfile
+from autochip_lsp.cli.arguments import setting_flags
+from autochip_lsp.cli.opening import exit_status, open_design
+from autochip_lsp.cli.terminal import say, short, show, show_diagnostics, show_diff
+from autochip_lsp.cli.watching import on_interrupt, progress_on_terminal
+from autochip_lsp.design.project import Project
+from autochip_lsp.design.selection import select_lines
+from autochip_lsp.errors import SetupError
+from autochip_lsp.judge import Judge
+from autochip_lsp.models import ladder
+from autochip_lsp.search.engine import Options, Search
+from autochip_lsp.search.outcome import Outcome
+from autochip_lsp.search.record import Record
+from autochip_lsp.settings import Settings
+from autochip_lsp.settings.original import read_original_config
+from autochip_lsp.verilog.prose import commented
+
+
+def main(options: Namespace) -> int:
+    project, settings, log_name = _open(options)
+    log: list[str] = []
+    outcome = asyncio.run(_search(project, settings, options, log))
+    if log_name and outcome.run_dir:
+        (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")
+    wanted = options.write and outcome.proposal is not None and outcome.verdict.passed
+    problem = _write(outcome, settings) if wanted else ""
+    if problem:
+        outcome = replace(outcome, message=f"{problem} The result is kept in {outcome.run_dir}.", setup_failed=True)
+    if options.json:
+        print(json.dumps(outcome.as_json() | {"written": wanted and not problem}))
+    else:
+        _show(project, outcome, written=wanted and not problem, asked=options.write)
+    if outcome.message:
+        say(outcome.message, "yellow")
+    return 2 if outcome.setup_failed else exit_status(outcome.verdict)
+
+
+def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
+    if options.config is None:
+        if options.file is None:
+            raise SetupError("Name a design file, as in `autochip run counter.v`, or a config with --config.", "usage")
+        return *open_design(options), None
+    config = read_original_config(options.config)
+    # The original's prompt file is never compiled, so its spec need not be a comment.
+    text = None if options.file else commented(textfile.read(config.prompt).text, config.module)
+    options.file, options.module = options.file or config.prompt, options.module or config.module
+    options.testbench = options.testbench or ([config.testbench] if config.testbench else [])
+    options.out = options.out or config.out
+    overridden = {"ladder"} if {"model", "no_model"} & setting_flags(options).keys() else set()
+    overridden |= {"model"} if options.no_model else set()
+    flags = {name: value for name, value in config.flags.items() if name not in overridden}
+    return *open_design(options, flags, text), config.log
+
+
+async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> Outcome:
+    selection = select_lines(project.design, *options.lines) if options.lines else None
+    judge, rungs, record = Judge(project, settings), ladder(settings), Record(project, settings, options.out)
+    try:
+        with progress_on_terminal(settings.depth, log) as progress:
+            search = Search(judge, rungs, Options(options.force, options.with_model, selection), [record, progress])
+            with on_interrupt(search.cancel):
+                return record.complete(await search.run())
+    finally:
+        for rung in rungs:
+            await rung.model.aclose()
+
+
+def _write(outcome: Outcome, settings: Settings) -> str:
+    """Why the file could not be written; empty if it was."""
+    path = outcome.design.path
+    try:
+        current = textfile.read(path, settings.file_mb)
+        if current.text != outcome.design.text:
+            return f"{short(path)} is not the text that the search started from, so it was left alone."
+        if not path.stat().st_mode & 0o222:
+            return f"{short(path)} is read-only, so it was left alone."
+        textfile.write_atomically(path, current.encode(outcome.source))
+    except (OSError, SetupError) as error:
+        return f"Cannot write {short(path)}: {error}."
+    return ""
+
+
+def _show(project: Project, outcome: Outcome, written: bool, asked: bool) -> None:
+    design, verdict, proposal = outcome.design, outcome.verdict, outcome.proposal
+    style = "bold green" if verdict.passed else "bold red"
+    if proposal is None:
+        show_diagnostics(verdict.diagnostics, project.texts if not design.generate or not outcome.run_dir else {})
+        found = "nothing to change" if verdict.passed else f"nothing better was found ({outcome.spending})"
+        show(f"{design.name} {verdict.summary}" + (f"; {found}" if verdict.passed or outcome.run_dir else ""), style)
+    else:
+        show_diff(design.path, design.text, outcome.source)
+        show(f"\n{design.name}: {outcome.title}", style)
+        for step in proposal.steps:
+            show(f"  - {step}")
+        for caveat in outcome.caveats:
+            show(f"It {caveat}.", "yellow")
+        if written:
+            show(f"Wrote {short(design.path)}")
+        elif verdict.passed and not asked:
+            show("Run again with --write to apply it, or pipe this output to `patch`.", "dim")
+        elif asked and not verdict.passed:
+            show("Not written, since it does not pass.", "dim")
+    if outcome.run_dir:
+        show(f"Record: {short(outcome.run_dir)}", "dim")

@@ -1,0 +1,79 @@
+"""Sending requests within the budget, and keeping the account of them."""
+
+import asyncio
+from dataclasses import replace
+
+from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Usage
+from autochip_lsp.search.events import Answered, Listener, Requested
+from autochip_lsp.search.outcome import Spending
+
+
+class Purse:
+    def __init__(self, budget: Budget, emit: Listener) -> None:
+        self.budget, self._emit = budget, emit
+        self.spending = Spending()
+        self._held_back: int | None = None
+
+    def reserve_round(
+        self, model: Model, request: Request, wanted: int, strong: tuple[Model, Request] | None
+    ) -> list[Reservation]:
+        """As many of the wanted requests as fit, with a round of the `strong` model still affordable after them."""
+        each = model.worst_case(request)
+        strong_each = (strong[0].worst_case(strong[1]) or 0.0) if strong and each else 0.0
+        if self._held_back is None and each and strong_each:
+            # A budget too small for both rounds in full is shared, so that neither model is left out.
+            available = self.budget.available
+            fits = int((available - wanted * each) / strong_each)
+            self._held_back = min(wanted, max(fits, int(available >= each + strong_each)))
+        keep = strong_each * (self._held_back or 0)
+        return [reservation for _ in range(wanted) if (reservation := self.budget.reserve(each, keep))]
+
+    def release(self, reservations: list[Reservation]) -> None:
+        """Give back those that were never used."""
+        for reservation in reservations:
+            self.budget.settle(reservation, 0.0)
+
+    async def ask(self, name: str, model: Model, request: Request, reservation: Reservation) -> Reply:
+        """A request that was cut off is sent once more, if the budget covers a second bill."""
+        try:
+            return await self._send(name, model, request, reservation)
+        except ProviderError as error:
+            if not error.resend or not (second := self.budget.reserve(model.worst_case(request))):
+                raise
+        return await self._send(name, model, request, second)
+
+    async def _send(self, name: str, model: Model, request: Request, reservation: Reservation) -> Reply:
+        self._emit(Requested(name, request.depth, request.index, model.name, request.messages))
+        try:
+            reply = await model.complete(request)
+        except asyncio.CancelledError:
+            self._settle(name, model, reservation, model.estimate_cancelled(request), error="cancelled")
+            raise
+        except ProviderError as error:
+            self._settle(name, model, reservation, error.usage, error=str(error))
+            raise
+        self._settle(name, model, reservation, reply.usage, reply.text)
+        return reply
+
+    def _settle(
+        self,
+        name: str,
+        model: Model,
+        reservation: Reservation,
+        usage: Usage | None,
+        text: str | None = None,
+        error: str = "",
+    ) -> None:
+        cost = model.cost(usage) if usage else 0.0
+        self.budget.settle(reservation, cost)
+        if usage:
+            so_far = self.spending
+            self.spending = replace(
+                so_far,
+                queries=so_far.queries + 1,
+                input_tokens=so_far.input_tokens + usage.input_tokens,
+                output_tokens=so_far.output_tokens + usage.output_tokens,
+                dollars=None if cost is None or so_far.dollars is None else so_far.dollars + cost,
+                estimated=so_far.estimated or usage.estimated,
+            )
+        self._emit(Answered(name, text, usage, cost, error))

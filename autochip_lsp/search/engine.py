@@ -1,0 +1,308 @@
+"""The tree search."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from autochip_lsp.design.selection import Selection
+from autochip_lsp.explain import Explanation, explain
+from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.cancel import in_thread
+from autochip_lsp.judge.verdict import refusal
+from autochip_lsp.models import Budget, Model, ProviderError, Request, Reservation, Rung
+from autochip_lsp.repair import Repair, Repairer
+from autochip_lsp.search import events
+from autochip_lsp.search.appraisal import Appraiser
+from autochip_lsp.search.asking import Purse
+from autochip_lsp.search.feedback import explained_feedback, raw_feedback, remarks
+from autochip_lsp.search.local import LocalRepair
+from autochip_lsp.search.outcome import Outcome, StopReason
+from autochip_lsp.search.prompts import Turn, conversation
+from autochip_lsp.search.readiness import require_ready
+from autochip_lsp.search.review import review
+from autochip_lsp.search.schedule import Schedule
+from autochip_lsp.search.standing import explanation_applied
+from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
+
+_BRIEF_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Options:
+    force: bool = False
+    """Ask a model even if the module passes, and offer the best result even if it is no better."""
+    with_model: bool = False
+    """Go straight to a model, without trying local repair on the user's module."""
+    selection: Selection | None = None
+    discarded: Collection[str] = ()
+    """Modules that the user has turned down."""
+    patient: bool = False
+    """Give local repair half of its remaining time before each hand-off, where nobody is waiting."""
+    raw_feedback: bool = False
+
+
+class Search:
+    """One run. It closes no model: a caller that keeps them has a warm connection for the next."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        rungs: Sequence[Rung],
+        options: Options | None = None,
+        listeners: Sequence[events.Listener] = (),
+    ) -> None:
+        self.judge, self.options, self._listeners = judge, options or Options(), listeners
+        self.project, self.settings = judge.project, judge.settings
+        self._paper = self.settings.preset == "paper"
+        self._schedule = Schedule(rungs, self.settings.depth, self._paper)
+        self._purse = Purse(Budget(self.settings.budget), self._emit)
+        self._tree = Tree(None, self._paper)
+        self._appraiser = Appraiser(judge, self.options.selection, self.options.discarded)
+        region = self.options.selection.region if self.options.selection else None
+        seconds = 0 if self._paper else self.settings.repair_seconds
+        self._local = LocalRepair(Repairer(judge, region), seconds, self._repaired)
+        self._own: Verdict = refusal("no-verdict")
+        self._explanations: dict[str, Explanation | None] = {}
+        self._turns: list[Turn] = []
+        self._depth = 0
+        self._stop = asyncio.Event()
+        self._message = ""
+        self._started = self._setup_failed = False
+
+    def cancel(self) -> None:
+        """Stop requests and simulators. `run` still returns, with the best so far."""
+        self._stop.set()
+
+    async def run(self) -> Outcome:
+        """Raises `SetupError`, before any spending, for what the user has to mend first."""
+        work, stop = asyncio.create_task(self._search()), asyncio.create_task(self._stop.wait())
+        try:
+            await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            stop.cancel()
+            await asyncio.wait([work, stop])
+        outcome = await self._conclude("cancelled" if work.cancelled() else work.result())
+        if self._started:
+            self._emit(events.Finished(outcome))
+        return outcome
+
+    def _emit(self, event: events.Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+    async def _search(self) -> StopReason:
+        design, options, models = self.project.design, self.options, self._schedule.models
+        self._own = await in_thread(self.judge.check)
+        if obstacle := await in_thread(self.judge.obstacle):
+            self._own = obstacle
+            if obstacle.status == "compile-error":
+                self._message = f"The error is outside `{design.name}`, so no change to that module can mend it."
+            return "exhausted"
+        if self._own.passed and not (options.force or options.with_model):
+            return "passed"
+        require_ready(self.project, self.settings, models, options.selection, self._own.passed or options.with_model)
+        self._started = True
+        self._emit(events.Started(self._own, tuple(model.name for model in models)))
+        # The SDKs load while local repair has its turn.
+        preparing = asyncio.gather(*(model.prepare() for model in models), return_exceptions=True)
+        try:
+            if not design.generate:
+                await self._begin_with_own()
+            reason = await self._ask_models() if models and not self._lies_elsewhere() else "exhausted"
+        except ProviderError as error:
+            self._message, self._setup_failed = str(error), error.fatal and not self._tree.candidates
+            return "provider-error"
+        finally:
+            preparing.cancel()
+        await self._repair(self._local.remaining)
+        return reason
+
+    async def _begin_with_own(self) -> None:
+        own = self._tree.own = Candidate(USER, USER, self.project.design.module, self._own)
+        self._appraiser.remember(own)
+        if explanation := await self._explain(own):
+            self._emit(events.Explained(explanation))
+        if not self.options.with_model:
+            self._local.offer(own)
+            await self._repair(_BRIEF_SECONDS if self._schedule.models else 0)
+
+    def _lies_elsewhere(self) -> bool:
+        explanation = self._explanations.get(USER)
+        suspect = explanation.elsewhere if explanation else None
+        if suspect is None or self.options.force or self.options.with_model or self.options.selection:
+            return False
+        self._message = (
+            f"The likeliest fault is in `{suspect.module}` ({suspect.place.file.name}:{suspect.place.line}), so no "
+            f"model was asked. Repair that module (--module {suspect.module}), or ask a model anyway (--with-model)."
+        )
+        return True
+
+    async def _repair(self, seconds: float) -> None:
+        if seconds > 0 and self._local.is_ready and not self._stop.is_set():
+            self._emit(events.Repairing())
+            await self._local.work(seconds)
+        if self._stop.is_set():
+            raise asyncio.CancelledError
+
+    async def _ask_models(self) -> StopReason:
+        schedule, previous = self._schedule, None
+        for model in schedule.models:
+            await model.prepare()
+        while schedule.goes_on(self._depth):
+            if previous is not None and schedule.model is not previous:
+                await self._repair(self._local.remaining / 2 if self.options.patient else _BRIEF_SECONDS)
+            before = self._best_score()
+            parent = self._tree.parent(self._depth)
+            turns = await self._turns_with(parent)
+            request, reservations = self._reserve(turns)
+            while not reservations and not schedule.is_last:
+                schedule.hand_off()
+                request, reservations = self._reserve(turns)
+            if not reservations:
+                need = schedule.model.worst_case(request) or 0
+                self._message = (
+                    f"The budget of ${self.settings.budget:g} cannot cover another request to {schedule.model.name}, "
+                    f"which could cost ${need:.4f}. Raise `budget` to go on."
+                )
+                return "budget"
+            model = schedule.model
+            handoff = previous is not None and model is not previous
+            self._emit(
+                events.RoundStarted(
+                    self._depth, model.name, model.host, len(reservations), parent and parent.id, handoff
+                )
+            )
+            try:
+                await self._round(model, request, reservations, parent)
+            except ProviderError as error:
+                if error.kind == "no-reply":
+                    break
+                if error.kind != "not-found" or not (successor := schedule.replace_with_successor()):
+                    raise
+                self._emit(events.Notice(f"{model.name} is gone, so its successor {successor.name} takes over."))
+                await successor.prepare()
+                continue
+            if any(candidate.verdict.passed for candidate in self._tree.candidates):
+                return "passed"
+            self._turns, previous = turns, model
+            if self._depth < self.settings.depth:
+                await self._local.collect()
+            schedule.played(gained=self._best_score() > before)
+            self._depth += 1
+        return "exhausted"
+
+    def _best_score(self) -> float:
+        best = self._tree.best(with_own=not self._own.passed)
+        return best.verdict.score if best else -2.0
+
+    async def _turns_with(self, parent: Candidate | None) -> list[Turn]:
+        if parent is None:
+            return []
+        if self._paper or self.options.raw_feedback:
+            feedback = raw_feedback(parent)
+        else:
+            feedback = explained_feedback(self.project, parent, await self._explain(parent))
+        feedback += "" if self._paper else remarks(self._tree.at(self._depth - 1), parent)
+        return [*(self._turns if self.settings.context == "full" else []), Turn(parent, feedback)]
+
+    async def _explain(self, candidate: Candidate) -> Explanation | None:
+        if candidate.id not in self._explanations and candidate.verdict.status == "mismatch" and not self._paper:
+            module = None if candidate.id == USER else candidate.module
+            self._explanations[candidate.id] = await in_thread(partial(explain, self.judge, module, candidate.verdict))
+        return self._explanations.get(candidate.id)
+
+    def _reserve(self, turns: list[Turn]) -> tuple[Request, list[Reservation]]:
+        schedule, selection = self._schedule, self.options.selection
+        messages = conversation(self.project, turns, selection)
+        size = len(selection.text if selection else self.project.design.module)
+        request, last = Request(messages, schedule.model.reply_tokens(size), self._depth), schedule.models[-1]
+        strong = None if schedule.is_last else (last, Request(messages, last.reply_tokens(size)))
+        return request, self._purse.reserve_round(schedule.model, request, self.settings.candidates, strong)
+
+    async def _round(
+        self, model: Model, request: Request, reservations: list[Reservation], parent: Candidate | None
+    ) -> None:
+        """Raises a `ProviderError` that is fatal, or that every request met."""
+        tasks = [
+            asyncio.create_task(self._attempt(model, replace(request, index=index), reservation, parent))
+            for index, reservation in enumerate(reservations)
+        ]
+        lost: list[ProviderError] = []
+        try:
+            async with self._local.in_background():
+                for attempt in asyncio.as_completed(tasks):
+                    try:
+                        await attempt
+                    except ProviderError as error:
+                        lost.append(error)
+                        if error.fatal:
+                            await self._finish_judging(tasks)
+                            raise
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._purse.release(reservations)
+        if len(lost) == len(tasks):
+            raise lost[0]
+        for text in dict.fromkeys(str(error) for error in lost if error.kind != "no-reply"):
+            self._emit(events.Notice(f"A request was lost, and the round went on without it. {text}"))
+
+    async def _finish_judging(self, tasks: list[asyncio.Task[None]]) -> None:
+        """Drop the requests that are still out, but not the replies that have been paid for."""
+        for task in tasks:
+            if task.get_name() != "judging":
+                task.cancel()
+        await asyncio.wait(tasks)
+
+    async def _attempt(
+        self, model: Model, request: Request, reservation: Reservation, parent: Candidate | None
+    ) -> None:
+        name = f"iter{request.depth}/response{request.index}"
+        reply = await self._purse.ask(name, model, request, reservation)
+        if task := asyncio.current_task():
+            task.set_name("judging")
+        with self._local.paused():
+            candidate = await self._appraiser.appraise(name, model.name, request.depth, parent and parent.id, reply)
+            self._add(candidate)
+            if not candidate.repeats:
+                self._local.offer(candidate)
+
+    def _repaired(self, repair: Repair) -> None:
+        if self._appraiser.is_discarded(repair.module):
+            return
+        tree = self._tree
+        origin = next((c.id for c in tree.candidates if c.module == repair.origin), USER)
+        name = f"local/repair{sum(c.author == LOCAL for c in tree.candidates)}"
+        depth = max((candidate.depth for candidate in tree.candidates), default=0)
+        self._add(
+            Candidate(name, LOCAL, repair.module, repair.verdict, depth, origin, repair.steps, None, repair.stimulus)
+        )
+
+    def _add(self, candidate: Candidate) -> None:
+        self._tree.add(candidate)
+        self._emit(events.Judged(candidate, self._tree.best()))
+        if candidate.verdict.passed and not self._paper:
+            self._stop.set()
+
+    async def _conclude(self, reason: StopReason) -> Outcome:
+        design, forced = self.project.design, self.options.force or self.options.with_model
+        best = self._tree.best(with_own=False)
+        if best is not None and best.verdict.passed:
+            reason, self._message = "passed", ""
+        floor = -2.0 if design.generate or self.options.force else self._own.score
+        if best is not None and not (best.verdict.score > floor or (forced and best.verdict.passed)):
+            best = None
+        verdict, caveats = self._own, tuple[str, ...]()
+        if best is not None and best.module == design.module:
+            verdict, best = best.verdict, None
+        elif best is not None:
+            best, caveats = await in_thread(partial(review, self.judge, best, self._tree.author_before(best) == USER))
+            verdict = best.verdict
+        elif design.generate and self._tree.candidates:
+            verdict = max((candidate.verdict for candidate in self._tree.candidates), key=lambda v: v.score)
+        elif explanation := self._explanations.get(USER):
+            verdict = explanation_applied(verdict, explanation)
+        return Outcome(design, verdict, reason, best, self._purse.spending, caveats, self._message, self._setup_failed)

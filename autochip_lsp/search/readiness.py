@@ -1,0 +1,46 @@
+"""What a search needs from the user, checked before any request is sent."""
+
+from collections.abc import Sequence
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.design.selection import Selection
+from autochip_lsp.errors import SetupError
+from autochip_lsp.models import Model
+from autochip_lsp.models.exchange import estimate_tokens
+from autochip_lsp.settings import Settings
+
+_NAME_A_MODEL = "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or name a local model, as in --model ollama:MODEL."
+
+
+def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> None:
+    if models:
+        return
+    if settings.no_model:
+        raise SetupError(f"{purpose} needs a model, but `no_model` is set. Leave out --no-model.", "no-model")
+    if settings.local_only:
+        raise SetupError(
+            f"{purpose} needs a model, and `local_only` is set. Name one, as in --model ollama:MODEL.", "no-key"
+        )
+    raise SetupError(f"{purpose} needs a model, and there is no API key. {_NAME_A_MODEL}", "no-key")
+
+
+def require_ready(
+    project: Project, settings: Settings, models: Sequence[Model], selection: Selection | None, model_wanted: bool
+) -> None:
+    design = project.design
+    if not design.spec and (models or design.generate):
+        cure = "" if design.generate else ", or use --no-model for local repair alone"
+        raise SetupError(f"`{design.name}` has no spec. Say what it must do in a comment above it{cure}.", "no-spec")
+    if design.generate:
+        require_model(settings, models, f"Generating `{design.name}`")
+    elif model_wanted:
+        require_model(settings, models, "This search")
+    text = selection.text if selection else design.module
+    for model in models:
+        if (tokens := estimate_tokens(text)) > (cap := model.reply_tokens(len(text))):
+            what = "The selection" if selection else f"`{design.name}`"
+            raise SetupError(
+                f"{what} is about {tokens:,} tokens, and a reply of {model.name} holds {cap:,}. Select just the lines "
+                "to repair (--lines A:B), or use --no-model for local repair alone.",
+                "too-large",
+            )
