@@ -1,0 +1,138 @@
+"""What speaks for and against each statement as the cause of a failure. Every sign lies between 0 and 1."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from autochip_lsp.explain import logic
+from autochip_lsp.explain.machine import Use
+from autochip_lsp.explain.replay import Effect, Replay, Seen
+from autochip_lsp.explain.tracer import UNSET
+
+Signs = dict[str, float]
+_LEVELS = 8
+
+
+def members(mask: int) -> Iterator[int]:
+    return (position for position, bit in enumerate(reversed(f"{mask:b}")) if bit == "1")
+
+
+class Evidence:
+    def __init__(self, replay: Replay, failure: Seen) -> None:
+        self.replay, self.failure = replay, failure
+        self.circuit, self.uses, self.first = replay.observation.circuit, replay.evaluations.uses, replay.tracer.first
+        self.masks: dict[int, int] = defaultdict(int)
+        """All the uses of each statement that ran."""
+        for use in self.first:
+            self.masks[self.uses[use].statement] |= 1 << use
+        self.passes = [seen for seen in replay.seen if not seen.wrong]
+        self.onsets = list(_onsets(replay.seen))
+        self.passed = _counted([seen.why for seen in self.passes])
+        self.passed_before = _counted([seen.why for seen in self.passes if seen.sample <= failure.sample])
+        self.failed = _counted([seen.why for seen in self.onsets])
+        self.involved: dict[int, list[int]] = defaultdict(list)
+        """The statements that led to the failure, each with its uses that did, the least proven first."""
+        for use in sorted(members(failure.why), key=self._proof):
+            self.involved[self.uses[use].statement].append(use)
+        self.unknown = not logic.known(replay.stretch.samples[failure.sample].values[failure.output])
+        unset = (self.uses[use] for uses in self.involved.values() for use in uses)
+        self.unset = [use.target for use in unset if use.bits == UNSET and use.target is not None]
+        """The variables that were read on the way before anything had written them."""
+
+    def signs(self) -> dict[int, Signs]:
+        circuit = self.circuit
+        cone = circuit.cone(self.replay.outputs[self.failure.output][0])
+        found: dict[int, Signs] = {n: {s.kind: 1.0} for n, s in enumerate(circuit.statements)}
+        for process in circuit.processes:
+            if process.event is not None and cone.intersection(process.writes):
+                found[process.event]["cone"] = 1
+        values = Counter((circuit.statements[u.statement].module, u.bits) for u in self._ran("parameter"))
+        for use in self._ran("parameter"):
+            found[use.statement]["same value"] = values[circuit.statements[use.statement].module, use.bits] > 1
+        matched = {use.statement for use in self._ran("label") if use.bits == "1"}
+        for site in circuit.sites:
+            signs, written = found[site.statement], {target.variable for target in site.targets}
+            if written & cone or (not written and cone.issuperset(site.reads)):
+                signs["cone"] = 1
+            if site.statement not in self.masks:
+                signs["never ran"] = 1
+            elif "label" in signs and site.statement not in matched:
+                signs["never matched"] = 1
+            if self.unknown and written.intersection(self.unset):
+                signs["writes the unset"] = 1
+            signs["operands"] = min(len(site.reads), 4) / 4
+        for statement, uses in self.involved.items():
+            found[statement] |= self._of_involved(statement, uses)
+        return found
+
+    def _ran(self, kind: str) -> list[Use]:
+        return [self.uses[use] for use in self.first if self.circuit.statements[self.uses[use].statement].kind == kind]
+
+    def _proof(self, use: int) -> tuple[int, int]:
+        return _count(self.passed_before, use), -self.first[use]
+
+    def _of_involved(self, statement: int, uses: Sequence[int]) -> Signs:
+        mask, best = self.masks[statement], self.uses[uses[0]]
+        if best.bits == UNSET:
+            return {"unset": float(self.unknown)}
+        failed = sum(bool(seen.why & mask) for seen in self.onsets)
+        passed = [seen.sample for seen in self.passes if seen.why & mask]
+        before = sum(sample <= self.failure.sample for sample in passed)
+        unproven = mask & ~self.passed[0]
+        ratios = (
+            _count(self.failed, use) / (_count(self.failed, use) + _count(self.passed, use) or 1) for use in uses[:50]
+        )
+        return {
+            "involved": 1,
+            "in failures": failed / len(self.onsets),
+            "in all failures": failed == len(self.onsets),
+            "in passes": len(passed) / max(len(self.passes), 1),
+            "spectrum": failed / math.sqrt(len(self.onsets) * (failed + len(passed))) if failed else 0,
+            "new statement": 1 / (1 + before),
+            "new use": 1 / (1 + _count(self.passed_before, uses[0])),
+            "recent use": 1 / (1 + (self.failure.moment - max(self.first[use] for use in uses)) / 2),
+            "use fails": max(ratios),
+            "unproven in failures": sum(bool(seen.why & unproven) for seen in self.onsets) / len(self.onsets),
+            "makes unknown": self.unknown
+            and any(not logic.known(self.uses[u].bits) and logic.known("".join(self.uses[u].context)) for u in uses),
+        }
+
+
+def trial_signs(effects: dict[int, Effect]) -> dict[int, Signs]:
+    gains = {statement: max(0, effect.mended - effect.broken) for statement, effect in effects.items()}
+    furthest = max((effect.reach for effect in effects.values()), default=0)
+    return {
+        statement: {
+            "tried": 1,
+            "closer": effect.closer,
+            "mends": effect.mends,
+            "gain": gains[statement],
+            "best gain": effect.mends and gains[statement] == max(gains.values()),
+            "breaks": effect.broken > 0,
+            "reach": effect.reach / furthest if furthest else 0,
+            "perfect": effect.perfect,
+        }
+        for statement, effect in effects.items()
+    }
+
+
+def _onsets(seen: Sequence[Seen]) -> Iterator[Seen]:
+    """The first of each run of failures. Later ones may only follow from a state that is already wrong."""
+    wrong: set[str] = set()
+    for one in seen:
+        if one.wrong and one.output not in wrong:
+            yield one
+        (wrong.add if one.wrong else wrong.discard)(one.output)
+
+
+def _counted(masks: Sequence[int]) -> list[int]:
+    """Entry n has the uses that are in more than n of the masks."""
+    levels = [0] * _LEVELS
+    for mask in masks:
+        for level in range(_LEVELS):
+            levels[level], mask = levels[level] | mask, levels[level] & mask
+    return levels
+
+
+def _count(levels: Sequence[int], use: int) -> int:
+    return sum(level >> use & 1 for level in levels)

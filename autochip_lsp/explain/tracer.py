@@ -1,0 +1,85 @@
+"""A machine that knows, for each bit, which uses of which statements led to its value."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import or_
+
+from autochip_lsp.explain.circuit import Process, Site, Span
+from autochip_lsp.explain.machine import Evaluations, Machine, Outcome, Use
+
+UNSET = "unset"
+"""The `bits` of the use that stands for a variable's never having been written."""
+
+
+class Tracer(Machine):
+    def __init__(self, evaluations: Evaluations) -> None:
+        super().__init__(evaluations)
+        self.moment = 0
+        self.first: dict[int, int] = {}
+        """The moment in which each use first ran."""
+        self.causes: list[tuple[int, ...]] = []
+        """For each variable: one set of uses for the whole of it, or one for each bit or word."""
+        self.kept = [0] * len(self.values)
+        """The choices that left each variable as it was."""
+        for number, variable in enumerate(self.circuit.variables):
+            unset = variable.initial in "xz" and number not in self.circuit.inputs
+            declared = variable.declaration if unset else None
+            self.causes.append((0 if declared is None else self._mark(Use(declared, (), UNSET, number)),))
+
+    def why(self, span: Span) -> int:
+        variable, start, end = span
+        causes, word = self.causes[variable], self.circuit.variables[variable].word
+        chosen = causes if len(causes) == 1 else causes[start // word : (end - 1) // word + 1]
+        return reduce(or_, chosen, self.kept[variable])
+
+    def set(self, values: Iterable[tuple[Span, str]]) -> None:
+        values = list(values)
+        super().set(values)
+        for (variable, start, end), bits in values:
+            if "x" not in bits:
+                self._blame(variable, start, end, 0)
+
+    def evaluate(self, site: Site, why: int) -> tuple[Outcome, str | None, int]:
+        outcome = self.evaluations.of(site, self.values)
+        self.first.setdefault(outcome.use, self.moment)
+        why |= 1 << outcome.use
+        for span in outcome.live:
+            why |= self.why(span)
+        return outcome, outcome.bits, why
+
+    def store(self, outcome: Outcome, bits: str, why: int) -> None:
+        super().store(outcome, bits, why)
+        for variable, start, end, _ in outcome.stores:
+            self._blame(variable, start, end, why)
+
+    def state_of(self, variables: Sequence[int]) -> Sequence[object]:
+        return [(self.values[variable], self.causes[variable], self.kept[variable]) for variable in variables]
+
+    def cause(self, process: Process) -> int:
+        if process.event is None:
+            return 0
+        return reduce(
+            or_,
+            (self.why((e.variable, e.offset, e.offset + 1)) for e in process.edges),
+            self._mark(Use(process.event, (), "", None)),
+        )
+
+    def passed_over(self, variables: Sequence[int], why: int) -> None:
+        for variable in variables:
+            self.kept[variable] |= why
+
+    def _mark(self, use: Use) -> int:
+        number = self.evaluations.number(use)
+        self.first.setdefault(number, self.moment)
+        return 1 << number
+
+    def _blame(self, variable: int, start: int, end: int, why: int) -> None:
+        described, causes = self.circuit.variables[variable], self.causes[variable]
+        if end - start == described.width:
+            self.causes[variable], self.kept[variable] = (why,), 0
+            return
+        word = described.word
+        causes = causes * (described.width // word) if len(causes) == 1 else causes
+        first, last = start // word, (end - 1) // word + 1
+        why |= causes[first] if end - start < word else 0
+        self.causes[variable] = causes[:first] + (why,) * (last - first) + causes[last:]
