@@ -1,92 +1,102 @@
-"""Running the search on each task of a suite."""
+"""Running the searches of a bench, a few at a time, into its folder."""
 
 import asyncio
-import time
+import shutil
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
-from autochip_lsp.bench.suites import Task
+from autochip_lsp.bench.folder import Folder
+from autochip_lsp.bench.journal import damaged, read_lines
+from autochip_lsp.bench.ledger import Ledger
+from autochip_lsp.bench.meter import Meter, OverBudget
+from autochip_lsp.bench.plan import Job
+from autochip_lsp.bench.results import Result
+from autochip_lsp.bench.trial import run_job
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge import Judge
-from autochip_lsp.judge.cancel import in_thread
-from autochip_lsp.models import Rung
-from autochip_lsp.search import events
-from autochip_lsp.search.engine import Options, Search
-from autochip_lsp.search.record import Record
-from autochip_lsp.search.tree import LOCAL
-from autochip_lsp.settings import Settings
+from autochip_lsp.judge.process import cores
+from autochip_lsp.models import Entry
+from autochip_lsp.models.replay import entry_of
 
-VERSION = 1
+# These say something of the model on that task. Any other fault is the network's or the provider's.
+_THE_MODELS_OWN = ("context-overflow", "refusal", "bad-reply")
+_MOST_OUTAGES = 3
+_HOSTED_AT_ONCE = 4
 
 
-@dataclass(frozen=True)
-class Result:
-    task: str
-    status: str
-    score: float = -1.0
-    solved_without_repair: bool = False
-    stimulus: str | None = None
-    stop_reason: str | None = None
-    queries: int = 0
-    cost_usd: float | None = 0.0
-    seconds: float = 0.0
-    steps: tuple[str, ...] = ()
-    module: str | None = None
-    scores: tuple[tuple[str, float], ...] = ()
-    message: str = ""
-    version: int = VERSION
+class Runner:
+    def __init__(self, jobs: Sequence[Job], folder: Folder, budget: float, records: bool = True) -> None:
+        """Jobs that have their result in the folder are not run again."""
+        self._folder, self._records = folder, records
+        self.pending = [job for job in jobs if job.key not in folder.results]
+        self.ledger = Ledger(folder.ledger, budget, {job.key for job in jobs})
+        self.stop_reason = ""
+        """`budget` or `provider-error`, where searches were left for another run."""
+        self.message = ""
+        self._halted = False
+        self._outages = 0
+        self._kept = self._read_kept()
 
     @property
-    def solved(self) -> bool:
-        return self.status == "pass"
+    def usual_concurrency(self) -> int:
+        if any(job.arm.repairs for job in self.pending):
+            # Local repair has a time allowance, which only means something if it has the cores to itself.
+            return 1
+        live = [rung.model for job in self.pending for rung in job.arm.rungs]
+        # A local server queues what it cannot serve, and the wait counts against each request's time limit.
+        return (1 if any(model.local for model in live) else _HOSTED_AT_ONCE) if live else cores() + 2
 
+    async def run(self, concurrency: int, done: Callable[[Result], None] = lambda _: None) -> None:
+        waiting = iter(self.pending)
 
-async def run_task(task: Task, settings: Settings, rungs: Sequence[Rung], out: Path | None) -> Result:
-    started = time.monotonic()
-    judged: list[events.Judged] = []
-    try:
-        judge = await in_thread(lambda _: Judge(task.project(), settings))
-        listeners: list[events.Listener] = [
-            lambda event: judged.append(event) if isinstance(event, events.Judged) else None
-        ]
-        listeners += [Record(judge.project, settings, out / "runs" / task.name.replace(":", "-"))] if out else []
-        outcome = await Search(judge, rungs, Options(patient=True), listeners).run()
-    except SetupError as error:
-        if error.code in ("no-icarus", "no-key", "no-model"):
-            raise
-        return Result(task.name, "setup-error", message=str(error))
-    proposal = outcome.proposal
-    return Result(
-        task.name,
-        outcome.verdict.status,
-        outcome.verdict.score,
-        outcome.verdict.passed and (proposal is None or proposal.author != LOCAL),
-        proposal and proposal.stimulus,
-        outcome.stop_reason,
-        outcome.spending.queries,
-        outcome.spending.dollars,
-        round(time.monotonic() - started, 3),
-        proposal.steps if proposal else (),
-        proposal and proposal.module,
-        tuple(sorted((event.candidate.id, event.candidate.verdict.score) for event in judged)),
-        outcome.message,
-    )
+        async def worker() -> None:
+            while not self._halted and (job := next(waiting, None)):
+                if result := await self._run(job):
+                    self._folder.add(result)
+                    done(result)
 
+        workers = [asyncio.create_task(worker()) for _ in range(min(concurrency, len(self.pending)))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for task in workers:
+                task.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            for model in {rung.model for job in self.pending for rung in job.arm.rungs}:
+                await model.aclose()
 
-async def run_suite(
-    tasks: Sequence[Task],
-    settings: Settings,
-    rungs_for: Callable[[Task], Sequence[Rung]],
-    out: Path | None,
-    done: Callable[[Result], None],
-) -> None:
-    # Local repair has a time allowance, which only means something if it has the cores to itself.
-    alone = settings.repair_seconds > 0 and settings.preset != "paper"
-    waiting = iter(tasks)
+    async def _run(self, job: Job) -> Result | None:
+        """None for a search that was cut short from outside: counting it as unsolved would wrong the model."""
+        folder = self._folder
+        meter = Meter(*job.key, self.ledger, folder.replies(job.arm.id), self._kept.pop(job.key, ()))
+        record = folder.run_dir(*job.key) if self._records else None
+        if record:
+            # A killed search's replies are in the journal, and its record is written anew from them.
+            shutil.rmtree(record, ignore_errors=True)
+        result = await run_job(job, meter, record)
+        faults = [error for error in meter.errors if error.kind not in _THE_MODELS_OWN]
+        if result.stop_reason != "provider-error" or not faults:
+            self._outages = 0
+            written = record.relative_to(folder.path).as_posix() if record and record.is_dir() else None
+            return replace(result, run_dir=written)
+        fault = next((error for error in reversed(faults) if str(error) == result.message), faults[-1])
+        if isinstance(fault, OverBudget):
+            self.stop_reason, self.message, self._halted = "budget", str(fault), True
+        elif fault.fatal:
+            raise SetupError(str(fault), "provider-error")
+        else:
+            self._outages += 1
+            self.stop_reason, self.message = "provider-error", str(fault)
+            self._halted |= self._outages >= _MOST_OUTAGES
+        return None
 
-    async def worker() -> None:
-        for task in waiting:
-            done(await run_task(task, settings, rungs_for(task), out))
-
-    await asyncio.gather(*(worker() for _ in range(1 if alone else 3)))
+    def _read_kept(self) -> dict[tuple[str, str], list[Entry]]:
+        """The replies that an earlier run paid for, in searches that it did not finish."""
+        kept, keys = defaultdict(list), {job.key for job in self.pending}
+        for arm in {arm for arm, _ in keys}:
+            for line in read_lines(self._folder.replies(arm)):
+                if (entry := entry_of(line)) is None:
+                    raise damaged(self._folder.replies(arm))
+                if (arm, entry.task) in keys:
+                    kept[arm, entry.task].append(entry)
+        return kept

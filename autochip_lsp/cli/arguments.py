@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from autochip_lsp.cli import bench_arguments
+
 _SETTINGS = ("model", "final_model", "no_model", "candidates", "depth", "preset", "context", "budget", "repair_seconds")
 
 
@@ -57,16 +59,9 @@ def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config.json of the original AutoChip")
 
 
-def _bench(parser: ArgumentParser) -> None:
-    parser.add_argument("suite", type=Path, metavar="DIR", help="the suite's folder")
-    _search(parser)
-    parser.add_argument("--replies", type=Path, metavar="FILE", help="replay these replies in place of a model")
-    parser.add_argument("--tasks", metavar="NAME,...", help="only these tasks")
-
-
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Compile and simulate a design, and explain what fails.", _design),
     "run": ("Generate or repair a design, and print the diff.", _run),
-    "bench": ("Run the search on a benchmark suite.", _bench),
+    "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),
     "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),
 }

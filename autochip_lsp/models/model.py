@@ -3,8 +3,12 @@
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from autochip_lsp.models.exchange import Reply, Request, Usage
+
+Partial = Callable[[str], None]
+"""Is given each piece of a reply's text as it is written."""
 
 _REASONING = re.compile(
     r"[:/](o\d|gpt-[5-9]|gpt-oss|claude-[a-z]+-[5-9]|gemini-(2\.5|[3-9])|magistral|deepseek-r|qwq|qwen3)|think|reason",
@@ -26,7 +30,7 @@ class Model(ABC):
         """Do the slow set-up, off the event loop, once. Raises a fatal `ProviderError` if the model cannot be used."""
 
     @abstractmethod
-    async def complete(self, request: Request) -> Reply:
+    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
         """One reply, or a `ProviderError`. Cancelling the task closes the connection."""
 
     @abstractmethod

@@ -1,16 +1,19 @@
 """Recorded replies in place of a model."""
 
 import gzip
+import math
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models.exchange import Reply, Request, Usage, encodable, estimate_tokens, estimate_usage
 from autochip_lsp.models.faults import ProviderError, parse_json
-from autochip_lsp.models.model import Model
+from autochip_lsp.models.model import Model, Partial
+from autochip_lsp.models.provider import count
 
 _FORMAT = 'Each line must be a JSON object with "task" and "text" as strings, and "depth" and "index" from 0.'
 
@@ -24,6 +27,9 @@ class Entry:
     rank: float | None
     """The score that was logged with the reply. It is for comparison only: a search never sees it."""
     text: str
+    usage: Usage | None = None
+    cost: float | None = None
+    truncated: bool = False
 
 
 class Recording:
@@ -48,21 +54,22 @@ class ReplayModel(Model):
     host = ""
     local = True
 
-    def __init__(self, task: str, entries: tuple[Entry, ...]) -> None:
-        self.name = f"replay:{entries[0].model if entries else 'recorded'}"
+    def __init__(self, task: str, entries: tuple[Entry, ...], model: str = "") -> None:
+        self.name = f"replay:{model or (entries[0].model if entries else 'recorded')}"
         self._task = task
-        self._texts = {(entry.depth, entry.index): entry.text for entry in entries}
+        self._entries = {(entry.depth, entry.index): entry for entry in entries}
 
     async def prepare(self) -> None:
         """The replies are in memory already."""
 
-    async def complete(self, request: Request) -> Reply:
-        text = self._texts.get((request.depth, request.index))
-        if text is None:
+    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
+        entry = self._entries.get((request.depth, request.index))
+        if entry is None:
             place = f"depth {request.depth}, index {request.index}"
             message = f"No reply was recorded for {self._task} at {place}. Use the recording's own k and d."
             raise ProviderError(message, "no-reply")
-        return Reply(text, Usage(estimate_usage(request, 0).input_tokens, estimate_tokens(text), estimated=True))
+        guess = Usage(estimate_usage(request, 0).input_tokens, estimate_tokens(entry.text), estimated=True)
+        return Reply(entry.text, entry.usage or guess, entry.truncated)
 
     async def aclose(self) -> None:
         """Nothing was opened."""
@@ -84,7 +91,7 @@ def read_replies(path: Path) -> Recording:
     for number, line in enumerate(_read(path).split("\n"), 1):
         if not line.strip():
             continue
-        entry = _entry(line)
+        entry = entry_of(parse_json(line))
         if entry is None:
             raise SetupError(f"Line {number} of {path} is not a recorded reply. {_FORMAT}", "bad-replies")
         if entries.setdefault((entry.task, entry.depth, entry.index), entry) is not entry:
@@ -110,10 +117,24 @@ def _read(path: Path) -> str:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.", "missing-file") from error
 
 
-def _entry(line: str) -> Entry | None:
-    match record := parse_json(line):
+def entry_of(record: Any) -> Entry | None:
+    """The reply in one parsed line, if it is one."""
+    match record:
         case {"task": str(task), "text": str(text), "depth": int(depth), "index": int(index)} if min(depth, index) >= 0:
-            rank = record.get("rank")
-            logged = float(rank) if type(rank) in (int, float) else None
-            return Entry(task, str(record.get("model") or "recorded"), depth, index, logged, encodable(text))
+            model, rank = str(record.get("model") or "recorded"), _number(record.get("rank"))
+            bill = _usage(record), _number(record.get("cost_usd"))
+            return Entry(task, model, depth, index, rank, encodable(text), *bill, record.get("truncated") is True)
     return None
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and -math.inf < value < 2**60 else None
+
+
+def _usage(record: dict[str, Any]) -> Usage | None:
+    prompt, reply, read, written = (
+        count(record, "usage", f"{name}_tokens") for name in ("input", "output", "cached", "cache_write")
+    )
+    if prompt is None or reply is None:
+        return None
+    return Usage(prompt, reply, read or 0, record["usage"].get("estimated") is True, written or 0)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from autochip_lsp.models.exchange import Message, Reply, Request, Usage, encodable, estimate_usage, most_input_tokens
 from autochip_lsp.models.faults import Fault, ProviderError, explain
-from autochip_lsp.models.model import Model
+from autochip_lsp.models.model import Model, Partial
 from autochip_lsp.models.prices import Tariff, dearest, find_tariff
 from autochip_lsp.models.provider import Provider
 from autochip_lsp.settings import Endpoint, Settings
@@ -31,7 +31,7 @@ class ServedModel(Model):
     async def prepare(self) -> None:
         await self._prepared()
 
-    async def complete(self, request: Request) -> Reply:
+    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
         provider = await self._prepared()
         # Anthropic rejects a blank message, and a full context can hold a blank reply.
         messages = tuple(Message(m.role, encodable(m.text) if m.text.strip() else "(empty)") for m in request.messages)
