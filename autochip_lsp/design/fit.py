@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from autochip_lsp.design.file import Design
-from autochip_lsp.verilog import lexical, lines
+from autochip_lsp.verilog import edits, lexical, lines
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,37 @@ def fit_text(original: str, module: str, ending: str) -> str:
             pieces += [line.text for line in mine[i:i_end]]
         elif i_end - i == j_end - j:
             for old, new in zip(mine[i:i_end], theirs[j:j_end], strict=True):
-                pieces.append(old.above + old.indent + new.code + (new.comment or old.comment) + old.ending)
+                pieces.append(
+                    old.above + old.indent + _merged(old.code, new.code) + (old.comment or new.comment) + old.ending
+                )
         else:
             pieces += [mine[i].above] if i < i_end and j < j_end and not theirs[j].above.strip() else []
             pieces += [adopted(line) for line in theirs[j:j_end]]
     merged = "".join(pieces).rstrip()
     return merged if lexical.fingerprint(merged) == lexical.fingerprint(module) and _ends_in_code(merged) else module
+
+
+def _merged(old: str, new: str) -> str:
+    """The new line, with the old one's spacing and comments round the words that the two share."""
+    mine, theirs = lexical.tokens(old), lexical.tokens(new)
+    matcher = SequenceMatcher(None, [token.group() for token in mine], [token.group() for token in theirs])
+    if matcher.ratio() < 0.5 or not mine:
+        return new
+    changes = []
+    for tag, i, i_end, j, j_end in matcher.get_opcodes():
+        if tag == "replace":
+            text = new[theirs[j].start() : theirs[j_end - 1].end()]
+            changes.append(edits.Edit(mine[i].start(), mine[i_end - 1].end(), text))
+        elif tag != "equal":
+            # The space on either side of what comes or goes is the new line's.
+            start, end = (
+                mine[i - 1].end() if i else mine[0].start(),
+                mine[i_end].start() if i_end < len(mine) else len(old),
+            )
+            text = new[theirs[j - 1].end() if j else 0 : theirs[j_end].start() if j_end < len(theirs) else len(new)]
+            changes.append(edits.Edit(start, end, text))
+    merged = edits.apply(old, changes)
+    return merged if lexical.fingerprint(merged) == lexical.fingerprint(new) else new
 
 
 def _ends_in_code(text: str) -> bool:

@@ -63,9 +63,13 @@ def testbench_names(design: Design) -> list[str]:
     return [shape.format(name) for name in names for shape in ("{}_tb", "tb_{}", "{}_test")] + ["testbench"]
 
 
+def testbench_folders(here: Path) -> list[Path]:
+    """Where a testbench counts as nearby."""
+    return [here, *(base / name for base in (here, here.parent) for name in _TESTBENCH_FOLDERS)]
+
+
 def _nearby_testbenches(design: Design, workspace: Workspace) -> Iterator[Path]:
-    here = design.path.parent
-    folders = [here, *(base / name for base in (here, here.parent) for name in _TESTBENCH_FOLDERS)]
+    folders = testbench_folders(design.path.parent)
     files = [path for folder in dict.fromkeys(folders) for path in files_in(folder, SOURCE_SUFFIXES)]
     files += [path for path in workspace.buffers if path.parent in folders and path not in files]
     for stem in testbench_names(design):

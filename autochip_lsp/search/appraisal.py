@@ -49,7 +49,7 @@ class Appraiser:
         if key in self._seen:
             first = await asyncio.shield(self._seen[key])
             return candidate(first.module, first.verdict, None if self._paper and first.id != USER else first.id)
-        judged = self._seen[key] = asyncio.get_running_loop().create_future()
+        judged = self._seen[key] = asyncio.Future[Candidate]()
         try:
             judged.set_result(candidate(module, await in_thread(lambda cancel: self._judge.verdict(module, cancel))))
         finally:

@@ -171,7 +171,7 @@ class Search:
             handoff = previous is not None and model is not previous
             self._emit(
                 events.RoundStarted(
-                    self._depth, model.name, model.host, len(reservations), parent and parent.id, handoff
+                    self._depth, model.name, model.host, len(reservations), parent.id if parent else None, handoff
                 )
             )
             try:
@@ -265,7 +265,9 @@ class Search:
         if task := asyncio.current_task():
             task.set_name("judging")
         with self._local.paused():
-            candidate = await self._appraiser.appraise(name, model.name, request.depth, parent and parent.id, reply)
+            candidate = await self._appraiser.appraise(
+                name, model.name, request.depth, parent.id if parent else None, reply
+            )
             self._add(candidate)
             if not candidate.repeats:
                 self._local.offer(candidate)

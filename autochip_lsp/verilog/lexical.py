@@ -66,6 +66,11 @@ def code(text: str) -> str:
     return _OPAQUE.sub(hide, text)
 
 
+def tokens(text: str) -> list[re.Match[str]]:
+    """Words, strings and runs of operators, which is fine enough to compare two texts."""
+    return list(_TOKEN.finditer(without_comments(text)))
+
+
 def fingerprint(text: str) -> str:
     """Equal for texts that differ only in comments and layout."""
     bare = without_comments(text)

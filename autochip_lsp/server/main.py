@@ -1,0 +1,105 @@
+"""`autochip-lsp`: what the server answers, and where each answer is.
+
+The engine is imported after `initialize` has been answered, so a handler is named here and not imported.
+"""
+
+import argparse
+import asyncio
+import importlib
+import inspect
+import logging
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from autochip_lsp import __version__
+
+FEATURES: dict[str, tuple[str, object]] = {
+    types.INITIALIZED: ("lifecycle.initialized", None),
+    types.SHUTDOWN: ("lifecycle.shutdown", None),
+    types.WORKSPACE_DID_CHANGE_CONFIGURATION: ("lifecycle.configuration_changed", None),
+    types.TEXT_DOCUMENT_DID_OPEN: ("lifecycle.opened", None),
+    types.TEXT_DOCUMENT_DID_CHANGE: ("lifecycle.changed", None),
+    types.TEXT_DOCUMENT_DID_SAVE: ("lifecycle.saved", None),
+    types.TEXT_DOCUMENT_DID_CLOSE: ("lifecycle.closed", None),
+    types.TEXT_DOCUMENT_CODE_ACTION: (
+        "actions.code_actions",
+        types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
+    ),
+    types.TEXT_DOCUMENT_CODE_LENS: ("lenses.code_lenses", None),
+    types.TEXT_DOCUMENT_HOVER: ("explanations.hover", None),
+    types.TEXT_DOCUMENT_COMPLETION: ("directives.completion", types.CompletionOptions(trigger_characters=["@", "/"])),
+    types.TEXT_DOCUMENT_DOCUMENT_LINK: ("directives.document_links", None),
+}
+COMMANDS = {
+    "autochip.run": "runs.run",
+    "autochip.check": "runs.check",
+    "autochip.cancel": "runs.cancel",
+    "autochip.proposal": "accepting.proposal",
+    "autochip.accept": "accepting.accept",
+    "autochip.discard": "accepting.discard",
+    "autochip.explanation": "explanations.explanation",
+    "autochip.vcd": "explanations.vcd",
+    "autochip.setKeys": "lifecycle.set_keys",
+    "autochip.doctor": "lifecycle.doctor",
+}
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        # pygls's incremental sync miscounts lines after a form feed.
+        super().__init__("autochip-lsp", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
+        self.initialization_options: object = None
+        self._session: asyncio.Future[Any] | None = None
+        self.feature(types.INITIALIZE)(
+            lambda params: setattr(self, "initialization_options", params.initialization_options)
+        )
+        for method, (handler, options) in FEATURES.items():
+            self.feature(method, options)(self._feature(handler))
+        for command, handler in COMMANDS.items():
+            self.command(command)(self._command(handler))
+
+    async def _load(self) -> Any:
+        names = dict.fromkeys(h.partition(".")[0] for h in (*(h for h, _ in FEATURES.values()), *COMMANDS.values()))
+        await asyncio.to_thread(lambda: [importlib.import_module(f"autochip_lsp.server.{name}") for name in names])
+        return _named("session.Session")(self)
+
+    async def _loaded(self) -> Any:
+        self._session = self._session or asyncio.ensure_future(self._load())
+        return self._session.result() if self._session.done() else await asyncio.shield(self._session)
+
+    def _feature(self, handler: str) -> Callable[[Any], Awaitable[Any]]:
+        async def handle(params: Any) -> Any:
+            session = await self._loaded()
+            result = _named(handler)(session, params)
+            return await result if inspect.isawaitable(result) else result
+
+        return handle
+
+    def _command(self, handler: str) -> Callable[..., Awaitable[Any]]:
+        async def handle(*arguments: Any) -> Any:
+            session = await self._loaded()
+            return await _named("commands.execute")(session, _named(handler), arguments)
+
+        return handle
+
+
+def _named(name: str) -> Any:
+    module, _, attribute = name.partition(".")
+    return getattr(importlib.import_module(f"autochip_lsp.server.{module}"), attribute)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="autochip-lsp", description="The AutoChip language server, on stdio.")
+    parser.add_argument("--stdio", action="store_true", help="accepted, as stdio is the only transport")
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"autochip-lsp {__version__}")
+    parser.parse_args()
+    # Below WARNING pygls logs whole messages, and `initialize` may carry keys.
+    logging.basicConfig(level=logging.WARNING, stream=sys.stderr)
+    # A keystroke has to win the interpreter from a search several times; at the default, each wait is 5 ms.
+    sys.setswitchinterval(0.0005)
+    Server().start_io()

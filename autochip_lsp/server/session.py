@@ -1,0 +1,98 @@
+"""What the features share for as long as the server runs."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lsprotocol import types
+
+from autochip_lsp.models import Rung, ladder
+from autochip_lsp.server.configuration import Configuration
+from autochip_lsp.server.documents import Documents
+from autochip_lsp.server.live import Live
+from autochip_lsp.server.proposals import Proposals
+from autochip_lsp.server.publishing import Publisher
+from autochip_lsp.settings import Settings
+
+if TYPE_CHECKING:
+    from autochip_lsp.server.main import Server
+
+
+class Session:
+    def __init__(self, server: "Server") -> None:
+        self.server = server
+        self.configuration = Configuration(server.initialization_options)
+        self.documents = Documents(server)
+        self.publisher = Publisher(server, self.documents)
+        self.proposals = Proposals()
+        self.running: dict[tuple[Path, str], Callable[[], object]] = {}
+        """How to cancel each command at work, by file and module."""
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._said: set[str] = set()
+        self._ladders: list[tuple[Settings, dict[str, str], tuple[Rung, ...]]] = []
+        self.live = Live(self)
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """The one owner of background work."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logging.getLogger(__name__).error("Background work failed", exc_info=error)
+
+    async def close(self) -> None:
+        for cancel in list(self.running.values()):
+            cancel()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.to_thread(self.live.watcher.close)
+
+    def settings(self, path: Path, flags: Mapping[str, Any] = {}) -> Settings:
+        settings = self.configuration.settings(path.parent, flags)
+        for notice in settings.notices:
+            self.say_once(notice, types.MessageType.Warning)
+        return settings
+
+    def ladder(self, settings: Settings) -> tuple[Rung, ...]:
+        """Models are kept between searches, with their SDK's client and its connections."""
+        keys = self.configuration.keys
+        for known in self._ladders:
+            if known[:2] == (settings, keys):
+                return known[2]
+        rungs = ladder(settings, keys)
+        if not self.running:
+            for *_, old in self._ladders[:-3]:
+                for rung in old:
+                    self.spawn(rung.model.aclose())
+            del self._ladders[:-3]
+        self._ladders.append((settings, keys, rungs))
+        return rungs
+
+    def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        self.server.window_show_message(types.ShowMessageParams(kind, f"AutoChip: {text}"))
+
+    def say_once(self, text: str, kind: types.MessageType) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.say(text, kind)
+
+    def tell_result(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        """A command's result, for a client that does not show it by itself."""
+        if not self.configuration.shows_messages:
+            self.say(text, kind)
+
+    def notify(self, method: str, params: Mapping[str, Any]) -> None:
+        if self.configuration.wants_notifications:
+            self.server.protocol.notify(method, params)
+
+    def refresh_lenses(self) -> None:
+        workspace = self.server.client_capabilities.workspace
+        if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+            self.server.workspace_code_lens_refresh(None)
