@@ -15,3 +15,11 @@ def shifted(stream: int) -> Beside:
         initial repeat ({stream}) begin drawn = $random; drawn = $urandom; end
         endmodule"""
     return Beside(text, ("autochip_stream",))
+
+
+def seed_of(stream: int) -> int:
+    """The seed with which `$random(seed)` goes on as `$random` does on that stream, by IEEE 1364's generator."""
+    seed = 0
+    for _ in range(stream):
+        seed = (69069 * (seed or 259341593) + 1) % 2**32
+    return seed - 2**32 * (seed >= 2**31)

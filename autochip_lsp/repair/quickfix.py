@@ -1,10 +1,11 @@
-"""Mechanical fixes for compile errors, offered at once."""
+"""Mechanical fixes for compile errors, offered at once and without running Icarus."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autochip_lsp.design.project import Project
+from autochip_lsp.repair.change import applied
+from autochip_lsp.repair.mends import mends
 from autochip_lsp.verilog.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog.edits import Edit
 
@@ -13,15 +14,23 @@ from autochip_lsp.verilog.edits import Edit
 class QuickFix:
     title: str
     place: Place
+    """Of the error that it answers, or of the module's name where that error lies in another file."""
     edits: tuple[Edit, ...]
     """By offset in the whole file."""
 
 
 def quick_fixes(project: Project, diagnostics: Sequence[Diagnostic]) -> list[QuickFix]:
+    """For the errors of the lint, of Icarus or of the project. A fix is listed once for each place that it answers."""
     design, fixes = project.design, []
-    for diagnostic in diagnostics:
-        if wanted := re.match(r"The testbench instantiates `(\w+)`", diagnostic.message):
-            start = design.text.index(design.name, design.start + len("module"))
-            edit = Edit(start, start + len(design.name), wanted[1])
-            fixes.append(QuickFix(f"Rename the module to `{wanted[1]}`", design.place, (edit,)))
-    return fixes
+    for diagnostic in _first_errors(diagnostics):
+        for _, change in mends(project, design.module, [diagnostic]):
+            if applied(design.module, change) is not None:
+                place = diagnostic.place if diagnostic.place.file == design.path else design.place
+                moved = (Edit(design.start + edit.start, design.start + edit.end, edit.text) for edit in change.edits)
+                fixes.append(QuickFix(change.sentence[0].upper() + change.sentence[1:], place, tuple(moved)))
+    return list({(fix.place.line, fix.edits): fix for fix in fixes}.values())
+
+
+def _first_errors(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """The first errors only, to keep the answer instant on a file with hundreds."""
+    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"][:20]

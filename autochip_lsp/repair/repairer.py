@@ -1,51 +1,163 @@
-"""Local repair."""
+"""Local repair of one run: a search over small changes to every module that it is offered."""
 
-import re
-import time
 from collections import deque
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
-from autochip_lsp.judge import Cancel, Judge, Verdict
-from autochip_lsp.repair.stimulus import Stimulus, confirm
+from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
+from autochip_lsp.judge.batch import Screen
+from autochip_lsp.judge.batch_outcome import Outcome, Trial
+from autochip_lsp.judge.process import cores
+from autochip_lsp.repair.acceptance import Acceptance, Repair
+from autochip_lsp.repair.deadline import Deadline
+from autochip_lsp.repair.frontier import Batch, Frontier
+from autochip_lsp.repair.intake import taken_in
+from autochip_lsp.repair.variant import Variant
 from autochip_lsp.verilog import lexical
 
-_SWAPS = {
-    " + ": " - ",
-    " - ": " + ",
-    " & ": " | ",
-    " | ": " & ",
-    " == ": " != ",
-    " != ": " == ",
-    "output ": "output reg ",
-}
-
-
-@dataclass(frozen=True)
-class Repair:
-    module: str
-    verdict: Verdict
-    origin: str
-    steps: tuple[str, ...]
-    stimulus: Stimulus | None
+_PARTIAL_COST = 3.5
+"""A partial gain goes to a model as its next parent, so it must be a few likely changes and no heap of lucky ones."""
+_SLOW_SECONDS = 1.0
+_RIVALS = 3
 
 
 class Repairer:
+    """`region` is the length of the start and of the end of each offered module that must stay as they are.
+
+    Every piece of work leaves its queue only once it is done, so `work` can be stopped anywhere and called again.
+    """
+
     def __init__(self, judge: Judge, region: tuple[int, int] | None = None) -> None:
-        self.judge, self.region = judge, region or (0, 0)
-        self._waiting: deque[tuple[str, str, str]] = deque()
+        self._judge, self._region = judge, region or (0, 0)
+        self._offers: deque[tuple[str, Verdict]] = deque()
+        self._known: set[str] = set()
+        self._frontier = Frontier(self._region)
+        self._tools: tuple[Screen, Acceptance] | None = None
+        self._batches: deque[Batch] = deque()
+        self._clean: list[Variant] = []
+        self._promising: Variant | None = None
+        self._nearest = 1.0
+        self._gain: Repair | None = None
+        self._score = -1.0
+        """The best that the caller knows of."""
+        self.screened = 0
+        """How many variants have been tried."""
 
     def offer(self, module: str, verdict: Verdict) -> None:
-        for old, new in _SWAPS.items():
-            for found in re.finditer(re.escape(old), lexical.code(module)):
-                if self.region[0] <= found.start() and found.end() <= len(module) - self.region[1]:
-                    text = module[: found.start()] + new + module[found.end() :]
-                    self._waiting.append((module, text, f"`{old.strip()}` changed to `{new.strip()}`"))
+        """May be called while `work` runs in another thread."""
+        self._offers.append((module, verdict))
 
     def work(self, seconds: float, cancel: Cancel | None = None) -> Repair | None:
-        deadline = time.monotonic() + seconds
-        while self._waiting and time.monotonic() < deadline:
-            origin, text, step = self._waiting.popleft()
-            verdict = self.judge.verdict(text, cancel)
-            if verdict.passed and (stimulus := confirm(self.judge, text, cancel)) != "stock-only":
-                return Repair(text, verdict, origin, (step,), stimulus)
-        return None
+        """A confirmed pass as soon as there is one. Otherwise, in the end, the best partial gain not returned before."""
+        stop, jobs = Deadline(seconds, cancel), self._judge.settings.jobs or cores()
+        with ThreadPoolExecutor(jobs + 1, "autochip-repair") as pool:
+            try:
+                if repair := self._search(pool, jobs, stop):
+                    return repair
+            except Cancelled:
+                if cancel is not None:
+                    cancel.check()
+            finally:
+                stop.set()
+        gain, self._gain = self._gain, None
+        if gain is None or gain.verdict.score <= max(
+            [self._score, *(v.score for _, v in list(self._offers) if not v.passed)]
+        ):
+            return None
+        self._score = gain.verdict.score
+        return gain
+
+    def _search(self, pool: ThreadPoolExecutor, jobs: int, stop: Cancel) -> Repair | None:
+        running: deque[Future[list[Outcome | None]]] = deque()
+        while True:
+            stop.check()
+            if self._clean:
+                if repair := self._settle(stop):
+                    return repair
+            elif self._offers:
+                self._take(*self._offers[0], stop)
+                self._offers.popleft()
+            elif self._tools is None:
+                return None
+            else:
+                screen = self._tools[0]
+                # One more than the cores, so that none idles while a result is read. Results are read in order.
+                while len(running) <= jobs:
+                    if len(running) == len(self._batches):
+                        if not (batch := self._frontier.batch(screen.size, stop)):
+                            break
+                        self._batches.append(batch)
+                    variants = [variant for _, _, variant in self._batches[len(running)]]
+                    running.append(pool.submit(screen.run, [v.text for v in variants], variants[0].trial, stop))
+                self._weigh_gain(stop)
+                if not running:
+                    return None
+                outcomes = running.popleft().result()
+                self._record(self._batches.popleft(), outcomes)
+
+    def _take(self, module: str, verdict: Verdict, stop: Cancel) -> None:
+        self._score = self._score if verdict.passed else max(self._score, verdict.score)
+        if (key := lexical.fingerprint(module)) in self._known:
+            return
+        if seed := taken_in(self._judge, module, verdict, self._region, stop):
+            compiled = seed.origin.verdict
+            if self._tools is None:
+                screen = Screen(self._judge, seed.text, compiled, stop)
+                self._tools = screen, Acceptance(self._judge, screen)
+            acceptance = self._tools[1]
+            if compiled.passed:
+                outcome = self._tools[0].run([seed.text], Trial(), stop)[0]
+                self._clean.append(replace(seed, outcome=outcome if outcome and outcome.clean else Outcome(0.0)))
+            else:
+                seed = acceptance.exposed(seed, Trial(), stop) or seed
+                self._frontier.add(seed, first=True)
+                self._nearest = min(self._nearest, seed.outcome.distance)
+                if seed.steps:
+                    self._keep(acceptance.told(seed, compiled, None))
+        self._known.add(key)
+
+    def _record(self, batch: Batch, outcomes: list[Outcome | None]) -> None:
+        self.screened += len(batch)
+        for (_, _, variant), outcome in zip(batch, outcomes, strict=True):
+            if outcome is not None:
+                variant.outcome = outcome
+                if outcome.clean:
+                    self._clean.append(variant)
+                elif outcome.distance < self._nearest and variant.cost <= _PARTIAL_COST:
+                    self._nearest, self._promising = outcome.distance, variant
+        self._frontier.record(batch, [outcome is not None for outcome in outcomes])
+
+    def _settle(self, stop: Cancel) -> Repair | None:
+        """Judge the simplest of the variants that screened clean."""
+        assert self._tools is not None
+        acceptance = self._tools[1]
+        clean, fallen = acceptance.sift(sorted(self._clean, key=lambda variant: variant.cost), stop)
+        rivals = [acceptance.trimmed(variant, stop) for variant in clean[:_RIVALS]]
+        tidy = sorted(
+            (v for v in rivals if acceptance.is_tidy(v)), key=lambda v: (v.cost, len(v.text) - len(v.origin.base))
+        )
+        decision = acceptance.decide(tidy[0], stop) if tidy else None
+        others = [variant for variant in tidy[1:] if variant.text != tidy[0].text]
+        self._clean = [] if isinstance(decision, Repair) else others + clean[_RIVALS:]
+        for variant in [*fallen, *([decision] if isinstance(decision, Variant) else [])]:
+            self._frontier.add(variant, first=variant.text == variant.origin.base)
+        return decision if isinstance(decision, Repair) else None
+
+    def _weigh_gain(self, stop: Cancel) -> None:
+        """Judge the nearest variant so far, now, so that the deadline finds its verdict ready."""
+        assert self._tools is not None
+        variant, acceptance = self._promising, self._tools[1]
+        if variant is not None and variant.origin.verdict.seconds < _SLOW_SECONDS and acceptance.is_tidy(variant):
+            verdict = self._judge.verdict(variant.text, stop)
+            if verdict.passed:
+                self._clean.append(variant)  # the screen was stricter than the testbench
+            elif self._is_gain(verdict) and not acceptance.has_gone_quiet(variant, stop):
+                self._keep(acceptance.told(variant, verdict, None))
+        self._promising = None
+
+    def _is_gain(self, verdict: Verdict) -> bool:
+        return verdict.score > max(self._score, self._gain.verdict.score if self._gain else -1.0)
+
+    def _keep(self, gain: Repair) -> None:
+        if self._is_gain(gain.verdict):
+            self._gain = gain

@@ -1,6 +1,7 @@
 """Running a passing module again on other random stimulus, and watching what it does meanwhile."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -12,7 +13,7 @@ from autochip_lsp.judge.program import instance_paths
 from autochip_lsp.judge.simulator import Beside
 from autochip_lsp.repair.tree import NAMES, tree_of
 from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.interface import interface
+from autochip_lsp.verilog.interface import Interface, interface
 
 Stimulus = Literal["fresh", "fixed", "stock-only"]
 
@@ -63,6 +64,17 @@ def places_of(judge: Judge, module: str, cancel: Cancel | None) -> list[str]:
     return _paths[judge]
 
 
+def output_signals(project: Project) -> Iterator[tuple[str, dict[str, str]]]:
+    """For each instance of the design, the module that holds it and the signal on each of its outputs."""
+    ports = project.interface_of(project.design.name) or Interface()
+    for host in project.reachable(project.tops):
+        for instance in interface(project.text_of(host), host).instances:
+            if instance.module == project.design.name:
+                ends = ((ports.port_at(n, end), end.signal) for n, end in enumerate(instance.connections))
+                named = {port.name: signal for port, signal in ends if port and port.direction == "output" and signal}
+                yield host, {name: name for name in ports.names("output") if instance.wildcard} | named
+
+
 def _bench_texts(project: Project) -> list[str]:
     headers = [text for text in project.files().texts.values() if not lexical.modules(text)]
     return [*headers, *(project.text_of(name) for name in project.reachable(project.tops))]
@@ -102,19 +114,11 @@ def _expects_constants(project: Project) -> bool:
 
     A correct design then fails on any other, which says nothing about it.
     """
-    ports = project.interface_of(project.design.name)
     compared = []
-    for name in project.reachable(project.tops) if ports else ():
-        text = project.text_of(name)
-        outputs = {
-            connection.signal
-            for instance in interface(text, name).instances
-            if instance.module == project.design.name
-            for position, connection in enumerate(instance.connections)
-            if ports and (port := ports.port_at(position, connection)) and port.direction == "output"
-        }
+    for host, signals in output_signals(project):
+        text, outputs = project.text_of(host), set(signals.values())
         from_files = set(re.findall(r'\$readmem\w\s*\(\s*"[^"]*"\s*,\s*(\w+)', text))
-        for comparison in tree_of(text).find(*_COMPARISONS) if outputs else ():
+        for comparison in tree_of(text).find(*_COMPARISONS):
             names = {part.name for part in comparison.find(*NAMES) if not part.above("ElementSelect")}
             if names & outputs:
                 compared.append(names - outputs - from_files)

@@ -1,0 +1,168 @@
+"""Many variants of a module in one compile and one simulation. It picks what to judge, and gives no verdict."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from autochip_lsp.judge import batch_variant
+from autochip_lsp.judge.batch_copies import Copies, find_copies
+from autochip_lsp.judge.batch_outcome import Outcome, Trial
+from autochip_lsp.judge.batch_stream import shifted
+from autochip_lsp.judge.batch_twin import Twin, find_twin
+from autochip_lsp.judge.batch_variant import Harness
+from autochip_lsp.judge.cancel import Cancel
+from autochip_lsp.judge.checks import Watch
+from autochip_lsp.judge.judge import Judge
+from autochip_lsp.judge.messages import read_messages
+from autochip_lsp.judge.process import Finished
+from autochip_lsp.judge.program import unconfined_call
+from autochip_lsp.judge.simulator import Beside, Simulator
+from autochip_lsp.judge.verdict import Verdict
+
+Method = Literal["twin", "copies", "alone"]
+_STALL_SECONDS = 0.3
+_RUN_SECONDS = 10.0
+_MOST_TEXT = 400_000
+_ALONE = 4
+
+
+class Screen:
+    """The variants must come from a module that the judge admitted. Methods may be called from several threads.
+
+    `example` is any such module that compiles, with its verdict. It shows which method suits the testbench.
+    """
+
+    def __init__(self, judge: Judge, example: str, verdict: Verdict, cancel: Cancel | None = None) -> None:
+        self._judge, self._project = judge, judge.project
+        settings = judge.settings
+        self._simulator = Simulator(self._project, replace(settings, stall_seconds=_STALL_SECONDS))
+        self._guarded = False
+        self._neighbours = sorted(set(self._project.units) - self._project.bench_modules)
+        ports = self._project.interface_of(self._project.design.name)
+        self._outputs = [name for name in ports.names("output") if name.isidentifier()] if ports else []
+        # Copies that wait for an output that never comes can only be ended by the clock on the wall.
+        self._usual_seconds = 0.0 if verdict.status == "timeout" else verdict.seconds
+        self._way: Twin | Copies | None = find_twin(self._project)
+        if self._way is not None and not (
+            self._calibrated(self._way, example, cancel) and self._agrees(example, verdict, cancel)
+        ):
+            self._way = None
+        if self._way is None:
+            self._way = find_copies(self._project)
+            if self._way is not None and not self._agrees(example, verdict, cancel):
+                self._way = None
+
+    @property
+    def method(self) -> Method:
+        return "alone" if self._way is None else "twin" if isinstance(self._way, Twin) else "copies"
+
+    def size(self, module: str, trial: Trial) -> int:
+        """How many variants like this one make a good batch; 0 if the trial is too long to screen."""
+        return _ALONE if self._way is None else min(self._way.size(trial), max(_MOST_TEXT // len(module), 1))
+
+    def longer(self, outcome: Outcome, trial: Trial) -> Trial | None:
+        """The trial that goes on where this one was cut short, if it was."""
+        if (
+            isinstance(self._way, Twin)
+            and outcome.expected
+            and len(outcome.expected.wanted) >= self._way.samples(trial)
+        ):
+            longer = replace(trial, samples=self._way.samples(trial) * 4)
+            return longer if self._way.size(longer) else None
+        return None
+
+    def run(self, modules: Sequence[str], trial: Trial, cancel: Cancel | None = None) -> list[Outcome | None]:
+        """An outcome for each module; None for one that does not compile, or hangs."""
+        if self._way is None:
+            return [_outcome(self._judge.verdict(module, cancel, shifted(trial.stream))) for module in modules]
+        groups: dict[str, dict[int, tuple[str, list[str]]]] = defaultdict(dict)
+        for number, module in enumerate(modules):
+            outside, text, names = batch_variant.split(module)
+            if self._project.design.name in names:
+                groups[outside][number] = text, names
+        found: dict[int, Outcome | None] = {}
+        for outside, members in groups.items():
+            found |= self._batch(self._way, outside, members, trial, cancel)
+        return [found.get(number) for number in range(len(modules))]
+
+    def _calibrated(self, twin: Twin, example: str, cancel: Cancel | None) -> bool:
+        run = self._simulate(twin.harness([], Trial()), batch_variant.split(example)[0], [], Beside(), None, cancel)
+        return isinstance(run, Finished) and twin.calibrate(run.output)
+
+    def _agrees(self, example: str, verdict: Verdict, cancel: Cancel | None) -> bool:
+        outcome = self.run([example], Trial(), cancel)[0]
+        if outcome is None:
+            return verdict.status == "timeout"
+        if outcome.clean and self.longer(outcome, Trial()):
+            return True
+        return outcome.clean == verdict.passed or verdict.status == "no-verdict"
+
+    def _batch(
+        self,
+        way: Twin | Copies,
+        outside: str,
+        members: dict[int, tuple[str, list[str]]],
+        trial: Trial,
+        cancel: Cancel | None,
+    ) -> dict[int, Outcome | None]:
+        guarded = self._guarded
+        while members:
+            numbers, texts = list(members), []
+            for number, (text, names) in members.items():
+                text = way.watched(text, self._outputs, number) if isinstance(way, Copies) else text
+                texts.append(batch_variant.variant(text, names, number, guarded))
+            beside = Beside("\n".join(texts)) + (batch_variant.guard(max(numbers)) if guarded else Beside())
+            needs = [
+                name
+                for name in self._neighbours
+                if any(name in text and name not in own for text, own in members.values())
+            ]
+            seconds = 0.4 + self._usual_seconds * len(numbers) * 1.5 if isinstance(way, Copies) else None
+            run = self._simulate(way.harness(numbers, trial), outside, needs, beside, seconds, cancel)
+            if isinstance(run, Finished):
+                if not (run.limit or run.code) or (run.limit in ("time", "output") and isinstance(way, Copies)):
+                    return dict(zip(numbers, way.read(run.output, numbers, trial), strict=True))
+                if guarded or run.limit != "stall":
+                    break
+                self._guarded = guarded = True
+            elif run.isdisjoint(members):
+                break
+            else:
+                members = {number: member for number, member in members.items() if number not in run}
+        if len(members) < 2:
+            return {}
+        # Something that names no variant spoils the batch: look for it by halves.
+        items, found = list(members.items()), {}
+        for half in (items[: len(items) // 2], items[len(items) // 2 :]):
+            found |= self._batch(way, outside, dict(half), trial, cancel)
+        return found
+
+    def _simulate(
+        self,
+        harness: Harness,
+        outside: str,
+        needs: list[str],
+        beside: Beside,
+        seconds: float | None,
+        cancel: Cancel | None,
+    ) -> Finished | set[int]:
+        """The run, or if it did not compile, the variants that are to blame."""
+        project = self._project
+        # Never elaborated: it only brings in the files that the variants need.
+        uses = " ".join(f"{name} u{n} ();" for n, name in enumerate(needs))
+        files = project.files(f"{outside}\nmodule {project.design.name}; {uses} endmodule")
+        with self._simulator.build(Watch(changes=harness.changes).apply(files), cancel, harness.beside + beside) as b:
+            if not b.ok:
+                errors = [m for m in read_messages(b.compiled.output, True) if m.severity == "error"]
+                return {int(found[1]) for m in errors if (found := batch_variant.NUMBER.search(m.file))}
+            if self._judge.confined and unconfined_call(b.program):
+                return set()
+            return b.run(seconds=b.compiled.seconds * 2 + seconds if seconds else _RUN_SECONDS)
+
+
+def _outcome(verdict: Verdict) -> Outcome | None:
+    if verdict.status not in ("pass", "mismatch"):
+        return None
+    failing = frozenset(tally.name for tally in verdict.outputs if tally.mismatches)
+    return Outcome(1 - verdict.score, hash((verdict.score, len(verdict.simulator_output))), failing=failing)

@@ -1,0 +1,260 @@
+"""One module as the rules see it: its processes, its assignments, and the expressions that are worth changing."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from autochip_lsp.repair.literal import literal_of
+from autochip_lsp.repair.signals import COMPARISONS, NEGATIONS, Signal, signals_of, width_of
+from autochip_lsp.repair.tree import NAMES, Part, tree_of
+
+ALWAYS = ("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock", "AlwaysLatchBlock")
+BLOCK = "SequentialBlockStatement"
+IF = "ConditionalStatement"
+ARMS = ("StandardCaseItem", "DefaultCaseItem")
+_RESET_NAME = re.compile(r"rst|reset|clr|clear", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reset:
+    statement: Part
+    name: str
+    active_high: bool
+    edge: Part | None
+    """Its entry in the sensitivity list, if it is asynchronous."""
+
+
+@dataclass(eq=False)
+class Process:
+    part: Part
+    body: Part
+    control: Part | None
+    edges: list[Part]
+    reset: Reset | None = None
+
+    @property
+    def clock(self) -> Part | None:
+        return next((edge for edge in self.edges if not self.reset or edge is not self.reset.edge), None)
+
+
+@dataclass(eq=False)
+class Assignment:
+    part: Part
+    left: Part
+    right: Part
+    targets: list[str]
+    process: Process | None
+
+    @property
+    def statement(self) -> Part:
+        return self.part.parent or self.part
+
+    @property
+    def clocked(self) -> bool:
+        return bool(self.process and self.process.edges)
+
+    @property
+    def in_reset(self) -> bool:
+        return bool(self.process and self.process.reset and self.process.reset.statement.parts[1].holds(self.part))
+
+
+@dataclass(frozen=True)
+class Site:
+    """A whole expression, and the signals whose values it decides."""
+
+    root: Part
+    targets: frozenset[str]
+    clocked: bool
+    width: int | None
+    """Of what it is assigned to; 1 for a condition."""
+
+
+class Anatomy:
+    """With `failing`, only what can reach those outputs is offered for change."""
+
+    def __init__(self, module: Part, failing: frozenset[str] = frozenset()) -> None:
+        self.module, self.text, self._failing = module, module.whole, failing
+        self.signals = signals_of(module)
+        self.processes = [self._process(part) for part in module.find(*ALWAYS) if part.parts]
+        self.assignments = list(self._assignments())
+
+    def width(self, part: Part) -> int | None:
+        return width_of(part, self.signals)
+
+    def role(self, part: Part) -> str:
+        return self.signals[part.name].role if part.kind in NAMES and part.name in self.signals else ""
+
+    def is_constant(self, part: Part) -> bool:
+        return all(self.role(name) == "constant" for name in part.find(*NAMES))
+
+    def inside(self, part: Part) -> list[Assignment]:
+        return [assignment for assignment in self.assignments if part.holds(assignment.part)]
+
+    def written(self, part: Part) -> list[str]:
+        return list(dict.fromkeys(name for assignment in self.inside(part) for name in assignment.targets))
+
+    def suspect(self, names: Iterable[str]) -> bool:
+        return self._cone is None or not self._cone.isdisjoint(names)
+
+    def statements(self, *kinds: str) -> list[Part]:
+        found = [part for part in self.module.find(*kinds) if part.above(*ALWAYS, "FunctionDeclaration")]
+        return [part for part in found if self.suspect(self.written(part))]
+
+    @cached_property
+    def suspects(self) -> list[Assignment]:
+        return [assignment for assignment in self.assignments if self.suspect(assignment.targets)]
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        found = []
+        for assignment in self.suspects:
+            targets, clocked = frozenset(assignment.targets), assignment.clocked
+            found.append(Site(assignment.right, targets, clocked, self._target_width(assignment)))
+            found += [Site(select, targets, clocked, None) for select in assignment.left.find("ElementSelect")]
+        for statement in self.statements(IF, "CaseStatement"):
+            process = next((process for process in self.processes if process.part.holds(statement)), None)
+            # The test of an asynchronous reset has to agree with its edge, so it has rules of its own.
+            if not (process and process.reset and process.reset.statement is statement and process.reset.edge):
+                targets, clocked = frozenset(self.written(statement)), bool(process and process.edges)
+                found.append(Site(statement.parts[0], targets, clocked, 1 if statement.kind == IF else None))
+        ends = self.module.find("NamedPortConnection", "OrderedPortConnection")
+        return found + [Site(end.parts[0], frozenset(), False, None) for end in ends if end.parts]
+
+    def expressions(self, *kinds: str) -> Iterator[tuple[Part, Site]]:
+        return ((part, site) for site in self.sites for part in site.root.find(*kinds))
+
+    def expected_width(self, part: Part, site: Site) -> int | None:
+        """The width that its surroundings ask of an expression."""
+        parent = part.parent
+        if part is site.root or parent is None:
+            return site.width
+        if parent.kind in COMPARISONS:
+            return max(self.width(side) or 0 for side in parent.parts) or None
+        if parent.kind == "ParenthesizedExpression" or (
+            parent.kind == "ConditionalExpression" and part is not parent.parts[0]
+        ):
+            return self.expected_width(parent, site)
+        return self.width(part)
+
+    def usable(self, site: Site) -> list[Signal]:
+        """The signals that an expression could read without closing a combinational loop."""
+        barred = set() if site.clocked else self.downstream(site.targets)
+        barred |= self._clocks if site.clocked else set()
+        return [
+            signal
+            for signal in self.signals.values()
+            if signal.role in ("input", "output", "internal") and signal.name not in barred and not signal.array
+        ]
+
+    def downstream(self, names: Iterable[str]) -> set[str]:
+        """These signals, and those that follow them within one clock cycle."""
+        found = set(names)
+        while more := {t for a, reads in self._reads if not a.clocked and reads & found for t in a.targets} - found:
+            found |= more
+        return found
+
+    def reads(self, assignment: Assignment) -> set[str]:
+        found = {
+            name for part in (assignment.right, *assignment.left.find("ElementSelect")) for name in part.mentions()
+        }
+        above = assignment.part.above(IF, "CaseStatement")
+        while above is not None:
+            found.update(above.parts[0].mentions())
+            above = above.above(IF, "CaseStatement")
+        return found
+
+    def states(self, name: str) -> list[str]:
+        """The named constants that stand for the same kind of thing as this one."""
+        signal = self.signals[name]
+        if signal.enum is not None:
+            return [part.name for part in signal.enum.parts if part.kind == "Declarator"]
+        return [
+            other.name
+            for other in self.signals.values()
+            if other.role == "constant" and other.enum is None and other.width == signal.width
+        ]
+
+    @cached_property
+    def _reads(self) -> list[tuple[Assignment, set[str]]]:
+        return [(assignment, self.reads(assignment)) for assignment in self.assignments]
+
+    @cached_property
+    def _clocks(self) -> set[str]:
+        return {name for process in self.processes for edge in process.edges for name in edge.mentions()}
+
+    @cached_property
+    def _cone(self) -> set[str] | None:
+        opaque = self.module.find("HierarchyInstantiation", "PrimitiveInstantiation", "InvocationExpression")
+        found = {name for name in self._failing if name in self.signals}
+        if opaque or not found:
+            return None
+        while more := {name for a, reads in self._reads if found.intersection(a.targets) for name in reads} - found:
+            found |= more
+        return found
+
+    def _target_width(self, assignment: Assignment) -> int | None:
+        if assignment.left.kind != "Declarator":
+            return self.width(assignment.left)
+        return self.signals[assignment.left.name].width if assignment.left.name in self.signals else None
+
+    def _assignments(self) -> Iterator[Assignment]:
+        for part in self.module.walk():
+            parent = part.parent.kind if part.parent else ""
+            if part.kind.endswith("AssignmentExpression") and parent in ("ExpressionStatement", "ContinuousAssign"):
+                left, right = part.parts[0], part.parts[-1]
+                names = [n.name for n in left.find(*NAMES) if not left.holds(n.above("ElementSelect") or self.module)]
+                process = next((process for process in self.processes if process.part.holds(part)), None)
+                right = right.parts[-1] if right.kind == "TimingControlExpression" else right
+                yield Assignment(part, left, right, names, process)
+            elif (
+                part.kind == "Declarator" and parent == "NetDeclaration" and (given := part.child("EqualsValueClause"))
+            ):
+                yield Assignment(part, part, given.parts[0], [part.name], None)
+
+    def _process(self, part: Part) -> Process:
+        timed = part.parts[-1] if part.parts[-1].kind == "TimingControlStatement" else None
+        control, body = (timed.parts[0], timed.parts[-1]) if timed else (None, part.parts[-1])
+        events = control.find("SignalEventExpression") if control else []
+        process = Process(part, body, control, [event for event in events if event.tokens])
+        first = next(iter(items(body)), None)
+        if process.edges and first is not None and first.kind == IF and (level := _level(first.parts[0])):
+            name, high = level
+            edge = next((e for e in process.edges if len(process.edges) > 1 and e.parts[0].text == name), None)
+            values = [a.parts[-1] for a in first.parts[1].walk() if a.kind.endswith("AssignmentExpression")]
+            is_input = name in self.signals and self.signals[name].role == "input"
+            if edge or (is_input and (_RESET_NAME.search(name) or all(map(self.is_constant, values)))):
+                process.reset = Reset(first, name, high, edge)
+        return process
+
+
+def anatomies(text: str, failing: frozenset[str] = frozenset()) -> list[Anatomy]:
+    modules = tree_of(text).find("ModuleDeclaration")
+    return [Anatomy(module, failing if len(modules) == 1 else frozenset()) for module in modules]
+
+
+def items(statement: Part) -> list[Part]:
+    """The statements of a block, or the statement itself."""
+    return (
+        [part for part in statement.parts if part.kind.endswith("Statement")]
+        if statement.kind == BLOCK
+        else [statement]
+    )
+
+
+def else_of(statement: Part) -> Part | None:
+    clause = statement.child("ElseClause")
+    return clause.parts[0] if clause and clause.parts else None
+
+
+def _level(condition: Part) -> tuple[str, bool] | None:
+    """The one signal that a condition tests, and whether for 1."""
+    condition = condition.bare
+    if condition.kind == "IdentifierName":
+        return condition.name, True
+    inner = _level(condition.parts[0]) if condition.parts else None
+    if inner and condition.kind in NEGATIONS:
+        return inner[0], not inner[1]
+    if inner and condition.kind in COMPARISONS[:2] and (literal := literal_of(condition.parts[-1])):
+        return inner[0], inner[1] == (bool(literal.value) == (condition.kind == "EqualityExpression"))
+    return None

@@ -1,0 +1,112 @@
+"""One small change to a module, and how changes combine."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from autochip_lsp.repair.layout import edited
+from autochip_lsp.repair.tree import Part
+from autochip_lsp.verilog import edits, lexical
+from autochip_lsp.verilog.edits import Edit
+
+_QUOTED = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    sentence: str
+    edits: tuple[Edit, ...]
+    cost: float = 0.0
+    """How unlikely it is to be the fix, and how much it asks of a reader."""
+    rule: str = ""
+
+
+def change(sentence: str, *changes: Edit, cost: float = 0.0) -> Change:
+    return Change(sentence, changes, cost)
+
+
+def quoted(text: str) -> str:
+    text = " ".join((lexical.without_comments(text) if "/" in text else text).split()).removesuffix(";")
+    return f"`{text if len(text) <= _QUOTED else text[: _QUOTED - 3] + '...'}`"
+
+
+def rewrite(part: Part, *changes: Edit, cost: float = 0.0) -> Change:
+    """Edits inside an expression, told with as much of what surrounds it as is easy to read."""
+    shown = part
+    while (parent := shown.parent) and parent.end - parent.start <= 36 and _is_expression(parent):
+        shown = parent
+    if shown.end - shown.start > _QUOTED:
+        start, end = min(edit.start for edit in changes), max(edit.end for edit in changes)
+        around = re.search(r"\S*\s*\S*\s*\Z", part.whole[max(shown.start, start - 30) : start])
+        after = re.match(r"\s*\S*", part.whole[end : min(shown.end, end + 15)])
+        shown = Part("Text", start - len(around[0] if around else ""), end + len(after[0] if after else ""), part.whole)
+    return Change(f"{quoted(shown.text)} changed to {quoted(edited(shown, changes))}", changes, cost)
+
+
+def becomes(part: Part, text: str, cost: float = 0.0) -> Change:
+    return rewrite(part, part.to(text), cost=cost)
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = [f"`{name}`" for name in names]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def applied(text: str, change: Change) -> str | None:
+    """None if its edits get in each other's way."""
+    try:
+        return edits.apply(text, change.edits)
+    except ValueError:
+        return None
+
+
+def rebased(changes: Sequence[Edit], over: Sequence[Edit]) -> tuple[Edit, ...] | None:
+    """Edits of a text, for that text after other edits. None if the two touch."""
+    moved = []
+    for edit in changes:
+        shift = 0
+        for other in over:
+            if other.end <= edit.start and (other.start, other.end) != (edit.start, edit.end):
+                shift += len(other.text) - (other.end - other.start)
+            elif other.start < edit.end or other.start == edit.start == edit.end == other.end:
+                return None
+        moved.append(Edit(edit.start + shift, edit.end + shift, edit.text))
+    return tuple(moved)
+
+
+def in_sequence(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """Changes to one text, each made to follow those before it. One that touches an earlier one is left out."""
+    chain: list[Change] = []
+    for one in changes:
+        moved: tuple[Edit, ...] | None = one.edits
+        for earlier in chain:
+            moved = rebased(moved, earlier.edits) if moved else None
+        if moved:
+            chain.append(replace(one, edits=moved))
+    return tuple(chain)
+
+
+def replayed(origin: str, steps: Iterable[Change]) -> str:
+    for step in steps:
+        origin = edits.apply(origin, step.edits)
+    return origin
+
+
+def leaving_out(origin: str, steps: Sequence[Change], index: int) -> tuple[Change, ...] | None:
+    """The same steps without one. None if a later one builds on it."""
+    text, undo, shift = replayed(origin, steps[:index]), [], 0
+    for edit in sorted(steps[index].edits, key=lambda edit: (edit.start, edit.end)):
+        undo.append(Edit(edit.start + shift, edit.start + shift + len(edit.text), text[edit.start : edit.end]))
+        shift += len(edit.text) - (edit.end - edit.start)
+    kept = list(steps[:index])
+    for step in steps[index + 1 :]:
+        moved, later = rebased(step.edits, undo), rebased(undo, step.edits)
+        if moved is None or later is None:
+            return None
+        kept.append(replace(step, edits=moved))
+        undo = list(later)
+    return tuple(kept)
+
+
+def _is_expression(part: Part) -> bool:
+    return part.kind.endswith(("Expression", "Select", "Name", "Declarator", "EqualsValueClause", "Connection"))

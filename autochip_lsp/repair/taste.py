@@ -1,0 +1,121 @@
+"""What would make an engineer send a repair back, although it passes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.repair.anatomy import BLOCK, IF, Anatomy, anatomies, else_of, items
+from autochip_lsp.repair.layout import negated
+from autochip_lsp.repair.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, value_of
+from autochip_lsp.repair.tree import NAMES, Part
+from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog.lint import lint
+
+_CHAINS = (*BITWISE, *LOGICAL)
+
+
+def flaws(module: str) -> Counter[str]:
+    """Counts by kind, from the syntax alone. A repair may not raise any of them."""
+    checks = (_needless_choices, _needless_terms, _needless_statements, _leftovers)
+    return Counter(flaw for anatomy in anatomies(module) for check in checks for flaw in check(anatomy))
+
+
+def lint_findings(project: Project, module: str) -> Counter[str]:
+    return Counter(found.code for found in lint(project.files(module, with_testbench=False), project.design.path))
+
+
+def _key(part: Part) -> str:
+    return lexical.fingerprint(part.bare.text).replace("~", "!").replace("1'b", "")
+
+
+def _opposite(part: Part) -> str:
+    return lexical.fingerprint(negated(part.bare)).replace("~", "!").replace("1'b", "")
+
+
+def _needless_choices(module: Anatomy) -> Iterator[str]:
+    for part in module.module.find(IF, "ConditionalExpression"):
+        test, then = part.parts[:2]
+        otherwise = else_of(part) if part.kind == IF else part.parts[-1]
+        if module.is_constant(test):
+            yield "a condition that is constant"
+        if otherwise is not None and list(map(_key, items(then))) == list(map(_key, items(otherwise))):
+            yield "two branches that are the same"
+        inner, outer = part, part.above(IF, "ConditionalExpression")
+        asked = {key for term in _terms(test, LOGICAL) for key in (_key(term), _opposite(term))}
+        while outer is not None:
+            settled = _terms(
+                outer.parts[0], ("LogicalAndExpression" if outer.parts[1].holds(inner) else "LogicalOrExpression",)
+            )
+            if not outer.parts[0].holds(part) and asked.intersection(map(_key, settled)):
+                yield "a condition that is already settled"
+            inner, outer = outer, outer.above(IF, "ConditionalExpression")
+    for case in module.module.find("CaseStatement"):
+        labels = [label for arm in case.parts if arm.kind == "StandardCaseItem" for label in arm.parts[:-1]]
+        values = [label.text if (value := value_of(label, module.signals)) is None else value for label in labels]
+        yield from ["a label that occurs twice"] * (len(values) - len(set(values)))
+
+
+def _needless_terms(module: Anatomy) -> Iterator[str]:
+    for part in module.module.find(*_CHAINS, *COMPARISONS, *NEGATIONS, "SubtractExpression"):
+        if part.kind in NEGATIONS:
+            yield from ["a double negation"] * (part.parts[-1].bare.kind in NEGATIONS)
+        elif part.kind not in _CHAINS:
+            fixed = part.kind in COMPARISONS and module.is_constant(part)
+            yield from ["a comparison that is settled"] * (fixed or _key(part.parts[0]) == _key(part.parts[-1]))
+        elif part.parent is None or part.parent.kind != part.kind:
+            terms = _terms(part, (part.kind,))
+            factors = [
+                set(map(_key, _terms(term, (term.bare.kind,) if term.bare.kind in _CHAINS else ()))) for term in terms
+            ]
+            for (one, mine), (other, theirs) in (
+                combinations(zip(terms, factors, strict=True), 2) if len(terms) < 40 else ()
+            ):
+                if mine <= theirs or theirs <= mine or (not one.bare.parts[1:] and _opposite(one) == _key(other)):
+                    yield "a term that another makes needless"
+            yield from ("a constant in logic" for term in terms if module.width(term) == 1 and module.is_constant(term))
+
+
+def _needless_statements(module: Anatomy) -> Iterator[str]:
+    for assignment in module.assignments:
+        if assignment.left.text == assignment.right.bare.text:
+            yield "an assignment of a signal to itself"
+        block = assignment.statement.parent
+        later = [s for s in items(block) if s.start > assignment.part.start] if block and block.kind == BLOCK else []
+        for statement in later:
+            again = statement.kind == "ExpressionStatement" and statement.parts[0].parts[:1]
+            if (
+                again
+                and again[0].text == assignment.left.text
+                and (
+                    assignment.part.tokens[0].text == "<="
+                    or not set(assignment.targets) & set(statement.parts[0].parts[-1].mentions())
+                )
+            ):
+                yield "an assignment that is overwritten"
+            if assignment.part.tokens[0].text != "<=" and set(assignment.targets) & set(statement.mentions()):
+                break
+    yield from ("an empty branch" for part in module.module.find(BLOCK, "EmptyStatement") if not part.parts)
+
+
+def _leftovers(module: Anatomy) -> Iterator[str]:
+    written = {name for assignment in module.assignments for name in assignment.targets}
+    labels = {label for arm in module.module.find("StandardCaseItem") for label in arm.parts[:-1]}
+    lefts = {part for a in module.assignments for part in (a.left, *(a.left.parts if a.left.kind not in NAMES else ()))}
+    read = {part.name for part in module.module.find(*NAMES) if part not in lefts}
+    loaded = {name for assignment in module.assignments for name in assignment.right.mentions()}
+    wired = {name for end in module.module.find("HierarchicalInstance") for name in end.mentions()}
+    for signal in module.signals.values():
+        if signal.role == "internal" and signal.name not in read:
+            yield "a signal that nothing reads"
+        if signal.role in ("internal", "output") and signal.name not in written | wired:
+            yield "a signal that nothing drives"
+    for label in labels:
+        case = label.above("CaseStatement")
+        if module.role(label) == "constant" and label.name not in loaded and case and case.parts[0].name in written:
+            yield "a state that is never entered"
+
+
+def _terms(part: Part, kinds: tuple[str, ...]) -> list[Part]:
+    part = part.bare
+    return [term for side in part.parts for term in _terms(side, kinds)] if part.kind in kinds else [part]
