@@ -10,7 +10,6 @@ from autochip_lsp.bench.ledger import Bill, Ledger
 from autochip_lsp.bench.results import Charge
 from autochip_lsp.models import Entry, Model, ProviderError, Reply, Request, Usage
 from autochip_lsp.models.exchange import estimate_usage
-from autochip_lsp.models.model import Partial
 
 _GRACE_SECONDS = 30.0
 
@@ -100,8 +99,8 @@ class Metered(Model):
             self._meter.errors.append(error)
             raise
 
-    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
-        """Always the whole reply, so that its count of tokens is the provider's own."""
+    async def complete(self, request: Request) -> Reply:
+        """Never streamed or cut short, so that its count of tokens is the provider's own."""
         return await self._meter.complete(self._model, request)
 
     async def aclose(self) -> None:

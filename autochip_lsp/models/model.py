@@ -4,12 +4,14 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
-from autochip_lsp.models.exchange import Reply, Request, Usage
+from autochip_lsp.models.exchange import Reply, Request, Usage, estimate_tokens, estimate_usage
 
 Partial = Callable[[str], None]
-"""Is given each piece of a reply's text as it is written."""
+"""Is given a reply's text so far, each time that it grows."""
 
+_TOKENS_ON_THE_WAY = 32
 _REASONING = re.compile(
     r"[:/](o\d|gpt-[5-9]|gpt-oss|claude-[a-z]+-[5-9]|gemini-(2\.5|[3-9])|magistral|deepseek-r|qwq|qwen3)|think|reason",
     re.IGNORECASE,
@@ -30,8 +32,12 @@ class Model(ABC):
         """Do the slow set-up, off the event loop, once. Raises a fatal `ProviderError` if the model cannot be used."""
 
     @abstractmethod
-    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
+    async def complete(self, request: Request) -> Reply:
         """One reply, or a `ProviderError`. Cancelling the task closes the connection."""
+
+    async def stream(self, request: Request, partial: Partial) -> Reply:
+        """As `complete`, showing the text on the way where the model can."""
+        return await self.complete(request)
 
     @abstractmethod
     async def aclose(self) -> None:
@@ -48,6 +54,14 @@ class Model(ABC):
     @abstractmethod
     def estimate_cancelled(self, request: Request) -> Usage:
         """A guess at what is billed for a request that was dropped before its reply."""
+
+    def estimate_interrupted(self, request: Request, text: str) -> Usage:
+        """A guess at what is billed for a stream that was closed after this text."""
+        if not text or _REASONING.search(self.name):
+            # Hidden reasoning is billed too, and the text says nothing of its length.
+            blind = self.estimate_cancelled(request)
+            return replace(blind, output_tokens=min(blind.output_tokens + estimate_tokens(text), request.max_tokens))
+        return estimate_usage(request, estimate_tokens(text) + _TOKENS_ON_THE_WAY)
 
     def reply_tokens(self, module_chars: int) -> int:
         """A cap that leaves room to write a module of this size out again."""

@@ -4,22 +4,25 @@ from typing import Any, Protocol
 
 from autochip_lsp.models.exchange import Reply, Request, Usage, encodable, estimate_tokens, estimate_usage
 from autochip_lsp.models.faults import Fault, dig
+from autochip_lsp.models.model import Partial
 from autochip_lsp.settings import Endpoint
 
 CONNECT_SECONDS = 10.0
+# The SDKs drop a connection after 5 s, which is less than a round of local repair or a designer's next command.
+_KEEP_SECONDS = 55.0
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
 class Provider(Protocol):
     """One wire protocol. Retries, time limits, prices and the wording of errors are not its concern."""
 
-    async def send(self, request: Request) -> Reply:
-        """One attempt. Raises `Fault`."""
+    async def send(self, request: Request, partial: Partial | None = None) -> Reply:
+        """One attempt, streamed if there is a `partial` to show it to. Raises `Fault`."""
 
     async def aclose(self) -> None: ...
 
 
-def http_options(endpoint: Endpoint, key: str) -> dict[str, Any]:
+def http_options(endpoint: Endpoint, key: str, limits: Any) -> dict[str, Any]:
     """Options for an SDK's HTTP client, so that the design and the key go to the named host and nowhere else."""
 
     async def drop_account_headers(request: Any) -> None:
@@ -30,6 +33,7 @@ def http_options(endpoint: Endpoint, key: str) -> dict[str, Any]:
         request.headers["authorization"] = f"Bearer {key}"
 
     return {
+        "limits": type(limits)(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=_KEEP_SECONDS),
         "follow_redirects": False,
         # A proxy in the environment would carry a local request off the machine.
         "trust_env": not (endpoint.local or endpoint.loopback),

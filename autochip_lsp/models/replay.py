@@ -12,7 +12,7 @@ from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models.exchange import Reply, Request, Usage, encodable, estimate_tokens, estimate_usage
 from autochip_lsp.models.faults import ProviderError, parse_json
-from autochip_lsp.models.model import Model, Partial
+from autochip_lsp.models.model import Model
 from autochip_lsp.models.provider import count
 
 _FORMAT = 'Each line must be a JSON object with "task" and "text" as strings, and "depth" and "index" from 0.'
@@ -62,7 +62,7 @@ class ReplayModel(Model):
     async def prepare(self) -> None:
         """The replies are in memory already."""
 
-    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
+    async def complete(self, request: Request) -> Reply:
         entry = self._entries.get((request.depth, request.index))
         if entry is None:
             place = f"depth {request.depth}, index {request.index}"

@@ -11,6 +11,7 @@ from autochip_lsp.models.faults import Fault, ProviderError, explain
 from autochip_lsp.models.model import Model, Partial
 from autochip_lsp.models.prices import Tariff, dearest, find_tariff
 from autochip_lsp.models.provider import Provider
+from autochip_lsp.models.streaming import refuses_streams
 from autochip_lsp.settings import Endpoint, Settings
 
 RETRIES = 3
@@ -27,11 +28,18 @@ class ServedModel(Model):
         self._endpoint, self._key, self._settings = endpoint, key, settings
         self._provider: Provider | None = None
         self._last_output_tokens = 512
+        self._streams = True
 
     async def prepare(self) -> None:
         await self._prepared()
 
-    async def complete(self, request: Request, partial: Partial | None = None) -> Reply:
+    async def complete(self, request: Request) -> Reply:
+        return await self._ask(request, None)
+
+    async def stream(self, request: Request, partial: Partial) -> Reply:
+        return await self._ask(request, partial)
+
+    async def _ask(self, request: Request, partial: Partial | None) -> Reply:
         provider = await self._prepared()
         # Anthropic rejects a blank message, and a full context can hold a blank reply.
         messages = tuple(Message(m.role, encodable(m.text) if m.text.strip() else "(empty)") for m in request.messages)
@@ -39,7 +47,7 @@ class ServedModel(Model):
         retries, waited = 0, 0.0
         while True:
             try:
-                reply = await self._attempt(provider, request)
+                reply = await self._attempt(provider, request, partial)
             except Fault as fault:
                 # The reservation covers one bill, so what may have been billed is repeated only where that is free.
                 if not fault.passing or retries == RETRIES or (fault.maybe_billed and self.worst_case(request) != 0):
@@ -100,10 +108,17 @@ class ServedModel(Model):
                 raise ProviderError(explain(fault, self._endpoint, self._key), "setup", fatal=True) from None
             return provider
 
-    async def _attempt(self, provider: Provider, request: Request) -> Reply:
+    async def _attempt(self, provider: Provider, request: Request, partial: Partial | None) -> Reply:
         seconds = self._settings.request_seconds
         try:
             async with asyncio.timeout(seconds):
+                if partial and self._streams:
+                    try:
+                        return await provider.send(request, partial)
+                    except Fault as fault:
+                        if not refuses_streams(fault):
+                            raise
+                        self._streams = False
                 return await provider.send(request)
         except TimeoutError:
             raise Fault("timeout", f"did not answer within {seconds:g} s", maybe_billed=True) from None

@@ -27,9 +27,9 @@ _ROUTES = {
     "/compatible/v1/chat/completions": "compatible",
 }
 _FIELDS = {
-    "openai": {"model", "messages", "max_completion_tokens"},
-    "anthropic": {"model", "messages", "max_tokens", "system"},
-    "compatible": {"model", "messages", "max_tokens"},
+    "openai": {"model", "messages", "max_completion_tokens", "stream", "stream_options"},
+    "anthropic": {"model", "messages", "max_tokens", "system", "stream"},
+    "compatible": {"model", "messages", "max_tokens", "stream", "stream_options"},
 }
 
 
@@ -72,6 +72,15 @@ class Held:
     answer: Any
     seconds: float = 0.0
     until: threading.Event | None = None
+
+
+@dataclass(frozen=True)
+class Rambling:
+    """A reply whose `rest` comes only after the event; never, by default. Unstreamed, all of it waits."""
+
+    start: str
+    rest: str = "And now a long explanation."
+    until: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True)
@@ -205,7 +214,27 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(
                 b'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 900\r\n\r\n{"id": "'
             )
-        return None if self.close_connection else self._send(_response(request, answer))
+        return None if self.close_connection else self._deliver(request, answer)
+
+    def _deliver(self, request: StubRequest, answer: Any) -> None:
+        rambling = answer if isinstance(answer, Rambling) else None
+        raw = _response(request, rambling.start + rambling.rest if rambling else answer)
+        parts = [raw.body if isinstance(raw.body, str) else json.dumps(raw.body)]
+        if (
+            request.body.get("stream")
+            and raw.status == 200
+            and not isinstance(answer, Raw)
+            and answer is not Fault.HTML
+        ):
+            parts = _events(request, raw.body, len(rambling.start) if rambling else 20)
+            raw = Raw(200, "".join(parts), {"Content-Type": "text/event-stream"})
+        if rambling is None:
+            return self._send(raw)
+        self._send(raw, but=len(parts[-1]))
+        self.close_connection = not self._hold(Held(None, until=rambling.until), request)
+        if not self.close_connection:
+            self.wfile.write(parts[-1].encode())
+        return None
 
     def _hold(self, held: Held, request: StubRequest) -> bool:
         """Whether the client is still there when the wait is over."""
@@ -226,7 +255,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             return True
 
-    def _send(self, raw: Raw) -> None:
+    def _send(self, raw: Raw, but: int = 0) -> None:
         is_text = isinstance(raw.body, str)
         data = (raw.body if is_text else json.dumps(raw.body)).encode()
         self.send_response(raw.status)
@@ -234,7 +263,31 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**headers, **raw.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(data[: len(data) - but])
+
+
+def _events(request: StubRequest, body: dict[str, Any], split: int) -> list[str]:
+    """A reply as server-sent events: those up to character `split` of its text, and the others."""
+    usage = body.get("usage")
+    if request.wire == "anthropic":
+        text = "".join(block.get("text", "") for block in body["content"])
+        first, second = (
+            {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": part}}
+            for part in (text[:split], text[split:])
+        )
+        thought = {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm."}}
+        start = {"type": "message_start", "message": {"content": [], "usage": usage and usage | {"output_tokens": 1}}}
+        counted = usage and {"output_tokens": usage["output_tokens"]}
+        end = {"type": "message_delta", "delta": {"stop_reason": body["stop_reason"]}, "usage": counted}
+        halves = [[start, thought, first], [second, end, {"type": "message_stop"}]]
+        return ["".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in half) for half in halves]
+    choice = body["choices"][0]
+    text = choice["message"]["content"] or ""
+    first, second = ({"choices": [{"delta": {"content": part}}]} for part in (text[:split], text[split:]))
+    end = {"choices": [{"delta": {"refusal": choice["message"]["refusal"]}, "finish_reason": choice["finish_reason"]}]}
+    counts = [{"choices": [], "usage": usage}] if request.body.get("stream_options", {}).get("include_usage") else []
+    early, late = ("".join(f"data: {json.dumps(e)}\n\n" for e in half) for half in ([first], [second, end, *counts]))
+    return [early, f"{late}data: [DONE]\n\n"]
 
 
 def _rejection(request: StubRequest, models: Collection[str] | None) -> Raw | Fault | None:
