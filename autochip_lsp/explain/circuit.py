@@ -39,6 +39,8 @@ class Variable:
     driven: bool = False
     clocked: bool = False
     constant: bool = False
+    too_narrow: bool = False
+    """Something selects, assigns or expects more bits than it has."""
 
 
 @dataclass
@@ -85,6 +87,7 @@ class Branch(NamedTuple):
 class Loop(NamedTuple):
     condition: Site
     body: "list[Action]"
+    written: tuple[int, ...]
 
 
 class Block(NamedTuple):
@@ -138,6 +141,8 @@ class Circuit:
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
+    misfits: set[int] = field(default_factory=set)
+    """Statements with a width or an index that does not fit."""
 
     def cone(self, variable: int) -> set[int]:
         """The variables that can affect this one."""

@@ -25,6 +25,8 @@ class Check:
     """For each bit that is compared. Empty for a check that has no expected value to give."""
     mentioned: tuple[int, ...] = ()
     """For such a check, the outputs that it looks at."""
+    guards: tuple[int, ...] = ()
+    """The outputs that decide whether the check is made, such as a valid flag."""
     indirect: bool = False
     """The comparison is in a continuous assignment, whose result the statement reads."""
 
@@ -130,7 +132,9 @@ class _Reader:
             start = stop
         hook = Hook(*at, condition.failing, actual, expected, len(origins) or 1, tuple(pieces))
         place = Place.of_span(first[0], self.elaboration.files.texts[first[0]], first[1], max(first[1], last[1]))
-        return Check(hook, place, tuple(origins))
+        tests = [above.predicate for above in ancestors(statement) if kind(above) == "ConditionalStatement"]
+        guards = [output for test in tests for output in self.wiring.mentioned(test, self.body)]
+        return Check(hook, place, tuple(origins), guards=tuple(guards))
 
     def _waits_in_macro(self, statement: Node) -> bool:
         """A hook goes before the macro's use, which is too early if time passes inside it."""

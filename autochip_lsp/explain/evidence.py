@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from autochip_lsp.explain import logic
 from autochip_lsp.explain.machine import Use
+from autochip_lsp.explain.oddities import oddities
 from autochip_lsp.explain.replay import Effect, Replay, Seen
 from autochip_lsp.explain.tracer import UNSET
 
@@ -46,6 +47,18 @@ class Evidence:
         for process in circuit.processes:
             if process.event is not None and cone.intersection(process.writes):
                 found[process.event]["cone"] = 1
+                found[process.event]["event of the unset"] = self.unknown and not set(self.unset).isdisjoint(
+                    process.writes
+                )
+        for variable in (circuit.variables[number] for number in cone):
+            if variable.declaration is not None and variable.too_narrow:
+                found[variable.declaration]["cone"] = 1
+        for statement, sign in oddities(circuit):
+            found[statement][sign] = 1
+        for number, source in enumerate(circuit.statements):
+            found[number]["length"] = source.kind != "declaration" and min(
+                math.log2(1 + (source.end - source.start) / 10) / 4, 1
+            )
         values = Counter((circuit.statements[u.statement].module, u.bits) for u in self._ran("parameter"))
         for use in self._ran("parameter"):
             found[use.statement]["same value"] = values[circuit.statements[use.statement].module, use.bits] > 1
@@ -88,6 +101,11 @@ class Evidence:
             "in all failures": failed == len(self.onsets),
             "in passes": len(passed) / max(len(self.passes), 1),
             "spectrum": failed / math.sqrt(len(self.onsets) * (failed + len(passed))) if failed else 0,
+            "in all wrong bits": bool(mask & self.failure.common),
+            "in right bits": bool(mask & self.failure.right),
+            "only in wrong bits": bool(self.failure.right and mask & self.failure.why & ~self.failure.right),
+            "passes X on": self.unknown and any(not logic.known("".join(self.uses[use].context)) for use in uses),
+            "copy": all(self.uses[use].context == (self.uses[use].bits,) for use in uses) and len(best.bits) > 1,
             "new statement": 1 / (1 + before),
             "new use": 1 / (1 + _count(self.passed_before, uses[0])),
             "recent use": 1 / (1 + (self.failure.moment - max(self.first[use] for use in uses)) / 2),

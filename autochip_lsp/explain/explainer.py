@@ -18,7 +18,7 @@ from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
 
 _log = logging.getLogger(__name__)
 # Counted in statements replayed and not in seconds, so that an explanation is the same on every machine.
-_TRIAL_WORK = (100_000, 25_000, 15_000, 10_000)
+_TRIAL_WORK = (60_000, 15_000, 10_000, 5_000)
 _MAX_REPLAYS = 3
 _MAX_ROWS = 24
 _CLEARLY = 0.9

@@ -50,8 +50,8 @@ def unconverted(expression: Ast) -> Ast:
 class Expressions:
     """Compiles the expressions of one site, and gathers in `reads` the variables that they name."""
 
-    def __init__(self, symbols: Symbols, scope: Ast, call: Callable[[Ast], Reference]) -> None:
-        self.symbols, self.scope, self._call = symbols, scope, call
+    def __init__(self, symbols: Symbols, scope: Ast, statement: int, call: Callable[[Ast], Reference]) -> None:
+        self.symbols, self.scope, self.statement, self._call = symbols, scope, statement, call
         self.reads: dict[int, None] = {}
         self.implicit: Compute | None = None
         """The operand that is not written: the target of `+=`, or the port of an output's connection."""
@@ -96,9 +96,28 @@ class Expressions:
             if base is None or chosen is None:
                 return None
             position = (left - chosen if descending else chosen - left) - shift
-            return None if single and not 0 <= position < count else base + position * element
+            if not 0 <= position <= count - width // element:
+                self.symbols.misfit(self.statement, variable)
+                if single:
+                    return None
+            return base + position * element
 
         return Reference(variable, start, width)
+
+    def fit(self, holder: Ast, value: Ast, compared: bool = False) -> None:
+        """Note a name that is assigned, or compared with, something plainly wider or narrower."""
+        holder, value = unconverted(holder), unconverted(value)
+        if holder.kind.name != "NamedValue" or not (holder.type.isIntegral and value.type.isIntegral):
+            return
+        room, fixed = holder.type.bitWidth, value.eval(ast.EvalContext(self.scope))
+        if fixed and value.kind.name in ("IntegerLiteral", "NamedValue"):
+            if len(constant_bits(fixed, value.type.bitWidth).lstrip("0xz")) > room:
+                self.symbols.misfit(self.statement, self.symbols.variable(holder.symbol))
+        elif not compared and value.kind.name in ("NamedValue", "Concatenation", "RangeSelect"):
+            narrow = holder if value.type.bitWidth > room else value
+            if value.type.bitWidth != room and 32 not in (room, value.type.bitWidth):
+                named = narrow.kind.name == "NamedValue"
+                self.symbols.misfit(self.statement, self.symbols.variable(narrow.symbol) if named else None)
 
     def _is_variable(self, parameter: Ast) -> bool:
         """A module's parameter is a variable that is set once, so that it can be a suspect. A genvar is not."""
@@ -147,6 +166,8 @@ class Expressions:
     def _binary(self, expression: Ast, width: int) -> Compute:
         function, signed = logic.BINARY[expression.op.name], bool(expression.left.type.isSigned)
         left, right = self.value(expression.left), self.value(expression.right)
+        if "quality" in expression.op.name:
+            self.fit(expression.left, expression.right, compared=True)
         deciding = _DECIDING.get(expression.op.name) if width == 1 else None
 
         def compute(values: Sequence[str], reads: Reads) -> str:

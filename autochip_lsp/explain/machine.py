@@ -246,6 +246,7 @@ class Machine:
             while (test := self.evaluate(action.condition, why))[1] == "1":
                 if (label := self.run(action.body, test[2])) is not None:
                     return label
+            self.passed_over(action.written, test[2])
             return None
         if type(action) is Block:
             label = self.run(action.body, why)

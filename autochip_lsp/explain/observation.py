@@ -86,7 +86,11 @@ def _clock(circuit: Circuit) -> tuple[int, bool] | None:
         if len(process.edges) == 1 or edge.variable not in process.reads
         if (source := circuit.source_of(edge.variable)) is not None and circuit.variables[source].width == 1
     )
-    return votes.most_common(1)[0][0] if votes else None
+    if votes:
+        return votes.most_common(1)[0][0]
+    # A design that has lost its register has a clock all the same.
+    inputs = ((number, circuit.variables[number]) for number in circuit.inputs)
+    return next(((n, True) for n, one in inputs if one.width == 1 and one.name.lower() in ("clk", "clock")), None)
 
 
 def _ports(circuit: Circuit, clock: int | None) -> list[Probed]:

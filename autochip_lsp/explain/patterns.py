@@ -25,7 +25,7 @@ def find_pattern(
     compared = [sample for sample in samples if name in sample.expected]
     wrong = [sample for sample in compared if name in sample.wrong]
     if len(wrong) < 2:
-        return None
+        return _in_reset(name, compared, signals) if wrong else None
     return (
         _inverted(name, compared)
         or _stuck(name, compared)

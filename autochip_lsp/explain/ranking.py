@@ -16,14 +16,18 @@ from autochip_lsp.verilog import lines
 from autochip_lsp.verilog.diagnostic import Place
 
 _MAX_SUSPECTS = 12
+_RELATED = ("cone", "involved", "unset", "second driver", "written twice", "odd target")
 
 
 def weigh(evidence: Evidence, work: int, cancel: Cancel) -> dict[int, Signs]:
     """The signs of every statement, with those of as many trials as `work` allows."""
     signs, failure, replay = evidence.signs(), evidence.failure, evidence.replay
     if failure.faithful and failure.output in replay.stretch.samples[failure.sample].expected:
-        order = sorted(evidence.involved, key=lambda statement: -log_odds(signs[statement]))
-        effects = best_effects(replay, failure, {n: evidence.involved[n] for n in order}, work, cancel)
+        # An event that never came led to nothing, and may be the fault for that very reason.
+        events: dict[int, list[int]] = {n: [] for n, one in signs.items() if "event" in one and "cone" in one}
+        suspects = {**events, **evidence.involved}
+        order = sorted(suspects, key=lambda statement: -log_odds(signs[statement]))
+        effects = best_effects(replay, failure, {n: suspects[n] for n in order}, work, cancel)
         for statement, more in trial_signs(effects).items():
             signs[statement] |= more
     return signs
@@ -45,7 +49,7 @@ def by_line(observation: Observation) -> list[list[int]]:
 
 def rank(observation: Observation, signs: Mapping[int, Signs], output: int) -> tuple[Suspect, ...]:
     circuit = observation.circuit
-    related = {n: s for n, s in signs.items() if s.keys() & {"cone", "involved", "unset"} or log_odds(s) > 0}
+    related = {n: s for n, s in signs.items() if not s.keys().isdisjoint(_RELATED)}
     if not circuit.variables[output].driven or not related:
         related = {circuit.variables[output].declaration or 0: {}}
     odds = {number: math.exp(log_odds(one)) for number, one in related.items()}

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple
 
 from autochip_lsp.explain.machine import Change, Evaluations, Machine, OutOfWork
@@ -12,7 +14,7 @@ from autochip_lsp.explain.trace import agrees, differing
 from autochip_lsp.explain.tracer import Tracer
 
 _HORIZON = 120
-_TRACING_WORK = 60_000
+_TRACING_WORK = 40_000
 _SHORT_RUN_UP = 3
 
 
@@ -27,6 +29,10 @@ class Seen(NamedTuple):
     """The uses that led to it; where it is wrong, to its wrong bits."""
     faithful: bool
     """The replay gives the value that Icarus gave."""
+    common: int = 0
+    """The uses that led to every one of the wrong bits."""
+    right: int = 0
+    """The uses that led to the bits that are right, where others are wrong."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class Replay:
     def __init__(self, observation: Observation, stretch: Stretch, failing: int) -> None:
         self.observation, self.stretch = observation, stretch
         self.outputs = {one.signal.name: one.span for one in observation.probed if one.signal.role == "output"}
+        spans = list(self.outputs.values())
+        self._guards = {check.place: [spans[output] for output in check.guards] for check in observation.checks}
         at = next(n for n, moment in enumerate(stretch.moments) if failing in moment.steps)
         for self.begin in dict.fromkeys((0, max(0, at - _SHORT_RUN_UP))):
             self.evaluations = Evaluations(observation.circuit)
@@ -104,11 +112,16 @@ class Replay:
         for name in names:
             variable, _, width = span = self.outputs[name]
             wrong, expected = name in sample.wrong, sample.expected.get(name)
-            why = 0 if wrong and expected else tracer.why(span)
-            for bit in differing(sample.values[name], expected) if wrong and expected else ():
-                why |= tracer.why((variable, width - 1 - bit, width - bit))
+            why, common, right = tracer.why(span), 0, 0
+            if wrong and expected:
+                bits = set(differing(sample.values[name], expected))
+                causes = [tracer.why((variable, width - 1 - bit, width - bit)) for bit in range(width)]
+                why, common = (reduce(join, (causes[bit] for bit in bits)) for join in (or_, and_))
+                right = reduce(or_, (cause for bit, cause in enumerate(causes) if bit not in bits), 0)
+            for guard in self._guards[sample.wrong[name]] if wrong else ():
+                why |= tracer.why(guard)
             faithful = tracer.values[variable] == sample.values[name]
-            self.seen.append(Seen(number, tracer.moment, name, wrong, why, faithful))
+            self.seen.append(Seen(number, tracer.moment, name, wrong, why, faithful, common, right))
             judged += [(name, variable, expected, wrong)] if faithful and expected else []
         self._views[number] = progress, judged
 

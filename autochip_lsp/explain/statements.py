@@ -52,13 +52,14 @@ class Statements:
         self._calls = 0
 
     def expressions(self, statement: int) -> Expressions:
-        return Expressions(self.symbols, self.scope, lambda call: self._function(call, statement))
+        return Expressions(self.symbols, self.scope, statement, lambda call: self._function(call, statement))
 
     def assign(self, statement: int, expression: Ast, port: Reference | None = None) -> None:
         """An assignment, a step such as `i++`, or a call. `port` is the value of an output's connection."""
         reader, shape = self.expressions(statement), expression.kind.name
         if shape == "Assignment":
             written = reader.targets(expression.left)
+            reader.fit(expression.left, expression.right)
             if port or expression.isCompound:
                 reader.implicit = reader.use(port) if port else reader.value(expression.left)
             self.add(statement, reader, reader.value(expression.right), written, bool(expression.isNonBlocking))
@@ -172,6 +173,8 @@ class Statements:
             reader = self.expressions(statement)
             chosen, labels = reader.use(selector), [reader.value(label) for label in item.expressions]
             site = Site(statement, _matcher(chosen, labels, wild, signed), tuple(reader.reads))
+            for label in item.expressions:
+                reader.fit(written, label, compared=True)
             arms.append((site, self._body(item.stmt)))
             self._name_values(written, item.expressions)
         self._branch([*arms, (None, self._body(node.defaultCase))])
@@ -205,7 +208,7 @@ class Statements:
                 self.assign(head, step)
             steps, self.actions[done:] = self.actions[done:], []
         body = self._body(node.body)
-        self.actions.append(Block("break", [Loop(condition, [Block("continue", body), *steps])]))
+        self.actions.append(Block("break", [Loop(condition, [Block("continue", body), *steps], written_by(body))]))
 
     def _inline(self, call: Ast, statement: int) -> None:
         routine, self._calls = call.subroutine, self._calls + 1

@@ -77,6 +77,11 @@ class Symbols:
             raise Unsupported
         return self.statement(kind, node.sourceRange.start, node.sourceRange.end)
 
+    def misfit(self, statement: int, narrow: int | None) -> None:
+        self.circuit.misfits.add(statement)
+        if narrow is not None:
+            self.circuit.variables[narrow].too_narrow = True
+
     def declare(self, symbol: Ast) -> int:
         """For a net or variable of a module, which unlike a block's own can be probed."""
         number = self.variable(symbol)

@@ -11,6 +11,12 @@ UNSET = "unset"
 """The `bits` of the use that stands for a variable's never having been written."""
 
 
+class _ByBit(int):
+    """The causes of a value that is only a copy of others, whose bits each keep their own."""
+
+    bits: tuple[int, ...]
+
+
 class Tracer(Machine):
     def __init__(self, evaluations: Evaluations) -> None:
         super().__init__(evaluations)
@@ -42,15 +48,21 @@ class Tracer(Machine):
     def evaluate(self, site: Site, why: int) -> tuple[Outcome, str | None, int]:
         outcome = self.evaluations.of(site, self.values)
         self.first.setdefault(outcome.use, self.moment)
-        why |= 1 << outcome.use
+        why = own = why | 1 << outcome.use
         for span in outcome.live:
             why |= self.why(span)
+        if len(outcome.bits) > 1 and self._is_copy(outcome):
+            why = _ByBit(why)
+            why.bits = tuple([cause for span in outcome.live for cause in self._by_bit(span, own)])
         return outcome, outcome.bits, why
 
     def store(self, outcome: Outcome, bits: str, why: int) -> None:
         super().store(outcome, bits, why)
-        for variable, start, end, _ in outcome.stores:
-            self._blame(variable, start, end, why)
+        for variable, start, end, offset in outcome.stores:
+            self._blame(variable, start, end, int(why))
+            if isinstance(why, _ByBit) and self.circuit.variables[variable].word == 1:
+                causes = self.causes[variable]
+                self.causes[variable] = causes[:start] + why.bits[offset : offset + end - start] + causes[end:]
 
     def state_of(self, variables: Sequence[int]) -> Sequence[object]:
         return [(self.values[variable], self.causes[variable], self.kept[variable]) for variable in variables]
@@ -67,6 +79,19 @@ class Tracer(Machine):
     def passed_over(self, variables: Sequence[int], why: int) -> None:
         for variable in variables:
             self.kept[variable] |= why
+
+    def _is_copy(self, outcome: Outcome) -> bool:
+        live = outcome.live
+        varied = len(live) > 1 or any(len(self.causes[span[0]]) > 1 for span in live)
+        return varied and outcome.bits == "".join([self.values[variable][start:end] for variable, start, end in live])
+
+    def _by_bit(self, span: Span, own: int) -> Sequence[int]:
+        variable, start, end = span
+        if len(self.causes[variable]) == 1 or self.circuit.variables[variable].word > 1:
+            return (own | self.why(span),) * (end - start)
+        causes = self.causes[variable][start:end]
+        joined = {cause: cause | own | self.kept[variable] for cause in set(causes)}
+        return [joined[cause] for cause in causes]
 
     def _mark(self, use: Use) -> int:
         number = self.evaluations.number(use)

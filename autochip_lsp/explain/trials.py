@@ -117,7 +117,7 @@ class _Plan:
         values += [
             logic.BINARY["BinaryXor"](use.bits, logic.bits_of(1 << bit, width), False) for bit in range(min(width, 8))
         ]
-        return [v for v in dict.fromkeys(values) if v != use.bits and len(v) == width and logic.known(v)]
+        return [v for v in dict.fromkeys(values) if v != use.bits and len(v) == width and not v.strip("01")]
 
     def _other_edges(self, process: Process) -> Iterator[tuple[Edge, ...]]:
         edges = process.edges
