@@ -1,0 +1,123 @@
+--- Showing, accepting and discarding what a search proposed. The server makes the edit, having compared the text.
+local messages = require("autochip.messages")
+local review = require("autochip.review")
+local server = require("autochip.server")
+
+local M = {}
+
+--- The answer of `autochip.proposal`.
+---@class autochip.Proposal
+---@field module string
+---@field earned string
+---@field source string
+---@field replaces_edits boolean
+---@field steps string[]
+---@field caveats string[]
+
+---@param buffer integer
+local function close_review_of(buffer)
+  local open = review.current()
+  if open and open.buffer == buffer then
+    review.close()
+  end
+end
+
+---@param call autochip.Call With `bang`, edits made to the module since the search began are given up.
+function M.accept(call)
+  if not vim.bo[call.buffer].modifiable then
+    return messages.error("This buffer cannot be changed. To allow it, :set modifiable")
+  end
+  local arguments = vim.tbl_extend("force", call.arguments, { replace_edits = call.bang })
+  server.execute("accept", { buffer = call.buffer, arguments = arguments }, function(answer)
+    if not answer.applied then
+      return messages.error("Neovim did not apply the edit. Try :AutoChip accept again.")
+    end
+    close_review_of(call.buffer)
+    messages.info("Applied, and not yet saved. Undo takes it back.")
+  end, function(code)
+    if code == "edited" then
+      messages.warn("You edited the module since. :AutoChip! accept replaces your edits.")
+      return true
+    end
+  end)
+end
+
+---@param call autochip.Call
+function M.discard(call)
+  server.execute("discard", call, function()
+    close_review_of(call.buffer)
+    messages.info("Discarded. It will not be offered again.")
+  end)
+end
+
+---@param proposal autochip.Proposal
+---@return string[]
+local function notes_on(proposal)
+  local notes = { ("%s: %s."):format(proposal.module, proposal.earned) }
+  if proposal.replaces_edits then
+    table.insert(notes, "You have edited this module since the search began. Accepting replaces those edits.")
+  end
+  vim.list_extend(notes, proposal.steps)
+  for _, caveat in ipairs(proposal.caveats) do
+    table.insert(notes, ("It %s."):format(caveat))
+  end
+  return notes
+end
+
+--- The proposal as it applies to the present text.
+---@param call autochip.Call
+---@param on_review fun(review: autochip.Review?)
+local function fetch(call, on_review)
+  local asked_at = vim.api.nvim_buf_get_changedtick(call.buffer)
+  ---@param proposal autochip.Proposal?
+  server.execute("proposal", call, function(proposal)
+    if not (proposal and vim.api.nvim_buf_is_loaded(call.buffer)) then
+      return on_review(nil)
+    end
+    local same =
+      { buffer = call.buffer, arguments = vim.tbl_extend("force", call.arguments, { module = proposal.module }) }
+    local made ---@type autochip.Review
+    made = {
+      buffer = call.buffer,
+      source = proposal.source,
+      name = "proposal",
+      heading = (proposal.replaces_edits and "Replaces your edits: " or "Proposal: ") .. proposal.earned,
+      notes = notes_on(proposal),
+      is_diff = true,
+      accept = function()
+        -- The user agrees to lose only the edits that the diff has shown them.
+        local seen = vim.api.nvim_buf_get_changedtick(call.buffer) == asked_at
+        M.accept({ buffer = call.buffer, arguments = same.arguments, bang = proposal.replaces_edits and seen })
+      end,
+      discard = function()
+        M.discard(same)
+      end,
+      refresh = function()
+        fetch(same, function(fresh)
+          if review.current() == made and fresh then
+            review.update(fresh)
+          elseif review.current() == made then
+            messages.when_idle(function()
+              return review.current() == made and review.close()
+            end)
+          end
+        end)
+      end,
+    }
+    on_review(made)
+  end)
+end
+
+---@param call autochip.Call
+function M.diff(call)
+  fetch(call, function(made)
+    if not made then
+      return messages.warn("There is no proposal here. :AutoChip run searches for one.")
+    end
+    messages.when_idle(function()
+      review.open(made)
+    end)
+  end)
+end
+
+return M
