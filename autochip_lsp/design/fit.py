@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
 from autochip_lsp.design.file import Design
 from autochip_lsp.verilog import edits, lexical, lines
+
+_LOOKAHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,30 @@ def fit_text(original: str, module: str, ending: str) -> str:
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old_keys, new_keys, autojunk=len(mine) > 3000).get_opcodes():
         if tag == "equal":
             pieces += [line.text for line in mine[i:i_end]]
-        elif i_end - i == j_end - j:
-            for old, new in zip(mine[i:i_end], theirs[j:j_end], strict=True):
-                pieces.append(
-                    old.above + old.indent + _merged(old.code, new.code) + (old.comment or new.comment) + old.ending
-                )
-        else:
-            pieces += [mine[i].above] if i < i_end and j < j_end and not theirs[j].above.strip() else []
-            pieces += [adopted(line) for line in theirs[j:j_end]]
+            continue
+        for old, new in _paired(mine[i:i_end], theirs[j:j_end]):
+            if old is None:
+                pieces.append(adopted(new))
+            else:
+                code = _merged(old.code, new.code) + (old.comment or new.comment)
+                pieces.append(old.above + old.indent + code + old.ending)
     merged = "".join(pieces).rstrip()
     return merged if lexical.fingerprint(merged) == lexical.fingerprint(module) and _ends_in_code(merged) else module
+
+
+def _paired(mine: list[_Line], theirs: list[_Line]) -> Iterator[tuple[_Line | None, _Line]]:
+    """Each new line with the old one that it is a version of, if any."""
+    if len(mine) == len(theirs):
+        yield from zip(mine, theirs, strict=True)
+        return
+    for new in theirs:
+        likeness = [SequenceMatcher(None, old.code, new.code).ratio() for old in mine[:_LOOKAHEAD]]
+        if max(likeness, default=0) < 0.6:
+            yield None, new
+        else:
+            index = likeness.index(max(likeness))
+            yield mine[index], new
+            mine = mine[index + 1 :]
 
 
 def _merged(old: str, new: str) -> str:

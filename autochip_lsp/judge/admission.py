@@ -58,7 +58,7 @@ class Admission:
         placed = files_of or module
         text = files.texts[design.path]
         start = design.with_module(placed).index(placed, design.start) if placed else design.start
-        fenced = f"{text[:start]}{mark}{module}\n{mark}{text[start + len(placed) :]}"
+        fenced = f"{text[:start]}{mark}\n{module}\n{mark}{text[start + len(placed) :]}"
         output = self.simulator.preprocess(replace(files, texts={**files.texts, design.path: fenced}), cancel)
         pieces = (output or "").split(mark.strip())
         if len(pieces) != 3:

@@ -9,6 +9,7 @@ from autochip_lsp.judge.process import Finished, Limit
 from autochip_lsp.judge.quiet import ENDED
 from autochip_lsp.judge.reading import Reading, read_output
 from autochip_lsp.judge.verdict import Verdict, refusal
+from autochip_lsp.judge.wording import read_line
 from autochip_lsp.settings import Settings
 from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.diagnostic import Diagnostic, Place, Severity
@@ -93,7 +94,7 @@ def _failed(project: Project, reading: Reading, counted: int) -> Verdict:
         first = reading.failures[0] if reading.failures else ""
         checks = re.findall(r"(?:ERROR|FATAL): (.+?):(\d+):", first)
         related = tuple((place_named(project, name, int(line)), "The check that failed") for name, line in checks[:1])
-        message = f"{design.name} {verdict.summary}" + (f": {first}" if first else "")
+        message = f"{design.name} {verdict.summary}" + (f": {first}" if first and not read_line(first).counts else "")
         found.append(Diagnostic(design.place, "error", "mismatch", message, related))
     return replace(verdict, diagnostics=tuple(found))
 

@@ -46,6 +46,5 @@ def _trimmed(old: str, start: int, end: int, new: str) -> Edit:
     head = len(os.path.commonprefix([was, new]))
     head -= was[:head].endswith("\r")
     tail = len(os.path.commonprefix([was[head:][::-1], new[head:][::-1]]))
-    if tail and any(side[: len(side) - tail].endswith("\r") for side in (was, new)):
-        tail -= 1
+    tail -= tail > 0 and was[-tail - 1 :].startswith("\r\n") and tail < len(was)
     return Edit(start + head, end - tail, new[head : len(new) - tail])

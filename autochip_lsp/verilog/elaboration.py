@@ -39,7 +39,10 @@ class Elaboration:
             for number, path in enumerate(self._paths)
         }
         bag = options(legacy, files.defines, includes=True)
-        self.tree = syntax.SyntaxTree.fromBuffers([buffers[path] for path in files.roots], self.manager, bag)
+        try:
+            self.tree = syntax.SyntaxTree.fromBuffers([buffers[path] for path in files.roots], self.manager, bag)
+        except RuntimeError:  # slang's limit on nesting
+            self.complete, self.tree = False, syntax.SyntaxTree.fromText("", self.manager)
         self._tops = list(tops)  # slang keeps views of these strings
         limits = ast.CompilationOptions()
         limits.topModules = set(self._tops)

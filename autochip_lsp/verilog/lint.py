@@ -12,7 +12,7 @@ from pyslang import analysis
 from autochip_lsp.verilog import edits, lexical, lines
 from autochip_lsp.verilog.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.source import is_legacy
+from autochip_lsp.verilog.source import Node, find, is_legacy, kind, root_name
 
 _WARNINGS = {
     "InferredLatch": "latch",
@@ -29,6 +29,7 @@ _WARNINGS = {
 }
 _ERRORS = {"UndeclaredIdentifier": "undeclared", "TypoIdentifier": "undeclared", "AssignToNet": "assign-to-net"}
 _ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
+_SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")
 _MAX_DIAGNOSTICS = 100
 
 
@@ -44,6 +45,7 @@ def lint(files: FileSet, path: Path) -> list[Diagnostic]:
         if not any(diagnostic.severity == "error" for diagnostic in found):
             found += (d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code)
             found += [] if legacy else _latches(files, path)
+            found += _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in found})
     return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
 
 
@@ -69,6 +71,41 @@ def _moved_back(diagnostic: Diagnostic, text: str, changed: str) -> Diagnostic:
     )
     moved = replace(place, column=max(place.column + first, 1), end_column=max(place.end_column + last, 1))
     return replace(diagnostic, place=moved)
+
+
+def _several_drivers(elaboration: Elaboration, path: Path, marked: set[int]) -> Iterator[Diagnostic]:
+    """Verilog allows them for a net and for plain `always` blocks, so slang says nothing. Only whole signals count."""
+    text = elaboration.files.texts[path]
+    for module in find(elaboration.tree.root, "ModuleDeclaration"):
+        if (at := elaboration.locate(module.header.name.location)) is None or at[0] != path:
+            continue
+        declared = {d.name.valueText for m in module.members if kind(m) in _SIGNALS for d in find(m, "Declarator")}
+        declared |= {declarator.name.valueText for declarator in find(module.header, "Declarator")}
+        drivers: dict[str, int] = {}
+        for number, member in enumerate(module.members):
+            if kind(member) not in ("ContinuousAssign", "AlwaysBlock"):
+                continue
+            for node in find(member, "AssignmentExpression", "NonblockingAssignmentExpression"):
+                if kind(node.left) != "IdentifierName" or kind(node.parent) == "ForLoopStatement":
+                    continue
+                # With `=` in a block it may be a scratch variable, which blocks do share.
+                name, scratch = root_name(node.left), kind(node) == "AssignmentExpression" and node.parent is not member
+                if (
+                    name in declared
+                    and not scratch
+                    and drivers.setdefault(name, number) != number
+                    and _is_logic(member)
+                ):
+                    start = (elaboration.locate(node.left.identifier.location) or at)[1]
+                    place = Place.of_span(path, text, start, start + len(name))
+                    declared.remove(name)
+                    if place.line not in marked:
+                        yield Diagnostic(place, "warning", "several-drivers", f"'{name}' is also driven above")
+
+
+def _is_logic(member: Node) -> bool:
+    """Not a driver of a shared bus, and not a testbench's process."""
+    return not (getattr(member, "strength", None) or re.search(r"#|'[sS]?[bBhHoOdD]?\s*[zZ?]", str(member)))
 
 
 def _analysis(elaboration: Elaboration) -> list[Any]:

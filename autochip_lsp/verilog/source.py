@@ -91,9 +91,14 @@ class Source:
         self.legacy = legacy
         self.too_complex = too_complex(text)
         self.manager = pyslang.SourceManager()
-        readable = "" if self.too_complex else ascii_only(text)
-        self.tree = syntax.SyntaxTree.fromText(readable, self.manager, "source", "", options(legacy))
+        try:
+            self.tree = self._parse("" if self.too_complex else ascii_only(text))
+        except RuntimeError:  # slang's limit on nesting
+            self.too_complex, self.tree = True, self._parse("")
         self.root: Node = self.tree.root
+
+    def _parse(self, text: str) -> Any:
+        return syntax.SyntaxTree.fromText(text, self.manager, "source", "", options(self.legacy))
 
     @property
     def errors(self) -> int:

@@ -93,7 +93,7 @@ async def test_cancel_hangs_up_and_keeps_the_best_so_far(tmp_path, way):
         async with editor(tmp_path, stub.openai_env) as session:
             uri, protocol = session.open(counter(tmp_path, HOPELESS)), session.client.protocol
             params = types.ExecuteCommandParams("autochip.run", [{"uri": uri, **MODEL_ONLY}])
-            running = protocol.send_request_async("workspace/executeCommand", params, msg_id="the-run")
+            running = asyncio.wrap_future(protocol.send_request("workspace/executeCommand", params, msg_id="the-run"))
             await asyncio.to_thread(stub.wait_for_requests, 4)
             if way == "command":
                 assert await session.command("cancel", uri) == {"cancelled": 1}
@@ -134,8 +134,8 @@ async def test_trying_again_with_a_model_skips_what_was_discarded(tmp_path):
             await session.command("run", uri, k=1, repair_seconds=0)
             await session.command("discard", uri)
             assert await proposal(session, uri) is None
-            again = next(a.command for a in await session.actions(uri, 2) if a.title == "Try again with a model")
-            result = await session.command("run", **again.arguments[0], k=1, repair_seconds=0)
+            assert "Try again with a model" in [action.title for action in await session.actions(uri, 2)]
+            result = await session.command("run", uri, with_model=True, k=1, repair_seconds=0)
     assert other in result["source"]
     assert "discarded" in stub.requests[2].prompt
 

@@ -1,0 +1,145 @@
+"""What a testbench's output means."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autochip_lsp.judge.messages import read_messages
+from autochip_lsp.judge.reading import read_output
+
+PASSES = [
+    "Mismatches: 0 in 20 samples",
+    "Hint: Output 'q' has no mismatches.\nHint: Total mismatched samples is 0 out of 9 samples\nMismatches: 0 in 9 samples",
+    "===========Your Design Passed===========",
+    "PASS",
+    "[PASS] add\n[PASS] subtract",
+    "*** TEST PASSED ***",
+    "TEST_PASSED",
+    "All tests passed!",
+    "ALL OK",
+    "SUCCESS",
+    "\x1b[32mPASSED\x1b[0m",
+    "Errors: 0",
+    "errors = 0",
+    "Total errors:           0",
+    "error_count=0",
+    "Simulation finished with 0 errors.",
+    "Done, 0 error(s), 0 warning(s)",
+    "Finished with no errors",
+    "No mismatches found.",
+    "Tests: 12, Passed: 12, Failed: 0",
+    "12 passed, 0 failed",
+    "12 PASSED, 0 FAILED",
+    "PASS: 12  FAIL: 0",
+    "PASS: 12\nFAIL: 0",
+    "pass=12 fail=0",
+    "12/12 tests passed",
+    "5/10 passed\n10/10 passed",
+    "16 tests completed with 0 errors",
+    "Testing error handling\nPASS: error flag is raised",
+    "Test 3 (timeout): PASS",
+    "t=5 error=1 data=3\nPASS",
+    "ok 1 - adds\nok 2 - wraps",
+    "VCD warning: $dumpvars ignored\nPASS\ntb.v:9: $finish called at 10 (1s)",
+    "WARNING: tb.v:3: $readmemh: Not enough words, error possible\nPASS",
+    "expected 3 got 3\nPASS",
+    "TIMEOUT\nMismatches: 0 in 200000 samples",
+]
+FAILS = [
+    ("Mismatches: 5 in 20 samples", 5, 20),
+    ("===========Test completed with          7 /100 failures===========", 7, 100),
+    ("=========== Test completed with 7 / 100 failures ===========", 7, 100),
+    ("===========Error===========", 1, None),
+    ("===========Failed===========          3", 1, None),
+    ("PASS: a\nFAIL: b\nPASS: c\nPASS: d", 1, 4),
+    ("Test 0 failed\nTest 1 passed", 1, 2),
+    ("0 FAILED\n1 PASSED", 1, 2),
+    ("FAIL: 0\nPASS: 1\nPASS: 2", 1, 3),
+    ("Errors: 3", 3, None),
+    ("Errors: 0\nErrors: 2\nTEST PASSED", 2, None),
+    ("Tests: 12, Passed: 9, Failed: 3", 3, 12),
+    ("Passed: 9\nFailed: 3", 3, 12),
+    ("9 out of 12 tests passed", 3, 12),
+    ("Passed 0/12", 12, 12),
+    ("2 errors in 16 checks", 2, 16),
+    ("ERROR: sum is 3\nAll tests passed", 1, None),
+    ("Error: 0 + 0 gave 1\nPASSED", 1, None),
+    ("[10] MISMATCH a=1\nTEST PASSED", 1, None),
+    ("ERROR: tb.v:9: \n       Time: 0  Scope: tb\nPASS", 1, None),
+    ("FATAL: tb.v:9: passed the limit", 1, None),
+    ("output does not match\nPASS", 1, None),
+    ("TEST NOT PASSED", 1, None),
+    ("The design did not pass", None, None),
+    ("not ok 1 - adds\nok 2 - wraps", 1, 2),
+    ("Result incorrect", None, None),
+    ("expected 3, got 4\nPASS", 1, None),
+    ("Test 1: PASS\nTIMEOUT", 1, 2),
+    ("TIMEOUT\nMismatches: 0 in 3 samples", 1, 3),
+    ("TEST_FAILED", 1, None),
+    ("Mismatches: 0 in 20 samples\nMismatches: 4 in 20 samples", 4, 20),
+    ("PASS: 3 errors", 3, None),
+    ("check a: FAIL, check b: PASS", 1, None),
+]
+SILENCES = ["", "a=1 b=2 sum=3", "Simulation finished", "Mismatches: 0 in 0 samples", "t=0 error=0 ok=1", "bypass=1"]
+SILENCES += ["Starting low-pass filter", "0 passed, 0 failed", "0/0 tests passed", "Running 10 tests"]
+
+
+@pytest.mark.parametrize("output", PASSES)
+def test_passes(output):
+    assert (read_output(output).outcome, read_output(output).score) == ("pass", 1)
+
+
+@pytest.mark.parametrize(("output", "mismatches", "samples"), FAILS)
+def test_failures(output, mismatches, samples):
+    reading = read_output(output)
+    assert (reading.outcome, reading.mismatches, reading.samples) == ("fail", mismatches, samples)
+    assert 0 <= reading.score < 1
+
+
+@pytest.mark.parametrize("output", SILENCES)
+def test_silence(output):
+    assert read_output(output).outcome == "silent"
+
+
+@pytest.mark.parametrize(
+    ("output", "passing", "failing", "outcome"),
+    [
+        ("tout va bien", ["va bien"], [], "pass"),
+        ("PASS", ["va bien"], [], "fail"),
+        ("kaputt\ntout va bien", ["va bien"], ["kaputt"], "fail"),
+        ("ERROR: tb.v:3: no\ntout va bien", ["va bien"], [], "fail"),
+        ("time error data", [], ["kaputt"], "pass"),
+    ],
+)
+def test_the_users_own_patterns(output, passing, failing, outcome):
+    assert read_output(output, passing, failing).outcome == outcome
+
+
+def test_fewer_failures_score_higher_even_without_a_total():
+    assert read_output("Errors: 2").score > read_output("Errors: 9").score
+
+
+@given(
+    st.lists(st.sampled_from(PASSES), max_size=3), st.sampled_from(FAILS), st.lists(st.sampled_from(PASSES), max_size=3)
+)
+def test_no_pass_outweighs_a_failure(before, failure, after):
+    if "TIMEOUT" not in failure[0] and "/" not in failure[0] and "out of" not in failure[0]:
+        assert read_output("\n".join([*before, failure[0], "", *after])).outcome == "fail"
+
+
+@given(
+    st.sampled_from(["a.v", "C:\\my work\\a.v", "D:/设计/a b.sv", "./-x.v"]),
+    st.integers(1, 10**6),
+    st.sampled_from(["error", "warning"]),
+    st.from_regex(r"[A-Za-z][A-Za-z:0-9 `']{0,30}[a-z]", fullmatch=True),
+)
+def test_a_message_keeps_its_file_line_and_text(file, line, severity, text):
+    output = f"{file}:{line}: {severity}: {text}\n{file}:{line}:      : more\n1 error(s) during elaboration.\n"
+    (message,) = read_messages(output, failed=True)
+    assert (message.file, message.line, message.severity, message.text) == (file, line, severity, f"{text} more")
+
+
+@given(st.text())
+def test_any_output_can_be_read(output):
+    assert read_output(output).score <= 1
+    assert all(message.line >= 0 for message in read_messages(output, failed=True))
