@@ -59,9 +59,15 @@ def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config.json of the original AutoChip")
 
 
+def _report(parser: ArgumentParser) -> None:
+    parser.add_argument("run_dir", type=Path, metavar="RUN_DIR", help="a run's record, or a design for its last run")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="where to write it (default RUN_DIR/report.html)")
+
+
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Compile and simulate a design, and explain what fails.", _design),
     "run": ("Generate or repair a design, and print the diff.", _run),
     "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),
+    "report": ("Write a run as one HTML file: its tree, diffs, waveform and costs.", _report),
     "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),
 }

@@ -43,6 +43,8 @@ COMMANDS = {
     "autochip.discard": "accepting.discard",
     "autochip.explanation": "explanations.explanation",
     "autochip.vcd": "explanations.vcd",
+    "autochip.report": "views.report",
+    "autochip.waveform": "views.waveform",
     "autochip.setKeys": "lifecycle.set_keys",
     "autochip.doctor": "lifecycle.doctor",
 }

@@ -1,0 +1,63 @@
+"""HTML and SVG in which every string is text, unless it was built here."""
+
+import html
+import re
+from collections.abc import Iterable
+
+# Control characters and direction overrides could make a diff read differently from what it does.
+_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Markup(str):
+    """Already escaped."""
+
+
+Content = str | Iterable["Content"] | None
+
+
+def markup(*contents: Content) -> Markup:
+    return Markup("".join(_escaped(content) for content in contents))
+
+
+def _escaped(content: Content) -> str:
+    if isinstance(content, Markup):
+        return content
+    if isinstance(content, str):
+        return html.escape(_UNSEEN.sub("\ufffd", content))
+    return markup(*content or ())
+
+
+def tag(name: str, *contents: Content, **attributes: str | float | None) -> Markup:
+    """`name` may end in classes, as in `p.note.small`. In an attribute's name, `_` stands for `-`."""
+    element, *classes = name.split(".")
+    given = {"class": " ".join(filter(None, classes)) or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{_escaped(value) if isinstance(value, str) else f"{value:g}"}"'
+        for key, value in given.items()
+        if value is not None
+    )
+    return Markup(f"<{element}{written}>{markup(*contents)}</{element}>")
+
+
+def quoting_code(sentence: str) -> Markup:
+    """One of AutoChip's sentences, which put code between backticks."""
+    return markup(tag("code", part) if at % 2 else part for at, part in enumerate(re.split("`([^`]+)`", sentence)))
+
+
+def button(label: str, action: str, primary: bool = False, **data: str) -> Markup:
+    """For an editor, which acts on `data-action`."""
+    named = {f"data_{key}": value for key, value in data.items()}
+    return tag("button.primary" if primary else "button", label, data_action=action, **named)
+
+
+def figure(width: float, height: float, label: str, *shapes: Content) -> Markup:
+    """A small picture shrinks to fit. A large one would become unreadable, and scrolls."""
+    size = f"0 0 {width:g} {height:g}"
+    picture = tag(
+        "svg.fit" if width <= 860 else "svg", *shapes, width=width, height=height, viewBox=size, aria_label=label
+    )
+    return tag("div.figure", picture)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,75 @@
+"""A mismatch in words and as a picture."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
+from typing import Any
+
+from autochip_lsp.explain import ANY
+from autochip_lsp.explain.window import shortened
+from autochip_lsp.report.markup import Markup, button, markup, quoting_code, tag
+from autochip_lsp.report.page import View
+from autochip_lsp.report.waves import waves
+
+_SUSPECTS = 3
+
+
+def waveform_view(explanation: Mapping[str, Any], buttons: bool = False) -> View:
+    """`explanation` is an `Explanation` as JSON."""
+    module = explanation["module"]
+    actions = [button("Repair with AutoChip", "run", primary=True), button("Open the whole VCD", "vcd")]
+    header = tag(
+        "header",
+        tag("div", tag("p.kicker", "First mismatch"), tag("h1", module)),
+        tag("div.actions", actions) if buttons else None,
+    )
+    return View(f"Waveform: {module}", tag("main", header, failures(explanation, buttons)))
+
+
+def failures(explanation: Mapping[str, Any], buttons: bool = False) -> Markup:
+    """The earliest in full, and other outputs' folded."""
+    first, *later = explanation["failures"]
+    return markup(
+        tag("p.lead", quoting_code(first["message"])),
+        _failure(first, buttons),
+        (
+            tag("details", tag("summary", quoting_code(one["message"])), _failure(one, buttons), id=f"failure-{at}")
+            for at, one in enumerate(later)
+        ),
+    )
+
+
+def _failure(failure: Mapping[str, Any], buttons: bool) -> Markup:
+    window = failure["window"]
+    legend = "A check sees the values just before its time."
+    if any(ANY in row["values"] for row in window["rows"]):
+        legend += " Dots mean that nothing is expected there."
+    return markup(waves(window), tag("p.legend", legend), _suspects(failure["suspects"][:_SUSPECTS], buttons))
+
+
+def _suspects(suspects: Sequence[Mapping[str, Any]], buttons: bool) -> Markup:
+    def row(suspect: Mapping[str, Any]) -> Markup:
+        where, share = place(suspect), float(suspect["score"])
+        meter = tag(
+            "svg.meter",
+            tag("rect.track", width=64, height=5, rx=2.5),
+            tag("rect.bar", width=64 * share, height=5, rx=2.5),
+            width=64,
+            height=5,
+        )
+        return tag(
+            "tr",
+            tag(
+                "td.where",
+                button(where, "reveal", file=suspect["file"], line=str(suspect["line"])) if buttons else where,
+            ),
+            tag("td.wide", tag("code", shortened(" ".join(suspect["text"].split()), 90))),
+            tag("td.share", meter, f"{share:.0%}"),
+        )
+
+    head = tag("tr", tag("th", "Suspect"), tag("th", "Statement"), tag("th.number", "Share of suspicion"))
+    return tag("table.list", head, map(row, suspects))
+
+
+def place(located: Mapping[str, Any]) -> str:
+    """Without folders, since a report gets passed on. A Windows path splits at either kind of slash."""
+    return f"{PureWindowsPath(located['file']).name}:{located['line']}"
