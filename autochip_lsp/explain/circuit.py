@@ -121,6 +121,7 @@ class Process:
     event: int | None = None
     """The statement that has its edges or its list."""
     once: bool = False
+    statements: frozenset[int] = frozenset()
 
     @property
     def guard(self) -> tuple[int, ...]:

@@ -126,7 +126,7 @@ class _Reader:
         if not (at and first and last) or self._waits_in_macro(statement):
             return None
         pieces, start = [], 0
-        for output, run in groupby(origins, lambda origin: origin and origin[0]):
+        for output, run in groupby(origins, lambda origin: origin[0] if origin else None):
             stop = start + len(list(run))
             pieces += [(output, start, stop)] if output is not None else []
             start = stop

@@ -46,18 +46,18 @@ class Condition:
 
 def conditions(module: Node, patterns: Sequence[str]) -> Iterator[Condition]:
     """`patterns` are the user's, for the lines that report a failure."""
-    covered: list[Node] = []
+    covered: set[Node] = set()
     for node in find(module, "ConditionalStatement", "ImmediateAssertStatement", "ExpressionStatement"):
         if any(kind(above) == "FinalBlock" or above in covered for above in (node, *ancestors(node))):
             continue
         if kind(node) == "ImmediateAssertStatement":
-            covered.append(node)
+            covered.add(node)
             yield Condition(node, node.expr, fails_if=False, unknown_fails=True)
         elif kind(node) == "ConditionalStatement":
             arms = [node.statement, node.elseClause.clause if node.elseClause else None]
             yes, no = (_leaning(arm, patterns) for arm in arms)
             if yes != no:
-                covered += [arm for arm, leaning in zip(arms, (yes, no), strict=True) if leaning > 0]
+                covered.update(arm for arm, leaning in zip(arms, (yes, no), strict=True) if leaning > 0)
                 yield Condition(node, node.predicate, yes > no, unknown_fails=yes < no, certain=max(yes, no) > 0)
             elif re.search(
                 r"\$(?:display|write|stop|finish)|\+\+|\+ 1\b", _direct(arms[0] if not arms[1] else arms[1])

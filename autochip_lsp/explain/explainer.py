@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from autochip_lsp.design.project import Project
 from autochip_lsp.explain.circuit import Variable
 from autochip_lsp.explain.evidence import Evidence, Signs
 from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
@@ -18,7 +19,7 @@ from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
 
 _log = logging.getLogger(__name__)
 # Counted in statements replayed and not in seconds, so that an explanation is the same on every machine.
-_TRIAL_WORK = (60_000, 15_000, 10_000, 5_000)
+_TRIAL_WORK = (80_000, 15_000, 10_000, 5_000)
 _MAX_REPLAYS = 3
 _MAX_ROWS = 24
 _CLEARLY = 0.9
@@ -41,7 +42,7 @@ def explain(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel |
         return None
     try:
         observation = observe(judge, module, verdict, cancel)
-        return observation and explain_observed(observation, judge.project.design.name, verdict, cancel or Cancel())
+        return _explained(observation, judge.project, verdict, cancel or Cancel()) if observation else None
     except Cancelled:
         raise
     except Exception:
@@ -50,13 +51,14 @@ def explain(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel |
         return None
 
 
-def explain_observed(observation: Observation, design: str, verdict: Verdict, cancel: Cancel) -> Explanation | None:
+def _explained(observation: Observation, project: Project, verdict: Verdict, cancel: Cancel) -> Explanation | None:
     parts = stretches(observation, verdict.failures)
     samples = tuple(sample for stretch in parts for sample in stretch.samples)
     signals = tuple(one.signal for one in observation.probed)
     trace = Trace(observation.circuit.module, signals, samples, observation.recording.complete)
     failures = tuple(_failure(observation, trace, verdict, found) for found in findings(observation, parts, cancel))
-    return Explanation(failures, design, _elsewhere(failures, design), trace) if failures else None
+    design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
+    return Explanation(failures, design, _elsewhere(failures, design), trace, private) if failures else None
 
 
 def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from autochip_lsp.explain.trace import Trace
@@ -102,6 +103,8 @@ class Explanation:
     elsewhere: Suspect | None = None
     """The first suspect, if the fault clearly lies in another module than the design's."""
     trace: Trace = field(default_factory=Trace, repr=False)
+    private: frozenset[Path] = frozenset()
+    """The testbench's files, which a model may not see even where the design uses a module of theirs."""
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         found = []
@@ -136,6 +139,8 @@ class Explanation:
         return "\n".join(lines)
 
     def _named(self, suspect: Suspect, characters: int) -> str:
+        if suspect.place.file in self.private:
+            return f"a statement in module {suspect.module}"
         where = f" (in module {suspect.module})" if suspect.module != self.module else ""
         return f"`{_quoted(suspect, characters)}`{where}"
 

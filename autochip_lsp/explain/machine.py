@@ -49,6 +49,8 @@ class Change:
     """Blocking in place of non-blocking, or the reverse."""
     edges: tuple[Edge, ...] | None = None
     """For an event: the process's edges; with none, it wakes for all that it reads."""
+    zeroed: bool = False
+    """For a declaration: registers start at 0."""
 
 
 class Evaluations:
@@ -130,6 +132,9 @@ class Machine:
 
     def start(self, values: Iterable[tuple[Span, str]]) -> None:
         """Begin with the initial values, overridden by recorded ones, and with no edge."""
+        for number, variable in enumerate(self.circuit.variables if self.change.zeroed else ()):
+            if variable.clocked:
+                self.values[number] = "0" * variable.width
         for process in self.circuit.processes:
             if process.once:
                 self.run(process.body, 0)

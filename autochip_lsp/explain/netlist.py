@@ -194,6 +194,7 @@ def _add(code: Statements, once: bool = False, edges: tuple[Edge, ...] = ()) -> 
     circuit, sites = code.symbols.circuit, list(sites_in(code.actions))
     reads = frozenset(variable for site in sites for variable in site.reads)
     process = Process(code.actions, reads, written_by(code.actions), edges, once=once)
+    process.statements = frozenset(site.statement for site in sites)
     for variable in (circuit.variables[number] for number in process.writes):
         variable.driven = True
         variable.clocked |= bool(edges)

@@ -108,7 +108,8 @@ def _ports(circuit: Circuit, clock: int | None) -> list[Probed]:
 
 
 def _state(circuit: Circuit) -> list[Probed]:
-    found, bits = [], 0
+    found: list[Probed] = []
+    bits = 0
     registers = [(n, v) for n, v in enumerate(circuit.variables) if v.clocked and v.parts and n not in circuit.outputs]
     for number, variable in sorted(registers, key=lambda register: len(register[1].parts)):
         bits += variable.width

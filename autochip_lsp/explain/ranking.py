@@ -16,6 +16,8 @@ from autochip_lsp.verilog import lines
 from autochip_lsp.verilog.diagnostic import Place
 
 _MAX_SUSPECTS = 12
+# For a register whose initial value would mend everything. It is not fitted: a line that is missing cannot be seeded.
+_UNINITIALISED = 6
 _RELATED = ("cone", "involved", "unset", "second driver", "written twice", "odd target")
 
 
@@ -34,7 +36,8 @@ def weigh(evidence: Evidence, work: int, cancel: Cancel) -> dict[int, Signs]:
 
 
 def log_odds(signs: Signs) -> float:
-    return sum(WEIGHTS.get(name, 0) * value for name, value in signs.items())
+    uninitialised = _UNINITIALISED if signs.get("unset") and signs.get("perfect") else 0
+    return uninitialised + sum(WEIGHTS.get(name, 0) * value for name, value in signs.items())
 
 
 def by_line(observation: Observation) -> list[list[int]]:

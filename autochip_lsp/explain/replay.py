@@ -15,7 +15,10 @@ from autochip_lsp.explain.tracer import Tracer
 
 _HORIZON = 120
 _TRACING_WORK = 40_000
+_CONFIRMING_WORK = 6_000
+_CONFIRMING_FAILURES = 4
 _SHORT_RUN_UP = 3
+_LONG_RUN_UP = 40
 
 
 class Seen(NamedTuple):
@@ -128,14 +131,20 @@ class Replay:
     def attempt(self, change: Change, since: int | None, failure: Seen) -> Effect:
         """`since` is the moment before which the change makes no difference; None to begin anew."""
         machine = Machine(self.evaluations, change)
-        if since is None or since <= self.begin:
+        changed = [p for p in machine.circuit.processes if change.statement in p.statements and not p.edges]
+        if since is None or any(process.once for process in changed):
+            since = self.begin
             machine.start(self._starting_values())
         else:
+            since = max(since, self.begin, self.seen[0].moment - _LONG_RUN_UP)
             machine.resume(self._before[since])
+            machine.wake(process for process in changed if process.listed is None)
+            machine.react()
+        enough = self.evaluations.work + _CONFIRMING_WORK
         wrong = sum(seen.wrong and seen.sample >= failure.sample for seen in self.seen)
         mended = broken = left = 0
         reach: int | None = None
-        for number, name, value, expected, was_wrong in self._samples(machine, max(since or 0, self.begin)):
+        for number, name, value, expected, was_wrong in self._samples(machine, since):
             right = agrees(value, expected)
             if number <= failure.sample and not right and not was_wrong:
                 return Effect()
@@ -147,6 +156,9 @@ class Replay:
                 left += not right and was_wrong
                 reach = number - failure.sample if reach is None and not right else reach
                 if broken > mended + 4 or left > 4 * mended + 16:
+                    break
+                if self.evaluations.work > enough and mended + left >= _CONFIRMING_FAILURES:
+                    wrong = mended + left
                     break
         whole = self.seen[-1].sample - failure.sample
         return Effect(

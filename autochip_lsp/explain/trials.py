@@ -1,7 +1,7 @@
 """Asking of each suspect: had it given another value, would the failure be gone, and nothing else broken?"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from autochip_lsp.explain import logic
 from autochip_lsp.explain.circuit import Edge, Process
@@ -12,6 +12,7 @@ from autochip_lsp.judge import Cancel
 
 _USES_TRIED = 6
 _OTHER_VALUES = 12
+_NARROW = 4
 _WORK_FOR_ONE = 25_000
 
 Trial = tuple[Change, int | None]
@@ -22,7 +23,7 @@ def best_effects(
     replay: Replay, failure: Seen, suspects: Mapping[int, Sequence[int]], work: int, cancel: Cancel
 ) -> dict[int, Effect]:
     """`suspects` has each statement's uses, both in the order in which to try them. They take turns until `work` ends."""
-    evaluations, effects = replay.evaluations, {}
+    evaluations, effects = replay.evaluations, dict[int, Effect]()
     plans = {statement: _Plan(replay, failure, statement, uses).trials() for statement, uses in suspects.items()}
     end = evaluations.work + work
     while plans:
@@ -60,9 +61,15 @@ class _Plan:
         if kind == "event":
             process = next(process for process in self.circuit.processes if process.event == self.statement)
             yield from ((Change(self.statement, edges=edges), None) for edges in self._other_edges(process))
-        elif kind != "declaration":
-            yield from self._for_uses(self.uses[:1], 0, 3)
-            yield from self._for_all_uses(kind)
+        elif kind == "declaration":
+            target = self.all_uses[self.uses[0]].target
+            if target is not None and self.circuit.variables[target].clocked:
+                yield Change(self.statement, zeroed=True), None
+        else:
+            # A value that one use should have had is soon tried, but says less than a rule for all of them.
+            wide = len(self.all_uses[self.uses[0]].bits) > _NARROW
+            one, every = self._for_uses(self.uses[:1], 0, 3), self._for_all_uses(kind)
+            yield from chain(every, one) if wide else chain(one, every)
             yield from self._for_uses(self.uses[:1], 3, _OTHER_VALUES)
             yield from self._for_uses(self.uses[1:_USES_TRIED], 0, _OTHER_VALUES // 2)
 

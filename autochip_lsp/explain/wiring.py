@@ -131,9 +131,11 @@ def _bits(node: Node, body: Ast) -> list[Bit]:
         return _bits(arguments(node)[0], body)
     named = kind(node) in ("IdentifierName", "IdentifierSelectName", "ScopedName")
     parsed = re.fullmatch(r"([\w$.]+)(?:\[(\d+)(?::(\d+))?\])?", code_of(node).replace(" ", "")) if named else None
-    symbol = _look_up(parsed.group(1), body) if parsed else None
+    if parsed is None:
+        return []
+    symbol = _look_up(parsed.group(1), body)
     bits = _whole(symbol)
-    if not (parsed and bits and parsed.group(2)):
+    if not (bits and parsed.group(2)):
         return bits
     bounds = symbol.type.canonicalType.fixedRange
     element = len(bits) // max(bounds.width, 1)

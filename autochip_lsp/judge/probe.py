@@ -7,7 +7,7 @@ grow with the simulation, and it does not depend on the testbench's waveform dum
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from autochip_lsp.judge.cancel import Cancel
@@ -161,4 +161,4 @@ def _read(output: str, probe: Probe) -> Recording:
 
 
 def _cut(bits: str, ends: Sequence[int]) -> tuple[str, ...]:
-    return tuple([bits[start:end] for start, end in zip(ends, ends[1:], strict=False)])
+    return tuple([bits[start:end] for start, end in pairwise(ends)])

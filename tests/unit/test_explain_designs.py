@@ -186,3 +186,8 @@ def test_it_can_be_cancelled(tmp_path):
     cancel.set()
     with pytest.raises(Cancelled):
         explain(judge, None, verdict, cancel)
+
+
+def test_a_register_that_lacks_an_initial_value_is_suspected_at_its_declaration(tmp_path):
+    body = "reg [3:0] sum = 0;\nalways @(posedge clk) sum <= sum + d;\nassign q = ~sum;"
+    assert explained(tmp_path, body, "sum = 0", "sum").failures[0].suspects[0].text == "reg [3:0] sum;"

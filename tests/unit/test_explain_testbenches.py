@@ -166,3 +166,20 @@ def test_the_whole_waveform_is_written_despite_dumpoff(tmp_path):
     assert "$scope module dut" in dump
     assert "#110" in dump
     assert "$dumpoff" not in dump
+
+
+def test_feedback_does_not_quote_a_module_of_the_testbenchs_file(tmp_path):
+    design = "// Adds op to a.\nmodule bump (input [1:0] op, input [3:0] a, output [3:0] y, output zero);\n"
+    design += "sum inner (op, a, y);\nendmodule"
+    helper = "module sum (input [1:0] op, input [3:0] a, output [3:0] y);\nassign y = a - op;\nendmodule"
+    feedback = explained(tmp_path, {"bump.v": design, "bump_tb.sv": bench(PLAIN, above=helper)}).feedback()
+    assert "a statement in module sum" in feedback
+    assert "a - op" not in feedback
+
+
+def test_a_parameter_given_to_the_testbench_is_honoured(tmp_path):
+    design = "// Inverts.\n// @param W=6\nmodule flip #(parameter W = 1) (input [W-1:0] a, output [W-1:0] y);\n"
+    testbench = """module tb; parameter W = 2; wire [W-1:0] y; flip #(W) dut ({W{1'b0}}, y);
+        initial begin #1 if (y !== {W{1'b1}}) $display("FAIL"); else $display("PASS"); $finish; end endmodule"""
+    files = {"flip.v": f"{design}assign y = a;\nendmodule", "flip_tb.sv": testbench}
+    assert explained(tmp_path, files).failures[0].expected == "63"
