@@ -10,12 +10,11 @@ from autochip_lsp.judge.batch_copies import Copies, find_copies
 from autochip_lsp.judge.batch_outcome import Outcome, Trial
 from autochip_lsp.judge.batch_stream import shifted
 from autochip_lsp.judge.batch_twin import Twin, find_twin
-from autochip_lsp.judge.batch_variant import Harness
+from autochip_lsp.judge.batch_variant import TRACE, Harness, Run
 from autochip_lsp.judge.cancel import Cancel
 from autochip_lsp.judge.checks import Watch
 from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.messages import read_messages
-from autochip_lsp.judge.process import Finished
 from autochip_lsp.judge.program import unconfined_call
 from autochip_lsp.judge.simulator import Beside, Simulator
 from autochip_lsp.judge.verdict import Verdict
@@ -88,7 +87,7 @@ class Screen:
 
     def _calibrated(self, twin: Twin, example: str, cancel: Cancel | None) -> bool:
         run = self._simulate(twin.harness([], Trial()), batch_variant.split(example)[0], [], Beside(), None, cancel)
-        return isinstance(run, Finished) and twin.calibrate(run.output)
+        return isinstance(run, Run) and twin.calibrate(run)
 
     def _agrees(self, example: str, verdict: Verdict, cancel: Cancel | None) -> bool:
         outcome = self.run([example], Trial(), cancel)[0]
@@ -120,10 +119,11 @@ class Screen:
             ]
             seconds = 0.4 + self._usual_seconds * len(numbers) * 1.5 if isinstance(way, Copies) else None
             run = self._simulate(way.harness(numbers, trial), outside, needs, beside, seconds, cancel)
-            if isinstance(run, Finished):
-                if not (run.limit or run.code) or (run.limit in ("time", "output") and isinstance(way, Copies)):
-                    return dict(zip(numbers, way.read(run.output, numbers, trial), strict=True))
-                if guarded or run.limit != "stall":
+            if isinstance(run, Run):
+                limit = run.finished.limit
+                if not (limit or run.finished.code) or (limit in ("time", "output") and isinstance(way, Copies)):
+                    return dict(zip(numbers, way.read(run, numbers, trial), strict=True))
+                if guarded or limit != "stall":
                     break
                 self._guarded = guarded = True
             elif run.isdisjoint(members):
@@ -146,7 +146,7 @@ class Screen:
         beside: Beside,
         seconds: float | None,
         cancel: Cancel | None,
-    ) -> Finished | set[int]:
+    ) -> Run | set[int]:
         """The run, or if it did not compile, the variants that are to blame."""
         project = self._project
         # Never elaborated: it only brings in the files that the variants need.
@@ -158,7 +158,9 @@ class Screen:
                 return {int(found[1]) for m in errors if (found := batch_variant.NUMBER.search(m.file))}
             if self._judge.confined and unconfined_call(b.program):
                 return set()
-            return b.run(seconds=b.compiled.seconds * 2 + seconds if seconds else _RUN_SECONDS)
+            finished = b.run(seconds=b.compiled.seconds * 2 + seconds if seconds else _RUN_SECONDS)
+            trace = b.run_folder / TRACE
+            return Run(finished, trace.read_bytes() if trace.exists() else b"")
 
 
 def _outcome(verdict: Verdict) -> Outcome | None:

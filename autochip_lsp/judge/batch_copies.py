@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch_outcome import Outcome, Trial
 from autochip_lsp.judge.batch_stream import seed_of
-from autochip_lsp.judge.batch_variant import Harness, name_of, renamed, with_keywords
+from autochip_lsp.judge.batch_variant import Harness, Run, name_of, renamed, with_keywords
 from autochip_lsp.judge.checks import watch_checks
 from autochip_lsp.judge.reading import Reading, read_output
 from autochip_lsp.judge.simulator import Beside
@@ -67,8 +67,8 @@ class Copies:
         end = text.rfind("endmodule", span.start, span.end)
         return text[:end] + watchers + text[end:] if end >= 0 else text
 
-    def read(self, output: str, numbers: Sequence[int], trial: Trial) -> list[Outcome | None]:
-        pieces, shares = _MARK.split(output), defaultdict[int, str](str)
+    def read(self, run: Run, numbers: Sequence[int], trial: Trial) -> list[Outcome | None]:
+        pieces, shares = _MARK.split(run.finished.output), defaultdict[int, str](str)
         for number, text in zip(pieces[1::2], pieces[2::2], strict=True):
             shares[int(number)] += text
         return [self._outcome(shares[number]) for number in numbers]

@@ -1,24 +1,22 @@
 """Screening where the testbench holds a reference beside the design: many variants share one run of it.
 
 Only the testbench's wiring is read. Each variant gets the design's inputs, and wherever the testbench checks an
-output, the outputs of all of them are printed next to the reference's.
+output, the outputs of all of them are written next to the reference's.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch_outcome import Expected, Outcome, Trial
 from autochip_lsp.judge.batch_stream import shifted
-from autochip_lsp.judge.batch_variant import Harness, name_of
+from autochip_lsp.judge.batch_variant import TRACE, Harness, Run, name_of
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.drivers import targets
 from autochip_lsp.verilog.interface import Instance, Interface, interface
 from autochip_lsp.verilog.source import Node, Source, ancestors, children, kind, parse
 
-_ROW = re.compile(r"@@autochip row([ 01xzXZ]*)\|([ 01xzXZ]*)\n")
-_USUAL_SAMPLES = 600
+_USUAL_SAMPLES = 400
 _USUAL_BITS = 30_000
 _MOST_BITS = 6_000_000
 
@@ -55,10 +53,9 @@ class Twin:
         stride = sum(self._widths) + len(self._widths)
         return min(200, max(4096 // stride, 4), _MOST_BITS // (2 * stride * self.samples(trial)))
 
-    def calibrate(self, output: str) -> bool:
+    def calibrate(self, run: Run) -> bool:
         """Learn the outputs' widths from a run of no variants."""
-        row = _ROW.search(output)
-        self._widths = [len(bits) for bits in row[2].split()] if row else []
+        self._widths = [len(bits) for bits in run.trace.partition(b"\n")[0].partition(b"|")[2].split()]
         return len(self._widths) == len(self._outputs)
 
     def harness(self, numbers: Sequence[int], trial: Trial) -> Harness:
@@ -72,11 +69,12 @@ class Twin:
             shown += ends.values()
         form = " %b" * len(self._inputs) + "|" + " %b" * (len(shown) - len(self._inputs))
         lines.append(f"""`line 1 "autochip_sampler" 0
-            integer autochip_rows = 0; real autochip_last = -1;
+            integer autochip_rows = 0, autochip_file; real autochip_last = -1;
             task autochip_sample; if ($realtime != autochip_last) begin
                 autochip_last = $realtime;
+                if (autochip_rows == 0) autochip_file = $fopen("{TRACE}", "w");
                 autochip_rows = autochip_rows + 1;
-                $display("@@autochip row{form}", {", ".join(shown)});
+                $fdisplay(autochip_file, "{form}", {", ".join(shown)});
                 if (autochip_rows == {self.samples(trial) if numbers else 1}) $finish;
             end endtask""")
         end = self._source.text.rindex("endmodule")
@@ -85,10 +83,10 @@ class Twin:
             changes += [edits.Edit(start, start, "begin autochip_sample; "), edits.Edit(stop, stop, " end ")]
         return Harness(((self._host, edits.apply(self._source.text, changes)),), shifted(trial.stream))
 
-    def read(self, output: str, numbers: Sequence[int], trial: Trial) -> list[Outcome | None]:
+    def read(self, run: Run, numbers: Sequence[int], trial: Trial) -> list[Outcome | None]:
         stride = sum(self._widths) + len(self._widths)
-        found = _ROW.findall(output)[: self.samples(trial)]
-        rows = [row.encode() for _, row in found]
+        found = [line.partition(b"|")[::2] for line in run.trace.splitlines()[: self.samples(trial)]]
+        rows = [row for _, row in found]
         if not rows or any(len(row) != stride * (len(numbers) + 1) for row in rows):
             return [None] * len(numbers)
         wanted = tuple(row[:stride] for row in rows)
@@ -96,7 +94,7 @@ class Twin:
         if expected is None or expected.wanted != wanted:
             inputs = tuple((wire.port, len(bits)) for wire, bits in zip(self._inputs, found[0][0].split(), strict=True))
             outputs = tuple(zip((wire.port for wire in self._outputs), self._widths, strict=True))
-            given = tuple(row.encode() for row, _ in found)
+            given = tuple(row for row, _ in found)
             expected = self._expected[trial] = Expected(inputs, outputs, given, wanted)
         starts = range(stride, len(rows[0]), stride)
         return [expected.outcome(b"".join([row[start : start + stride] for row in rows])) for start in starts]

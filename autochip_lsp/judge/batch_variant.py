@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from autochip_lsp.judge.process import Finished
 from autochip_lsp.judge.simulator import Beside
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.source import ancestors, is_legacy, kind, parse
 
+TRACE = "autochip_trace.txt"
 NUMBER = re.compile(r"autochip_v(\d+)_")
 _SIDE_EFFECT = re.compile(r"(?<![\w$])\$(?:finish|stop|fatal|error|(?:display|write|strobe|monitor)[bho]?)\b[^;]*;")
 _STEPS_AT_ONE_TIME = 20_000
@@ -19,6 +21,13 @@ class Harness:
 
     changes: tuple[tuple[str, str], ...]
     beside: Beside
+
+
+@dataclass(frozen=True)
+class Run:
+    finished: Finished
+    trace: bytes
+    """What the harness wrote to its file, which is quicker than a pipe that Python has to keep emptying."""
 
 
 def name_of(module: str, number: int) -> str:

@@ -6,12 +6,17 @@ from dataclasses import dataclass, replace
 from autochip_lsp.judge import Cancel, Judge, Verdict
 from autochip_lsp.judge.batch import Screen
 from autochip_lsp.judge.batch_outcome import Trial
-from autochip_lsp.repair.change import leaving_out, replayed
+from autochip_lsp.repair.change import applied, footprints, leaving_out, replayed
+from autochip_lsp.repair.frontier import within
+from autochip_lsp.repair.rules import RULES, suggestions
 from autochip_lsp.repair.stimulus import Stimulus, confirmation
 from autochip_lsp.repair.taste import flaws, lint_findings
 from autochip_lsp.repair.vacuity import activity, is_vacuous
 from autochip_lsp.repair.variant import Origin, Variant
 from autochip_lsp.verilog import lines
+
+_TIDYING = [rule for rule in RULES if rule.name.startswith("extra-")]
+_POLISHINGS = 8
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,8 @@ class Repair:
 
 
 class Acceptance:
-    def __init__(self, judge: Judge, screen: Screen) -> None:
-        self._judge, self._screen = judge, screen
+    def __init__(self, judge: Judge, screen: Screen, region: tuple[int, int]) -> None:
+        self._judge, self._screen, self._region = judge, screen, region
         self._hurdles: list[Trial] = []
         """Trials that have exposed a variant which had seemed right. Every later one meets them before it is judged."""
         self._lint: dict[Origin, Counter[str]] = {}
@@ -54,16 +59,36 @@ class Acceptance:
             module = variant.origin.module
             shorter = [steps for n in range(len(variant.steps)) if (steps := leaving_out(module, variant.steps, n))]
             options = [replace(variant, text=replayed(module, steps), steps=steps) for steps in shorter]
-            outcomes = self._screen.run([option.text for option in options], variant.trial, cancel)
-            good = [
-                o
-                for o, outcome in zip(options, outcomes, strict=True)
-                if outcome and outcome.distance <= variant.outcome.distance
-            ]
-            good = self.sift(good, cancel)[0] if variant.outcome.clean else good
-            if not good:
+            if not (good := self._as_good(variant, options, cancel)):
                 break
             variant = min(good, key=lambda option: (not self.is_tidy(option), option.cost))
+        return variant
+
+    def polished(self, variant: Variant, cancel: Cancel) -> Variant:
+        """Trimmed, and with what its steps have made needless taken out: `c ? 1 : 1` becomes `1`."""
+        variant = self.trimmed(variant, cancel)
+        for _ in range(_POLISHINGS):
+            text, count = variant.text, flaws(variant.text).total()
+            if not count:
+                break
+            touched = {lines.position(text, span.start)[0] for spans in footprints(variant.steps) for span in spans}
+            options = [
+                replace(variant, text=new, steps=(*variant.steps, replace(change, cost=0.1)))
+                for change in suggestions(text, _TIDYING, cancel=cancel)
+                if len(change.edits) == 1
+                and any(
+                    lines.position(text, change.edits[0].start)[0]
+                    <= n
+                    <= lines.position(text, change.edits[0].end - 1)[0]
+                    for n in touched
+                )
+                and (new := applied(text, change))
+                and within(self._region, text, new)
+            ]
+            options = [option for option in options[:40] if flaws(option.text).total() < count]
+            if not (good := self._as_good(variant, options, cancel)):
+                break
+            variant = self.trimmed(min(good, key=lambda option: len(option.text)), cancel)
         return variant
 
     def is_tidy(self, variant: Variant) -> bool:
@@ -75,6 +100,13 @@ class Acceptance:
         # slang only warns of what it can compile, so an error in the base hides warnings that were there all along.
         hidden = any(code in ("syntax", "semantic", "undeclared") for code in self._lint[origin])
         return hidden or not lint_findings(project, variant.text) - self._lint[origin]
+
+    def _as_good(self, variant: Variant, options: list[Variant], cancel: Cancel) -> list[Variant]:
+        outcomes = self._screen.run([option.text for option in options], variant.trial, cancel)
+        tried = zip(options, outcomes, strict=True)
+        return self.sift(
+            [o for o, outcome in tried if outcome and outcome.distance <= variant.outcome.distance], cancel
+        )[0]
 
     def decide(self, variant: Variant, cancel: Cancel) -> Repair | Variant | None:
         """A repair; or the variant on a trial that shows what is still wrong with it; or None if it leads nowhere."""
@@ -98,7 +130,7 @@ class Acceptance:
         return None
 
     def has_gone_quiet(self, variant: Variant, cancel: Cancel) -> bool:
-        if variant.outcome.clean and variant.outcome.expected is not None:
+        if variant.outcome.expected is not None and variant.outcome.clean:
             return False  # every output was seen to equal the reference's
         origin = variant.origin
         if origin not in self._activity:

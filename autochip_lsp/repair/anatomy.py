@@ -8,6 +8,7 @@ from functools import cached_property
 from autochip_lsp.repair.literal import literal_of
 from autochip_lsp.repair.signals import COMPARISONS, NEGATIONS, Signal, signals_of, width_of
 from autochip_lsp.repair.tree import NAMES, Part, tree_of
+from autochip_lsp.verilog.drivers import ASSIGNMENTS
 
 ALWAYS = ("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock", "AlwaysLatchBlock")
 BLOCK = "SequentialBlockStatement"
@@ -69,6 +70,11 @@ class Site:
     width: int | None
     """Of what it is assigned to; 1 for a condition."""
 
+    @property
+    def selects(self) -> bool:
+        """Whether it is the subject of a `case`, where an inversion would only scramble the table below it."""
+        return self.root.parent is not None and self.root.parent.kind == "CaseStatement"
+
 
 class Anatomy:
     """With `failing`, only what can reach those outputs is offered for change."""
@@ -118,8 +124,7 @@ class Anatomy:
             if not (process and process.reset and process.reset.statement is statement and process.reset.edge):
                 targets, clocked = frozenset(self.written(statement)), bool(process and process.edges)
                 found.append(Site(statement.parts[0], targets, clocked, 1 if statement.kind == IF else None))
-        ends = self.module.find("NamedPortConnection", "OrderedPortConnection")
-        return found + [Site(end.parts[0], frozenset(), False, None) for end in ends if end.parts]
+        return found + [Site(end, driven, False, None) for driven, ends in self._instances for end in ends]
 
     def expressions(self, *kinds: str) -> Iterator[tuple[Part, Site]]:
         return ((part, site) for site in self.sites for part in site.root.find(*kinds))
@@ -150,7 +155,9 @@ class Anatomy:
     def downstream(self, names: Iterable[str]) -> set[str]:
         """These signals, and those that follow them within one clock cycle."""
         found = set(names)
-        while more := {t for a, reads in self._reads if not a.clocked and reads & found for t in a.targets} - found:
+        flows = [(set(a.targets), reads) for a, reads in self._reads if not a.clocked]
+        flows += [(set(driven), {name for end in ends for name in end.mentions()}) for driven, ends in self._instances]
+        while more := {name for targets, reads in flows if reads & found for name in targets} - found:
             found |= more
         return found
 
@@ -180,6 +187,20 @@ class Anatomy:
         return [(assignment, self.reads(assignment)) for assignment in self.assignments]
 
     @cached_property
+    def _instances(self) -> list[tuple[frozenset[str], list[Part]]]:
+        """What each instance may drive, and its connections. Without the ports of its module, that is a guess."""
+        assigned = {name for assignment in self.assignments for name in assignment.targets}
+        found = []
+        for instance in self.module.find("HierarchicalInstance"):
+            ends = [end.parts[0] for end in instance.find("NamedPortConnection", "OrderedPortConnection") if end.parts]
+            if instance.parent and instance.parent.kind == "PrimitiveInstantiation":
+                found.append((frozenset(end.name for end in ends[:1]), ends[1:]))
+            else:
+                driven = {end.name for end in ends if self.role(end) in ("output", "internal")}
+                found.append((frozenset(driven - assigned), ends))
+        return found
+
+    @cached_property
     def _clocks(self) -> set[str]:
         return {name for process in self.processes for edge in process.edges for name in edge.mentions()}
 
@@ -199,7 +220,7 @@ class Anatomy:
         return self.signals[assignment.left.name].width if assignment.left.name in self.signals else None
 
     def _assignments(self) -> Iterator[Assignment]:
-        for part in self.module.walk():
+        for part in self.module.find(*ASSIGNMENTS, "Declarator"):
             parent = part.parent.kind if part.parent else ""
             if part.kind.endswith("AssignmentExpression") and parent in ("ExpressionStatement", "ContinuousAssign"):
                 left, right = part.parts[0], part.parts[-1]

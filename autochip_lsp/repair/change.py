@@ -92,8 +92,25 @@ def replayed(origin: str, steps: Iterable[Change]) -> str:
     return origin
 
 
+def footprints(steps: Sequence[Change]) -> list[list[Edit]]:
+    """For each step, where what it wrote stands after the last one. What was overwritten since is left out."""
+    found: list[list[Edit]] = []
+    for step in steps:
+        found = [[new for span in spans for new in rebased([span], step.edits) or ()] for spans in found]
+        spans, shift = [], 0
+        for edit in sorted(step.edits, key=lambda edit: (edit.start, edit.end)):
+            spans.append(Edit(edit.start + shift, edit.start + shift + len(edit.text), edit.text))
+            shift += len(edit.text) - (edit.end - edit.start)
+        found.append(spans)
+    return found
+
+
+def covers(outer: Edit, spans: Iterable[Edit]) -> bool:
+    return all(outer.start <= span.start and span.end <= outer.end for span in spans)
+
+
 def leaving_out(origin: str, steps: Sequence[Change], index: int) -> tuple[Change, ...] | None:
-    """The same steps without one. None if a later one builds on it."""
+    """The same steps without one. None if a later one builds on it, other than by overwriting all that it wrote."""
     text, undo, shift = replayed(origin, steps[:index]), [], 0
     for edit in sorted(steps[index].edits, key=lambda edit: (edit.start, edit.end)):
         undo.append(Edit(edit.start + shift, edit.start + shift + len(edit.text), text[edit.start : edit.end]))
@@ -101,6 +118,11 @@ def leaving_out(origin: str, steps: Sequence[Change], index: int) -> tuple[Chang
     kept = list(steps[:index])
     for step in steps[index + 1 :]:
         moved, later = rebased(step.edits, undo), rebased(undo, step.edits)
+        if moved is None and len(step.edits) == 1 and covers(outer := step.edits[0], undo):
+            whole = Edit(outer.start, outer.end - shift, outer.text)
+            old = quoted(replayed(text, kept[index:])[whole.start : whole.end])
+            sentence = f"{old} changed to {quoted(whole.text)}" if whole.text else f"{old} removed"
+            step, moved, later = replace(step, sentence=sentence), (whole,), ()
         if moved is None or later is None:
             return None
         kept.append(replace(step, edits=moved))

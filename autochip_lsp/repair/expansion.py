@@ -5,18 +5,19 @@ from dataclasses import dataclass, field, replace
 
 from autochip_lsp.judge import Cancel
 from autochip_lsp.judge.batch_outcome import Outcome
-from autochip_lsp.repair.change import Change, in_sequence
+from autochip_lsp.repair.change import Change, covers, footprints, in_sequence
 from autochip_lsp.repair.constants import PROBE, SOLVED, inverted_constant, solved_constants
 from autochip_lsp.repair.products import solved_products
 from autochip_lsp.repair.rules import RULES, Rule, suggestions
 from autochip_lsp.repair.variant import Variant
+from autochip_lsp.verilog.edits import Edit
 
 Chain = tuple[Change, ...]
 _TABLE_RULES = (SOLVED, "wrong-constant", "moved-label")
 _TABLE_ENTRY = 0.25
 """What each further entry of one table costs: they are a single mistake."""
 _PAIRED = 6
-_SUSPECT_DISCOUNT = 0.3
+_MOVED_BLOCK = 40
 
 
 @dataclass(eq=False)
@@ -29,17 +30,18 @@ class Expansion:
     results: list[tuple[Chain, Variant]] = field(default_factory=list)
 
 
-def expand(parent: Variant, tier: int, cancel: Cancel) -> Expansion:
+def expand(parent: Variant, tier: int, cancel: Cancel) -> list[Chain]:
+    """The changes of one tier, the likeliest first."""
     expected = parent.outcome.expected
     rules = [rule for rule in RULES if rule.tier == tier]
     rules += [Rule(inverted_constant, 1, 1.6)] if tier == 1 and expected else []
+    # Correcting a step in part would leave two sentences where one mistake was. Moved blocks are fair game.
+    written = [spans for spans in footprints(parent.steps) if all(len(span.text) < _MOVED_BLOCK for span in spans)]
     changes = suggestions(parent.text, rules, parent.outcome.failing, cancel)
-    if parent.origin.suspects:
-        changes = sorted((_steered(parent, change) for change in changes), key=lambda change: change.cost)
-    chains: list[Chain] = [(change,) for change in changes]
+    chains: list[Chain] = [(change,) for change in changes if not any(_meddles(change, spans) for spans in written)]
     if tier == 1 and expected and (solved := solved_products(parent.text, expected)):
-        chains += [*((change,) for change in solved), in_sequence(_as_table(solved))]
-    return Expansion(parent, chains[::-1])
+        chains[:0] = [in_sequence(_as_table(solved)), *((change,) for change in solved)]
+    return chains
 
 
 def combine(done: Expansion) -> Expansion:
@@ -78,8 +80,6 @@ def _as_table(changes: list[Change]) -> list[Change]:
     return [replace(change, cost=change.cost * _TABLE_ENTRY) if change in entries else change for change in changes]
 
 
-def _steered(parent: Variant, change: Change) -> Change:
-    text, at = parent.text, change.edits[0].start
-    line = text[text.rfind("\n", 0, at) + 1 : text.find("\n", at)].strip()
-    blame = max((share for suspect, share in parent.origin.suspects if suspect == line), default=0)
-    return replace(change, cost=change.cost * (1 - _SUSPECT_DISCOUNT * blame)) if blame else change
+def _meddles(change: Change, spans: list[Edit]) -> bool:
+    touches = any(edit.start < span.end and span.start < edit.end for edit in change.edits for span in spans)
+    return touches and not (len(change.edits) == 1 and covers(change.edits[0], spans))

@@ -12,6 +12,7 @@ from autochip_lsp.repair.acceptance import Acceptance, Repair
 from autochip_lsp.repair.deadline import Deadline
 from autochip_lsp.repair.frontier import Batch, Frontier
 from autochip_lsp.repair.intake import taken_in
+from autochip_lsp.repair.steering import Steering
 from autochip_lsp.repair.variant import Variant
 from autochip_lsp.verilog import lexical
 
@@ -19,6 +20,7 @@ _PARTIAL_COST = 3.5
 """A partial gain goes to a model as its next parent, so it must be a few likely changes and no heap of lucky ones."""
 _SLOW_SECONDS = 1.0
 _RIVALS = 3
+_BETWEEN_GAINS = 800
 
 
 class Repairer:
@@ -31,12 +33,13 @@ class Repairer:
         self._judge, self._region = judge, region or (0, 0)
         self._offers: deque[tuple[str, Verdict]] = deque()
         self._known: set[str] = set()
-        self._frontier = Frontier(self._region)
+        self._frontier = Frontier(self._region, Steering(judge))
         self._tools: tuple[Screen, Acceptance] | None = None
         self._batches: deque[Batch] = deque()
         self._clean: list[Variant] = []
         self._promising: Variant | None = None
         self._nearest = 1.0
+        self._weighed = 0
         self._gain: Repair | None = None
         self._score = -1.0
         """The best that the caller knows of."""
@@ -89,11 +92,13 @@ class Repairer:
                         self._batches.append(batch)
                     variants = [variant for _, _, variant in self._batches[len(running)]]
                     running.append(pool.submit(screen.run, [v.text for v in variants], variants[0].trial, stop))
-                self._weigh_gain(stop)
-                if not running:
+                if not running or self.screened >= self._weighed + min(self._weighed, _BETWEEN_GAINS):
+                    self._weigh_gain(stop)
+                if not running and not self._clean:
                     return None
-                outcomes = running.popleft().result()
-                self._record(self._batches.popleft(), outcomes)
+                if running:
+                    outcomes = running.popleft().result()
+                    self._record(self._batches.popleft(), outcomes)
 
     def _take(self, module: str, verdict: Verdict, stop: Cancel) -> None:
         self._score = self._score if verdict.passed else max(self._score, verdict.score)
@@ -103,7 +108,7 @@ class Repairer:
             compiled = seed.origin.verdict
             if self._tools is None:
                 screen = Screen(self._judge, seed.text, compiled, stop)
-                self._tools = screen, Acceptance(self._judge, screen)
+                self._tools = screen, Acceptance(self._judge, screen, self._region)
             acceptance = self._tools[1]
             if compiled.passed:
                 outcome = self._tools[0].run([seed.text], Trial(), stop)[0]
@@ -132,7 +137,7 @@ class Repairer:
         assert self._tools is not None
         acceptance = self._tools[1]
         clean, fallen = acceptance.sift(sorted(self._clean, key=lambda variant: variant.cost), stop)
-        rivals = [acceptance.trimmed(variant, stop) for variant in clean[:_RIVALS]]
+        rivals = [acceptance.polished(variant, stop) for variant in clean[:_RIVALS]]
         tidy = sorted(
             (v for v in rivals if acceptance.is_tidy(v)), key=lambda v: (v.cost, len(v.text) - len(v.origin.base))
         )
@@ -146,12 +151,12 @@ class Repairer:
     def _weigh_gain(self, stop: Cancel) -> None:
         """Judge the nearest variant so far, now, so that the deadline finds its verdict ready."""
         assert self._tools is not None
-        variant, acceptance = self._promising, self._tools[1]
+        variant, acceptance, self._weighed = self._promising, self._tools[1], self.screened
         if variant is not None and variant.origin.verdict.seconds < _SLOW_SECONDS and acceptance.is_tidy(variant):
             verdict = self._judge.verdict(variant.text, stop)
             if verdict.passed:
                 self._clean.append(variant)  # the screen was stricter than the testbench
-            elif self._is_gain(verdict) and not acceptance.has_gone_quiet(variant, stop):
+            elif self._is_gain(verdict) and (variant.outcome.expected or not acceptance.has_gone_quiet(variant, stop)):
                 self._keep(acceptance.told(variant, verdict, None))
         self._promising = None
 

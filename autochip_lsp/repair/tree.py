@@ -1,17 +1,23 @@
 """slang's syntax tree as plain Python data, which is quick to walk many times and safe to share between threads."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pyslang import syntax
 
 from autochip_lsp.verilog.edits import Edit
-from autochip_lsp.verilog.source import Node, Source, kind, parse
+from autochip_lsp.verilog.source import Node, Source, parse
 
 NAMES = ("IdentifierName", "IdentifierSelectName")
 _TRANSPARENT = ("ConditionalPredicate", "ConditionalPattern", "SimplePropertyExpr", "SimpleSequenceExpr")
 _MAX_DEPTH = 300
+
+
+@dataclass
+class _Index:
+    order: list["Part"] = field(default_factory=list)
+    kinds: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
@@ -25,6 +31,10 @@ class Part:
     parent: "Part | None" = field(default=None, repr=False)
     parts: list["Part"] = field(default_factory=list, repr=False)
     tokens: list["Part"] = field(default_factory=list, repr=False)
+    index: _Index = field(default_factory=_Index, repr=False)
+    number: int = 0
+    last: int = 0
+    """It and the nodes below it are `index.order[number:last]`."""
 
     @property
     def text(self) -> str:
@@ -40,15 +50,18 @@ class Part:
         """Without the parentheses around it."""
         return self.parts[0].bare if self.kind == "ParenthesizedExpression" and self.parts else self
 
-    def walk(self) -> Iterator["Part"]:
-        waiting = [self]
-        while waiting:
-            part = waiting.pop()
-            yield part
-            waiting += reversed(part.parts)
+    def walk(self) -> list["Part"]:
+        """Itself and all below it, in the order of the text."""
+        return self.index.order[self.number : self.last]
 
     def find(self, *kinds: str) -> list["Part"]:
-        return [part for part in self.walk() if part.kind in kinds]
+        if self.last - self.number < 40:
+            return [part for part in self.walk() if part.kind in kinds]
+        lists = [self.index.kinds.get(kind, []) for kind in kinds]
+        found = [
+            n for numbers in lists for n in numbers[bisect_left(numbers, self.number) : bisect_left(numbers, self.last)]
+        ]
+        return [self.index.order[number] for number in sorted(found)]
 
     def child(self, *kinds: str) -> "Part | None":
         return next((part for part in self.parts if part.kind in kinds), None)
@@ -78,31 +91,43 @@ class Part:
         return Edit(self.end, self.end, text)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def tree_of(text: str) -> Part:
     """What came from a macro is a leaf of the kind `Macro`, so that no edit lands inside one."""
     source = parse(text)
     root = Part("Text", 0, len(text), text)
-    _mirror(source, source.root, root, 0)
+    root.index.order.append(root)
+    _mirror(source, source.root, root, 0, "`" in text)
+    root.last = len(root.index.order)
     return root
 
 
-def _mirror(source: Source, node: Node, parent: Part, depth: int) -> None:
-    name = kind(node)
-    part = parent
+def _mirror(source: Source, node: Node, parent: Part, depth: int, macros: bool) -> None:
+    name, part, index = _name(node.kind), parent, parent.index
     if name not in _TRANSPARENT:
-        start, end = source.span(node)
-        if depth > _MAX_DEPTH or (source.text[start : start + 1] == "`" and _is_one_use(source, node, start, end)):
-            parent.parts.append(Part("Macro", start, end, source.text, parent))
-            return
-        part = Part(name, start, end, source.text, parent)
+        start, end = source.span(node) if macros else _plain_span(node.sourceRange)
+        if depth > _MAX_DEPTH or (
+            source.text[start : start + 1] == "`" and source.span(node.getFirstToken()) == (start, end)
+        ):
+            name = "Macro"
+        part = Part(name, start, end, source.text, parent, [], [], index, len(index.order))
         parent.parts.append(part)
-    for child in node:
+        index.order.append(part)
+        index.kinds.setdefault(name, []).append(part.number)
+    for child in node if name != "Macro" else ():
         if isinstance(child, syntax.SyntaxNode):
-            _mirror(source, child, part, depth + 1)
+            _mirror(source, child, part, depth + 1, macros)
         elif child is not None and not child.isMissing:
-            part.tokens.append(Part(kind(child), *source.span(child), source.text, part))
+            start, end = source.span(child) if macros else _plain_span(child.range)
+            part.tokens.append(Part(_name(child.kind), start, end, source.text, part, [], [], index))
+    part.last = len(index.order)
 
 
-def _is_one_use(source: Source, node: Node, start: int, end: int) -> bool:
-    return source.span(node.getFirstToken()) == (start, end)
+def _plain_span(extent: Node) -> tuple[int, int]:
+    start = extent.start.offset
+    return start, max(start, extent.end.offset)
+
+
+@cache
+def _name(kind: Node) -> str:
+    return str(kind.name)

@@ -17,8 +17,6 @@ class Origin:
     verdict: Verdict
     """Of `base`."""
     flaws: Counter[str]
-    suspects: list[tuple[str, float]] = field(default_factory=list)
-    """Lines that the explanation of its failure points at, each with a share of the blame up to 1."""
     spent: int = 0
     """How many variants of it have been screened."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from autochip_lsp.repair.anatomy import IF, Anatomy, Site
-from autochip_lsp.repair.change import Change, becomes, change, rewrite
+from autochip_lsp.repair.change import Change, becomes, change, quoted, rewrite
 from autochip_lsp.repair.layout import negated
 from autochip_lsp.repair.literal import LITERALS, constant, literal_of
 from autochip_lsp.repair.signals import COMPARISONS, Signal, value_of
@@ -95,6 +95,15 @@ def swapped_signals(module: Anatomy) -> Iterator[Change]:
         if (one.bounds, one.variable) == (other.bounds, other.variable):
             swaps = [use.to(b.name) for a, b in ((one, other), (other, one)) for use in written[a.name]]
             yield change(f"what drives `{one.name}` and `{other.name}` swapped", *swaps)
+
+
+def swapped_connections(module: Anatomy) -> Iterator[Change]:
+    for instance in module.module.find("HierarchicalInstance"):
+        ends = [end.parts[0] for end in instance.parts if end.kind.endswith("PortConnection") and end.parts]
+        for one, other in combinations(ends[:12], 2) if instance.above("HierarchyInstantiation") else ():
+            if module.width(one) == module.width(other):
+                sentence = f"the connections {quoted(one.text)} and {quoted(other.text)} swapped"
+                yield change(sentence, one.to(other.text), other.to(one.text))
 
 
 def early_state(module: Anatomy) -> Iterator[Change]:

@@ -53,7 +53,7 @@ def wrong_operator(module: Anatomy) -> Iterator[Change]:
 
 
 def polarity(module: Anatomy) -> Iterator[Change]:
-    for site in module.sites:
+    for site in (site for site in module.sites if not site.selects):
         for part in _truths(module, site):
             logical = part.parent is not None and (part.parent.kind in (IF, *LOGICAL) or _is_test(part))
             yield becomes(part, negated(part, "!" if logical else "~"))
@@ -93,7 +93,7 @@ def missing_term(module: Anatomy) -> Iterator[Change]:
         chains = [part for part in site.root.find(*_CHAINS) if not _continues(part)]
         for part in dict.fromkeys([site.root, *chains, *(p for p in site.root.walk() if _is_test(p))]):
             width = module.width(part) or (site.width if part is site.root else None)
-            if module.is_constant(part) or part.kind == "ConditionalExpression" or not site.targets:
+            if module.is_constant(part) or part.kind == "ConditionalExpression" or site.width is None:
                 continue
             asks = part.kind in (*LOGICAL, *COMPARISONS) or _is_test(part) or (part.parent and part.parent.kind == IF)
             marks = [part.tokens[0].text] if part.kind in _CHAINS else []
@@ -107,10 +107,19 @@ def missing_term(module: Anatomy) -> Iterator[Change]:
                 yield from (_extended(part, mark, term) for mark in marks for term in terms if term not in _texts(part))
 
 
+def missing_factor(module: Anatomy) -> Iterator[Change]:
+    """A lone signal in a sum that should count only together with another."""
+    for chain, site in module.expressions("BinaryOrExpression", "LogicalOrExpression"):
+        mark = _DUAL[chain.tokens[0].text]
+        for term in (term for term in chain.parts if term.kind in (*NAMES, *NEGATIONS) and module.width(term) == 1):
+            tests = tests_for(module, site, "!" if mark == "&&" else "~")
+            yield from (becomes(term, f"({term.text} {mark} {test})") for test in tests)
+
+
 def missing_product(module: Anatomy) -> Iterator[Change]:
     for site in module.sites:
         part = site.root.bare
-        if module.width(part) != 1 or part.kind not in (*_CHAINS, *NAMES, "EqualityExpression"):
+        if site.selects or module.width(part) != 1 or part.kind not in (*_CHAINS, *NAMES, "EqualityExpression"):
             continue
         is_sum = part.kind in ("BinaryOrExpression", "LogicalOrExpression")
         terms = _terms(part) if is_sum else [part]
@@ -141,7 +150,7 @@ def _truths(module: Anatomy, site: Site) -> Iterator[Part]:
         if part is site.root:
             signal = module.signals.get(part.name) if part.kind in NAMES else None
             numeric = part.kind in (*_SUMS, "ConditionalExpression", "ElementSelect") or (signal and signal.enum)
-            if not numeric and (site.width or module.role(part) == "input") and parent.kind != "CaseStatement":
+            if not numeric and (site.width or module.role(part) == "input"):
                 yield part
         else:
             bit = parent.kind in ("ConcatenationExpression", "ConditionalExpression") and module.width(part) == 1
