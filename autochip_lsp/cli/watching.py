@@ -19,7 +19,7 @@ def progress_on_terminal(depth: int, log: list[str]) -> Iterator[events.Listener
         def listen(event: events.Event) -> None:
             if line := progress.update(event):
                 log.append(line)
-                say(line, "yellow" if isinstance(event, events.Notice) else "dim")
+                say(line, "yellow" if isinstance(event, events.Notice | events.Explained) else "dim")
             if status is not None:
                 status.update(plain(str(progress)))
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from autochip_lsp.search import events
 from autochip_lsp.search.outcome import Spending
+from autochip_lsp.search.standing import suspect_outside
 from autochip_lsp.search.tree import LOCAL
 
 
@@ -23,6 +24,9 @@ class Progress:
         match event:
             case events.Started(verdict):
                 self.best = verdict.score if verdict.score >= 0 else None
+            case events.Explained(explanation) if suspect := suspect_outside(explanation):
+                where = f"{suspect.place.file.name}:{suspect.place.line}"
+                return f"The first suspect is in `{suspect.module}` ({where}), which this search cannot change."
             case events.Repairing():
                 self._doing = "local repair"
                 return "Trying local repair"

@@ -40,8 +40,11 @@ class Record:
             self._open(event)
         try:
             self._note(event)
-            run = self._run | {"candidates": list(self._candidates.values())}
-            self._write("run.json", json.dumps(run, indent=1), atomic=True)
+            if not isinstance(event, events.Requested):
+                run = self._run | {"candidates": list(self._candidates.values())}
+                # Indenting is several times slower, so only the last version is.
+                indent = 1 if isinstance(event, events.Finished) else None
+                self._write("run.json", json.dumps(run, indent=indent), atomic=True)
         except OSError as error:
             self.failure = f"The run's record in {self.folder} is incomplete: {error.strerror}."
 

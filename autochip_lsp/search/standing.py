@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.explain import Explanation, explain
+from autochip_lsp.explain import Explanation, Suspect, Trace, explain
 from autochip_lsp.judge import Cancel, Judge, Verdict
 from autochip_lsp.judge.blame import in_module
 from autochip_lsp.verilog.diagnostic import Diagnostic
@@ -28,7 +28,7 @@ def examine(judge: Judge, cancel: Cancel | None = None) -> Standing:
     verdict = explanation_applied(verdict, explanation)
     if not judge.project.problems and not judge.project.design.generate:
         verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
-    return Standing(verdict, explanation and replace(explanation, trace=type(explanation.trace)()))
+    return Standing(verdict, explanation and replace(explanation, trace=Trace()))
 
 
 def _lint(project: Project) -> list[Diagnostic]:
@@ -41,6 +41,12 @@ def explanation_applied(verdict: Verdict, explanation: Explanation | None) -> Ve
         return verdict
     others = (diagnostic for diagnostic in verdict.diagnostics if diagnostic.code != "mismatch")
     return replace(verdict, diagnostics=(*explanation.diagnostics(), *others))
+
+
+def suspect_outside(explanation: Explanation | None) -> Suspect | None:
+    """The first suspect, if it is in another module than the design's, however narrowly it leads."""
+    first = explanation.failures[0].suspects[0] if explanation and explanation.failures else None
+    return first if explanation and first and first.module != explanation.module else None
 
 
 def reconcile(slang: Sequence[Diagnostic], icarus: Sequence[Diagnostic]) -> list[Diagnostic]:

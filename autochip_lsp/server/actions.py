@@ -10,6 +10,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.repair import quick_fixes
+from autochip_lsp.search.standing import suspect_outside
 from autochip_lsp.search.survey import is_ours
 from autochip_lsp.server.accepting import edit_for, is_current, title
 from autochip_lsp.server.commands import design_at
@@ -88,7 +89,7 @@ def _commands(
         yield command(
             session, project, f"Repair lines {selected[0]} to {selected[1]} with AutoChip", "run", lines=list(selected)
         )
-    if standing and standing.explanation and (suspect := standing.explanation.elsewhere):
+    if standing and (suspect := suspect_outside(standing.explanation)):
         label = f"Repair {suspect.module} with AutoChip (the likeliest fault is there)"
         yield command(session, project, label, "run", module=suspect.module)
     if proposed or session.proposals.has_history(design):

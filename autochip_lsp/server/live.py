@@ -102,6 +102,8 @@ class Live:
             session.say_once(str(error), types.MessageType.Error)
             session.publisher.set(path, slang)
         announce(session, path)
+        if any(project.design.generate and project.design.spec for project in found.tested):
+            session.warm_up(settings)
 
     async def _lint(
         self, path: Path, state: Checked, text: str, always: bool, publish: bool = True

@@ -68,8 +68,8 @@ def _reporter(
         host = event.host if isinstance(event, events.RoundStarted) else host
         if line:
             session.server.window_log_message(types.LogMessageParams(types.MessageType.Info, line))
-        if isinstance(event, events.Notice):
-            session.say(event.text, types.MessageType.Warning)
+        if line and isinstance(event, events.Notice | events.Explained):
+            session.say(line, types.MessageType.Warning)
         if not isinstance(event, events.Requested):
             text = f"{progress}{f' · {host}' if host else ''}"
             report(text)

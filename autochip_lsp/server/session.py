@@ -1,6 +1,7 @@
 """What the features share for as long as the server runs."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 
-from autochip_lsp.models import Rung, ladder
+from autochip_lsp.errors import SetupError
+from autochip_lsp.models import ProviderError, Rung, ladder
 from autochip_lsp.server.configuration import Configuration
 from autochip_lsp.server.documents import Documents
 from autochip_lsp.server.live import Live
@@ -74,6 +76,16 @@ class Session:
             del self._ladders[:-3]
         self._ladders.append((settings, keys, rungs))
         return rungs
+
+    def warm_up(self, settings: Settings) -> None:
+        """Load the SDK ahead of a likely Generate, which has no local repair to hide that behind. Nothing is sent."""
+
+        async def prepare() -> None:
+            with contextlib.suppress(SetupError, ProviderError):  # said when the user runs it
+                for rung in self.ladder(settings):
+                    await rung.model.prepare()
+
+        self.spawn(prepare())
 
     def say(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, f"AutoChip: {text}"))

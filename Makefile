@@ -1,0 +1,56 @@
+# Each target sets up what it needs: .venv for Python, and .tools for programs that are missing.
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+PY := .venv/bin/python
+TOOLS := $(PY) scripts/tools.py
+NODE_MODULES := editors/vscode/node_modules/.package-lock.json
+
+.PHONY: demo test lint test-icarus test-install test-vscode vsix screenshots
+
+demo: .venv/runs
+	@$(TOOLS) iverilog
+	@$(PY) scripts/demo.py
+
+test: .venv/develops
+	@$(TOOLS) iverilog nvim git patch
+	$(PY) -m pytest -q -n auto
+
+lint: .venv/develops $(NODE_MODULES)
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+	.venv/bin/lint-imports
+	cd editors/vscode && npm run lint && npm run typecheck
+
+test-icarus: .venv/develops
+	@$(TOOLS) iverilog=11 iverilog=12 iverilog=13
+	set -e; for v in 11 12 13; do PATH="$(CURDIR)/.tools/iverilog=$$v/bin:$$PATH" $(PY) -m pytest -q -n auto -m icarus; done
+
+test-install: .venv/develops
+	@$(TOOLS) iverilog git
+	$(PY) scripts/check_install.py
+
+vsix: .venv/develops $(NODE_MODULES)
+	cd editors/vscode && npm run package
+
+test-vscode screenshots: vsix
+	@$(TOOLS) iverilog chromium code-server
+	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test)
+
+$(PY):
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=..."; exit 2; }
+	@echo "Making a virtual environment in .venv"
+	@$(PYTHON) -m venv .venv || { rm -rf .venv; exit 2; }
+
+.venv/runs: pyproject.toml | $(PY)
+	@echo "Installing AutoChip and its dependencies into .venv"
+	@$(PY) -m pip install -q -e . && touch $@
+
+.venv/develops: pyproject.toml | $(PY)
+	@echo "Installing AutoChip and its development tools into .venv"
+	@$(PY) -m pip install -q -e '.[dev]' && touch $@ .venv/runs
+
+$(NODE_MODULES): editors/vscode/package-lock.json | $(PY)
+	@$(TOOLS) node npm
+	cd editors/vscode && npm ci --no-audit --no-fund

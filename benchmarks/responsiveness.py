@@ -1,0 +1,180 @@
+"""How quickly the server answers, and how much memory it keeps, through real stdio LSP.
+
+python benchmarks/responsiveness.py [keystroke] [start] [memory]
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from autochip_lsp.judge.process import Limits, run
+from autochip_lsp.judge.toolchain import find_toolchain
+
+SERVER = [str(Path(sys.executable).with_name("autochip-lsp"))]
+EMPTY_SERVER = [
+    sys.executable,
+    "-c",
+    "from pygls.lsp.server import LanguageServer; LanguageServer('e', '0').start_io()",
+]
+TESTBENCH = """module tb; reg clk = 0, rst = 1; reg [7:0] a = 0; wire [7:0] y; integer n, errors = 0; pipe dut (clk, rst, a, y);
+initial begin
+    for (n = 0; n < 200; n = n + 1) begin #1 clk = 1; #1 clk = 0; rst = 0; a = $random; if (y !== n * n) errors = errors + 1; end
+    $display("Errors: %0d", errors);
+end endmodule"""
+
+
+def design(lines: int) -> str:
+    """Clocked and combinational blocks in turn. No small edit makes it pass, so a search on it runs its full time."""
+    stages = "".join(
+        f"    reg [7:0] r{n}, c{n};\n    always @* begin\n        if (a[{n % 8}]) c{n} = {f'r{n - 1}' if n else 'a'} + 8'd{n % 200};\n"
+        f"        else c{n} = a ^ 8'd{n % 99};\n    end\n    always @(posedge clk) begin\n"
+        f"        if (rst) r{n} <= 8'd0;\n        else r{n} <= c{n};\n    end\n\n"
+        for n in range(lines // 10)
+    )
+    header = "// A pipeline.\nmodule pipe (input clk, input rst, input [7:0] a, output [7:0] y);\n"
+    return f"{header}{stages}    assign y = r{lines // 10 - 1};\nendmodule\n"
+
+
+class Client:
+    """Bare and blocking, so that next to none of the time measured is its own."""
+
+    def __init__(self, command: list[str], folder: Path) -> None:
+        environment = os.environ | {"XDG_STATE_HOME": str(folder / ".state"), "AUTOCHIP_CONFIG": str(folder / "none")}
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        self.uri, self.version = (folder / "pipe.v").as_uri(), 0
+        options = {"client": {"notifications": True}}
+        self.send(
+            "initialize", {"capabilities": {}, "rootUri": folder.as_uri(), "initializationOptions": options}, id=0
+        )
+        self.until(lambda message: message.get("id") == 0)
+
+    def send(self, method: str, params: object, **more: object) -> None:
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.process.stdin.flush()
+
+    def until(self, wanted: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+        while True:
+            headers = dict(line.split(b": ") for line in iter(lambda: self.process.stdout.readline().strip(), b""))
+            if wanted(message := json.loads(self.process.stdout.read(int(headers[b"Content-Length"])))):
+                return message
+
+    def open(self, text: str) -> None:
+        self.send("initialized", {})
+        self.send(
+            "textDocument/didOpen",
+            {"textDocument": {"uri": self.uri, "languageId": "verilog", "version": 0, "text": text}},
+        )
+        self.settle()
+
+    def settle(self) -> None:
+        self.until(lambda message: message.get("method") == "autochip/standing")
+
+    def type(self, text: str) -> float:
+        """Seconds to the diagnostics of a text that is new each time: valid code, then with an undeclared name."""
+        self.version += 1
+        added = f"wire w{self.version} = {'nope' if self.version % 2 else 'rst'};\nendmodule"
+        change = {
+            "textDocument": {"uri": self.uri, "version": self.version},
+            "contentChanges": [{"text": text.replace("endmodule", added)}],
+        }
+        started = time.perf_counter()
+        self.send("textDocument/didChange", change)
+        answer = self.until(lambda message: message.get("params", {}).get("version") == self.version)
+        seconds = time.perf_counter() - started
+        assert any(found["code"] == "undeclared" for found in answer["params"]["diagnostics"]) == bool(self.version % 2)
+        return seconds
+
+    def megabytes(self) -> float:
+        return psutil.Process(self.process.pid).memory_info().rss / 1e6
+
+    def close(self) -> None:
+        self.process.stdin.close()
+        self.process.wait()
+
+
+def milliseconds(seconds: list[float]) -> tuple[float, float]:
+    """The median and the 95th percentile."""
+    return statistics.median(seconds) * 1000, statistics.quantiles(seconds, n=20)[-1] * 1000
+
+
+def keystroke(folder: Path) -> None:
+    command = [str(find_toolchain().iverilog), "-g2012", "-tnull", "pipe.v"]
+    for lines in (200, 2000):
+        text, ours, bare = design(lines), [], []
+        (folder / "pipe.v").write_text(text)
+        client = Client(SERVER, folder)
+        client.open(text)
+        for _ in range(100 if lines == 200 else 30):
+            ours.append(client.type(text))
+            started = time.perf_counter()
+            run(command, folder, Limits(30, 2048, 16))
+            bare.append(time.perf_counter() - started)
+        (median, high), (icarus, _) = milliseconds(ours), milliseconds(bare)
+        print(
+            f"{lines} lines: median {median:.1f} ms, p95 {high:.1f} ms; iverilog -tnull {icarus:.1f} ms; ratio {median / icarus:.2f}"
+        )
+        if lines == 200:
+            client.type(text), client.type(text)
+            arguments = [{"uri": client.uri, "no_model": True, "repair_seconds": 60}]
+            client.send("workspace/executeCommand", {"command": "autochip.run", "arguments": arguments}, id=1)
+            client.until(lambda message: "local repair" in message.get("params", {}).get("text", ""))
+            busy = [(client.type(text), time.sleep(0.05))[0] for _ in range(200)]
+            client.send("workspace/executeCommand", {"command": "autochip.cancel", "arguments": [{}]}, id=2)
+            assert client.until(lambda message: message.get("id") == 1)["result"]["stop_reason"] == "cancelled"
+            median, high = milliseconds(busy)
+            print(f"  during a search: median {median:.1f} ms, p95 {high:.1f} ms; p95 to iverilog {high / icarus:.2f}")
+        client.close()
+
+
+def start(folder: Path) -> None:
+    times: dict[str, list[float]] = {"ours": [], "empty": []}
+    for _ in range(9):
+        for name, command in (("ours", SERVER), ("empty", EMPTY_SERVER)):
+            started = time.perf_counter()
+            client = Client(command, folder)
+            times[name].append(time.perf_counter() - started)
+            client.close()
+    ours, empty = (milliseconds(times[name])[0] for name in times)
+    print(f"start to initialize: {ours:.0f} ms; an empty pygls server {empty:.0f} ms; ratio {ours / empty:.2f}")
+
+
+def memory(folder: Path) -> None:
+    text = design(200)
+    for files, edits in ((0, 5000), (5000, 500)):
+        for number in range(files):
+            (folder / f"ip{number // 50}").mkdir(exist_ok=True)
+            (folder / f"ip{number // 50}/m{number}.v").write_text(f"module m{number} (input a); endmodule\n")
+        client, sizes = Client(SERVER, folder), []
+        # A module that no file defines makes the server look through the whole workspace.
+        client.open(text + "module lost (input a); nowhere n (.a(a)); endmodule\n" * bool(files))
+        for edit in range(1, edits + 1):
+            client.type(text)
+            if edit % 250 == 0:
+                client.settle()
+            if edit % (edits // 5) == 0:
+                sizes.append(f"{client.megabytes():.0f}")
+        print(f"memory with {files} other files, after each {edits // 5} edits: {', '.join(sizes)} MB")
+        client.close()
+
+
+def main() -> None:
+    for measure in (keystroke, start, memory):
+        if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name).resolve()
+                (folder / "pipe_tb.v").write_text(TESTBENCH)
+                measure(folder)
+
+
+if __name__ == "__main__":
+    main()
