@@ -60,6 +60,7 @@ class _Reader:
         if found or not condition.certain or not (check := self._check(condition)):
             return found
         about = [condition.statement if condition.test is None else condition.test, condition.statement]
+        about += _deciding(condition.statement)
         mentioned = next(filter(None, (self.wiring.mentioned(node, self.body) for node in about)), [])
         return [replace(check, mentioned=tuple(mentioned))]
 
@@ -132,8 +133,7 @@ class _Reader:
             start = stop
         hook = Hook(*at, condition.failing, actual, expected, len(origins) or 1, tuple(pieces))
         place = Place.of_span(first[0], self.elaboration.files.texts[first[0]], first[1], max(first[1], last[1]))
-        tests = [above.predicate for above in ancestors(statement) if kind(above) == "ConditionalStatement"]
-        guards = [output for test in tests for output in self.wiring.mentioned(test, self.body)]
+        guards = [output for test in _deciding(statement) for output in self.wiring.mentioned(test, self.body)]
         return Check(hook, place, tuple(origins), guards=tuple(guards))
 
     def _waits_in_macro(self, statement: Node) -> bool:
@@ -146,6 +146,12 @@ class _Reader:
             not kind(above).endswith(("Statement", "Clause")) or find(above, "TimingControlStatement")
             for above in within
         )
+
+
+def _deciding(statement: Node) -> list[Node]:
+    """The conditions and selectors under which it runs, innermost first."""
+    choices = [above for above in ancestors(statement) if kind(above) in ("ConditionalStatement", "CaseStatement")]
+    return [choice.expr if kind(choice) == "CaseStatement" else choice.predicate for choice in choices]
 
 
 def _xor_terms(node: Node) -> list[Node]:

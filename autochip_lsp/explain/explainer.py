@@ -86,7 +86,7 @@ def _failure(observation: Observation, trace: Trace, verdict: Verdict, finding: 
     name, sample, shown = output.name, finding.stretch.samples[finding.sample], finding.stretch.shown
     focus, expected = first_wrong_bit(sample, name), sample.expected.get(name)
     column = next(index for index, one in enumerate(shown) if one is sample)
-    mismatches, samples = _counts(observation, verdict, output)
+    mismatches, samples = _counts(observation, trace, verdict, output)
     return Failure(
         output=name,
         time=sample.time,
@@ -121,11 +121,14 @@ def _context(observation: Observation, finding: Finding, column: int) -> list[Si
     return [one.signal for one in (*inputs[:_MAX_ROWS], *states[:_MAX_ROWS])]
 
 
-def _counts(observation: Observation, verdict: Verdict, output: Signal) -> tuple[int | None, int | None]:
+def _counts(observation: Observation, trace: Trace, verdict: Verdict, output: Signal) -> tuple[int | None, int | None]:
     """The testbench's own figures where it gives them for this output, or else the probe's."""
     for tally in verdict.outputs:
         if tally.name == output.name and tally.mismatches:
             return tally.mismatches, verdict.samples
+    alone = all(sample.wrong.keys() <= {output.name} for sample in trace.samples)
+    if alone and verdict.samples and observation.recording.counts:
+        return verdict.mismatches, verdict.samples
     wrong, checked = observation.recording.counts.get(observation.outputs.index(output), (0, 0))
     if wrong:
         return wrong, checked

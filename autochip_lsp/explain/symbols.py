@@ -15,7 +15,7 @@ Ast = Any
 _MAX_BITS = 1 << 16
 _MAX_PROBED_BITS = 4096
 _MAX_PROBED_WORDS = 32
-_PROBEABLE = re.compile(r"(?:(?!genblk)[A-Za-z_][\w$]*(?:\[\d+\])?\.)+[A-Za-z_][\w$]*")
+_PROBEABLE = re.compile(r"(?:[A-Za-z_][\w$]*(?:\[\d+\])?\.)+[A-Za-z_][\w$]*")
 
 
 class Unsupported(Exception):
@@ -89,7 +89,8 @@ class Symbols:
         if symbol.syntax is not None and symbol.syntax.parent is not None:
             whole = symbol.syntax.parent if symbol.syntax.kind.name == "Declarator" else symbol.syntax
             variable.declaration = self.statement_of("declaration", whole)
-        if not _PROBEABLE.fullmatch(path) or variable.width > _MAX_PROBED_BITS:
+        # Icarus's versions number unnamed generate blocks differently, so a name through one may not compile.
+        if "genblk" in variable.name or not _PROBEABLE.fullmatch(path) or variable.width > _MAX_PROBED_BITS:
             return number
         if of.isIntegral:
             variable.parts = [(path, 0, variable.width)]

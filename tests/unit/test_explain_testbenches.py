@@ -60,6 +60,7 @@ STYLES = {
     "continuous": bench("if (!same) errors++;", "wire same = y === want;"),
     "hierarchical": bench("if (dut.y !== want) errors++;"),
     "ordered ports": bench(PLAIN, instance="bump dut (op, a, y, zero);"),
+    "generate block": bench(PLAIN, instance=f"if (1) begin : block {INSTANCE} end"),
     "lenient": bench("if (want !== (want ^ y ^ want)) errors++;", instance="bump dut (.*);"),
     "task": bench(
         "check(y, want);", "task check(input [3:0] got, input [3:0] exp); if (got !== exp) errors++; endtask"
@@ -183,3 +184,8 @@ def test_a_parameter_given_to_the_testbench_is_honoured(tmp_path):
         initial begin #1 if (y !== {W{1'b1}}) $display("FAIL"); else $display("PASS"); $finish; end endmodule"""
     files = {"flip.v": f"{design}assign y = a;\nendmodule", "flip_tb.sv": testbench}
     assert explained(tmp_path, files).failures[0].expected == "63"
+
+
+def test_a_case_on_one_output_blames_no_other(tmp_path):
+    testbench = bench("case (y) want: ; default: errors++; endcase")
+    assert [f.output for f in explained(tmp_path, {"bump.v": DESIGN, "bump_tb.sv": testbench}).failures] == ["y"]
