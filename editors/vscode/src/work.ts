@@ -1,0 +1,123 @@
+/** The commands that take a while: each shows progress with a Cancel button, and then says how it ended. */
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+import { type Buttons, command, commandLink, cure, guarded, plain, say } from "./messages";
+import { Previews } from "./previews";
+import type { Answers, RunOptions, Target } from "./protocol";
+import type { Reviews } from "./reviews";
+import type { Server } from "./server";
+import type { Status } from "./status";
+import { fileName, sameUri } from "./targets";
+
+export class Work implements vscode.Disposable {
+  private readonly drafts = new Previews("autochip-draft");
+
+  constructor(
+    private readonly server: Server,
+    private readonly status: Status,
+    private readonly reviews: Reviews,
+  ) {}
+
+  async run(options: RunOptions): Promise<void> {
+    const result = await this.ask("run", options, "AutoChip");
+    const { uri, module, run_dir } = result;
+    const level = result.status === "pass" ? "info" : result.stop_reason === "provider-error" ? "error" : "warning";
+    const showRun: Buttons = run_dir ? { "Show Run": command("autochip.ui.showRun", { run_dir }) } : {};
+    if (result.proposal) {
+      await this.reviews.show({ uri, module });
+      say(level, result.summary, {
+        Accept: () => this.reviews.accept({ uri, module }, run_dir),
+        Discard: () => this.reviews.discard({ uri, module }),
+        ...showRun,
+      });
+    } else {
+      const doctor: Buttons = level === "error" ? { "Set API Key": command("autochip.ui.setKey") } : {};
+      say(result.stop_reason === "cancelled" ? "info" : level, result.summary, {
+        ...cure(result.status),
+        ...doctor,
+        ...showRun,
+      });
+    }
+  }
+
+  async check(target: Target): Promise<void> {
+    const { status, summary, module, explanation } = await this.ask("check", target, "AutoChip is checking");
+    const waveform: Buttons = explanation
+      ? { "Show Waveform": command("autochip.ui.waveform", { uri: target.uri, module }) }
+      : {};
+    say(status === "pass" ? "info" : "warning", summary, { ...cure(status), ...waveform });
+  }
+
+  async cancel(target: Partial<Target>): Promise<void> {
+    const { cancelled } = await this.server.ask("cancel", target);
+    if (!cancelled) say("info", "AutoChip has nothing to cancel.");
+  }
+
+  async strength(target: Target): Promise<void> {
+    const { summary, weak } = await this.ask("strength", target, "AutoChip is seeding bugs");
+    say(weak ? "warning" : "info", summary);
+  }
+
+  async draft(target: Target): Promise<void> {
+    const draft = await this.ask("draftTestbench", target, "AutoChip is drafting a testbench");
+    this.status.spent(draft.cost_usd);
+    if (draft.text === null) {
+      say("warning", draft.summary);
+      return;
+    }
+    const named = { uri: target.uri, module: draft.module };
+    const preview = this.drafts.uri(path.basename(draft.path), draft.path);
+    this.drafts.set(preview, draft.text);
+    await vscode.window.showTextDocument(preview, { viewColumn: vscode.ViewColumn.Two });
+    const then = (decide: () => Promise<unknown>) => async () => {
+      await decide();
+      await this.drafts.close(preview);
+    };
+    say("info", draft.summary, {
+      "Add the Testbench": then(() => this.acceptDraft(named)),
+      Discard: then(() => this.server.ask("discardDraft", named)),
+    });
+  }
+
+  async acceptDraft(target: Target): Promise<void> {
+    const { uri, summary } = await this.server.ask("acceptDraft", target);
+    await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn: vscode.ViewColumn.Two, preview: false });
+    say("info", summary);
+  }
+
+  dispose(): void {
+    this.drafts.dispose();
+  }
+
+  /** Cancelling is a command of its own: cancelling the request would lose the best candidate so far. */
+  private async ask<Name extends keyof Answers>(name: Name, target: Target, title: string): Promise<Answers[Name]> {
+    await this.server.start();
+    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    const module = target.module ?? this.status.standingOf(target)?.module;
+    return vscode.window.withProgress(options, async (notification, token) => {
+      let runDir: string | undefined;
+      let { uri } = target;
+      notification.report({ message: plain(module ?? fileName(target.uri)) });
+      const listeners = vscode.Disposable.from(
+        this.server.progress.event((step) => {
+          // A submodule's search is reported for its own file, so a named module is known by its name.
+          const ours = target.module
+            ? step.module === target.module
+            : sameUri(step.uri, target.uri) && step.module === (module ?? step.module);
+          if (name !== "run" || !ours) return;
+          ({ run_dir: runDir, uri } = step);
+          const link = commandLink("autochip.ui.showRun", { run_dir: runDir });
+          notification.report({ message: `${plain(`${step.module} · ${step.text}`)} · [Show run](${link})` });
+        }),
+        token.onCancellationRequested(() => guarded(() => this.server.ask("cancel", { uri, module }))),
+      );
+      try {
+        return await this.server.ask(name, target);
+      } finally {
+        listeners.dispose();
+        if (runDir) this.status.ended(runDir);
+      }
+    });
+  }
+}

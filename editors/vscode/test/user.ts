@@ -1,0 +1,108 @@
+/** What a user does in the editor, and where they look. */
+
+import type { FrameLocator, Locator, Page } from "playwright-core";
+
+export class User {
+  constructor(readonly page: Page) {}
+
+  async palette(title: string): Promise<void> {
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(label: string): Promise<void> {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
+  }
+
+  line(text: string, within = ".editor-instance"): Locator {
+    return this.page.locator(`${within} .view-line`, { hasText: text }).filter({ visible: true }).first();
+  }
+
+  lens(text: string): Locator {
+    return this.page.locator(".codelens-decoration a", { hasText: text }).filter({ visible: true });
+  }
+
+  status(text: string | RegExp): Locator {
+    return this.page.locator('.statusbar-item[id$="autochip"]', { hasText: text });
+  }
+
+  notification(text: string | RegExp): Locator {
+    return this.page.locator(".notification-list-item", { hasText: text });
+  }
+
+  async answer(notification: string | RegExp, button: string): Promise<void> {
+    await this.notification(notification).getByRole("button", { name: button, exact: true }).click();
+  }
+
+  titleButton(label: string): Locator {
+    return this.page.locator(".editor-actions .action-label", { hasText: label });
+  }
+
+  tab(text: string): Locator {
+    return this.page.locator(".tabs-container .tab", { hasText: text });
+  }
+
+  async closeTab(text: string): Promise<void> {
+    await this.tab(text).click({ button: "middle" });
+    await this.tab(text).waitFor({ state: "detached" });
+  }
+
+  /** The one panel that is open. */
+  get panel(): FrameLocator {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+
+  async goToEndOf(text: string): Promise<void> {
+    await this.line(text).click();
+    await this.page.keyboard.press("End");
+  }
+
+  /** The hover of the first error, by keyboard: a pointer's hover is lost whenever the text moves. */
+  async hoverOnError(): Promise<Locator> {
+    const box = await this.box(this.page.locator(".squiggly-error").first());
+    await this.page.mouse.click(box.x + 20, box.y + box.height / 2);
+    await this.palette("Show or Focus Hover");
+    const hover = this.page.locator(".monaco-hover").filter({ visible: true });
+    await hover.getByText("Show waveform").waitFor();
+    return hover;
+  }
+
+  /** The text under the first error's squiggle, by where the two are drawn. */
+  async waitForSquiggleUnder(text: string): Promise<void> {
+    await this.page.waitForFunction((wanted) => {
+      for (const squiggle of document.querySelectorAll(".squiggly-error")) {
+        const box = squiggle.getBoundingClientRect();
+        const from = document.caretPositionFromPoint(box.left + 1, box.top + box.height / 2);
+        const to = document.caretPositionFromPoint(box.right - 1, box.top + box.height / 2);
+        if (!from || !to) continue;
+        const range = document.createRange();
+        range.setStart(from.offsetNode, from.offset);
+        range.setEnd(to.offsetNode, to.offset);
+        if (range.toString().replaceAll("\u00a0", " ") === wanted) return true;
+      }
+      return false;
+    }, text);
+  }
+
+  async setKey(key: string): Promise<void> {
+    await this.palette("AutoChip: Set API Key");
+    await this.pick("OpenAI");
+    await this.page.locator('.quick-input-box input[type="password"]').fill(key);
+    await this.page.keyboard.press("Enter");
+    await this.notification("secret storage").waitFor();
+  }
+
+  async clearNotifications(): Promise<void> {
+    await this.palette("Notifications: Clear All Notifications");
+  }
+
+  /** The editor redraws its decorations often, so one that was just found may have gone. */
+  async box(locator: Locator): Promise<{ x: number; y: number; width: number; height: number }> {
+    for (;;) {
+      await locator.waitFor();
+      const box = await locator.boundingBox();
+      if (box) return box;
+    }
+  }
+}
