@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Usage
 from autochip_lsp.search.events import Answered, Listener, Requested
+from autochip_lsp.search.listening import Listening, Suffices
 from autochip_lsp.search.outcome import Spending
 
 
 class Purse:
-    def __init__(self, budget: Budget, emit: Listener) -> None:
-        self.budget, self._emit = budget, emit
+    def __init__(self, budget: Budget, emit: Listener, suffices: Suffices | None = None) -> None:
+        """With `suffices`, replies are streamed."""
+        self.budget, self._emit, self._suffices = budget, emit, suffices
         self.spending = Spending()
         self._held_back: int | None = None
 
@@ -44,10 +46,16 @@ class Purse:
 
     async def _send(self, name: str, model: Model, request: Request, reservation: Reservation) -> Reply:
         self._emit(Requested(name, request.depth, request.index, model.name, request.messages))
+        # A recording has no host, and nothing to stream.
+        stream = Listening(model, request, self._suffices) if self._suffices and model.host else None
         try:
-            reply = await model.complete(request)
+            reply = await (stream.reply() if stream else model.complete(request))
         except asyncio.CancelledError:
-            self._settle(name, model, reservation, model.estimate_cancelled(request), error="cancelled")
+            if stream and stream.arrived:
+                self._settle(name, model, reservation, stream.arrived.usage, stream.arrived.text)
+            else:
+                usage = model.estimate_interrupted(request, stream.text if stream else "")
+                self._settle(name, model, reservation, usage, error="cancelled")
             raise
         except ProviderError as error:
             self._settle(name, model, reservation, error.usage, error=str(error))

@@ -20,7 +20,7 @@ from autochip_lsp.search.local import LocalRepair
 from autochip_lsp.search.outcome import Outcome, StopReason
 from autochip_lsp.search.prompts import Turn, conversation
 from autochip_lsp.search.readiness import require_ready
-from autochip_lsp.search.review import review
+from autochip_lsp.search.review import propose
 from autochip_lsp.search.schedule import Schedule
 from autochip_lsp.search.standing import explanation_applied
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
@@ -56,7 +56,7 @@ class Search:
         self.project, self.settings = judge.project, judge.settings
         self._paper = self.settings.preset == "paper"
         self._schedule = Schedule(rungs, self.settings.depth, self._paper)
-        self._purse = Purse(Budget(self.settings.budget), self._emit)
+        self._purse = Purse(Budget(self.settings.budget), self._emit, None if self._paper else self._suffices)
         self._tree = Tree(None, self._paper)
         self._appraiser = Appraiser(judge, self.options.selection, self.options.discarded)
         region = self.options.selection.region if self.options.selection else None
@@ -67,6 +67,7 @@ class Search:
         self._turns: list[Turn] = []
         self._depth = 0
         self._stop = asyncio.Event()
+        self._preparing: asyncio.Future[list[BaseException | None]] | None = None
         self._message = ""
         self._started = self._setup_failed = False
 
@@ -83,6 +84,8 @@ class Search:
             work.cancel()
             stop.cancel()
             await asyncio.wait([work, stop])
+            if self._preparing:
+                self._preparing.cancel()
         outcome = await self._conclude("cancelled" if work.cancelled() else work.result())
         if self._started:
             self._emit(events.Finished(outcome))
@@ -94,6 +97,9 @@ class Search:
 
     async def _search(self) -> StopReason:
         design, options, models = self.project.design, self.options, self._schedule.models
+        if design.generate or options.force or options.with_model:
+            # A model is sure to be asked, so its SDK loads while the testbench is checked.
+            self._prepare()
         self._own = await in_thread(self.judge.check)
         if obstacle := await in_thread(self.judge.obstacle):
             self._own = obstacle
@@ -106,7 +112,7 @@ class Search:
         self._started = True
         self._emit(events.Started(self._own, tuple(model.name for model in models)))
         # The SDKs load while local repair has its turn.
-        preparing = asyncio.gather(*(model.prepare() for model in models), return_exceptions=True)
+        self._prepare()
         try:
             if not design.generate:
                 await self._begin_with_own()
@@ -114,10 +120,13 @@ class Search:
         except ProviderError as error:
             self._message, self._setup_failed = str(error), error.fatal and not self._tree.candidates
             return "provider-error"
-        finally:
-            preparing.cancel()
         await self._repair(self._local.remaining)
         return reason
+
+    def _prepare(self) -> None:
+        """A failure is met again, and reported, before the first request."""
+        if self._preparing is None:
+            self._preparing = asyncio.gather(*(m.prepare() for m in self._schedule.models), return_exceptions=True)
 
     async def _begin_with_own(self) -> None:
         own = self._tree.own = Candidate(USER, USER, self.project.design.module, self._own)
@@ -230,6 +239,9 @@ class Search:
             for index, reservation in enumerate(reservations)
         ]
         lost: list[ProviderError] = []
+        self._appraiser.race_against(self._tree.best())
+        if model.host and not (self._depth or self._paper):
+            self._appraiser.rehearse()
         try:
             async with self._local.in_background():
                 for attempt in asyncio.as_completed(tasks):
@@ -244,6 +256,7 @@ class Search:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self._appraiser.rest()
             self._purse.release(reservations)
         if len(lost) == len(tasks):
             raise lost[0]
@@ -272,6 +285,10 @@ class Search:
             if not candidate.repeats:
                 self._local.offer(candidate)
 
+    async def _suffices(self, text: str) -> bool:
+        with self._local.paused():
+            return await self._appraiser.passes(text)
+
     def _repaired(self, repair: Repair) -> None:
         if self._appraiser.is_discarded(repair.module):
             return
@@ -290,21 +307,9 @@ class Search:
             self._stop.set()
 
     async def _conclude(self, reason: StopReason) -> Outcome:
-        design, forced = self.project.design, self.options.force or self.options.with_model
-        best = self._tree.best(with_own=False)
-        if best is not None and best.verdict.passed:
+        if any(candidate.verdict.passed for candidate in self._tree.candidates):
             reason, self._message = "passed", ""
-        floor = -2.0 if design.generate or self.options.force else self._own.score
-        if best is not None and not (best.verdict.score > floor or (forced and best.verdict.passed)):
-            best = None
-        verdict, caveats = self._own, tuple[str, ...]()
-        if best is not None and best.module == design.module:
-            verdict, best = best.verdict, None
-        elif best is not None:
-            best, caveats = await in_thread(partial(review, self.judge, best, self._tree.author_before(best) == USER))
-            verdict = best.verdict
-        elif design.generate and self._tree.candidates:
-            verdict = max((candidate.verdict for candidate in self._tree.candidates), key=lambda v: v.score)
-        elif explanation := self._explanations.get(USER):
-            verdict = explanation_applied(verdict, explanation)
-        return Outcome(design, verdict, reason, best, self._purse.spending, caveats, self._message, self._setup_failed)
+        own = explanation_applied(self._own, self._explanations.get(USER))
+        best, verdict, caveats = await propose(self.judge, self._tree, own, self.options.force, self.options.with_model)
+        spending = self._purse.spending
+        return Outcome(self.project.design, verdict, reason, best, spending, caveats, self._message, self._setup_failed)

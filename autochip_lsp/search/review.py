@@ -1,12 +1,15 @@
-"""A last look at the best candidate, for what its verdict does not say."""
+"""What a search proposes, and a last look at it for what its verdict does not say."""
 
 from dataclasses import replace
+from functools import partial
 
-from autochip_lsp.judge import Cancel, Judge
+from autochip_lsp.judge import Cancel, Judge, Verdict
+from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.judge.caveats import caveats
 from autochip_lsp.repair import confirm
+from autochip_lsp.repair.stimulus import places_of
 from autochip_lsp.search.outcome import SPEC_UNREAD
-from autochip_lsp.search.tree import LOCAL, Candidate
+from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
 
 _STIMULUS = {
     "stock-only": "passes the testbench's own random stimulus but fails on fresh stimulus, so it is probably wrong",
@@ -18,6 +21,28 @@ _RESERVATIONS = {
     "simulated-reference": "agrees with the reference in simulation, which is no proof",
     "model-written": "rests on a testbench that a model wrote",
 }
+
+
+async def propose(
+    judge: Judge, tree: Tree, own: Verdict, force: bool, with_model: bool
+) -> tuple[Candidate | None, Verdict, tuple[str, ...]]:
+    """The candidate worth offering, if any; the verdict to report; and the caveats."""
+    design, best = judge.project.design, tree.best(with_own=False)
+    floor = -2.0 if design.generate or force else own.score
+    if best is None or not (best.verdict.score > floor or (with_model and best.verdict.passed)):
+        tried = [candidate.verdict for candidate in tree.candidates if design.generate]
+        return None, max(tried, key=lambda verdict: verdict.score, default=own), ()
+    if best.module == design.module:
+        return None, best.verdict, ()
+    best, found = await in_thread(partial(review, judge, best, tree.author_before(best) == USER))
+    return best, best.verdict, found
+
+
+def rehearse(judge: Judge, cancel: Cancel) -> None:
+    """Do, while a model is thinking, the part of judging and reviewing a reply that is the same for every module."""
+    empty = f"{judge.project.header}\nendmodule"
+    judge.admission.objections(empty, cancel)
+    places_of(judge, empty, cancel)
 
 
 def review(judge: Judge, best: Candidate, from_user: bool, cancel: Cancel) -> tuple[Candidate, tuple[str, ...]]:
