@@ -7,7 +7,6 @@ from autochip_lsp.judge import Cancel, Judge, Verdict
 from autochip_lsp.judge.batch import Screen
 from autochip_lsp.judge.batch_outcome import Trial
 from autochip_lsp.repair.change import applied, footprints, leaving_out, replayed
-from autochip_lsp.repair.frontier import within
 from autochip_lsp.repair.rules import RULES, suggestions
 from autochip_lsp.repair.stimulus import Stimulus, confirmation
 from autochip_lsp.repair.taste import flaws, lint_findings
@@ -74,7 +73,7 @@ class Acceptance:
             touched = {lines.position(text, span.start)[0] for spans in footprints(variant.steps) for span in spans}
             options = [
                 replace(variant, text=new, steps=(*variant.steps, replace(change, cost=0.1)))
-                for change in suggestions(text, _TIDYING, cancel=cancel)
+                for change in suggestions(text, _TIDYING, cancel=cancel, region=self._region)
                 if len(change.edits) == 1
                 and any(
                     lines.position(text, change.edits[0].start)[0]
@@ -83,7 +82,6 @@ class Acceptance:
                     for n in touched
                 )
                 and (new := applied(text, change))
-                and within(self._region, text, new)
             ]
             options = [option for option in options[:40] if flaws(option.text).total() < count]
             if not (good := self._as_good(variant, options, cancel)):
@@ -115,7 +113,7 @@ class Acceptance:
             return self.exposed(variant, Trial(), cancel)
         if verdict.warnings > variant.origin.verdict.warnings or self.has_gone_quiet(variant, cancel):
             return None
-        confirmed = confirmation(self._judge, variant.text, cancel)
+        confirmed = confirmation(self._judge, variant.text, cancel, at_once=verdict.seconds < 1)
         if confirmed.stimulus == "stock-only":
             return self.exposed(variant, Trial(confirmed.stream), cancel)
         return self.told(variant, verdict, confirmed.stimulus) if variant.steps else None

@@ -1,6 +1,8 @@
 """One module as the rules see it: its processes, its assignments, and the expressions that are worth changing."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,13 +79,15 @@ class Site:
 
 
 class Anatomy:
-    """With `failing`, only what can reach those outputs is offered for change."""
+    """With `failing`, only what can reach those outputs is offered for change; with `region`, only what lies in it."""
 
-    def __init__(self, module: Part, failing: frozenset[str] = frozenset()) -> None:
+    def __init__(self, module: Part, failing: frozenset[str] = frozenset(), region: tuple[int, int] = (0, 0)) -> None:
         self.module, self.text, self._failing = module, module.whole, failing
+        self._focus = region[0], len(self.text) - region[1]
         self.signals = signals_of(module)
         self.processes = [self._process(part) for part in module.find(*ALWAYS) if part.parts]
         self.assignments = list(self._assignments())
+        self._starts = [assignment.part.start for assignment in self.assignments]
 
     def width(self, part: Part) -> int | None:
         return width_of(part, self.signals)
@@ -95,7 +99,7 @@ class Anatomy:
         return all(self.role(name) == "constant" for name in part.find(*NAMES))
 
     def inside(self, part: Part) -> list[Assignment]:
-        return [assignment for assignment in self.assignments if part.holds(assignment.part)]
+        return self.assignments[bisect_left(self._starts, part.start) : bisect_left(self._starts, part.end)]
 
     def written(self, part: Part) -> list[str]:
         return list(dict.fromkeys(name for assignment in self.inside(part) for name in assignment.targets))
@@ -105,11 +109,11 @@ class Anatomy:
 
     def statements(self, *kinds: str) -> list[Part]:
         found = [part for part in self.module.find(*kinds) if part.above(*ALWAYS, "FunctionDeclaration")]
-        return [part for part in found if self.suspect(self.written(part))]
+        return [part for part in found if self._in_focus(part) and self.suspect(self.written(part))]
 
     @cached_property
     def suspects(self) -> list[Assignment]:
-        return [assignment for assignment in self.assignments if self.suspect(assignment.targets)]
+        return [a for a in self.assignments if self._in_focus(a.part) and self.suspect(a.targets)]
 
     @cached_property
     def sites(self) -> list[Site]:
@@ -154,12 +158,7 @@ class Anatomy:
 
     def downstream(self, names: Iterable[str]) -> set[str]:
         """These signals, and those that follow them within one clock cycle."""
-        found = set(names)
-        flows = [(set(a.targets), reads) for a, reads in self._reads if not a.clocked]
-        flows += [(set(driven), {name for end in ends for name in end.mentions()}) for driven, ends in self._instances]
-        while more := {name for targets, reads in flows if reads & found for name in targets} - found:
-            found |= more
-        return found
+        return _closure(names, self._followers)
 
     def reads(self, assignment: Assignment) -> set[str]:
         found = {
@@ -183,8 +182,14 @@ class Anatomy:
         ]
 
     @cached_property
-    def _reads(self) -> list[tuple[Assignment, set[str]]]:
-        return [(assignment, self.reads(assignment)) for assignment in self.assignments]
+    def _followers(self) -> dict[str, set[str]]:
+        flows = [(a.targets, self.reads(a)) for a in self.assignments if not a.clocked]
+        flows += [(list(driven), {name for end in ends for name in end.mentions()}) for driven, ends in self._instances]
+        found = defaultdict[str, set[str]](set)
+        for targets, reads in flows:
+            for name in reads:
+                found[name].update(targets)
+        return found
 
     @cached_property
     def _instances(self) -> list[tuple[frozenset[str], list[Part]]]:
@@ -210,9 +215,14 @@ class Anatomy:
         found = {name for name in self._failing if name in self.signals}
         if opaque or not found:
             return None
-        while more := {name for a, reads in self._reads if found.intersection(a.targets) for name in reads} - found:
-            found |= more
-        return found
+        sources = defaultdict[str, set[str]](set)
+        for assignment in self.assignments:
+            for name in assignment.targets:
+                sources[name] |= self.reads(assignment)
+        return _closure(found, sources)
+
+    def _in_focus(self, part: Part) -> bool:
+        return part.start <= self._focus[1] and self._focus[0] <= part.end
 
     def _target_width(self, assignment: Assignment) -> int | None:
         if assignment.left.kind != "Declarator":
@@ -220,12 +230,13 @@ class Anatomy:
         return self.signals[assignment.left.name].width if assignment.left.name in self.signals else None
 
     def _assignments(self) -> Iterator[Assignment]:
+        processes = {process.part: process for process in self.processes}
         for part in self.module.find(*ASSIGNMENTS, "Declarator"):
             parent = part.parent.kind if part.parent else ""
             if part.kind.endswith("AssignmentExpression") and parent in ("ExpressionStatement", "ContinuousAssign"):
                 left, right = part.parts[0], part.parts[-1]
                 names = [n.name for n in left.find(*NAMES) if not left.holds(n.above("ElementSelect") or self.module)]
-                process = next((process for process in self.processes if process.part.holds(part)), None)
+                process = processes.get(part.above(*ALWAYS) or part)
                 right = right.parts[-1] if right.kind == "TimingControlExpression" else right
                 yield Assignment(part, left, right, names, process)
             elif (
@@ -249,9 +260,9 @@ class Anatomy:
         return process
 
 
-def anatomies(text: str, failing: frozenset[str] = frozenset()) -> list[Anatomy]:
+def anatomies(text: str, failing: frozenset[str] = frozenset(), region: tuple[int, int] = (0, 0)) -> list[Anatomy]:
     modules = tree_of(text).find("ModuleDeclaration")
-    return [Anatomy(module, failing if len(modules) == 1 else frozenset()) for module in modules]
+    return [Anatomy(module, failing if len(modules) == 1 else frozenset(), region) for module in modules]
 
 
 def items(statement: Part) -> list[Part]:
@@ -266,6 +277,15 @@ def items(statement: Part) -> list[Part]:
 def else_of(statement: Part) -> Part | None:
     clause = statement.child("ElseClause")
     return clause.parts[0] if clause and clause.parts else None
+
+
+def _closure(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    found = set(names)
+    waiting = list(found)
+    for name in waiting:
+        waiting += (more := links.get(name, set()) - found)
+        found |= more
+    return found
 
 
 def _level(condition: Part) -> tuple[str, bool] | None:

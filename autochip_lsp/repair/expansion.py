@@ -30,14 +30,14 @@ class Expansion:
     results: list[tuple[Chain, Variant]] = field(default_factory=list)
 
 
-def expand(parent: Variant, tier: int, cancel: Cancel) -> list[Chain]:
+def expand(parent: Variant, tier: int, region: tuple[int, int], cancel: Cancel) -> list[Chain]:
     """The changes of one tier, the likeliest first."""
     expected = parent.outcome.expected
     rules = [rule for rule in RULES if rule.tier == tier]
     rules += [Rule(inverted_constant, 1, 1.6)] if tier == 1 and expected else []
     # Correcting a step in part would leave two sentences where one mistake was. Moved blocks are fair game.
     written = [spans for spans in footprints(parent.steps) if all(len(span.text) < _MOVED_BLOCK for span in spans)]
-    changes = suggestions(parent.text, rules, parent.outcome.failing, cancel)
+    changes = suggestions(parent.text, rules, parent.outcome.failing, cancel, region)
     chains: list[Chain] = [(change,) for change in changes if not any(_meddles(change, spans) for spans in written)]
     if tier == 1 and expected and (solved := solved_products(parent.text, expected)):
         chains[:0] = [in_sequence(_as_table(solved)), *((change,) for change in solved)]

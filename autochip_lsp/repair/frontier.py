@@ -127,7 +127,7 @@ class Frontier:
             if job.tier is None:
                 self._weigh(heapq.heappop(heap))
                 continue
-            chains = expand(job.variant, job.tier, cancel) if job.chains is None else job.chains
+            chains = expand(job.variant, job.tier, self._region, cancel) if job.chains is None else job.chains
             # An explanation takes about as long as a portion, so it only pays where it may save several.
             if job.chains is None and len(chains) > _PORTION * (6 if job.tier < 2 else 3):
                 chains = self._steering.ordered(job.variant, chains, cancel)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.judge import Cancel, Judge
+from autochip_lsp.judge import Cancel, Judge, Verdict
 from autochip_lsp.judge.batch_stream import FRESH_STREAMS, shifted
 from autochip_lsp.judge.program import instance_paths
 from autochip_lsp.judge.simulator import Beside
@@ -31,26 +32,32 @@ class Confirmation:
     """The stream on which the module failed, for `stock-only`."""
 
 
-def confirm(judge: Judge, module: str, cancel: Cancel | None = None) -> Stimulus:
+def confirm(judge: Judge, module: str, cancel: Cancel | None = None, at_once: bool = False) -> Stimulus:
     """What a module that passes the stock stimulus does on other random streams.
 
-    `fixed` means that the testbench has no other stimulus to offer.
+    `fixed` means that the testbench has no other stimulus to offer. With `at_once` the streams run side by side,
+    which suits a short testbench. Otherwise a long one runs on the first only.
     """
-    return confirmation(judge, module, cancel).stimulus
+    return confirmation(judge, module, cancel, at_once).stimulus
 
 
-def confirmation(judge: Judge, module: str, cancel: Cancel | None = None) -> Confirmation:
+def confirmation(judge: Judge, module: str, cancel: Cancel | None = None, at_once: bool = False) -> Confirmation:
     project = judge.project
     if not any(_DRAW.search(lexical.code(text)) for text in _bench_texts(project)):
         return Confirmation("fixed")
     probe = _input_probe(judge, module, cancel)
     seen: list[list[str]] = []
-    for stream in FRESH_STREAMS:
-        verdict = judge.verdict(module, cancel, shifted(stream) + probe)
+
+    def run(stream: int) -> Verdict:
+        return judge.verdict(module, cancel, shifted(stream) + probe)
+
+    with ThreadPoolExecutor(len(FRESH_STREAMS)) as pool:
+        verdicts = pool.map(run, FRESH_STREAMS) if at_once else map(run, FRESH_STREAMS)
+    for stream, verdict in zip(FRESH_STREAMS, verdicts, strict=True):
         if not verdict.passed:
             return Confirmation("fixed") if _expects_constants(project) else Confirmation("stock-only", stream)
         seen.append(_DIGEST.findall(verdict.simulator_output))
-        if verdict.seconds > _LONG_SECONDS:
+        if verdict.seconds > _LONG_SECONDS and not at_once:
             break
     changed = any(digests != seen[0] for digests in seen) or _stock_differs(judge, module, probe, seen[0], cancel)
     return Confirmation("fresh" if changed else "fixed")

@@ -1,17 +1,22 @@
 """slang's syntax tree as plain Python data, which is quick to walk many times and safe to share between threads."""
 
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from pyslang import syntax
 
+from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.edits import Edit
 from autochip_lsp.verilog.source import Node, Source, parse
 
 NAMES = ("IdentifierName", "IdentifierSelectName")
 _TRANSPARENT = ("ConditionalPredicate", "ConditionalPattern", "SimplePropertyExpr", "SimpleSequenceExpr")
 _MAX_DEPTH = 300
+_MACRO = re.compile(
+    r"`(?!(?:include|define|undef|ifn?def|elsif|else|endif|timescale|default_nettype|resetall|line|pragma|\w*celldefine)\b)"
+)
 
 
 @dataclass
@@ -91,10 +96,19 @@ class Part:
         return Edit(self.end, self.end, text)
 
 
+def readable(text: str) -> Source:
+    """With each macro taken for a name where that parses better, since its definition may be in another file."""
+    source = parse(text)
+    if "`" not in text or not source.errors:
+        return source
+    uses = [Edit(use.start(), use.start() + 1, "_") for use in _MACRO.finditer(lexical.code(text))]
+    return min(source, parse(edits.apply(text, uses)), key=lambda option: option.errors)
+
+
 @lru_cache(maxsize=64)
 def tree_of(text: str) -> Part:
     """What came from a macro is a leaf of the kind `Macro`, so that no edit lands inside one."""
-    source = parse(text)
+    source = readable(text)
     root = Part("Text", 0, len(text), text)
     root.index.order.append(root)
     _mirror(source, source.root, root, 0, "`" in text)
@@ -107,10 +121,10 @@ def _mirror(source: Source, node: Node, parent: Part, depth: int, macros: bool) 
     if name not in _TRANSPARENT:
         start, end = source.span(node) if macros else _plain_span(node.sourceRange)
         if depth > _MAX_DEPTH or (
-            source.text[start : start + 1] == "`" and source.span(node.getFirstToken()) == (start, end)
+            parent.whole[start : start + 1] == "`" and source.span(node.getFirstToken()) == (start, end)
         ):
             name = "Macro"
-        part = Part(name, start, end, source.text, parent, [], [], index, len(index.order))
+        part = Part(name, start, end, parent.whole, parent, [], [], index, len(index.order))
         parent.parts.append(part)
         index.order.append(part)
         index.kinds.setdefault(name, []).append(part.number)
@@ -119,7 +133,7 @@ def _mirror(source: Source, node: Node, parent: Part, depth: int, macros: bool) 
             _mirror(source, child, part, depth + 1, macros)
         elif child is not None and not child.isMissing:
             start, end = source.span(child) if macros else _plain_span(child.range)
-            part.tokens.append(Part(_name(child.kind), start, end, source.text, part, [], [], index))
+            part.tokens.append(Part(_name(child.kind), start, end, parent.whole, part, [], [], index))
     part.last = len(index.order)
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from autochip_lsp.design.project import Project
 from autochip_lsp.repair.change import Change, change
 from autochip_lsp.repair.mends import forms, names, syntax
+from autochip_lsp.repair.tree import readable
 from autochip_lsp.verilog import lexical, lines
 from autochip_lsp.verilog.diagnostic import Diagnostic
 from autochip_lsp.verilog.edits import Edit
-from autochip_lsp.verilog.source import parse
 
 _SYNTAX = r"syntax|expected|Invalid module|[Mm]alformed|incomprehensible|could not be checked"
 _UNKNOWN = r"Unable to bind|Could not find variable|unknown in|undeclared|not defined|genvar is missing|after use"
@@ -41,7 +41,7 @@ def mends(project: Project, module: str, diagnostics: Sequence[Diagnostic]) -> l
     text, path = project.design.with_module(module), project.design.path
     errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
     found = list(_wrong_name(project, module, errors))
-    if parse(module).errors:
+    if readable(module).errors:
         complaint = next((d for d in errors if d.code == "syntax" or re.search(_SYNTAX, d.message)), None)
         slips = next(filter(None, (list(mend(module)) for mend in _SYNTAX_MENDS)), []) if complaint else []
         found += [(complaint, one) for _, one in slips if complaint]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pyslang
 
 from autochip_lsp.repair.change import Change, change, quoted
-from autochip_lsp.repair.tree import tree_of
+from autochip_lsp.repair.tree import readable, tree_of
 from autochip_lsp.verilog import edits, lexical, lines
 from autochip_lsp.verilog.edits import Edit
-from autochip_lsp.verilog.source import Source, parse
+from autochip_lsp.verilog.source import Source
 
 Found = Iterator[tuple[str, Change]]
 _CLOSERS = ("end", "endcase", "endmodule", "endfunction", "endtask", "endgenerate")
@@ -17,7 +17,7 @@ _CLOSERS = ("end", "endcase", "endmodule", "endfunction", "endtask", "endgenerat
 
 def missing_token(text: str) -> Found:
     """Only at the first error, since those after it may be its echo."""
-    source = parse(text)
+    source = readable(text)
     first = next((d for d in source.tree.diagnostics if d.isError() and d.code != pyslang.Diags.UnknownDirective), None)
     if first is None:
         return
@@ -32,7 +32,7 @@ def missing_token(text: str) -> Found:
         start = max(at - 1, 0) + comma.start()
         options.insert(0, ("`,` before `)` removed", Edit(start, start + 1, "")))
     errors, sentence, edit = min(
-        ((Source(edits.apply(text, [e]), source.legacy).errors, n, e) for n, e in options), key=lambda o: o[0]
+        ((Source(edits.apply(source.text, [e]), source.legacy).errors, n, e) for n, e in options), key=lambda o: o[0]
     )
     if errors < source.errors:
         yield "", change(sentence, edit)
@@ -52,7 +52,7 @@ def braces(text: str) -> Found:
             found += [Edit(*mark.span(), "begin")] if block and mark[0] == "{" else []
         elif opened and opened.pop() and mark[0] == "}":
             found.append(Edit(*mark.span(), "end"))
-    if found and parse(text).errors:
+    if found and readable(text).errors:
         yield "", change("braces around statements made `begin` and `end`", *found)
 
 

@@ -12,7 +12,7 @@ from autochip_lsp.judge import Cancel
 from autochip_lsp.repair.anatomy import Anatomy, anatomies
 from autochip_lsp.repair.change import Change
 from autochip_lsp.repair.rules import cases, operands, operators, resets, statements, timing, vectors
-from autochip_lsp.verilog.source import parse
+from autochip_lsp.repair.tree import readable
 
 
 @dataclass(frozen=True)
@@ -82,19 +82,25 @@ _MOST_OF_A_RULE = 4000
 
 
 def suggestions(
-    text: str, rules: Iterable[Rule] = RULES, failing: frozenset[str] = frozenset(), cancel: Cancel | None = None
+    text: str,
+    rules: Iterable[Rule] = RULES,
+    failing: frozenset[str] = frozenset(),
+    cancel: Cancel | None = None,
+    region: tuple[int, int] = (0, 0),
 ) -> list[Change]:
     """What the rules suggest for the modules of a text, cheapest first.
 
-    With `failing`, only changes that can reach one of those outputs.
+    With `failing`, only changes that can reach one of those outputs. `region` is how much of the text's start and
+    of its end must stay as it is.
     """
-    modules, found = [] if parse(text).errors else anatomies(text, failing), []
+    modules, found = [] if readable(text).errors else anatomies(text, failing, region), []
     for rule in rules:
         mine = []
         for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
             if cancel is not None:
                 cancel.check()
-            mine += [Change(change.sentence, change.edits, rule.cost + change.cost, rule.name)] if change.edits else []
+            if change.edits and all(region[0] <= e.start and e.end <= len(text) - region[1] for e in change.edits):
+                mine.append(Change(change.sentence, change.edits, rule.cost + change.cost, rule.name))
         found += [*mine, *_everywhere(mine)]
     return sorted(found, key=lambda change: change.cost)
 

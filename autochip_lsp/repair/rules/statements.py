@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from autochip_lsp.repair.anatomy import ARMS, BLOCK, IF, Anatomy, Assignment, Process, Site, else_of, items
+from autochip_lsp.repair.anatomy import ALWAYS, ARMS, BLOCK, IF, Anatomy, Assignment, Process, Site, else_of, items
 from autochip_lsp.repair.change import Change, change, quoted
-from autochip_lsp.repair.layout import added, below, deletion, hoisted, indent_of, negated, removal, starts_line
+from autochip_lsp.repair.layout import (
+    added,
+    below,
+    hoisted,
+    indent_of,
+    negated,
+    removal,
+    starts_line,
+    without,
+)
 from autochip_lsp.repair.literal import constant
 from autochip_lsp.repair.rules.operands import tests_for
 from autochip_lsp.repair.tree import Part
@@ -40,13 +49,12 @@ def missing_else(module: Anatomy) -> Iterator[Change]:
 
 
 def extra_statement(module: Anatomy) -> Iterator[Change]:
-    for process in module.processes:
-        for statement in process.body.find("ExpressionStatement", IF):
-            if module.suspect(module.written(statement)) and statement is not process.body:
-                what = f"`if` {quoted(statement.parts[0].text)}" if statement.kind == IF else quoted(statement.text)
-                yield change(
-                    f"{what} removed", *deletion(process.part, [statement]), cost=0.5 + 0.5 * (statement.kind == IF)
-                )
+    for statement in module.statements("ExpressionStatement", IF):
+        process, guarded = statement.above(*ALWAYS), statement.kind == IF
+        if process is not None and module.inside(statement) and (rest := without(process, [statement])):
+            what = f"the branch for {quoted(statement.parts[0].text)}" if guarded else quoted(statement.text)
+            whole = " with its `else`" * bool(guarded and else_of(statement))
+            yield change(f"{what} removed{whole}", *rest, cost=0.5 + 0.5 * guarded)
 
 
 def extra_guard(module: Anatomy) -> Iterator[Change]:
