@@ -15,6 +15,8 @@ class Purse:
         self.budget, self._emit, self._suffices = budget, emit, suffices
         self.spending = Spending()
         self._held_back: int | None = None
+        self._refusing: set[Model] = set()
+        """Models that turned a request away for a reason that holds for its siblings, which so cost nothing."""
 
     def reserve_round(
         self, model: Model, request: Request, wanted: int, strong: tuple[Model, Request] | None
@@ -53,11 +55,15 @@ class Purse:
         except asyncio.CancelledError:
             if stream and stream.arrived:
                 self._settle(name, model, reservation, stream.arrived.usage, stream.arrived.text)
+            elif model in self._refusing and not (stream and stream.text):
+                self._settle(name, model, reservation, None, error="cancelled")
             else:
                 usage = model.estimate_interrupted(request, stream.text if stream else "")
                 self._settle(name, model, reservation, usage, error="cancelled")
             raise
         except ProviderError as error:
+            if error.kind in ("auth", "not-found", "no-credit"):
+                self._refusing.add(model)
             self._settle(name, model, reservation, error.usage, error=str(error))
             raise
         self._settle(name, model, reservation, reply.usage, reply.text)
