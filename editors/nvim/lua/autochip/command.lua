@@ -40,13 +40,21 @@ M.SUBCOMMANDS = {
   { name = "cycles", about = "Show the first failing cycles", act = cycles.show, command = "explanation" },
   { name = "log", about = "Show each round and candidate", act = log.open },
   { name = "report", about = "Open the last run's report", act = files.report, command = "report" },
+  { name = "waveform", about = "Open a picture of the first mismatch", act = files.waveform, command = "waveform" },
   { name = "vcd", about = "Write the whole waveform", act = files.vcd, command = "vcd", options = ORACLE },
   {
     name = "strength",
     about = "Measure how many bugs the testbench catches",
     act = testbench.strength,
     command = "strength",
-    options = ORACLE,
+    options = vim.list_extend({ "seconds=" }, ORACLE),
+  },
+  {
+    name = "draft",
+    about = "Have a model draft a testbench",
+    act = testbench.draft,
+    command = "draftTestbench",
+    options = vim.list_extend({ "module=" }, MODEL),
   },
 }
 

@@ -1,8 +1,16 @@
---- A line in the corner for each running search. Unlike a message, it never asks for a key.
+--- A line in the corner for each command at work. Unlike a message, it never asks for a key.
+local config = require("autochip.config")
 local text = require("autochip.text")
 
 local M = {}
 
+---@class autochip.Work
+---@field client_id integer
+---@field token integer|string
+---@field title string
+---@field message? string
+
+local works = {} ---@type autochip.Work[]
 local window = -1
 
 local function hide()
@@ -12,14 +20,13 @@ local function hide()
   end
 end
 
----@param searches autochip.Search[]
-function M.show(searches)
-  if #searches == 0 then
+function M.draw()
+  if #works == 0 or not config.options.progress then
     return hide()
   end
-  local lines = vim.tbl_map(function(search)
-    return (" %s: %s "):format(search.module, search.text)
-  end, searches)
+  local lines = vim.tbl_map(function(work)
+    return (" %s%s "):format(work.title, work.message and ": " .. work.message or "")
+  end, works)
   local footer = " :AutoChip cancel "
   local widest = math.max(#footer, unpack(vim.tbl_map(vim.api.nvim_strwidth, lines)))
   local width, height = math.min(widest, vim.o.columns - 2), 0
@@ -48,6 +55,45 @@ function M.show(searches)
     window = vim.api.nvim_open_win(text.buffer(lines), false, vim.tbl_extend("error", place, passive))
     vim.wo[window].wrap = true
   end
+end
+
+---@param is_over fun(work: autochip.Work): boolean
+---@return boolean dropped_any
+local function drop(is_over)
+  local before = #works
+  works = vim.tbl_filter(function(work)
+    return not is_over(work)
+  end, works)
+  return #works < before
+end
+
+---@param client_id integer
+---@param params { token: integer|string, value: { kind: string, title?: string, message?: string } } Of `$/progress`.
+function M.update(client_id, params)
+  local function is_it(work)
+    return work.client_id == client_id and work.token == params.token
+  end
+  local value, work = params.value, vim.iter(works):find(is_it)
+  if value.kind == "begin" then
+    local title = (value.title or ""):gsub("^AutoChip: ", "")
+    table.insert(works, { client_id = client_id, token = params.token, title = title })
+  elseif value.kind == "end" then
+    drop(is_it)
+  elseif work and type(value.message) == "string" then
+    work.message = value.message
+  end
+  M.draw()
+end
+
+--- For a server that has ended.
+---@param client_id integer
+---@return boolean was_at_work
+function M.forget(client_id)
+  local was_at_work = drop(function(work)
+    return work.client_id == client_id
+  end)
+  M.draw()
+  return was_at_work
 end
 
 return M

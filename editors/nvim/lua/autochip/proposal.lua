@@ -2,6 +2,7 @@
 local messages = require("autochip.messages")
 local review = require("autochip.review")
 local server = require("autochip.server")
+local testbench = require("autochip.testbench")
 
 local M = {}
 
@@ -14,12 +15,17 @@ local M = {}
 ---@field steps string[]
 ---@field caveats string[]
 
+--- Where there is no proposal, the user means the drafted testbench, if there is one.
 ---@param buffer integer
-local function close_review_of(buffer)
-  local open = review.current()
-  if open and open.buffer == buffer then
-    review.close()
+---@param code string
+---@param choice "accept"|"discard"
+---@return boolean
+local function on_draft(buffer, code, choice)
+  local draft = code == "no-proposal" and testbench.waiting_draft(buffer)
+  if draft then
+    draft[choice]()
   end
+  return draft and true or false
 end
 
 ---@param call autochip.Call With `bang`, edits made to the module since the search began are given up.
@@ -32,21 +38,24 @@ function M.accept(call)
     if not answer.applied then
       return messages.error("Neovim did not apply the edit. Try :AutoChip accept again.")
     end
-    close_review_of(call.buffer)
+    review.close_for(call.buffer)
     messages.info("Applied, and not yet saved. Undo takes it back.")
   end, function(code)
     if code == "edited" then
       messages.warn("You edited the module since. :AutoChip! accept replaces your edits.")
       return true
     end
+    return on_draft(call.buffer, code, "accept")
   end)
 end
 
 ---@param call autochip.Call
 function M.discard(call)
   server.execute("discard", call, function()
-    close_review_of(call.buffer)
+    review.close_for(call.buffer)
     messages.info("Discarded. It will not be offered again.")
+  end, function(code)
+    return on_draft(call.buffer, code, "discard")
   end)
 end
 
@@ -108,9 +117,11 @@ local function fetch(call, on_review)
   end)
 end
 
+--- A module has a draft only while it has no testbench, and so no proposal.
 ---@param call autochip.Call
 function M.diff(call)
   fetch(call, function(made)
+    made = made or testbench.waiting_draft(call.buffer)
     if not made then
       return messages.warn("There is no proposal here. :AutoChip run searches for one.")
     end

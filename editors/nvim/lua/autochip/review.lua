@@ -39,6 +39,18 @@ function M.subject()
   return shown and (window == shown.offered or window == shown.notes) and shown.review.buffer or nil
 end
 
+--- Whether the user is still waiting where they asked. Once they work on, a new tab page would be in their way.
+---@param buffer integer
+---@return fun(): boolean
+function M.awaited_in(buffer)
+  local asked_at = vim.api.nvim_buf_get_changedtick(buffer)
+  return function()
+    return (M.subject() or vim.api.nvim_get_current_buf()) == buffer
+      and vim.api.nvim_buf_get_changedtick(buffer) == asked_at
+      and vim.api.nvim_get_mode().mode == "n"
+  end
+end
+
 function M.close()
   local closing = shown
   if not closing then
@@ -63,6 +75,13 @@ function M.close()
   lenses.show(closing.review.buffer, true)
   if was_inside and vim.api.nvim_win_is_valid(closing.origin) then
     vim.api.nvim_set_current_win(closing.origin)
+  end
+end
+
+---@param buffer integer The user's.
+function M.close_for(buffer)
+  if shown and shown.review.buffer == buffer then
+    M.close()
   end
 end
 

@@ -18,18 +18,6 @@ local M = {}
 ---@field run_dir? string
 ---@field proposal? { title: string }
 
---- Whether the user is still waiting where they asked. Once they work on, a new tab page would be in their way.
----@param buffer integer
----@return fun(): boolean
-function M.waiting_in(buffer)
-  local asked_at = vim.api.nvim_buf_get_changedtick(buffer)
-  return function()
-    return (review.subject() or vim.api.nvim_get_current_buf()) == buffer
-      and vim.api.nvim_buf_get_changedtick(buffer) == asked_at
-      and vim.api.nvim_get_mode().mode == "n"
-  end
-end
-
 ---@param answer { status: string, summary: string }
 local function tell(answer)
   (answer.status == "pass" and messages.info or messages.warn)(answer.summary)
@@ -37,7 +25,7 @@ end
 
 ---@param call autochip.Call With `bang`, a model is asked even if the module passes.
 function M.run(call)
-  local is_waiting = M.waiting_in(call.buffer)
+  local is_waiting = review.awaited_in(call.buffer)
   local arguments = vim.tbl_extend("keep", call.arguments, { force = call.bang or nil })
   ---@param outcome autochip.Outcome
   server.execute("run", { buffer = call.buffer, arguments = arguments }, function(outcome)

@@ -52,13 +52,6 @@ function M.forget_searches(client_id)
   changed()
 end
 
----@return autochip.Search[]
-function M.running()
-  return vim.tbl_filter(function(search)
-    return not search.finished
-  end, searches)
-end
-
 --- A comment above a module counts as part of it.
 ---@param modules autochip.Standing[]
 ---@param line integer From 0.

@@ -8,6 +8,7 @@ local progress = require("autochip.progress")
 local review = require("autochip.review")
 local server = require("autochip.server")
 local status = require("autochip.status")
+local testbench = require("autochip.testbench")
 
 local M = {}
 
@@ -34,7 +35,6 @@ local handlers = {
       log.add(("%s: %s"):format(search.module, search.line))
     end
     status.set_search(search)
-    lenses.refresh(context.client_id)
   end,
 
   ["window/showMessage"] = function(_, params)
@@ -46,13 +46,17 @@ local handlers = {
 --- Left to Neovim, a code lens or action would go straight to the server and its answer be dropped.
 ---@return table<string, fun(command: lsp.Command)>
 local function routes()
-  local found = {}
+  local acts = { acceptDraft = testbench.accept_draft, discardDraft = testbench.discard_draft }
   for _, subcommand in ipairs(command.SUBCOMMANDS) do
     if subcommand.command then
-      found["autochip." .. subcommand.command] = function(chosen)
-        local arguments = server.without_nulls(chosen.arguments[1])
-        subcommand.act({ buffer = server.buffer_of(arguments.uri), arguments = arguments })
-      end
+      acts[subcommand.command] = subcommand.act
+    end
+  end
+  local found = {}
+  for id, act in pairs(acts) do
+    found["autochip." .. id] = function(chosen)
+      local arguments = server.without_nulls(chosen.arguments[1])
+      act({ buffer = server.buffer_of(arguments.uri), arguments = arguments })
     end
   end
   return found
@@ -62,12 +66,9 @@ end
 ---@param signal integer
 ---@param client_id integer
 local function on_exit(code, signal, client_id)
-  local interrupted = vim.iter(status.running()):any(function(search)
-    return search.client_id == client_id
-  end)
   status.forget_searches(client_id)
-  if interrupted and (code ~= 0 or signal ~= 0) then
-    messages.error("The server ended during a search. The next :AutoChip command restarts it.")
+  if progress.forget(client_id) and (code ~= 0 or signal ~= 0) then
+    messages.error("The server ended in the middle of its work. The next :AutoChip command restarts it.")
   end
 end
 
@@ -83,13 +84,15 @@ local function listen(group)
   local function is_ours(event)
     return (vim.lsp.get_client_by_id(event.data.client_id) or {}).name == server.NAME
   end
-  local function show_progress()
-    progress.show(config.options.progress and status.running() or {})
-  end
 
-  on("User", "AutoChipStatus", show_progress)
+  on("LspProgress", nil, function(event)
+    if is_ours(event) then
+      progress.update(event.data.client_id, event.data.params)
+      lenses.refresh(event.data.client_id)
+    end
+  end)
   for _, event in ipairs({ "TabEnter", "VimResized", "CmdwinLeave" }) do
-    on(event, nil, vim.schedule_wrap(show_progress))
+    on(event, nil, vim.schedule_wrap(progress.draw))
   end
   -- Not `on_attach`, which would displace the one that a user gives to every server.
   on("LspAttach", nil, function(event)
