@@ -78,7 +78,7 @@ def _against_cost(arms: Sequence[Standing]) -> str:
     unpriced = " An arm with an unknown price is left out of the dollars." * any(arm.dollars is None for arm in arms)
     return (
         "<h2>Success against cost</h2><p>Filled points and the dashed line are the Pareto front: no other arm solves "
-        f'more for as little.{unpriced}</p><div class="charts">{"".join(charts)}</div>'
+        f'more for as little.{unpriced}</p><div class="charts">{"".join(charts)}</div>{_legend(arms)}'
     )
 
 
@@ -110,7 +110,7 @@ def _categories(arms: Sequence[Standing]) -> str:
         )
 
     rows = ([escape(name or "Other"), *(cell(n, s.get(name)) for n, s in enumerate(shares, 1))] for name in names)
-    return "<h2>Success by category</h2>" + _table(["Category", *_badges(arms)], rows)
+    return "<h2>Success by category</h2>" + _table(["Category", *_badges(arms)], rows) + _legend(arms)
 
 
 def _strong_model(arms: Sequence[Standing]) -> str:
@@ -148,7 +148,7 @@ def _outcome(result: Result | None) -> str:
         said = f"{int(result.score * 1000) / 10:g}% match" if result.status == "mismatch" else result.status
     tip = escape(" ".join([*result.steps, result.message]).strip())
     style = "pass" if result.solved else "fail"
-    return f'<span class="{style}" title="{tip}">{escape(said)}</span> <span class="faint">{result.queries:d}</span>'
+    return f'<span class="{style}" title="{tip}">{escape(said)}</span> <span class="faint">· {result.queries:d}</span>'
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -166,8 +166,13 @@ def _badges(arms: Sequence[Standing]) -> list[str]:
     return [_badge(number, arm) for number, arm in enumerate(arms, 1)]
 
 
+def _legend(arms: Sequence[Standing]) -> str:
+    entries = (f"<span>{_badge(number, arm)} {escape(arm.label)}</span>" for number, arm in enumerate(arms, 1))
+    return f'<div class="legend">{"".join(entries)}</div>'
+
+
 def _name(number: int, arm: Standing) -> str:
-    replayed = ' <span class="faint">replayed</span>' if arm.definition["replay"] else ""
+    replayed = ' <span class="tag">replayed</span>' if arm.definition["replay"] else ""
     return f"{_badge(number, arm)} {escape(arm.label)}{replayed}"
 
 
