@@ -30,10 +30,11 @@ def decode(data: bytes) -> TextFile:
     mark, encoding = next(((m, e) for m, e in _MARKS if data.startswith(m)), (b"", "utf-8"))
     body = data[len(mark) :]
     file = _exactly(body, encoding, mark)
-    if file is None or "\0" in file.text[:200]:
+    wide = not mark and body[:200].count(0) * 8 > len(body[:200])
+    if file is None or wide:
         import charset_normalizer
 
-        guess = charset_normalizer.from_bytes(body, cp_isolation=_ENCODINGS[:2] if b"\0" in body else _ENCODINGS[2:])
+        guess = charset_normalizer.from_bytes(body, cp_isolation=_ENCODINGS[:2] if wide else _ENCODINGS[2:])
         file = _exactly(body, best.encoding, mark) if (best := guess.best()) else None
     return file or TextFile(body.decode("latin-1"), "latin-1", mark)
 

@@ -164,6 +164,14 @@ def memory(folder: Path) -> None:
             if edit % (edits // 5) == 0:
                 sizes.append(f"{client.megabytes():.0f}")
         print(f"memory with {files} other files, after each {edits // 5} edits: {', '.join(sizes)} MB")
+        sizes = []
+        for check in range(1, 0 if files else 101):
+            client.type(text), client.type(text)
+            client.send("textDocument/didSave", {"textDocument": {"uri": client.uri}})
+            client.settle()
+            sizes += [f"{client.megabytes():.0f}"] * (check % 20 == 0)
+        if sizes:
+            print(f"  then after each 20 saves, simulated and explained: {', '.join(sizes)} MB")
         client.close()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from autochip_lsp.errors import SetupError
 from autochip_lsp.judge.verdict import OutputTally
 from autochip_lsp.judge.wording import Wording, read_line
 
@@ -58,9 +59,9 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
     for line in output.split("\n"):
         if summaries and (line.startswith("Hint:") or (cut_short and line == "TIMEOUT")):
             continue
-        told_here = any(re.search(pattern, line) for pattern in passing)
+        told_here = _matches(passing, line)
         wording = _wording(line[:_MAX_LINE], not failing)
-        if _SEVERE.search(line) or any(re.search(pattern, line) for pattern in failing):
+        if _SEVERE.search(line) or _matches(failing, line):
             wording = Wording(wording.counts, fails=True, closing=wording.closing and not _SEVERE.search(line))
         elif told_here:
             wording = Wording(wording.counts, passes=True, closing=wording.closing)
@@ -85,6 +86,20 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
     if samples == 0 or not (passes or failing or "failed" in counts or counts.get("passed")):
         return Reading("silent", None, samples)
     return Reading("pass", 0, samples, outputs, cut_short=cut_short)
+
+
+def _matches(patterns: Sequence[str], line: str) -> bool:
+    """A project's pattern may backtrack for ever, and `re` would hold every thread up meanwhile."""
+    if not patterns:
+        return False
+    import regex
+
+    try:
+        return any(regex.search(pattern, line, timeout=1, concurrent=True) for pattern in patterns)
+    except (TimeoutError, regex.error) as error:
+        raise SetupError(
+            f"A pattern of @pass or @fail cannot be matched ({error}). Simplify it.", "bad-directive"
+        ) from error
 
 
 @lru_cache(maxsize=4096)

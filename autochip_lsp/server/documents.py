@@ -42,7 +42,17 @@ def to_range(text: str, start: int, end: int, encoding: str) -> types.Range:
 
 
 def text_edits(text: str, changes: list[edits.Edit], encoding: str) -> list[types.TextEdit]:
-    return [types.TextEdit(to_range(text, edit.start, edit.end, encoding), edit.text) for edit in changes]
+    moved = (_before_last_break(text, edit) if len(changes) == 1 else edit for edit in changes)
+    return [types.TextEdit(to_range(text, edit.start, edit.end, encoding), edit.text) for edit in moved]
+
+
+def _before_last_break(text: str, edit: edits.Edit) -> edits.Edit:
+    """The same change. Neovim would add a blank line after lines that are inserted past the last line break."""
+    ending = "\r\n" if text.endswith("\r\n") else "\n"
+    if edit.start < len(text) or not (text.endswith(ending) and edit.text.endswith(ending)):
+        return edit
+    at = len(text) - len(ending)
+    return edits.Edit(at, at, ending + edit.text.removesuffix(ending))
 
 
 class Documents:

@@ -97,10 +97,10 @@ def _standing_in_words(name: str, verdict: Verdict) -> str:
     return " ".join([f"{name} {verdict.summary}.", *reasons[:1]])
 
 
-def _summary(outcome: Outcome) -> str:
+def _summary(outcome: Outcome, how: str = "") -> str:
     name = outcome.design.name
     if outcome.proposal is not None:
-        said = [f"{name}: {outcome.title}.", *(f"It {caveat}." for caveat in outcome.caveats)]
+        said = [f"{name}: {outcome.title}.", how, *(f"It {caveat}." for caveat in outcome.caveats)]
     elif outcome.stop_reason == "cancelled":
         said = [f"The search for {name} was cancelled ({outcome.spending})."]
     else:
@@ -113,10 +113,11 @@ def _summary(outcome: Outcome) -> str:
 
 
 def _tell(session: Session, outcome: Outcome) -> None:
-    how = " Apply it from the module's code actions." if outcome.proposal else ""
     kind = types.MessageType.Info if outcome.verdict.passed else types.MessageType.Warning
     broken = outcome.setup_failed or (outcome.verdict.status in SETUP_STATUSES and outcome.stop_reason != "cancelled")
-    session.tell_result(_summary(outcome) + how, types.MessageType.Error if broken else kind)
+    session.tell_result(
+        _summary(outcome, "Apply it from the code actions."), types.MessageType.Error if broken else kind
+    )
 
 
 async def check(call: Call) -> object:

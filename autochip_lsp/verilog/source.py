@@ -1,5 +1,6 @@
 """One text parsed by slang, with Python string offsets for its nodes."""
 
+import atexit
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -137,6 +138,10 @@ def parse(text: str) -> Source:
         if legacy.errors < errors and _names_a_keyword(legacy):
             return legacy
     return modern
+
+
+# Trees that are still held when the interpreter ends make pyslang print a long report of "leaks".
+atexit.register(parse.cache_clear)
 
 
 def _names_a_keyword(legacy: Source) -> bool:

@@ -156,6 +156,10 @@ def test_any_bytes_are_written_back_as_they_were(data):
     assert file.encode(file.text) == data
 
 
+def test_a_stray_nul_does_not_make_a_file_utf_16():
+    assert textfile.decode(f"// größer\0\n{GOOD}".encode()).text.startswith("// größer")
+
+
 def test_fitting_keeps_comments_layout_and_line_endings():
     mine = f"{HEADER}\n\t// Why.\n\talways @(posedge clk)\n\n\t\tif (rst)     q<=4'd0; // clear\n\t\telse if (en) q <= q  -  4'd1; // up\nendmodule"
     theirs = GOOD.replace("endmodule", "    wire spare;\nendmodule")

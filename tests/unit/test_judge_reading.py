@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from autochip_lsp.errors import SetupError
 from autochip_lsp.judge.messages import read_messages
 from autochip_lsp.judge.reading import read_output
 
@@ -113,6 +114,11 @@ def test_silence(output):
 )
 def test_the_users_own_patterns(output, passing, failing, outcome):
     assert read_output(output, passing, failing).outcome == outcome
+
+
+def test_a_pattern_that_backtracks_for_ever_is_refused():
+    with pytest.raises(SetupError, match="Simplify"):
+        read_output("a" * 80 + "!", [r"^(a|aa)+\1$"])
 
 
 def test_fewer_failures_score_higher_even_without_a_total():
