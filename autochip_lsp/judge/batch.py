@@ -122,8 +122,10 @@ class Screen:
             if isinstance(run, Run):
                 limit = run.finished.limit
                 if not (limit or run.finished.code) or (limit in ("time", "output") and isinstance(way, Copies)):
-                    return dict(zip(numbers, way.read(run, numbers, trial), strict=True))
-                if guarded or limit != "stall":
+                    outcomes = way.read(run, numbers, trial)
+                    if guarded or not limit or any(outcomes):
+                        return dict(zip(numbers, outcomes, strict=True))
+                elif guarded or limit != "stall":
                     break
                 self._guarded = guarded = True
             elif run.isdisjoint(members):
@@ -155,6 +157,8 @@ class Screen:
         with self._simulator.build(Watch(changes=harness.changes).apply(files), cancel, harness.beside + beside) as b:
             if not b.ok:
                 errors = [m for m in read_messages(b.compiled.output, True) if m.severity == "error"]
+                # After a syntax error, the compiler may find fault with any variant that follows.
+                errors = errors[:1] if any("syntax error" in m.text for m in errors) else errors
                 return {int(found[1]) for m in errors if (found := batch_variant.NUMBER.search(m.file))}
             if self._judge.confined and unconfined_call(b.program):
                 return set()

@@ -111,7 +111,7 @@ class Acceptance:
         verdict = self._judge.verdict(variant.text, cancel)
         if not verdict.passed:
             return self.exposed(variant, Trial(), cancel)
-        if verdict.warnings > variant.origin.verdict.warnings or self.has_gone_quiet(variant, cancel):
+        if verdict.warnings > variant.origin.verdict.warnings or self.has_gone_quiet(variant, True, cancel):
             return None
         confirmed = confirmation(self._judge, variant.text, cancel, at_once=verdict.seconds < 1)
         if confirmed.stimulus == "stock-only":
@@ -127,14 +127,14 @@ class Acceptance:
             trial = self._screen.longer(outcome, trial)
         return None
 
-    def has_gone_quiet(self, variant: Variant, cancel: Cancel) -> bool:
+    def has_gone_quiet(self, variant: Variant, passes: bool, cancel: Cancel) -> bool:
         if variant.outcome.expected is not None and variant.outcome.clean:
             return False  # every output was seen to equal the reference's
         origin = variant.origin
         if origin not in self._activity:
             ended = origin.verdict.status != "timeout"
             self._activity[origin] = activity(self._judge, origin.base, cancel) if ended else {}
-        return is_vacuous(self._judge, self._activity[origin], activity(self._judge, variant.text, cancel))
+        return is_vacuous(self._judge, variant.text, self._activity[origin], passes, cancel)
 
     def told(self, variant: Variant, verdict: Verdict, stimulus: Stimulus | None) -> Repair:
         """A step that lies within one line names it, as the line is numbered in the repaired file."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from autochip_lsp.repair.layout import edited
+from autochip_lsp.repair.signals import COMPARISONS
 from autochip_lsp.repair.tree import Part
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.edits import Edit
@@ -33,7 +34,12 @@ def quoted(text: str) -> str:
 def rewrite(part: Part, *changes: Edit, cost: float = 0.0) -> Change:
     """Edits inside an expression, told with as much of what surrounds it as is easy to read."""
     shown = part
-    while (parent := shown.parent) and parent.end - parent.start <= 36 and _is_expression(parent):
+    while (
+        (parent := shown.parent)
+        and parent.end - parent.start <= 36
+        and _is_expression(parent)
+        and shown.kind not in COMPARISONS
+    ):
         shown = parent
     if shown.end - shown.start > _QUOTED:
         start, end = min(edit.start for edit in changes), max(edit.end for edit in changes)

@@ -156,7 +156,9 @@ class Repairer:
             verdict = self._judge.verdict(variant.text, stop)
             if verdict.passed:
                 self._clean.append(variant)  # the screen was stricter than the testbench
-            elif self._is_gain(verdict) and (variant.outcome.expected or not acceptance.has_gone_quiet(variant, stop)):
+            elif self._is_gain(verdict) and (
+                variant.outcome.expected or not acceptance.has_gone_quiet(variant, False, stop)
+            ):
                 self._keep(acceptance.told(variant, verdict, None))
         self._promising = None
 

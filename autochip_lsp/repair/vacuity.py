@@ -2,12 +2,17 @@
 
 import re
 
-from autochip_lsp.judge import Cancel, Judge
+from autochip_lsp.design.project import Project
+from autochip_lsp.judge import Cancel, Cancelled, Judge
 from autochip_lsp.judge.simulator import Beside
+from autochip_lsp.repair.deadline import Deadline
+from autochip_lsp.repair.signals import COMPARISONS
 from autochip_lsp.repair.stimulus import output_signals, places_of
-from autochip_lsp.verilog import lexical
+from autochip_lsp.repair.tree import tree_of
 from autochip_lsp.verilog.interface import interface
 
+_CHOICES = ("ConditionalStatement", "ConditionalExpression")
+_PATIENCE_SECONDS = 3
 _VALUES = re.compile(r"@@autochip values (\w+) (\d)\n")
 
 
@@ -30,12 +35,36 @@ def activity(judge: Judge, module: str, cancel: Cancel | None) -> dict[str, int]
     return {name: int(count) for name, count in _VALUES.findall(judge.verdict(module, cancel, probe).simulator_output)}
 
 
-def is_vacuous(judge: Judge, before: dict[str, int], after: dict[str, int]) -> bool:
-    """Whether an output has less life than it had, or one that the testbench's checks wait for has none."""
-    project, guards = judge.project, set()
+def is_vacuous(judge: Judge, module: str, before: dict[str, int], passes: bool, cancel: Cancel | None) -> bool:
+    """Whether an output has less life than `before`, or the check of one no longer happens."""
+    if any(count < before.get(name, 0) for name, count in activity(judge, module, cancel).items()):
+        return True
+    paths = places_of(judge, module, cancel)[:1] if passes else []
+    return any(
+        all(_passes_with(judge, module, f"force {path}.{name} = {value};", cancel) for value in ("'0", "'1"))
+        for path in paths
+        for name in _guarded_outputs(judge.project)
+    )
+
+
+def _guarded_outputs(project: Project) -> list[str]:
+    """Those that the testbench compares under a condition on another output."""
+    found = []
     for host, signals in output_signals(project):
-        code = lexical.code(project.text_of(host))
-        for port, signal in signals.items():
-            asked = rf"\bif\s*\(\s*{re.escape(signal)}\s*(?:===?\s*(?:1'b)?1\s*)?(?:&&|\)\s*(?:begin\b[^;]*?)?(?:if\b|[^;]*[=!]=))"
-            guards |= {port} if re.search(asked, code) else set()
-    return any(count < (2 if name in guards else before.get(name, 0)) for name, count in after.items())
+        for comparison in tree_of(project.text_of(host)).find(*COMPARISONS):
+            compared, above = comparison.mentions(), comparison.above(*_CHOICES)
+            while above is not None:
+                if set(above.parts[0].mentions()).intersection(signals.values()).difference(compared):
+                    found += [port for port, signal in signals.items() if signal in compared]
+                above = above.above(*_CHOICES)
+    return list(dict.fromkeys(found))
+
+
+def _passes_with(judge: Judge, module: str, sabotage: str, cancel: Cancel | None) -> bool:
+    beside = Beside(f"module autochip_sabotage; initial {sabotage} endmodule", ("autochip_sabotage",))
+    try:
+        return judge.verdict(module, Deadline(_PATIENCE_SECONDS, cancel), beside).passed
+    except Cancelled:  # the testbench waits for that output, which is a check of it too
+        if cancel is not None:
+            cancel.check()
+        return False

@@ -22,6 +22,7 @@ _SYNTAX_MENDS = (
     syntax.missing_token,
 )
 _MENDS: tuple[tuple[Callable[[str], syntax.Found], str], ...] = (
+    (syntax.last_comma, r"[Ss]uperfluous comma|syntax error"),
     (names.declared_twice, r"already been declared|redefinition|duplicate declaration"),
     (names.net_in_process, r"not a valid l-value|assign to a net"),
     (names.variable_driven_as_net, r"cannot be driven|must support (?:a )?continuous"),

@@ -28,14 +28,18 @@ def missing_token(text: str) -> Found:
     options += [(f"missing `{word}` added", _closing(text, at, word)) for word in _CLOSERS]
     if earlier := len(code[:line_start].rstrip()):
         options.append(("missing `;` added", Edit(earlier, earlier, ";")))
-    if comma := re.search(r",(?=\s*\))", code[max(at - 1, 0) : at + 200]):
-        start = max(at - 1, 0) + comma.start()
-        options.insert(0, ("`,` before `)` removed", Edit(start, start + 1, "")))
+
     errors, sentence, edit = min(
         ((Source(edits.apply(source.text, [e]), source.legacy).errors, n, e) for n, e in options), key=lambda o: o[0]
     )
     if errors < source.errors:
         yield "", change(sentence, edit)
+
+
+def last_comma(text: str) -> Found:
+    for ports in tree_of(text).find("AnsiPortList", "NonAnsiPortList"):
+        if comma := re.compile(r",(?=\s*\)\Z)").search(lexical.code(text), ports.start, ports.end):
+            yield "", change("the `,` after the last port removed", Edit(*comma.span(), ""))
 
 
 def braces(text: str) -> Found:
