@@ -137,7 +137,9 @@ local function execute(input)
       return ("%-9s %s"):format(item.name, item.about)
     end,
   }, function(chosen)
-    return chosen and perform(chosen, input)
+    if chosen then
+      perform(chosen, input)
+    end
   end)
 end
 

@@ -25,6 +25,13 @@ function M.add(line)
   end
 end
 
+--- The screen row at which the log starts, if it is in this tab page.
+---@return integer?
+function M.top()
+  local window = vim.fn.bufwinid(buffer)
+  return buffer > 0 and window > 0 and vim.api.nvim_win_get_position(window)[1] or nil
+end
+
 --- In a split that follows new lines for as long as the cursor is on the last.
 function M.open()
   local shown = vim.fn.win_findbuf(buffer)[1]
@@ -35,6 +42,7 @@ function M.open()
   vim.api.nvim_buf_set_name(buffer, "autochip://log")
   vim.keymap.set("n", "q", "<Cmd>quit<CR>", { buffer = buffer, nowait = true, desc = "Close the log" })
   local window = vim.api.nvim_open_win(buffer, true, { split = "below", win = -1, height = 12, style = "minimal" })
+  vim.wo[window][0].linebreak = true
   vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
 end
 

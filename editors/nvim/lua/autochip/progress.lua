@@ -1,5 +1,6 @@
 --- A line in the corner for each command at work. Unlike a message, it never asks for a key.
 local config = require("autochip.config")
+local log = require("autochip.log")
 local text = require("autochip.text")
 
 local M = {}
@@ -29,18 +30,15 @@ function M.draw()
   end, works)
   local footer = " :AutoChip cancel "
   local widest = math.max(#footer, unpack(vim.tbl_map(vim.api.nvim_strwidth, lines)))
-  local width, height = math.min(widest, vim.o.columns - 2), 0
-  for _, line in ipairs(lines) do
-    height = height + math.ceil(vim.api.nvim_strwidth(line) / width)
-  end
   ---@type vim.api.keyset.win_config
   local place = {
     relative = "editor",
     anchor = "SE",
-    row = vim.o.lines - vim.o.cmdheight - 1,
+    -- Above the log, whose newest lines it would hide.
+    row = (log.top() or vim.o.lines - vim.o.cmdheight) - 1,
     col = vim.o.columns,
-    width = width,
-    height = height,
+    width = math.min(widest, vim.o.columns - 2),
+    height = #lines,
     border = "rounded",
     title = " AutoChip ",
     footer = footer,
@@ -53,8 +51,11 @@ function M.draw()
     hide()
     local passive = { style = "minimal", focusable = false, noautocmd = true, zindex = 40 }
     window = vim.api.nvim_open_win(text.buffer(lines), false, vim.tbl_extend("error", place, passive))
-    vim.wo[window].wrap = true
+    vim.wo[window].wrap, vim.wo[window].linebreak, vim.wo[window].breakindent = true, true, true
+  else
+    return
   end
+  vim.api.nvim_win_set_height(window, vim.api.nvim_win_text_height(window, {}).all)
 end
 
 ---@param is_over fun(work: autochip.Work): boolean

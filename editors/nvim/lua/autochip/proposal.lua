@@ -107,7 +107,9 @@ local function fetch(call, on_review)
             review.update(fresh)
           elseif review.current() == made then
             messages.when_idle(function()
-              return review.current() == made and review.close()
+              if review.current() == made then
+                review.close()
+              end
             end)
           end
         end)

@@ -37,6 +37,11 @@ local handlers = {
     status.set_search(search)
   end,
 
+  -- Neovim prints an edit's label, and a second message after it would need Enter.
+  ["workspace/applyEdit"] = function(failure, params, context)
+    return vim.lsp.handlers["workspace/applyEdit"](failure, { edit = params.edit }, context)
+  end,
+
   ["window/showMessage"] = function(_, params)
     local tell = ({ messages.error, messages.warn })[params.type] or messages.info
     tell((params.message:gsub("^AutoChip: ", "")))
