@@ -23,12 +23,11 @@ function M.fill(buffer, lines, from)
   vim.bo[buffer].modifiable = false
 end
 
---- A read-only buffer that goes with its last window.
+--- A read-only buffer that goes with its last window. Being a scratch buffer, it reads no modelines.
 ---@param lines string[]
 ---@return integer buffer
 function M.buffer(lines)
   local buffer = vim.api.nvim_create_buf(false, true)
-  vim.bo[buffer].modeline = false
   vim.bo[buffer].bufhidden = "wipe"
   vim.bo[buffer].undolevels = -1
   M.fill(buffer, lines)
