@@ -19,12 +19,25 @@ SUMMARIES = {
     "pass": "REGEX: a line of output that means a pass",
     "fail": "REGEX: a line of output that means a failure",
     "reference": "PATH: a known-good module to compare with",
-    "vectors": "PATH: a table of expected values",
+    "vectors": "PATH: a table of expected values; with no path, the table on the next lines",
+    "clock": "NAME...: the clocks for @reference or @vectors, or none",
+    "reset": "NAME low|high: a reset for @reference or @vectors, or none",
+    "cycles": "N: how long @reference's generated stimulus runs",
+    "sample": "before|after: on which side of the clock edge a row of @vectors is checked",
 }
 TAKE_FILES = ("testbench", "sources", "reference", "vectors")
 TAKE_FOLDERS = ("include", "libdir")
 # Documentation tags that resemble a directive without being a slip.
 _OTHER_TAGS = {"test", "tests", "file", "ref", "def", "params", "tparam", "par", "todo", "see", "type", "references"}
+_OTHER_TAGS |= {"block", "lock", "result", "results", "preset", "example", "examples", "samples", "simple"}
+# As documentation tags these names are common, so a line of any other shape is prose: `@clock 50 MHz`.
+_SHAPES = {
+    "param": rf"{NAME}\s*=.*",
+    "clock": rf"{NAME}(?:\[\d+\])?(?:,?\s+{NAME}(?:\[\d+\])?){{0,3}}",
+    "reset": rf"(?!active\s){NAME}(?:\s+(?:low|high))?",
+    "cycles": r"[1-9]\d{0,7}",
+    "sample": "before|after",
+}
 _LINE = re.compile(r"\s*[@＠]([A-Za-z][A-Za-z_-]*)(?:\s*[:：]|(?=\s)|$)\s*(.*?)\s*$")
 _ARGUMENT = re.compile(r"""(?:"[^"]*"|“[^”]*”|(?<!\S)'[^']*'|[^\s"])+|\"""")
 _QUOTES = {'"': '"', "'": "'", "“": "”"}
@@ -58,8 +71,8 @@ def read_directive(line: str, offset: int = 0) -> Directive | None:
         close = [] if name in _OTHER_TAGS else get_close_matches(name, SUMMARIES, 1, 0.74)
         problem = f"@{found.group(1)} is not a directive. Did you mean @{close[0]}?" if close else ""
         return Directive(name, start, offset + found.end(1), (), problem) if close else None
-    if name == "param" and not re.match(rf"{NAME}\s*=", rest):
-        return None  # Doxygen's `@param WIDTH the bus width`
+    if name in _SHAPES and not re.fullmatch(rf"(?:{_SHAPES[name]})(?:\s+//.*)?", rest, re.IGNORECASE):
+        return None
     if name in ("spec", "pass", "fail"):
         text = rest if name == "spec" else _unquoted(rest)
         arguments: tuple[Argument, ...] = (Argument(text, rest_start, rest_start + len(rest)),) if text else ()
@@ -91,7 +104,7 @@ def _arguments(name: str, rest: str, offset: int) -> tuple[Argument, ...]:
 def _problem(name: str, arguments: tuple[Argument, ...]) -> str:
     texts = [argument.text for argument in arguments]
     usage = f"Write @{name} {SUMMARIES[name].partition(':')[0]}."
-    if name == "spec":
+    if name == "spec" or (name == "vectors" and not texts):
         return ""
     if not texts or "" in texts or any("\0" in text for text in texts):
         return f"@{name} needs an argument. {usage}"

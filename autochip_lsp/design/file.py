@@ -100,7 +100,7 @@ def is_testbench(design: Design) -> bool:
 def _comment(text: str, start: int, end: int) -> tuple[str, tuple[Directive, ...]]:
     prose: list[str] = []
     directives: list[Directive] = []
-    for offset, line in _comment_lines(text, start, end):
+    for offset, line in comment_lines(text, start, end):
         directive = read_directive(line, offset)
         if directive is None:
             prose.append(line.removeprefix(" ").rstrip() if re.search(r"[^\s*/=#~_-]", line) or "---" in line else "")
@@ -114,7 +114,7 @@ def _comment(text: str, start: int, end: int) -> tuple[str, tuple[Directive, ...
     return (spec if re.search(r"\w", spec) else ""), tuple(directives)
 
 
-def _comment_lines(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
+def comment_lines(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
     """The lines of the comments that stand on their own in a gap between modules, without their markers."""
     code = lexical.code(text)
     start = max([start, *(found.end() for found in _UNIT_END.finditer(code, start, end))])

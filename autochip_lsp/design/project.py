@@ -2,15 +2,18 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Literal
 
 from autochip_lsp.design.file import Design
 from autochip_lsp.verilog import edits, lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic
+from autochip_lsp.verilog.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.interface import Interface, interface, mentioned
+
+DRAFT_MARK = "AUTOCHIP DRAFT, model-written"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,29 @@ class DataFile:
     name: str
     path: Path
     stamp: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """A reference or a table, from which the judge has a testbench made."""
+
+    kind: Literal["reference", "vectors"]
+    subject: str
+    """The module to drive: the design, or the one through which it is tested."""
+    place: Place
+    """The directive, or else the module's name."""
+    path: Path
+    texts: Mapping[Path, str]
+    module: str = ""
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    """The reference's `module` and all that it needs, under names that may be the design's too."""
+    includes: Mapping[tuple[Path, str], Path] = field(default_factory=dict)
+
+    @property
+    def content(self) -> list[str]:
+        if self.kind == "vectors":
+            return [self.subject, self.texts[self.path].strip()]
+        return [self.subject, self.module, *map(lexical.fingerprint, self.texts.values())]
 
 
 @dataclass(frozen=True)
@@ -61,6 +87,23 @@ class Project:
     """What has to be mended before there can be a verdict."""
     watched: frozenset[Path] = frozenset()
     """Files whose change, creation or deletion makes this snapshot stale."""
+    oracle: Oracle | None = None
+    generated: tuple[tuple[Path, int, Place], ...] = ()
+    """Once the oracle is attached: each line of ours (0 for a whole file), and the user's place that stands for it."""
+    copies: Mapping[Path, Path] = field(default_factory=dict)
+    """Files that exist only in memory, each with the one whose lines it has."""
+
+    @property
+    def drafted(self) -> Path | None:
+        """A file of the testbench that still has the mark of a model's draft."""
+        return next((path for path in self.testbench if DRAFT_MARK in self.texts[path]), None)
+
+    def visible(self, place: Place) -> Place:
+        """A place that the user can open."""
+        for path, line, stand_in in self.generated:
+            if place.file == path and line in (0, place.line):
+                return stand_in
+        return replace(place, file=self.copies.get(place.file, place.file))
 
     def values(self, directive: str) -> list[str]:
         return [argument.text for argument in self.design.arguments(directive)]
@@ -112,7 +155,8 @@ class Project:
         code = sorted((path, lexical.fingerprint(text)) for path, text in self.files(module).texts.items())
         directives = [(d.name, [a.text for a in d.arguments]) for d in self.design.directives if d.name != "spec"]
         problems = [problem.message for problem in self.problems]
-        facts = (self.design.name, code, self.tops, sorted(self.defines.items()), directives, self.data, problems)
+        bench = (self.tops, self.oracle and self.oracle.content, self.drafted is not None)
+        facts = (self.design.name, code, bench, sorted(self.defines.items()), directives, self.data, problems)
         return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:

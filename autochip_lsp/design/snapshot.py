@@ -10,8 +10,9 @@ from autochip_lsp.design.file import Design, is_testbench, read_designs
 from autochip_lsp.design.header import infer_header
 from autochip_lsp.design.library import Library
 from autochip_lsp.design.links import Links, read_links
+from autochip_lsp.design.oracle import RIVALS, find_oracle, spec_table, without_reference
 from autochip_lsp.design.problems import find_problems
-from autochip_lsp.design.project import Project, reachable
+from autochip_lsp.design.project import Oracle, Project, reachable
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, defined_names, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.verilog import lexical
@@ -34,7 +35,8 @@ def snapshot(
     """
     workspace = workspace or Workspace()
     named = {name: paths for name, paths in (named or {}).items() if paths}
-    links = read_links(parent or design, workspace, tuple(named))
+    skip = (*named, *(rival for name in named for rival in RIVALS.get(name, ())))
+    links = read_links(parent or design, workspace, skip)
     for name, paths in named.items():
         links.paths[name] += [canonical(path) for path in paths]
     if parent is not None:
@@ -44,12 +46,14 @@ def snapshot(
         )
         design = replace(design, spec=spec, directives=parent.directives)
     try:
-        if links.paths["testbench"] or links.problems:
-            return _assemble(design, workspace, links, links.paths["testbench"])
+        oracle = None if links.problems else find_oracle(parent or design, design, workspace, links, skip)
+        workspace = without_reference(workspace, oracle, design, links)
+        if links.paths["testbench"] or links.problems or (oracle and oracle.kind == "vectors"):
+            return _assemble(design, workspace, links, links.paths["testbench"], oracle)
         for path in _nearby_testbenches(design, workspace):
-            if (project := _assemble(design, workspace, links, [path])).tops:
+            if (project := _assemble(design, workspace, links, [path], oracle)).tops:
                 return project
-        return _assemble(design, workspace, links, [])
+        return _assemble(design, workspace, links, [], oracle or spec_table(parent or design))
     except SetupError as error:
         problem = Diagnostic(design.place, "error", error.code, str(error))
         watched = frozenset(path for paths in links.paths.values() for path in paths)
@@ -78,7 +82,9 @@ def _nearby_testbenches(design: Design, workspace: Workspace) -> Iterator[Path]:
         yield design.path
 
 
-def _assemble(design: Design, workspace: Workspace, links: Links, testbench: list[Path]) -> Project:
+def _assemble(
+    design: Design, workspace: Workspace, links: Links, testbench: list[Path], oracle: Oracle | None
+) -> Project:
     library = Library(design, workspace, links.paths["include"], links.defines)
     library.near += [path.parent for path in testbench]
     for path in (design.path, *testbench, *links.paths["sources"]):
@@ -88,7 +94,7 @@ def _assemble(design: Design, workspace: Workspace, links: Links, testbench: lis
         library.resolve(path, library.texts[path], links.paths["libdir"])
     if not design.name:
         design = replace(design, name=_wanted_name(library, bench))
-        return _assemble(design, workspace, links, testbench)
+        return _assemble(design, workspace, links, testbench, oracle and replace(oracle, subject=design.name))
     linked = set(library.units)
     if workspace.neighbours:
         library.add_spares()
@@ -125,13 +131,19 @@ def _assemble(design: Design, workspace: Workspace, links: Links, testbench: lis
     files = project.files()
     options = [*links.defines.values(), *project.values("param"), *project.values("plusarg")]
     folders = [*(path.parent for path in testbench), *(path.parent for path in files.texts), library.root]
-    data = data_files(files.texts.values(), options, folders)
+    theirs = oracle.texts if oracle else {}
+    code = theirs if oracle and oracle.kind == "reference" else {}
+    data = data_files([*files.texts.values(), *code.values()], options, [*folders, *(path.parent for path in code)])
+    watched = {*files.texts, *theirs, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}
     return replace(
         project,
+        # For showing a line of the oracle beside a message about it.
+        texts={**theirs, **{path: text for path, text in project.texts.items() if text or path not in theirs}},
+        oracle=oracle,
         header=project.header if design.module else infer_header(project),
         data=data,
         problems=tuple(links.problems or find_problems(project, files, tops, bench)),
-        watched=frozenset({*files.texts, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}),
+        watched=frozenset(watched),
     )
 
 
@@ -159,7 +171,7 @@ def _has_ports(library: Library, name: str) -> bool:
 
 
 def _is_preamble(text: str) -> bool:
-    return bool(lexical.macros(text)) or not (defined_names(text) or lexical.is_encrypted(text))
+    return bool(lexical.macros(text)) or not (not text or defined_names(text) or lexical.is_encrypted(text))
 
 
 def _wanted_name(library: Library, bench: list[str]) -> str:

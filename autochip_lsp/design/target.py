@@ -20,7 +20,7 @@ def open_project(
     direct = None
     if not module or any(design.name in (module, "") for design in designs):
         direct = snapshot(choose_design(path, text, module), workspace, named)
-        if not module or direct.testbench or direct.problems:
+        if not module or direct.testbench or direct.oracle or direct.problems:
             return direct
     for parent in designs:
         if parent.name and parent.name != module and (found := _submodule(parent, module, workspace, named)):
@@ -37,7 +37,7 @@ def _submodule(
     parent: Design, name: str, workspace: Workspace, named: Mapping[str, Sequence[Path]] | None
 ) -> Project | None:
     whole = snapshot(parent, workspace, named)
-    if not whole.tops or name not in whole.reachable(mentioned(parent.module)):
+    if not (whole.tops or whole.oracle) or name not in whole.reachable(mentioned(parent.module)):
         return None
     path = whole.units[name].path
     design = choose_design(path, whole.texts[path], name)

@@ -15,6 +15,7 @@ from autochip_lsp.judge.program import instance_paths, unconfined_call
 from autochip_lsp.judge.quiet import NEVER, quiet
 from autochip_lsp.judge.simulator import Beside, Build, Simulator
 from autochip_lsp.judge.verdict import Verdict, refusal
+from autochip_lsp.oracles import attach
 from autochip_lsp.settings import Settings
 from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.diagnostic import Diagnostic
@@ -22,10 +23,15 @@ from autochip_lsp.verilog.source import too_complex
 
 
 class Judge:
-    """With `confined`, a simulation that might write outside its scratch folder is not run."""
+    """With `confined`, a simulation that might write outside its scratch folder is not run.
+
+    `project` is the caller's, with the testbench that its reference or table stands for.
+    """
 
     def __init__(self, project: Project, settings: Settings, confined: bool = False) -> None:
-        self.project, self.settings, self.confined = project, settings, confined
+        self._oracle = attach(project)
+        project = self._oracle.project
+        self.project, self.settings, self.confined = project, settings, confined or project.drafted is not None
         self.simulator = Simulator(project, settings)
         self.admission = Admission(self.simulator)
         self._paper = settings.preset == "paper"
@@ -34,7 +40,7 @@ class Judge:
     def check(self, cancel: Cancel | None = None) -> Verdict:
         """The verdict on the user's own module, with each fault laid at the right file."""
         if self._own is None:
-            self._own = self._check(cancel)
+            self._own = self._for_the_user(self._check(cancel))
         return self._own
 
     def obstacle(self, cancel: Cancel | None = None) -> Verdict | None:
@@ -60,8 +66,8 @@ class Judge:
         if objections:
             # Usually a plain syntax error, of which the compiler's account is the more useful.
             with self.simulator.build(self.project.files(module), cancel) as build:
-                return rejection if build.ok else self._not_compiled(build)
-        verdict = self._simulate(module, cancel, beside or Beside(), own=False)
+                return rejection if build.ok else self._for_the_user(self._not_compiled(build))
+        verdict = self._for_the_user(self._simulate(module, cancel, beside or Beside(), own=False))
         return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
 
     def compile(self, cancel: Cancel | None = None) -> Verdict | None:
@@ -71,6 +77,19 @@ class Judge:
             if not build.ok:
                 return self._not_compiled(build)
             return Verdict("no-testbench", diagnostics=build.diagnostics) if build.diagnostics else None
+
+    def _for_the_user(self, verdict: Verdict) -> Verdict:
+        """With what it rests on, and with no place in a file of our own."""
+        ran = verdict.status in ("pass", "mismatch")
+        remarks = self._oracle.remarks(verdict.passed, verdict.simulator_output) if ran else []
+        if verdict.passed and (faults := [remark for remark in remarks if remark.severity == "error"]):
+            return refusal("testbench-error", *faults)
+        visible = self.project.visible
+        found = [
+            replace(d, place=visible(d.place), related=tuple((visible(place), text) for place, text in d.related))
+            for d in (*verdict.diagnostics, *remarks)
+        ]
+        return replace(verdict, diagnostics=tuple(found))
 
     def _check(self, cancel: Cancel | None) -> Verdict:
         project, design = self.project, self.project.design
@@ -107,7 +126,8 @@ class Judge:
             return compiled
         message = (
             f"No testbench was found for `{design.name}`. Add `// @testbench PATH` above the module, or put one that "
-            f"instantiates it nearby as {testbench_names(design)[0]}.v."
+            f"instantiates it nearby as {testbench_names(design)[0]}.v. Without one, use @reference or @vectors, or have "
+            "AutoChip draft a testbench."
         )
         warnings = compiled.diagnostics if compiled else ()
         return refusal("no-testbench", Diagnostic(design.place, "error", "no-testbench", message), *warnings)
@@ -179,9 +199,8 @@ class Judge:
             message = f"The testbench's instance of `{design.name}` is not compiled. Check @top, @define and @param."
             return refusal("testbench-error", Diagnostic(design.place, "error", "not-instantiated", message))
         if self.confined and (task := unconfined_call(build.program)):
-            message = (
-                f"Not simulated by itself, since {task} could write outside the scratch folder. Run AutoChip's Check."
-            )
+            cure = f"Read {project.drafted.name}, then delete its mark." if project.drafted else "Run AutoChip's Check."
+            message = f"Not simulated by itself, since {task} could write outside the scratch folder. {cure}"
             return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
         verdict = conclude(project, self.settings, build.run(seconds=self._seconds), watch, own)
         if verdict.passed and not self._compares:

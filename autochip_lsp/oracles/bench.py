@@ -1,0 +1,40 @@
+"""A generated testbench as a file of the project, which exists only in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from autochip_lsp.design.project import Oracle, Project, Unit
+from autochip_lsp.oracles.checking import TOP
+from autochip_lsp.oracles.pins import Shape, shape_of
+from autochip_lsp.verilog.diagnostic import Place
+from autochip_lsp.verilog.source import parse
+
+
+@dataclass(frozen=True)
+class Bench:
+    project: Project
+    stimulus: str = ""
+    """What the design is tried on, in words."""
+    rows: tuple[Place, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """Outputs for which a table has no value."""
+
+
+def design_shape(project: Project, name: str) -> Shape:
+    """From the header alone where the body is missing or broken."""
+    design = project.design
+    whole = design.module and not parse(design.module).errors
+    return shape_of(project, name, None if whole else f"{project.header}\nendmodule")
+
+
+def with_testbench(project: Project, oracle: Oracle, lines: Iterable[str], uses: Iterable[str] = ()) -> Project:
+    path, text = project.design.path.with_name("generated testbench.sv"), "\n".join(lines)
+    return replace(
+        project,
+        texts={**project.texts, path: text},
+        units={**project.units, TOP: Unit(TOP, path, 0, len(text), frozenset({oracle.subject, *uses}))},
+        testbench=(path,),
+        tops=(TOP,),
+        bench_modules=project.bench_modules | {TOP},
+        generated=((path, 0, oracle.place),),
+    )
