@@ -16,7 +16,7 @@ ALWAYS = ("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock", "AlwaysLatchBlock")
 BLOCK = "SequentialBlockStatement"
 IF = "ConditionalStatement"
 ARMS = ("StandardCaseItem", "DefaultCaseItem")
-_RESET_NAME = re.compile(r"rst|reset|clr|clear", re.IGNORECASE)
+RESET_NAME = re.compile(r"rst|reset|clr|clear", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -255,7 +255,7 @@ class Anatomy:
             edge = next((e for e in process.edges if len(process.edges) > 1 and e.parts[0].text == name), None)
             values = [a.parts[-1] for a in first.parts[1].walk() if a.kind.endswith("AssignmentExpression")]
             is_input = name in self.signals and self.signals[name].role == "input"
-            if edge or (is_input and (_RESET_NAME.search(name) or all(map(self.is_constant, values)))):
+            if edge or (is_input and (RESET_NAME.search(name) or all(map(self.is_constant, values)))):
                 process.reset = Reset(first, name, high, edge)
         return process
 

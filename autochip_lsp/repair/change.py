@@ -126,9 +126,12 @@ def leaving_out(origin: str, steps: Sequence[Change], index: int) -> tuple[Chang
         moved, later = rebased(step.edits, undo), rebased(undo, step.edits)
         if moved is None and len(step.edits) == 1 and covers(outer := step.edits[0], undo):
             whole = Edit(outer.start, outer.end - shift, outer.text)
-            old = quoted(replayed(text, kept[index:])[whole.start : whole.end])
-            sentence = f"{old} changed to {quoted(whole.text)}" if whole.text else f"{old} removed"
-            step, moved, later = replace(step, sentence=sentence), (whole,), ()
+            old = replayed(text, kept[index:])[whole.start : whole.end]
+            if max(len(old), len(whole.text)) <= _QUOTED:
+                told = f"changed to {quoted(whole.text)}" if whole.text else "removed"
+                step, moved, later = replace(step, sentence=f"{quoted(old)} {told}"), (whole,), ()
+            elif "".join(whole.text.split()) in "".join(old.split()):  # it only takes away, and the step goes too
+                moved, later = (whole,), ()
         if moved is None or later is None:
             return None
         kept.append(replace(step, edits=moved))

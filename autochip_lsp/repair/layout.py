@@ -49,7 +49,8 @@ def added(statement: Part, text: str, last: bool = False) -> list[Edit]:
     if statement.kind == BLOCK:
         inner = [part for part in statement.parts if part.kind.endswith("Statement")]
         if not inner:
-            return [statement.tokens[-1].before(f"{text} ")]
+            end = statement.tokens[-1]
+            return [above(end, step_of(statement.whole) * starts_line(end) + text)]
         return [below(inner[-1], text) if last else above(inner[0], text)]
     if not starts_line(statement):
         return [
@@ -63,6 +64,12 @@ def added(statement: Part, text: str, last: bool = False) -> list[Edit]:
     closing = below(statement, text if last else "")
     tail = (closing.text if last else "") + f"{ending}{outer}end"
     return [opening, *([] if last else [above(statement, text)]), Edit(closing.start, closing.end, tail)]
+
+
+def with_comment(part: Part) -> str:
+    """A statement's text and the comment that `removal` takes with it."""
+    rest = _REST_OF_LINE.match(part.whole, part.end)
+    return part.text + (rest[0].rstrip() if rest and starts_line(part) else "")
 
 
 def removal(part: Part) -> Edit:

@@ -4,9 +4,10 @@ The right terms stay, the wrong ones go, and the fewest that cover the rest come
 testbench shows nearly every row, and never makes the expression much longer: it is no way to memorise a trace.
 """
 
+import re
 from collections.abc import Iterator
 from functools import reduce
-from itertools import product
+from itertools import pairwise, product
 from operator import and_, or_
 
 from autochip_lsp.judge.batch_outcome import Expected
@@ -91,8 +92,11 @@ def _solved(module: Anatomy, assignment: Assignment, names: list[str], on: int, 
             words = [name if sign != dual else "~!"[double] + name for name, sign in chosen]
             primes[f"({f' {inner} '.join(words)})" if len(words) > 1 else words[0]] = rows
     cover = _cover(on, right if 2 * len(right) >= len(terms) else {}, primes)
-    gap = module.text[terms[0].end : terms[1].start] if len(terms) > 1 and "/" not in root.text else f" {outer} "
-    text = gap.join(cover) if len(cover) > 1 else "".join(cover).removeprefix("(").removesuffix(")")
+    # A term that stays keeps the comment after it.
+    gaps = {one.text: module.text[one.end : other.start] for one, other in pairwise(terms)}
+    usual = re.sub(r"[ \t]*(?://[^\r\n]*|/\*.*?\*/)", "", next(iter(gaps.values()), f" {outer} "), flags=re.DOTALL)
+    text = "".join(term + gaps.get(term, usual) for term in cover[:-1]) + "".join(cover[-1:])
+    text = text[1:-1] if len(cover) == 1 and text in primes and text[0] == "(" else text
     if sum(term.count(inner) + 1 for term in cover) <= len(root.find(*NAMES)) + _EXTRA_LITERALS and (cover or not dual):
         gone, new = [t for t in covers if t not in cover], [t for t in cover if t not in covers]
         said = [

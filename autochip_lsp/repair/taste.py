@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.repair.anatomy import BLOCK, IF, Anatomy, anatomies, else_of, items
+from autochip_lsp.repair.anatomy import BLOCK, IF, RESET_NAME, Anatomy, anatomies, else_of, items
 from autochip_lsp.repair.layout import negated
 from autochip_lsp.repair.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, value_of
 from autochip_lsp.repair.tree import NAMES, Part
@@ -17,7 +17,7 @@ _CHAINS = (*BITWISE, *LOGICAL)
 
 def flaws(module: str) -> Counter[str]:
     """Counts by kind, from the syntax alone. A repair may not raise any of them."""
-    checks = (_needless_choices, _needless_terms, _needless_statements, _leftovers)
+    checks = (_needless_choices, _needless_terms, _needless_statements, _leftovers, _odd_clocking)
     return Counter(flaw for anatomy in anatomies(module) for check in checks for flaw in check(anatomy))
 
 
@@ -114,6 +114,18 @@ def _leftovers(module: Anatomy) -> Iterator[str]:
         case = label.above("CaseStatement")
         if module.role(label) == "constant" and label.name not in loaded and case and case.parts[0].name in written:
             yield "a state that is never entered"
+
+
+def _odd_clocking(module: Anatomy) -> Iterator[str]:
+    clocked = [process for process in module.processes if process.clock]
+    edges = {process.clock.text for process in clocked if process.clock}
+    if len(edges) > len({edge.split()[-1] for edge in edges}):
+        yield "both edges of one clock"
+    resets = {name for name, signal in module.signals.items() if signal.role == "input" and RESET_NAME.search(name)}
+    for process in clocked if resets else ():
+        first = next(iter(process.body.find(IF)), None)
+        if first is None or resets.isdisjoint(first.parts[0].mentions()):
+            yield "a register that ignores the reset"
 
 
 def _terms(part: Part, kinds: tuple[str, ...]) -> list[Part]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from autochip_lsp.repair.anatomy import Anatomy, Process, Reset, else_of, items
 from autochip_lsp.repair.change import Change, change, listed, quoted
-from autochip_lsp.repair.layout import above, added, negated, removal_from_list, without
+from autochip_lsp.repair.layout import added, negated, removal_from_list, starts_line, with_comment, without
 from autochip_lsp.repair.literal import constant
 from autochip_lsp.repair.signals import Signal
 from autochip_lsp.repair.tree import Part
@@ -78,11 +78,8 @@ def needless_reset(module: Anatomy) -> Iterator[Change]:
                 doomed = [a.statement for a in module.inside(process.part) if a.targets == assignment.targets]
                 if rest := without(reset.statement, doomed):
                     text = assignment.statement.text
-                    moved = (
-                        [above(reset.statement, text)]
-                        if process.body is not reset.statement
-                        else added(process.body, text)
-                    )
+                    line = with_comment(assignment.statement) if starts_line(reset.statement) else text
+                    moved = added(process.body, line)
                     yield change(f"{quoted(text)} also runs during reset", *moved, *rest)
 
 

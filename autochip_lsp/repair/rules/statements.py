@@ -13,6 +13,7 @@ from autochip_lsp.repair.layout import (
     negated,
     removal,
     starts_line,
+    with_comment,
     without,
 )
 from autochip_lsp.repair.literal import constant
@@ -114,7 +115,7 @@ def misplaced_statement(module: Anatomy) -> Iterator[Change]:
         ):
             sentence = f"{quoted(statement.text)} no longer depends on {quoted(guard.parts[0].text)}"
             if not (assignment.process and assignment.process.reset and assignment.process.reset.statement is guard):
-                yield change(sentence, guard.before(statement.text + _newline(guard)), removal(statement))
+                yield change(sentence, guard.before(with_comment(statement) + _newline(guard)), removal(statement))
 
 
 def missing_guard(module: Anatomy) -> Iterator[Change]:

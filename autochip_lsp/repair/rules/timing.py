@@ -23,7 +23,7 @@ def assignment_kind(module: Anatomy) -> Iterator[Change]:
             names = list(dict.fromkeys(name for assignment in mine for name in assignment.targets))
             # Blocking assignments to a register race with whatever else reads it, so only a temporary may have them.
             if new == "=" and process.edges:
-                groups = [[name] for name in names if _is_private(module, name, process)]
+                groups = [[name] for name in names if _is_temporary(module, name, process)]
             else:
                 groups = [names, *([name] for name in names if len(names) > 1)]
             for group in groups:
@@ -70,9 +70,10 @@ def second_driver(module: Anatomy) -> Iterator[Change]:
             )
 
 
-def _is_private(module: Anatomy, name: str, process: Process) -> bool:
+def _is_temporary(module: Anatomy, name: str, process: Process) -> bool:
     uses = [part for part in module.module.find(*NAMES) if part.name == name]
     internal = name in module.signals and module.signals[name].role == "internal"
+    internal &= not any(name in a.targets and (a.in_reset or name in a.right.mentions()) for a in module.assignments)
     return internal and all(process.part.holds(use) for use in uses)
 
 
@@ -131,6 +132,7 @@ def _resting(module: Anatomy, assignments: list[Assignment], name: str) -> str:
 def _registered(module: Anatomy, clocked: Process, names: list[str]) -> list[Edit]:
     """A lone `assign` moves into the register. A block's result is renamed, and the register takes that."""
     changes, loads, signals = [], [], [module.signals[name] for name in names]
+    last = clocked.part
     for signal in signals:
         mine = [assignment for assignment in module.assignments if signal.name in assignment.targets]
         if all(a.process is None and len(a.statement.parts) == 1 for a in mine):
@@ -140,7 +142,10 @@ def _registered(module: Anatomy, clocked: Process, names: list[str]) -> list[Edi
         blocks = list(dict.fromkeys(a.process.part if a.process else a.statement for a in mine))
         uses = [part for block in blocks for part in block.find(*NAMES) if part.name == signal.name]
         changes += [use.tokens[0].after("_next") for use in uses]
-        changes.append(above(blocks[0], f"reg {range_of(signal)}{signal.name}_next;"))
+        declared = [m for m in module.module.parts if m.end <= blocks[0].start and m.kind.endswith("Declaration")]
+        declaration = f"reg {range_of(signal)}{signal.name}_next;"
+        changes.append(below(declared[-1], declaration) if declared else above(blocks[0], declaration))
+        last = max(last, blocks[-1], key=lambda part: part.end)
         loads.append(f"{signal.name} <= {signal.name}_next;")
     step, reset = step_of(module.text), clocked.reset
     if reset is not None:
@@ -157,5 +162,5 @@ def _registered(module: Anatomy, clocked: Process, names: list[str]) -> list[Edi
     return [
         *changes,
         *as_kind([signal for signal in signals if not signal.variable], "reg"),
-        below(clocked.part, block),
+        below(last, block),
     ]
