@@ -1,6 +1,7 @@
 """A run's record as the nodes of its tree, with the words for each."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -79,8 +80,19 @@ def run_of(record: Mapping[str, Any], running: bool) -> Run:
     own = {"id": USER, "author": USER, "module": record["original"], **record["before"]}
     if record["mode"] == "generate":
         own |= {"status": "not written", "score": None}
-    nodes = (_node(number, facts, running) for number, facts in enumerate([own, *record["candidates"]]))
+    entries = [own, *record["candidates"], *(_awaited(record) if running else ())]
+    nodes = (_node(facts, running) for facts in entries)
     return Run(record, {node.id: node for node in nodes}, running)
+
+
+def _awaited(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The requests of the present round, which the record has only from the round's first answer on."""
+    for one in record["rounds"][-1:]:
+        if not any(facts["depth"] == one["depth"] and "index" in facts for facts in record["candidates"]):
+            shared = {"depth": one["depth"], "author": one["model"], "parent": one["parent"]}
+            unknown = dict.fromkeys(("status", "score", "module"))
+            for index in range(one["requests"]):
+                yield {"id": f"iter{one['depth']}/response{index}", "index": index, **shared, **unknown}
 
 
 def total(nodes: Iterable[Node]) -> Spending:
@@ -95,7 +107,7 @@ def total(nodes: Iterable[Node]) -> Spending:
     )
 
 
-def _node(number: int, facts: Mapping[str, Any], running: bool) -> Node:
+def _node(facts: Mapping[str, Any], running: bool) -> Node:
     usage, author, depth = facts.get("usage") or {}, str(facts["author"]), int(facts.get("depth", 0))
     cost = facts.get("cost_usd", 0.0)
     spending = Spending(
@@ -114,7 +126,7 @@ def _node(number: int, facts: Mapping[str, Any], running: bool) -> Node:
     score = facts["score"] if tone in ("pass", "partial") else None
     return Node(
         facts["id"],
-        f"candidate-{number}",
+        "candidate-" + re.sub(r"\W", "-", facts["id"]),
         name,
         author,
         depth,

@@ -70,11 +70,11 @@ def _figures(run: Run) -> Markup:
     scored = [node for node in run.candidates if node.score is not None]
     best = run.proposal or max(scored, key=lambda node: node.score or 0, default=None)
     judged = sum(node.facts["status"] is not None for node in run.candidates)
-    spent = total(run.candidates)
+    spent, asked = total(run.candidates), sum(node.by_model for node in run.candidates)
     cells = [
         ("Before", own.figure or "–", _samples(own), own.tone),
         ("Best", best.figure or "–", _samples(best), best.tone) if best else ("Best", "–", "none", "idle"),
-        ("Judged", str(judged), counted(spent.queries, "request") if spent.queries else "no request", "plain"),
+        ("Judged", str(judged), counted(asked, "request") if asked else "no model asked", "plain"),
         ("Cost", str(spent).replace("about ", "~").removeprefix("cost "), f"budget ${settings['budget']:.2f}", "plain"),
     ]
     return tag(

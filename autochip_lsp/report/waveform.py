@@ -10,7 +10,7 @@ from autochip_lsp.report.markup import Markup, button, markup, quoting_code, tag
 from autochip_lsp.report.page import View
 from autochip_lsp.report.waves import waves
 
-_SUSPECTS = 3
+_SUSPECTS = 4
 
 
 def waveform_view(explanation: Mapping[str, Any], buttons: bool = False) -> View:
@@ -43,33 +43,26 @@ def _failure(failure: Mapping[str, Any], buttons: bool) -> Markup:
     legend = "A check sees the values just before its time."
     if any(ANY in row["values"] for row in window["rows"]):
         legend += " Dots mean that nothing is expected there."
-    return markup(waves(window), tag("p.legend", legend), _suspects(failure["suspects"][:_SUSPECTS], buttons))
+    check = failure["check"] and tag("p.legend", "The check that fails: ", _link(failure["check"], buttons))
+    return markup(waves(window), tag("p.legend", legend), _suspects(failure["suspects"][:_SUSPECTS], buttons), check)
 
 
 def _suspects(suspects: Sequence[Mapping[str, Any]], buttons: bool) -> Markup:
     def row(suspect: Mapping[str, Any]) -> Markup:
-        where, share = place(suspect), float(suspect["score"])
-        meter = tag(
-            "svg.meter",
-            tag("rect.track", width=64, height=5, rx=2.5),
-            tag("rect.bar", width=64 * share, height=5, rx=2.5),
-            width=64,
-            height=5,
-        )
+        share = float(suspect["score"])
+        bars = (tag(name, width=64 * part, height=5, rx=2.5) for name, part in (("rect.track", 1), ("rect.bar", share)))
         return tag(
             "tr",
-            tag(
-                "td.where",
-                button(where, "reveal", file=suspect["file"], line=str(suspect["line"])) if buttons else where,
-            ),
+            tag("td", _link(suspect, buttons)),
             tag("td.wide", tag("code", shortened(" ".join(suspect["text"].split()), 90))),
-            tag("td.share", meter, f"{share:.0%}"),
+            tag("td.share", tag("svg.meter", bars, width=64, height=5), f"{share:.0%}"),
         )
 
     head = tag("tr", tag("th", "Suspect"), tag("th", "Statement"), tag("th.number", "Share of suspicion"))
     return tag("table.list", head, map(row, suspects))
 
 
-def place(located: Mapping[str, Any]) -> str:
+def _link(place: Mapping[str, Any], buttons: bool) -> str:
     """Without folders, since a report gets passed on. A Windows path splits at either kind of slash."""
-    return f"{PureWindowsPath(located['file']).name}:{located['line']}"
+    where = f"{PureWindowsPath(place['file']).name}:{place['line']}"
+    return button(where, "reveal", file=place["file"], line=str(place["line"])) if buttons else where

@@ -50,8 +50,8 @@ def waves(window: Mapping[str, Any]) -> Markup:
         tag("rect.failing", x=grid.x(failing), y=_TOP - 10, width=step, height=bottom - _TOP + 10),
         _axes(columns, failing, grid, bottom),
         _differences(compared, failing, grid, bottom),
-        (_signal(row, top, grid) for row, top in zip(rows, tops, strict=True)),
         tag("path.cursor", d=f"M{grid.x(failing + 1):g} {_TOP - 10}V{bottom + 4:g}"),
+        (_signal(row, top, grid) for row, top in zip(rows, tops, strict=True)),
     )
 
 

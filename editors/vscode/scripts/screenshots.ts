@@ -149,11 +149,8 @@ async function main(): Promise<void> {
     browser: { width: WIDTH, height: 800, scale: 1.5, env: { FONTCONFIG_FILE: path.join(fonts, "fonts.conf") } },
   });
   try {
-    const page = await editor.start();
-    await shoot(new User(page), editor, provider).catch(async (error: unknown) => {
-      await page.screenshot({ path: path.join(__dirname, "..", "build", "failure.png") });
-      throw error;
-    });
+    const user = new User(await editor.start());
+    await user.keepingFailure(() => shoot(user, editor, provider));
   } finally {
     provider.stop();
     await editor.stop();

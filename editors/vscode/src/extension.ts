@@ -1,6 +1,7 @@
 /** What each command does. They are named `autochip.ui.*`, since the client registers the server's under `autochip.*`. */
 
 import * as vscode from "vscode";
+import { Drafts } from "./drafts";
 import { Help } from "./help";
 import { setKey } from "./keys";
 import { guarded } from "./messages";
@@ -13,7 +14,17 @@ import { selectedLines, targetOf } from "./targets";
 import { Views } from "./views";
 import { Work } from "./work";
 
-const ROUTED = ["run", "check", "cancel", "accept", "discard", "strength", "draftTestbench", "acceptDraft"];
+const ROUTED = [
+  "run",
+  "check",
+  "cancel",
+  "accept",
+  "discard",
+  "strength",
+  "draftTestbench",
+  "acceptDraft",
+  "discardDraft",
+];
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -22,7 +33,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const status = new Status(server);
   const reviews = new Reviews(server);
   const views = new Views(context.extensionUri, server, reviews);
-  const work = new Work(server, status, reviews);
+  const drafts = new Drafts(server);
+  const work = new Work(server, status, reviews, drafts);
   const help = new Help(context, server, status);
   server.middleware = middleware(status, new Map(ROUTED.map((name) => [`autochip.${name}`, `autochip.ui.${name}`])));
 
@@ -35,7 +47,8 @@ export function activate(context: vscode.ExtensionContext): void {
     cancel: (given) => work.cancel(named(given) ?? {}),
     strength: (given) => work.strength(targetOf(given)),
     draftTestbench: (given) => work.draft(targetOf(given)),
-    acceptDraft: (given) => work.acceptDraft(targetOf(given)),
+    acceptDraft: (given) => drafts.accept(named(given) ?? drafts.at(given)),
+    discardDraft: (given) => drafts.discard(named(given) ?? drafts.at(given)),
     review: (given) => reviews.show(targetOf(given)),
     accept: (given) => reviews.accept(named(given) ?? reviews.at(given)),
     discard: (given) => reviews.discard(named(given) ?? reviews.at(given)),
@@ -50,7 +63,7 @@ export function activate(context: vscode.ExtensionContext): void {
     restart: () => server.restart(),
     log: () => log.show(),
   };
-  context.subscriptions.push(log, server, status, reviews, views, work, help);
+  context.subscriptions.push(log, server, status, reviews, views, drafts, help);
   for (const [name, run] of Object.entries(commands)) {
     context.subscriptions.push(
       vscode.commands.registerCommand(`autochip.ui.${name}`, (given) => guarded(() => run(given))),

@@ -17,20 +17,13 @@ export function middleware(status: Status, routed: ReadonlyMap<string, string>):
     },
 
     handleDiagnostics: (uri, diagnostics, next) => {
-      for (const diagnostic of diagnostics.filter(({ code }) => code === "mismatch")) {
+      for (const diagnostic of diagnostics.filter((one) => one.code === "mismatch" && one.relatedInformation?.length)) {
         const link = commandLink(WAVEFORM, { uri: uri.toString(), line: diagnostic.range.start.line });
-        diagnostic.code = { value: "mismatch", target: vscode.Uri.parse(link) };
+        diagnostic.code = { value: "mismatch: show waveform", target: vscode.Uri.parse(link) };
+        // A hover is 250 pixels high, and these would push its table out of sight. The waveform's view lists them.
+        diagnostic.relatedInformation = undefined;
       }
       next(uri, diagnostics);
-    },
-
-    // The server has a hover only for a mismatch.
-    provideHover: async (document, position, token, next) => {
-      const hover = await next(document, position, token);
-      const link = commandLink(WAVEFORM, { uri: document.uri.toString(), line: position.line });
-      const more = new vscode.MarkdownString(`[$(pulse) Show waveform](${link})`, true);
-      more.isTrusted = { enabledCommands: [WAVEFORM] };
-      return hover && new vscode.Hover([...hover.contents, more], hover.range);
     },
 
     provideCodeLenses: async (document, token, next) =>

@@ -20,7 +20,7 @@ export class Panel implements vscode.Disposable {
 
   open(view: View): void {
     this.panel ??= this.create();
-    this.panel.reveal(undefined, true);
+    this.panel.reveal();
     this.update(view);
   }
 
@@ -38,18 +38,13 @@ export class Panel implements vscode.Disposable {
 
   private create(): vscode.WebviewPanel {
     const dist = vscode.Uri.joinPath(this.extension, "dist");
-    const panel = vscode.window.createWebviewPanel(
-      this.kind,
-      "AutoChip",
-      { viewColumn: vscode.ViewColumn.Two, preserveFocus: true },
-      {
-        enableScripts: true,
-        enableForms: false,
-        enableFindWidget: true,
-        retainContextWhenHidden: true,
-        localResourceRoots: [dist],
-      },
-    );
+    const panel = vscode.window.createWebviewPanel(this.kind, "AutoChip", vscode.ViewColumn.Two, {
+      enableScripts: true,
+      enableForms: false,
+      enableFindWidget: true,
+      retainContextWhenHidden: true,
+      localResourceRoots: [dist],
+    });
     const nonce = randomBytes(16).toString("hex");
     const policy = `default-src 'none'; style-src 'nonce-${nonce}'; script-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
     const script = panel.webview.asWebviewUri(vscode.Uri.joinPath(dist, "webview.js")).toString();

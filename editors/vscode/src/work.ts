@@ -1,22 +1,20 @@
 /** The commands that take a while: each shows progress with a Cancel button, and then says how it ended. */
 
-import * as path from "node:path";
 import * as vscode from "vscode";
+import type { Drafts } from "./drafts";
 import { type Buttons, command, commandLink, cure, guarded, plain, say } from "./messages";
-import { Previews } from "./previews";
 import type { Answers, RunOptions, Target } from "./protocol";
 import type { Reviews } from "./reviews";
 import type { Server } from "./server";
 import type { Status } from "./status";
 import { fileName, sameUri } from "./targets";
 
-export class Work implements vscode.Disposable {
-  private readonly drafts = new Previews("autochip-draft");
-
+export class Work {
   constructor(
     private readonly server: Server,
     private readonly status: Status,
     private readonly reviews: Reviews,
+    private readonly drafts: Drafts,
   ) {}
 
   async run(options: RunOptions): Promise<void> {
@@ -32,10 +30,10 @@ export class Work implements vscode.Disposable {
         ...showRun,
       });
     } else {
-      const doctor: Buttons = level === "error" ? { "Set API Key": command("autochip.ui.setKey") } : {};
+      const setKey: Buttons = level === "error" ? { "Set API Key": command("autochip.ui.setKey") } : {};
       say(result.stop_reason === "cancelled" ? "info" : level, result.summary, {
         ...cure(result.status),
-        ...doctor,
+        ...setKey,
         ...showRun,
       });
     }
@@ -66,28 +64,7 @@ export class Work implements vscode.Disposable {
       say("warning", draft.summary);
       return;
     }
-    const named = { uri: target.uri, module: draft.module };
-    const preview = this.drafts.uri(path.basename(draft.path), draft.path);
-    this.drafts.set(preview, draft.text);
-    await vscode.window.showTextDocument(preview, { viewColumn: vscode.ViewColumn.Two });
-    const then = (decide: () => Promise<unknown>) => async () => {
-      await decide();
-      await this.drafts.close(preview);
-    };
-    say("info", draft.summary, {
-      "Add the Testbench": then(() => this.acceptDraft(named)),
-      Discard: then(() => this.server.ask("discardDraft", named)),
-    });
-  }
-
-  async acceptDraft(target: Target): Promise<void> {
-    const { uri, summary } = await this.server.ask("acceptDraft", target);
-    await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn: vscode.ViewColumn.Two, preview: false });
-    say("info", summary);
-  }
-
-  dispose(): void {
-    this.drafts.dispose();
+    await this.drafts.show({ uri: target.uri, module: draft.module }, draft.path, draft.text, draft.summary);
   }
 
   /** Cancelling is a command of its own: cancelling the request would lose the best candidate so far. */

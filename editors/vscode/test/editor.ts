@@ -20,7 +20,6 @@ const QUIET = {
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.reduceMotion": "on",
-  "workbench.editor.useModal": "off",
   "chat.disableAIFeatures": true,
   "git.enabled": false,
   "files.autoSave": "off",

@@ -68,10 +68,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
     if (failed) return;
     await journey.test(name, async () => {
       failed = true;
-      await work().catch(async (error: unknown) => {
-        await page.screenshot({ path: path.join(__dirname, "..", "build", "failure.png") });
-        throw error;
-      });
+      await user.keepingFailure(work);
       failed = false;
     });
   };
@@ -86,7 +83,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
       .first()
       .click();
     await page.getByText("You trust this folder").waitFor();
-    await user.closeTab("Workspace Trust");
+    await page.locator(".monaco-modal-editor-block .codicon-close").first().click();
   });
 
   await step("a mismatch is on its line, after text that is not ASCII", async () => {
@@ -95,6 +92,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
   });
 
   await step("the workspace can neither name the server nor raise the budget", async () => {
+    await user.palette("Notifications: Show Notifications");
     await user.notification("Held `budget` in the workspace's settings").waitFor();
     await user.clearNotifications();
   });
@@ -102,7 +100,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
   await step("the diagnostic opens the waveform", async () => {
     const hover = await user.hoverOnError();
     assert.match(await hover.innerText(), /pulse is 1, expected 0/);
-    await hover.getByText("(mismatch)").click();
+    await hover.locator("a.code-link").click();
     await user.panel.locator(".signal.expected").waitFor();
     assert.equal(await user.panel.locator("rect.failing").count(), 1);
     assert.equal(
@@ -147,6 +145,15 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.panel.locator("h1", { hasText: "Cancelled" }).waitFor();
     await user.notification("was cancelled").waitFor();
     assert.deepEqual(new Set(provider.requests.map(({ authorization }) => authorization)), new Set([`Bearer ${KEY}`]));
+    await user.clearNotifications();
+  });
+
+  await step("markup in a provider's error is no link in a notification", async () => {
+    provider.script = () => new Error(markup("error"));
+    await user.palette("AutoChip: Try Again with a Model");
+    const told = user.notification("<b id=error>");
+    assert.match(await told.innerText(), /command:workbench/);
+    assert.equal(await told.locator(".notification-list-item-message a").count(), 0);
     await user.clearNotifications();
   });
 
@@ -236,7 +243,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.palette("Draft a Testbench with AutoChip");
     await user.line("module gate_tb;").waitFor();
     assert.ok(!fs.existsSync(path.join(editor.folder, "spare/gate_tb.v")));
-    await page.getByRole("button", { name: "Add the Testbench" }).click();
+    await user.titleButton("Add").click();
     await user.line("@testbench gate_tb.v").waitFor();
     assert.match(onDisk("spare/gate_tb.v"), /module gate_tb;/);
     await user.clearNotifications();

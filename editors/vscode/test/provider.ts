@@ -20,7 +20,7 @@ export function fenced(module: string): string {
 export class Provider {
   readonly requests: Request[] = [];
   /** With no text, the request stays open until its sender hangs up. */
-  script: (request: Request) => string | undefined | Promise<string | undefined> = () => undefined;
+  script: (request: Request) => string | Error | undefined | Promise<string | undefined> = () => undefined;
   private readonly changes = new EventEmitter();
   private readonly server = createServer((request, response) => void this.answer(request, response));
 
@@ -52,6 +52,11 @@ export class Provider {
     this.changes.emit("change");
     const content = await this.script(request);
     if (content === undefined) return;
+    if (content instanceof Error) {
+      response.writeHead(400, { "content-type": "application/json" });
+      response.end(JSON.stringify({ error: { message: content.message, type: "invalid_request_error" } }));
+      return;
+    }
     const message = { role: "assistant", content };
     const reply = JSON.stringify({
       choices: [{ index: 0, [body.stream ? "delta" : "message"]: message, finish_reason: "stop" }],

@@ -1,9 +1,18 @@
 /** What a user does in the editor, and where they look. */
 
+import * as path from "node:path";
 import type { FrameLocator, Locator, Page } from "playwright-core";
 
 export class User {
   constructor(readonly page: Page) {}
+
+  /** A failure leaves its picture in build/failure.png. */
+  async keepingFailure(work: () => Promise<void>): Promise<void> {
+    await work().catch(async (error: unknown) => {
+      await this.page.screenshot({ path: path.join(__dirname, "..", "build", "failure.png") });
+      throw error;
+    });
+  }
 
   async palette(title: string): Promise<void> {
     await this.page.keyboard.press("F1");
@@ -64,7 +73,7 @@ export class User {
     await this.page.mouse.click(box.x + 20, box.y + box.height / 2);
     await this.palette("Show or Focus Hover");
     const hover = this.page.locator(".monaco-hover").filter({ visible: true });
-    await hover.getByText("Show waveform").waitFor();
+    await hover.locator(".monaco-tokenized-source").waitFor();
     return hover;
   }
 
