@@ -1,125 +1,167 @@
 """What a testbench's checks can tell, and watching them while it runs.
 
-`if (q != expected) errors++` is blind to X: the condition is unknown, the branch is skipped, and the testbench reports
-a pass. So in the scratch copy each such condition goes through a function that counts how often it was unknown.
+A testbench can report a pass without having seen the design work. `if (q != expected)` skips its branch when `q` is X;
+a check under `if (valid)` may never run; a `wait (done)` may never return. So the scratch copy counts all three.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.reading import read_output
 from autochip_lsp.judge.simulator import Beside
+from autochip_lsp.judge.sites import COUNTER, Site, find_sites, macro_sites, outputs_seen, spread
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.diagnostic import Place
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.source import Node, ancestors, children, find, kind, parse
+from autochip_lsp.verilog.source import children, find, kind, parse
 
-_BLIND_OPERATOR = re.compile(r"(?<![=!<>])[=!]=(?![=?])|(?<![<>=-])[<>]=?(?![<>])|^\s*[!~]?\s*\w+\s*$")
-_COUNTER = r"\w*(?:err|fail|mismatch|wrong|bad)\w*"
-_REPORTS = re.compile(
-    rf"\$(?:error|fatal|stop)\b|\b{_COUNTER}\s*(?:<?=(?!=)|\+\+|\+=|\()|\b(?:ok|pass\w*)\s*<?=\s*\S*0\b", re.I
-)
-_INCREMENT = re.compile(rf"(?<![\w.])({_COUNTER})\s*(?:\+\+|\+=|\+\s*1\b)", re.IGNORECASE)
-_MARK = re.compile(r"@@autochip (check|counter) (\w+) ([\dx ]+)\n")
+_INCREMENT = re.compile(rf"(?<![\w.])({COUNTER})\s*(?:\+\+|\+=|\+\s*1\b)", re.IGNORECASE)
+_MARK = re.compile(r"@@autochip (site|counter) (\d+) ([\dxX ]+)\n")
 _ANY_CHECK = re.compile(r"[=!]=|\?|\b(?:if|case[xz]?|assert|wait|while)\b")
+# Checks in a form that is not watched.
+_OTHER_CHECKS = re.compile(rf"\bassert\b|\bcase[xz]?\b|\b{COUNTER}\s*[<+|]?=[^;]*[=!]=|`define.*\bif\b", re.IGNORECASE)
+_FRAGMENT = "module fragment; "
 
 
 @dataclass(frozen=True)
-class Blindness:
+class Tally:
+    """What happened at one site."""
+
+    site: Site
     place: Place
+    reached: int
+    """Times that a check compared something, or that a wait began."""
     unknown: int
-    checks: int
+    """Times that a check's condition was X."""
     relapsed: bool
     """It was unknown after it had been known, so not merely before the first reset."""
+    ended: int
+    """Times that a wait was over."""
 
 
 @dataclass(frozen=True)
 class Watch:
-    places: tuple[Place, ...] = ()
+    sites: tuple[tuple[Site, Place], ...] = ()
     changes: tuple[tuple[str, str], ...] = ()
     """Modules of the testbench, by name, each with its watched text."""
     counters: tuple[str, ...] = ()
+    pieces: tuple[tuple[str, str], ...] = ()
+    """The testbench's macros and included fragments, each with its watched text."""
+    complete: bool = False
+    """Whether the sites are all the checks that there are."""
 
     def apply(self, files: FileSet) -> FileSet:
         watched = dict(self.changes)
 
         def rewritten(text: str) -> str:
             spans = [span for span in lexical.modules(text) if span.name in watched]
-            return edits.apply(text, [edits.Edit(span.start, span.end, watched[span.name]) for span in spans])
+            text = edits.apply(text, [edits.Edit(span.start, span.end, watched[span.name]) for span in spans])
+            for old, new in self.pieces:
+                text = text.replace(old, new)
+            return text
 
-        return replace(files, texts={path: rewritten(text) for path, text in files.texts.items()}) if watched else files
+        changed = watched or self.pieces
+        return replace(files, texts={path: rewritten(text) for path, text in files.texts.items()}) if changed else files
 
     @property
     def beside(self) -> Beside:
-        if not self.places and not self.counters:
+        if not self.sites and not self.counters:
             return Beside()
-        reports = [
-            f'if (unknown[{n}] > 0) $display("@@autochip check {n} %0d %0d %0d", unknown[{n}], known[{n}], late[{n}]);'
-            for n in range(len(self.places))
+        last = len(self.sites)
+        counters = [f'$display("@@autochip counter {n} %0d", {name});' for n, name in enumerate(self.counters)]
+        sites = [
+            f'$display("@@autochip site {n} %0d %0d %0d %0d", reached[{n}], unknown[{n}], late[{n}], ended[{n}]);'
+            for n in range(last)
         ]
-        reports += [f'$display("@@autochip counter {n} %0d", {name});' for n, name in enumerate(self.counters)]
         text = f"""module autochip_watch;
-            int known [0:{len(self.places)}], unknown [0:{len(self.places)}], late [0:{len(self.places)}];
-            function seen(input integer n, input condition);
-                if (condition !== 1'bx) known[n] = known[n] + 1;
-                else begin unknown[n] = unknown[n] + 1; if (known[n] > 0) late[n] = 1; end
+            int reached [0:{last}], unknown [0:{last}], late [0:{last}], ended [0:{last}];
+            function seen(input integer n, input condition, input armed);
+                if (condition === 1'bx) begin
+                    if (reached[n] > unknown[n]) late[n] = 1;
+                    unknown[n] = unknown[n] + 1;
+                end
+                if (armed !== 1'b0) reached[n] = reached[n] + 1;
                 seen = condition;
             endfunction
-            final begin {" ".join(reports)} end
+            final begin {" ".join([*sites, *counters])} end
             endmodule"""
         return Beside(text, ("autochip_watch",))
 
-    def read(self, output: str) -> tuple[str, list[Blindness], int]:
-        """The testbench's own output, the checks that were unknown, and the highest of its error counters."""
-        blind, errors = [], 0
+    def read(self, output: str) -> tuple[str, list[Tally], int]:
+        """The testbench's own output, what happened at each site, and the highest of its error counters."""
+        tallies, errors = [], 0
         for what, number, values in _MARK.findall(output):
             numbers = [int(value) for value in values.split() if value.isdigit()]
             if what == "counter":
                 errors = max([errors, *numbers])
-            elif len(numbers) == 3 and int(number) < len(self.places):
-                blind.append(Blindness(self.places[int(number)], numbers[0], numbers[0] + numbers[1], bool(numbers[2])))
-        return _MARK.sub("", output), blind, errors
+            elif len(numbers) == 4 and int(number) < len(self.sites):
+                tallies.append(Tally(*self.sites[int(number)], numbers[0], numbers[1], bool(numbers[2]), numbers[3]))
+        return _MARK.sub("", output), tallies, errors
 
 
 def watch_checks(project: Project) -> Watch:
-    places: list[Place] = []
-    changes = []
-    for name in _running(project):
+    placed: list[tuple[Site, Place]] = []
+
+    def watched(text: str, sites: Iterable[Site], path: Path, offset: int) -> str:
+        """`offset` is where the text starts in its file."""
+        opening, closing = list[edits.Edit](), list[edits.Edit]()
+        for site in sites:
+            n = len(placed)
+            placed.append((site, Place.of_span(path, project.texts[path], offset + site.start, offset + site.end)))
+            if site.kind == "check":
+                opening.append(edits.Edit(site.start, site.start, f"autochip_watch.seen({n}, |("))
+                closing.append(edits.Edit(site.end, site.end, f"), |({site.guard or 1}))"))
+            else:
+                opening.append(edits.Edit(site.start, site.start, f"begin {_count('reached', n)} "))
+                closing.append(edits.Edit(site.end, site.end, " end "))
+                closing.append(edits.Edit(site.resumes, site.resumes, f" {_count('ended', n)} "))
+        return edits.apply(text, [*reversed(closing), *opening])
+
+    modules = _running(project)
+    outputs = outputs_seen(project, modules)
+    texts = _bench_texts(project)
+    # A testbench that counts its samples says by itself when there were none.
+    exact_too = not any("samples" in string for text in texts for string in lexical.strings(text))
+    changes, pieces = [], []
+    for name in modules:
         unit, source = project.units[name], parse(project.text_of(name))
-        wrapped = []
-        for node in source.find("ConditionalStatement") if not source.errors else ():
-            start, end = source.span(node.openParen)[1], source.span(node.closeParen)[0]
-            branches = source.text[end : source.span(node)[1]]
-            if start < end and _BLIND_OPERATOR.search(source.text[start:end]) and _is_check(node, branches):
-                wrapped += [
-                    edits.Edit(start, start, f"autochip_watch.seen({len(places)}, |("),
-                    edits.Edit(end, end, "))"),
-                ]
-                places.append(Place.of_span(unit.path, project.texts[unit.path], unit.start + start, unit.start + end))
-        if wrapped:
-            changes.append((name, edits.apply(source.text, wrapped)))
-    return Watch(tuple(places), tuple(changes), tuple(_counters(project)))
+        sites = [] if source.errors else list(find_sites(source, outputs[name], exact_too))
+        changes += [(name, watched(source.text, sites, unit.path, unit.start))] if sites else []
+    for path in bench_files(project):
+        text = project.texts[path]
+        for start, end in lexical.definitions(text):
+            if sites := list(macro_sites(text[start:end])):
+                pieces.append((text[start:end], watched(text[start:end], sites, path, start)))
+        if not lexical.modules(text) and not (source := parse(f"{_FRAGMENT}{text}\nendmodule")).errors:
+            names = set().union(*outputs.values())
+            spread(source, names, "\n".join(map(project.text_of, modules)))
+            if sites := list(find_sites(source, names, exact_too)):
+                whole = watched(source.text, sites, path, -len(_FRAGMENT))
+                pieces.insert(0, (text, whole.removeprefix(_FRAGMENT).removesuffix("\nendmodule")))
+    complete = exact_too and not any(_OTHER_CHECKS.search(lexical.code(text)) for text in texts)
+    return Watch(tuple(placed), tuple(changes), tuple(_counters(project)), tuple(pieces), complete)
+
+
+def _count(array: str, n: int) -> str:
+    """A plain assignment, since calling a task could let another process run first."""
+    return f"autochip_watch.{array}[{n}] = autochip_watch.{array}[{n}] + 1;"
+
+
+def bench_files(project: Project) -> list[Path]:
+    """The testbench's files and the fragments that they include."""
+    paths = list(project.testbench)
+    for path in paths:
+        included = (target for (at, _), target in project.includes.items() if at == path and target not in paths)
+        paths += [target for target in included if not lexical.modules(project.texts[target])]
+    return [path for path in dict.fromkeys(paths) if path != project.design.path]
 
 
 def _running(project: Project) -> list[str]:
     names = [name for name in project.reachable(project.tops) if name in project.bench_modules]
     return [name for name in names if lexical.code(project.text_of(name)).startswith("module")]
-
-
-def _is_check(node: Node, branches: str) -> bool:
-    """Whether a branch of this `if`, and not of one inside it, reports a failure."""
-    if any(kind(above) == "FinalBlock" for above in ancestors(node)):
-        return False
-    bodies = [node.statement, *([node.elseClause.clause] if node.elseClause else [])]
-    direct = [s for body in bodies for s in (list(body.items) if kind(body).endswith("BlockStatement") else [body])]
-    text = " ".join(str(statement) for statement in direct if kind(statement) == "ExpressionStatement")
-    said = "\n".join(
-        re.sub(r"%\d*\w", "1", string) for string in lexical.strings(text) if not string.startswith("Hint")
-    )
-    code = re.sub(r"\w+\s*\.\s*\w+", "", lexical.code(text)) + " ".join(re.findall(r"`\w+", branches))
-    return bool(_REPORTS.search(code) or re.search(f"`{_COUNTER}", code, re.I)) or read_output(said).outcome == "fail"
 
 
 def _counters(project: Project) -> Iterator[str]:
@@ -155,6 +197,6 @@ def can_report_a_pass(project: Project) -> bool:
 
 
 def _bench_texts(project: Project) -> list[str]:
+    files = [project.texts[path] for path in bench_files(project)]
     headers = [text for text in project.files().texts.values() if not lexical.modules(text)]
-    files = [project.texts[path] for path in project.testbench if path != project.design.path]
-    return [*files, *headers, *(project.text_of(name) for name in _running(project))]
+    return list(dict.fromkeys([*files, *headers, *(project.text_of(name) for name in _running(project))]))

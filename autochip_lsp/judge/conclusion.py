@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.judge.checks import Blindness, Watch
+from autochip_lsp.judge.checks import Tally, Watch
 from autochip_lsp.judge.process import Finished, Limit
 from autochip_lsp.judge.quiet import ENDED
 from autochip_lsp.judge.reading import Reading, read_output
@@ -19,7 +19,8 @@ SILENT = (
     "its checks, or name its own wording above the module with `// @pass REGEX` or `// @fail REGEX`."
 )
 _UNREAD_DATA = re.compile(
-    r"^(?:ERROR|WARNING): (.+?):(\d+): (\$readmem\w: Unable to open.*|\$readmem\w's file name.*)", re.MULTILINE
+    r"^(?:ERROR|WARNING): (.+?):(\d+): (\$readmem\w: Unable to open.*|\$readmem\w's file name.*|invalid file descriptor \(0x0\) given to \$f(?:scanf|get|read|eof).*)",
+    re.MULTILINE,
 )
 _KEPT_OUTPUT = 100_000
 
@@ -50,20 +51,23 @@ def has_an_end(project: Project) -> bool:
 
 def conclude(project: Project, settings: Settings, run: Finished, watch: Watch, own: bool) -> Verdict:
     """`own` is whether this was the user's module, which gets the benefit of a doubt that a candidate does not."""
-    output, blind, counted = watch.read(run.output)
+    output, tallies, counted = watch.read(run.output)
+    blind = [tally for tally in tallies if tally.unknown]
     ended_by_design = ENDED in output and not project.values("pass")
     output = output.replace(f"{ENDED}\n", "")
     if run.limit:
         verdict = over_limit(project, settings, run.limit, False, run.seconds)
     elif unread := _UNREAD_DATA.search(output):
-        message = f"{unread.group(3)} Paths are relative to the testbench, and Icarus takes only ASCII ones."
+        message = f"A data file cannot be read: {unread.group(3)} Paths are relative to the testbench, and Icarus takes only ASCII ones."
         place = place_named(project, unread.group(1), int(unread.group(2)))
         verdict = refusal("testbench-error", Diagnostic(place, "error", "missing-data", message))
     else:
         reading = read_output(output, project.values("pass"), project.values("fail"))
         if reading.outcome == "fail":
             verdict = _failed(project, reading, counted)
-        elif doubt := _doubt(project, reading, run, ended_by_design, blind, own):
+        elif reading.samples != 0 and not run.code and (starved := _starved(project, reading, tallies, watch.complete)):
+            verdict = Verdict("mismatch", 0.0, diagnostics=(starved,), failures=(starved.message,))
+        elif doubt := _doubt(project, reading, replace(run, output=output), ended_by_design, blind, own):
             verdict = replace(refusal("no-verdict", doubt), samples=reading.samples)
         else:
             verdict = Verdict("pass", 1.0, 0, reading.samples, _reservations(project, reading, blind), reading.outputs)
@@ -107,11 +111,25 @@ def _first_driver(project: Project, output: str) -> Place:
     return Place.of_span(design.path, design.text, start, start + len(output)) if found else design.place
 
 
+def _starved(project: Project, reading: Reading, tallies: list[Tally], complete: bool) -> Diagnostic | None:
+    """The failure of a module that never gives the testbench what it needs to go on."""
+    stuck = [t for t in tallies if t.site.kind == "wait" and t.reached > t.ended and not (reading.closed and t.ended)]
+    comparing = [tally for tally in tallies if tally.site.compares]
+    if stuck:
+        place, message = stuck[0].place, "The simulation ended with the testbench still waiting for an output"
+    elif complete and comparing and not any(tally.reached for tally in comparing):
+        place, message = comparing[0].place, "No check of the testbench ever ran: what it waits for never came"
+    else:
+        return None
+    where = f"{place.file.name}:{place.line}"
+    return Diagnostic(project.design.place, "error", "mismatch", f"{message} ({where}).", ((place, "It waits here"),))
+
+
 def _doubt(
-    project: Project, reading: Reading, run: Finished, ended_by_design: bool, blind: list[Blindness], own: bool
+    project: Project, reading: Reading, run: Finished, ended_by_design: bool, blind: list[Tally], own: bool
 ) -> Diagnostic | None:
     """Why a run with no sign of failure is still no pass."""
-    if worst := [check for check in blind if check.unknown == check.checks or (check.relapsed and not own)]:
+    if worst := [check for check in blind if check.unknown >= check.reached or (check.relapsed and not own)]:
         return _blindness(project, worst[0], fatal=True)
     if ended_by_design:
         message = (
@@ -130,17 +148,17 @@ def _doubt(
     return Diagnostic(project.design.place, "error", "no-verdict", message)
 
 
-def _blindness(project: Project, check: Blindness, fatal: bool) -> Diagnostic:
+def _blindness(project: Project, check: Tally, fatal: bool) -> Diagnostic:
     message = (
         f"The check at {check.place.file.name}:{check.place.line} compared an unknown value (X or Z) in {check.unknown} "
-        f"of {check.checks} samples, and let it through. Drive and reset every output; in the testbench, use !== and ===."
+        f"of {check.reached} samples, and let it through. Drive and reset every output; in the testbench, use !== and ===."
     )
     severity: Severity = "error" if fatal else "warning"
     return Diagnostic(project.design.place, severity, "blind-check", message, ((check.place, "The check"),))
 
 
-def _reservations(project: Project, reading: Reading, blind: list[Blindness]) -> tuple[Diagnostic, ...]:
-    found = [_blindness(project, check, fatal=False) for check in blind]
+def _reservations(project: Project, reading: Reading, blind: list[Tally]) -> tuple[Diagnostic, ...]:
+    found = [_blindness(project, check, fatal=False) for check in blind if check.site.compares or check.relapsed]
     if reading.cut_short:
         message = f"The testbench's own TIMEOUT ended it after {reading.samples} samples, all of which matched."
         found.append(Diagnostic(project.design.place, "warning", "cut-short", message))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from autochip_lsp.design.project import Project
+from autochip_lsp.judge.checks import bench_files
 from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.drivers import driven
 from autochip_lsp.verilog.interface import Interface, interface, mentioned
@@ -101,8 +102,11 @@ class Gate:
         for name in project.reachable(project.tops):
             source = parse(project.text_of(name))
             names |= {name, *(_declared_name(node) for node in source.find(*_DECLARING[1:]))}
-        for path in project.testbench:
-            source = parse(project.texts[path])
+        # A header that the design includes too is shared, and what it declares is the design's as much.
+        shared = project.files(with_testbench=False).texts.keys() - {project.design.path}
+        for path in {*project.testbench, *bench_files(project)} - shared:
+            # With a single declaration, slang would make that the root.
+            source = parse(f"{project.texts[path]}\nmodule last; endmodule")
             names |= {
                 n
                 for node in source.find(*_DECLARING)

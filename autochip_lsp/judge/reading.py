@@ -14,7 +14,7 @@ _SUMMARY = re.compile(r"Mismatches:\s*(\d+) in\s*(\d+) samples")
 _HINT = re.compile(r"Hint: Output '(.+?)' has (no|\d+) mismatches\.(?: First mismatch occurred at time (\d+))?")
 _SEVERE = re.compile(r"(?:ERROR|FATAL): .+?:\d+: ")
 _CHATTER = re.compile(
-    r"(?:VCD|LXT2?|FST) (?:info|warning)|WARNING: .+?:\d+: |\s+Time: \d+\s+Scope: |.+:\d+: \$finish called"
+    r"(?:VCD|LXT2?|FST) (?:info|warning)|WARNING: .+?:\d+: \$|\s+Time: \d+\s+Scope: |.+:\d+: \$finish called"
 )
 _WORTH_READING = re.compile(
     r"pass|fail|err|match|ok|succe|correct|wrong|fatal|time[d -]*out|exp|equal|total|test|check|vector|sample|case|good"
@@ -37,6 +37,8 @@ class Reading:
     failures: tuple[str, ...] = ()
     cut_short: bool = False
     """The testbench's own watchdog ended a long run in which every sample matched."""
+    closed: bool = False
+    """It spoke of the whole test, and not only of single checks."""
 
     @property
     def score(self) -> float:
@@ -55,6 +57,7 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
     cut_short = bool(summaries) and summaries[-1][1] >= _LONG_RUN and "TIMEOUT" in output.split("\n")
     counts: dict[str, int] = {}
     failures: list[str] = []
+    closed = False
     passes, failed_checks, passed_checks, told = False, 0, 0, False
     for line in output.split("\n"):
         if summaries and (line.startswith("Hint:") or (cut_short and line == "TIMEOUT")):
@@ -66,6 +69,7 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
         elif told_here:
             wording = Wording(wording.counts, passes=True, closing=wording.closing)
         told |= told_here
+        closed |= told_here or (wording.closing and (wording.passes or bool(wording.counts.keys() - {"total"})))
         passes |= wording.passes
         failed_checks += wording.fails and not wording.closing
         passed_checks += wording.passes and not wording.closing
@@ -85,7 +89,7 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
         return Reading("fail", failures=(f"No line of the output matches @pass {passing[0]}",))
     if samples == 0 or not (passes or failing or "failed" in counts or counts.get("passed")):
         return Reading("silent", None, samples)
-    return Reading("pass", 0, samples, outputs, cut_short=cut_short)
+    return Reading("pass", 0, samples, outputs, cut_short=cut_short, closed=closed)
 
 
 def _matches(patterns: Sequence[str], line: str) -> bool:
@@ -106,7 +110,7 @@ def _matches(patterns: Sequence[str], line: str) -> bool:
 def _wording(line: str, loose: bool) -> Wording:
     if not _WORTH_READING.search(line.lower()) or _CHATTER.match(line):
         return Wording()
-    return read_line(re.sub(r"^INFO: .+?:\d+: ", "", line), loose)
+    return read_line(re.sub(r"^(?:INFO|WARNING): .+?:\d+: ", "", line), loose)
 
 
 def _tally(counts: dict[str, int], failed_checks: int, passed_checks: int) -> tuple[int, int | None]:

@@ -83,7 +83,7 @@ def is_addressed(design: Design) -> bool:
 
 
 def is_ours(project: Project) -> bool:
-    return bool(project.tops or is_addressed(project.design)) and not (
+    return bool(project.tops or project.oracle or is_addressed(project.design)) and not (
         is_testbench(project.design) and not project.tops
     )
 

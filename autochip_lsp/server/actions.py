@@ -10,11 +10,13 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.repair import quick_fixes
+from autochip_lsp.search.draft import hindrance
 from autochip_lsp.search.standing import suspect_outside
 from autochip_lsp.search.survey import is_ours
 from autochip_lsp.server.accepting import edit_for, is_current, title
 from autochip_lsp.server.commands import design_at
 from autochip_lsp.server.documents import to_offset
+from autochip_lsp.server.drafts import waiting
 from autochip_lsp.server.session import Session
 
 _KIND = types.CodeActionKind.QuickFix
@@ -96,5 +98,13 @@ def _commands(
         yield command(session, project, "Try again with a model", "run", with_model=True)
     if proposed:
         yield command(session, project, "Discard AutoChip's proposal", "discard")
-    if project.tops and (standing is None or standing.verdict.status == "no-verdict"):
+    unjudged = standing is None or standing.verdict.status == "no-verdict"
+    if (project.tops or project.oracle) and unjudged:
         yield command(session, project, "Check with AutoChip", "check")
+    if standing and standing.verdict.passed:
+        yield command(session, project, "Measure the testbench's strength", "strength")
+    if (draft := waiting(session, design)) and not design.arguments("testbench"):
+        yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
+        yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
+    elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
+        yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")

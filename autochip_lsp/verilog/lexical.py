@@ -121,6 +121,11 @@ def macros(text: str) -> dict[str, str]:
     return {found.group(1): found.group(2).strip() for found in _DEFINE.finditer(without_comments(text))}
 
 
+def definitions(text: str) -> list[tuple[int, int]]:
+    """Where each `define stands, with its continuation lines."""
+    return [found.span() for found in _DEFINE.finditer(without_comments(text))] if "`define" in text else []
+
+
 def macro_uses(text: str) -> set[str]:
     """Names after a backtick, so directives too."""
     return set(re.findall(rf"`({NAME})", code(text))) if "`" in text else set()

@@ -268,7 +268,7 @@ SAVINGS = {
     "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
     "gbk": lambda text: text.replace("\n", " // 计数器，同步复位\n", 3).encode("gbk"),
     "shift-jis": lambda text: text.replace("\n", " // カウンタの表\n", 3).encode("shift_jis"),
-    "latin-1": lambda text: text.replace("\n", " /* Zähler é*/\n", 3).encode("latin-1"),
+    "latin-1": lambda text: text.replace(";\n", "; /* Zähler é*/\n", 3).encode("latin-1"),
     "tabs and form feeds": lambda text: text.replace("    ", "\t").replace("\n", "\n\f", 3).rstrip().encode(),
 }
 
