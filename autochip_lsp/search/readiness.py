@@ -9,17 +9,19 @@ from autochip_lsp.models import Model
 from autochip_lsp.models.exchange import estimate_tokens
 from autochip_lsp.settings import Settings
 
-_NAME_A_MODEL = "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or name a local model, as in --model ollama:MODEL."
+_NAME_A_MODEL = (
+    "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or set `model` (--model) to a local one, such as ollama:MODEL."
+)
 
 
 def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> None:
     if models:
         return
     if settings.no_model:
-        raise SetupError(f"{purpose} needs a model, but `no_model` is set. Leave out --no-model.", "no-model")
+        raise SetupError(f"{purpose} needs a model, but `no_model` is set. Unset it (--no-model).", "no-model")
     if settings.local_only:
         raise SetupError(
-            f"{purpose} needs a model, and `local_only` is set. Name one, as in --model ollama:MODEL.", "no-key"
+            f"{purpose} needs a model, and `local_only` is set. Set `model` (--model) to a local one.", "no-key"
         )
     raise SetupError(f"{purpose} needs a model, and there is no API key. {_NAME_A_MODEL}", "no-key")
 
@@ -29,7 +31,7 @@ def require_ready(
 ) -> None:
     design = project.design
     if not design.spec and (models or design.generate):
-        cure = "" if design.generate else ", or use --no-model for local repair alone"
+        cure = "" if design.generate else ", or set `no_model` (--no-model) for local repair alone"
         raise SetupError(f"`{design.name}` has no spec. Say what it must do in a comment above it{cure}.", "no-spec")
     if design.generate:
         require_model(settings, models, f"Generating `{design.name}`")
@@ -41,6 +43,6 @@ def require_ready(
             what = "The selection" if selection else f"`{design.name}`"
             raise SetupError(
                 f"{what} is about {tokens:,} tokens, and a reply of {model.name} holds {cap:,}. Select just the lines "
-                "to repair (--lines A:B), or use --no-model for local repair alone.",
+                "to repair (--lines A:B), or set `no_model` (--no-model) for local repair alone.",
                 "too-large",
             )

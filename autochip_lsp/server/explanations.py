@@ -24,7 +24,9 @@ def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
     ]
     if not failures:
         return None
-    text = "\n\n".join(f"{failure.output}, around t={failure.time}\n\n{failure.table()}" for failure in failures[:3])
+    # The diagnostic above it names the output, and a hover has little room.
+    tables = [f"{failure.output}:\n" * (len(failures) > 1) + failure.table() for failure in failures[:3]]
+    text = "\n\n".join(tables)
     document = session.server.client_capabilities.text_document
     formats = document.hover.content_format if document and document.hover else None
     if formats and types.MarkupKind.Markdown not in formats:
