@@ -11,6 +11,7 @@ from autochip_lsp.repair.stimulus import places_of
 from autochip_lsp.search.outcome import SPEC_UNREAD
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
 
+_SHORT_SECONDS = 0.5
 _STIMULUS = {
     "stock-only": "passes the testbench's own random stimulus but fails on fresh stimulus, so it is probably wrong",
     "fixed": "was tested on the testbench's fixed stimulus alone",
@@ -50,7 +51,9 @@ def review(judge: Judge, best: Candidate, from_user: bool, cancel: Cancel) -> tu
     assert best.module is not None
     found = [] if best.verdict.status == "compile-error" else caveats(judge.project, best.module)
     if best.verdict.passed and best.stimulus is None and judge.settings.preset != "paper":
-        best = replace(best, stimulus=confirm(judge, best.module, cancel))
+        best = replace(
+            best, stimulus=confirm(judge, best.module, cancel, at_once=best.verdict.seconds < _SHORT_SECONDS)
+        )
     if best.stimulus == "stock-only" or (best.stimulus == "fixed" and best.author == LOCAL):
         found.insert(0, _STIMULUS[best.stimulus])
     found += [phrase for d in best.verdict.diagnostics if (phrase := _RESERVATIONS.get(d.code))]
