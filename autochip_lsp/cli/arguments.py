@@ -59,6 +59,19 @@ def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config.json of the original AutoChip")
 
 
+def _strength(parser: ArgumentParser) -> None:
+    _design(parser)
+    parser.add_argument("--seconds", type=float, metavar="N", help="the most time to spend (default 20)")
+
+
+def _draft(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="the design file")
+    parser.add_argument("--module", metavar="NAME", help="which module of the file")
+    parser.set_defaults(testbench=None, reference=None, vectors=None)
+    _models(parser)
+    parser.add_argument("--write", action="store_true", help="save it as a new file, and add the @testbench line")
+
+
 def _report(parser: ArgumentParser) -> None:
     parser.add_argument("run_dir", type=Path, metavar="RUN_DIR", help="a run's record, or a design for its last run")
     parser.add_argument("--out", type=Path, metavar="FILE", help="where to write it (default RUN_DIR/report.html)")
@@ -67,6 +80,8 @@ def _report(parser: ArgumentParser) -> None:
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Compile and simulate a design, and explain what fails.", _design),
     "run": ("Generate or repair a design, and print the diff.", _run),
+    "strength": ("Seed small bugs into a passing design, and count those that its testbench catches.", _strength),
+    "draft": ("Have a model draft a testbench from the spec and the ports.", _draft),
     "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),
     "report": ("Write a run as one HTML file: its tree, diffs, waveform and costs.", _report),
     "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),

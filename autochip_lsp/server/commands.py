@@ -31,6 +31,7 @@ _OWN = {
     "run_dir",
     "candidate",
     "replace_edits",
+    "seconds",
 }
 _SHORT = {"k": "candidates", "d": "depth"}
 

@@ -45,6 +45,10 @@ COMMANDS = {
     "autochip.vcd": "explanations.vcd",
     "autochip.report": "views.report",
     "autochip.waveform": "views.waveform",
+    "autochip.strength": "strength.strength",
+    "autochip.draftTestbench": "drafts.draft",
+    "autochip.acceptDraft": "drafts.accept",
+    "autochip.discardDraft": "drafts.discard",
     "autochip.setKeys": "lifecycle.set_keys",
     "autochip.doctor": "lifecycle.doctor",
 }
