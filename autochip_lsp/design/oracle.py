@@ -1,7 +1,7 @@
 """Finding what stands in for a self-checking testbench: a reference module, or a table of values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from autochip_lsp.design.links import Links
 from autochip_lsp.design.project import Oracle, reachable
 from autochip_lsp.design.workspace import Workspace, defined_names
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical, lines
+from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.diagnostic import Place
 from autochip_lsp.verilog.interface import interface, mentioned
 
@@ -46,8 +46,9 @@ def find_oracle(
     comment = _comment(subject)
     end = min((d.start for d in subject.directives if d.start > own[name].start), default=len(subject.text))
     below = [(offset, line) for offset, line in comment if own[name].end <= offset and offset + len(line) < end]
-    if table := _in_comment(subject, place, below) if any(_VALUE.search(line) for _, line in below) else None:
-        return table
+    below = [(offset, line) for offset, line in below if line.strip() and not _RULE.fullmatch(line)]
+    if rows := list(_rows(below[1:], 2)):
+        return _in_comment(subject, place, [below[0], *rows])
     if table := spec_table(subject):
         return table
     raise SetupError("@vectors has no table. Write its path, or the table itself on the next lines.", "bad-directive")
@@ -64,15 +65,21 @@ def spec_table(design: Design) -> Oracle | None:
         named = [word for word in words if word in names]
         if len(named) < max(2, len(words) - 2) or outputs.isdisjoint(named) or re.search(r"[^-=]=[^>]|\.\s*$", line):
             continue
-        rows = []
-        for offset, row in comment[number + 1 :]:
-            # A row with a slip in it still belongs to the table, and is reported.
-            if not _VALUE.match(row.lstrip(" \t|")) and not ("|" in line and "|" in row):
-                break
-            rows.append((offset, row))
+        rows = list(_rows(comment[number + 1 :], len(named)))
         if rows and len(_VALUE.findall(rows[0][1])) >= len(named) - 1:
             return _in_comment(design, design.place, [comment[number], *rows])
     return None
+
+
+def _rows(comment: list[tuple[int, str]], columns: int) -> Iterator[tuple[int, str]]:
+    """Up to the next prose. A row with a slip in it still belongs to the table, where it is reported."""
+    for offset, line in comment:
+        cells = re.findall(r"[^\s|,;]+", line)
+        numbers = sum(bool(_VALUE.fullmatch(cell) or re.fullmatch("[0-9a-fA-F]+", cell)) for cell in cells)
+        if cells and "|" not in line and numbers < min(max(columns - 1, 2), (len(cells) + 1) // 2):
+            return
+        if cells:
+            yield offset, line
 
 
 def without_reference(workspace: Workspace, oracle: Oracle | None, design: Design, links: Links) -> Workspace:
@@ -94,8 +101,6 @@ def _in_comment(design: Design, place: Place, rows: list[tuple[int, str]]) -> Or
     """The table's text has each row where the file has it, and nothing else."""
     text, done = "", 0
     for offset, line in rows:
-        if not line.strip() and len(lines.split(text.strip())) > 1:
-            break
         text, done = text + lexical.blank(design.text[done:offset]) + line, offset + len(line)
     return Oracle("vectors", design.name, place, design.path, {design.path: text})
 

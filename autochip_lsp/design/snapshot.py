@@ -150,6 +150,12 @@ def _assemble(
 def _bench_file_modules(library: Library, testbench: list[Path]) -> list[str]:
     design = library.design
     names = [s.name for path in testbench if path != design.path for s in lexical.modules(library.texts[path])]
+    included = [path for path in testbench if path != design.path]
+    for path in included:
+        included += {target for (at, _), target in library.includes.items() if at == path and target not in included}
+    # A file may hold nothing but an `include of the real testbench.
+    for path in (path for path in included if path not in (*testbench, design.path)):
+        names += [other.name for other in read_designs(path, library.texts[path]) if is_testbench(other)]
     if design.path in testbench:
         names += [other.name for other in read_designs(design.path, design.text) if is_testbench(other)]
     return [name for name in names if name in library.units]

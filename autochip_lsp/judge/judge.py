@@ -59,6 +59,8 @@ class Judge:
 
     def verdict(self, module: str, cancel: Cancel | None = None, beside: Beside | None = None) -> Verdict:
         """The verdict on a candidate in place of the user's module. Its diagnostics count lines with it in place."""
+        if not self.project.tops:
+            return self.check(cancel)
         objections = self.admission.objections(module, cancel)
         rejection = refusal("rejected", *(self.admission.diagnostic(module, finding) for finding in objections[:5]))
         if any(finding.reason != UNREADABLE for finding in objections):

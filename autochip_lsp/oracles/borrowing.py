@@ -138,5 +138,5 @@ def _relay(inputs: list[Pin], timing: Timing, checker: Checker) -> Iterator[str]
     yield f"always begin wait ({given} !== {passed});"
     yield f"if ($realtime > {own}moment) begin {' '.join(checker.sample())} end"
     # Data that changes with the clock goes first, and through any logic, as a plain port would have it.
-    yield f"{own}moment = $realtime; {data} #0 {clock} end"
+    yield f"{own}moment = $realtime; {data} #0; {clock} end"
     yield f"final begin {' '.join(checker.sample())} end"

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from autochip_lsp.errors import SetupError
 from autochip_lsp.oracles.numbers import BadValue, is_bare_hex, read_column
 from autochip_lsp.oracles.pins import Pin, Shape
-from autochip_lsp.oracles.table import Heading, Table
+from autochip_lsp.oracles.table import UNREADABLE, Heading, Table
 
 _FOR_PEOPLE = re.compile(
     r"#.*|(?:comment|note|remark|description|name|cycle|time|step|row|case|test|vector|index|id|no|nr)s?\b.*", re.I
@@ -48,6 +48,8 @@ def read_columns(table: Table, shape: Shape, clocks: Sequence[Pin]) -> dict[Pin,
                 raise BadTable(table.line, f"Two columns are for `{pin.name}`. Remove one.")
             places[pin] = number
     for row in table.rows:
+        if row.cells == UNREADABLE:
+            raise BadTable(row.line, "A quote in this row is not closed. Close it, or remove it.")
         if any(row.cells[len(table.headings) :]) and not _FOR_PEOPLE.fullmatch(table.headings[-1].text):
             raise BadTable(row.line, "This row has more values than there are headings. Remove some, or add a heading.")
     cells = {pin: _cells(table, number) for pin, number in places.items()}

@@ -40,6 +40,9 @@ def read_column(name: str, cells: Sequence[str], width: int, base: int | None, h
     base = base or _base(name, bare, width, hex_nearby)
     column = []
     for row, (digits, own) in enumerate(values):
+        if base == 2 and own == 16 and re.fullmatch(f"0[xX][01]{{{max(width - 2, 0)}}}", cells[row]):
+            message = f"`{cells[row]}` for `{name}` is ambiguous: it could be hex, or binary with a don't-care."
+            raise BadValue(row, f"{message} Head the column `{name} (bin)`, or write it as 'h{digits}.")
         if (bits := _bits(digits, own or base, width)) is None:
             fault = "is not" if not re.fullmatch(_DIGITS[own or base], digits) else f"does not fit its {width} bits as"
             message = (

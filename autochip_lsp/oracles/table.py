@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from autochip_lsp.oracles.numbers import BASES, is_value
 from autochip_lsp.verilog import lines
 
+UNREADABLE = ("\0",)
+_END = "\x03"
 _DIVIDERS = ("|", "||", "->", "=>", "→")
 _HEADING = re.compile(
     r"(?:(?P<direction>in|out)(?:put)?(?:\s*:\s*|\s+|(?=\[)))?(?P<before>\[\d+:\d+\])?\s*(?P<name>[a-z_][\w$]*)"
@@ -46,9 +48,10 @@ def read_table(text: str, ports: Sequence[str]) -> Table | None:
     for delimiter in ",;\t| ":
         rows = list(_rows(text, delimiter))
         for number, row in enumerate(rows[:50]):
-            headings = _headings(row.cells)
-            named = sum(h.name.lower() in known if known else bool(h.name) for h in headings)
             below = rows[number + 1].cells if number + 1 < len(rows) else ()
+            commented = row.cells[0] in ("#", "//") and len(below) < len(row.cells)
+            headings = _headings(row.cells[commented:])
+            named = sum(h.name.lower() in known if known else bool(h.name) for h in headings)
             if named > most and (known or sum(map(is_value, below)) >= max(named - 1, 1)):
                 body = [r for r in rows[number + 1 :] if r.cells != row.cells and not _is_remark(r.cells)]
                 best, most = Table(row.line, headings, tuple(body)), named
@@ -60,9 +63,13 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
         spaced = (re.sub(r"\|+|[-=]>|→", r" \g<0> ", re.sub(r"\s+(?=[(\[])", "", line)) for line in source)
         source = [" ".join(line.split()) for line in spaced]
-    reader, line = csv.reader(source, delimiter=delimiter, skipinitialspace=True), 1
+    # A quote that is never closed swallows every later row, and this last line with them.
+    reader, line = csv.reader([*source, _END], delimiter=delimiter, skipinitialspace=True), 1
     try:
         for cells in reader:
+            if cells and cells[-1].endswith(_END):
+                yield from [Row(line, UNREADABLE)] * (cells != [_END])
+                return
             cleaned = tuple(cell.strip().strip("`") for cell in cells)
             # A rule under the headings has runs of dashes, where a don't-care has one.
             is_rule = re.fullmatch(r"[-=+:|\s]*", "".join(cleaned)) and any(
@@ -72,12 +79,13 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
                 yield Row(line, cleaned)
             line = reader.line_num + 1
     except csv.Error:
-        # What follows cannot be read, and must not be taken for the table's end.
-        yield Row(line, ("(unreadable)",))
+        yield Row(line, UNREADABLE)
 
 
 def _is_remark(cells: tuple[str, ...]) -> bool:
-    return bool(re.match(r"//|#(?![\dA-Z/]+[!?]?$)", next(cell for cell in cells if cell)))
+    """`#3` may be a case's name, and `#REF!` is a spreadsheet's error."""
+    filled = [cell for cell in cells if cell]
+    return bool(re.match(r"//|#(?:\s|$)", filled[0])) or (filled[0].startswith("#") and len(filled) == 1)
 
 
 def _headings(cells: tuple[str, ...]) -> tuple[Heading, ...]:
