@@ -119,10 +119,9 @@ def test_the_plugin_from_a_squiggle_to_a_file_that_passes(neovim, icarus, folder
 
 
 def test_the_plugin_with_no_key(neovim, folder):
-    shutil.copytree(ROOT / "examples" / "pwm", folder, dirs_exist_ok=True)
+    for example in ("pwm", "strength"):
+        shutil.copytree(ROOT / "examples" / example, folder, dirs_exist_ok=True)
     shutil.copy(ROOT / "examples" / "generate" / "gray_tb.v", folder)
-    # This testbench never holds `en` low, so it misses some bugs.
-    counter(folder, GOOD, TESTBENCH.replace("($random & 3) != 0", "1"))
     neovim("no_key.lua", with_plugin())
 
 

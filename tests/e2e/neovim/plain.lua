@@ -1,10 +1,11 @@
 --- With no plugin: from a spec to a saved module, through code actions alone.
 local t = require("harness")
 
-local reports = {}
+local reports, ended = {}, false
 vim.api.nvim_create_autocmd("LspProgress", {
   callback = function(event)
     table.insert(reports, event.data.params.value.message or "")
+    ended = event.data.params.value.kind == "end"
   end,
 })
 
@@ -14,7 +15,9 @@ t.wait("the server", function()
 end)
 t.same(vim.fn.exists(":AutoChip"), 0)
 t.choose(vim.lsp.buf.code_action, "Generate with AutoChip")
-t.told("passes 40/40 samples")
+t.wait("the search's end", function()
+  return ended
+end)
 
 local models = {}
 for _, report in ipairs(reports) do

@@ -1,5 +1,4 @@
 --- A tab page that sets offered text beside the user's own. Closing it leaves their windows as they were.
-local lenses = require("autochip.lenses")
 local text = require("autochip.text")
 
 local M = {}
@@ -72,7 +71,6 @@ function M.close()
   for _, buffer in ipairs(vim.tbl_filter(vim.api.nvim_buf_is_valid, closing.panes)) do
     vim.api.nvim_buf_delete(buffer, { force = true })
   end
-  lenses.show(closing.review.buffer, true)
   if was_inside and vim.api.nvim_win_is_valid(closing.origin) then
     vim.api.nvim_set_current_win(closing.origin)
   end
@@ -137,7 +135,6 @@ function M.open(review)
   vim.wo[notes][0].wrap, vim.wo[notes][0].linebreak, vim.wo[notes][0].winfixheight = true, true, true
   M.update(review)
   if review.is_diff then
-    lenses.show(review.buffer, false)
     for _, window in ipairs({ mine, offered }) do
       vim.api.nvim_win_call(window, vim.cmd.diffthis)
     end

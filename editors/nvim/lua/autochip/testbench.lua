@@ -44,7 +44,7 @@ function M.accept_draft(call)
       -- A modeline in it would be the model's.
       local buffer = vim.uri_to_bufnr(answer.uri)
       vim.bo[buffer].modeline = false
-      vim.api.nvim_open_win(server.buffer_of(answer.uri), false, { vertical = true })
+      vim.api.nvim_open_win(server.buffer_of(answer.uri), false, { split = "right" })
     end)
     messages.info(answer.summary)
   end)

@@ -16,7 +16,7 @@ local M = {}
 local handlers = {
   ["autochip/standing"] = function(_, params, context)
     status.set_standings(params.uri, server.without_nulls(params.modules))
-    lenses.refresh(context.client_id)
+    lenses.refresh(context.client_id, params.uri)
     local open = review.current()
     if
       open
@@ -93,21 +93,18 @@ local function listen(group)
   on("LspProgress", nil, function(event)
     if is_ours(event) then
       progress.update(event.data.client_id, event.data.params)
-      lenses.refresh(event.data.client_id)
+      if event.data.params.value.kind ~= "report" then
+        lenses.refresh(event.data.client_id)
+      end
     end
   end)
   for _, event in ipairs({ "TabEnter", "VimResized", "CmdwinLeave" }) do
     on(event, nil, vim.schedule_wrap(progress.draw))
   end
-  -- Not `on_attach`, which would displace the one that a user gives to every server.
-  on("LspAttach", nil, function(event)
-    if is_ours(event) then
-      lenses.show(event.buf, true)
-    end
-  end)
   on("LspDetach", nil, function(event)
     if is_ours(event) then
       status.set_standings(vim.uri_from_bufnr(event.buf), nil)
+      lenses.clear(event.buf)
     end
   end)
   -- Neovim itself says this only in its log.
