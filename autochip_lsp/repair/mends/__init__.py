@@ -31,7 +31,10 @@ _MENDS: tuple[tuple[Callable[[str], syntax.Found], str], ...] = (
     (names.too_narrow, r"Index .* is out of range"),
     (forms.enum_width, r"Enumeration name|enum value|value .* overflows"),
     (forms.enum_cast, r"explicit cast|cast operation"),
-    (forms.whole_array, r"entire array|[Aa]ssignment pattern|cannot be assigned to type"),
+    (
+        forms.whole_array,
+        r"entire array|assign to array|implicitly cast|[Aa]ssignment pattern|cannot be assigned to type",
+    ),
     (forms.inside, r'"inside" expressions'),
 )
 _COST = 0.1
