@@ -36,15 +36,17 @@ def compare(task: Task, replies: list[str], cache: dict[str, str]) -> list[tuple
         golden.write_text(solution(task), encoding="utf-8")
         design = choose_design(golden.with_name(task.path.name), task.text, project.design.name)
         ours = Judge(snapshot(design, Workspace(), {"reference": [golden]}), Settings())
-    judged: dict[str, str] = {}
+    generated = "".join(ours.project.texts[path] for path in ours.project.testbench)
     for module in filter(None, (extract_module(reply, project) for reply in replies)):
-        key = f"{task.name} {hashlib.sha256(lexical.fingerprint(module).encode()).hexdigest()[:16]}"
-        if key not in cache:
-            cache[key] = real.verdict(module).status
-        if cache[key] not in _NOT_COMPILED:
-            if key not in judged:
-                judged[key] = "testbench-error" if ours.project.problems else ours.verdict(module).status
-            found.append((cache[key], judged[key]))
+
+        def status(judge: Judge, testbench: str, module: str = module) -> str:
+            key = f"{task.name} {hashlib.sha256((lexical.fingerprint(module) + testbench).encode()).hexdigest()[:16]}"
+            if key not in cache:
+                cache[key] = judge.verdict(module).status
+            return cache[key]
+
+        if status(real, "") not in _NOT_COMPILED:
+            found.append((status(real, ""), status(ours, generated) if generated else "testbench-error"))
     return found
 
 
@@ -52,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("replies", type=Path)
-    parser.add_argument("--cache", type=Path, help="keeps the real testbenches' verdicts between runs")
+    parser.add_argument("--cache", type=Path, help="keeps verdicts, so that a run can be resumed")
     parser.add_argument("--tasks", nargs="+", default=["*"], metavar="GLOB")
     arguments = parser.parse_args()
     recording = read_replies(arguments.replies)

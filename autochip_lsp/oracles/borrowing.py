@@ -12,7 +12,7 @@ from dataclasses import replace
 from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.oracles.checking import Checker, instance
-from autochip_lsp.oracles.pins import Pin, Shape, shapes_in
+from autochip_lsp.oracles.pins import Pin, Shape, hollow, shapes_in
 from autochip_lsp.oracles.timing import Timing, find_timing
 from autochip_lsp.verilog import edits, lexical, lines
 from autochip_lsp.verilog.interface import Instance, Interface, interface
@@ -30,7 +30,7 @@ def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bo
         host: [edits.Edit(one.offset, one.offset + len(one.module), reference) for one in found]
         for host, found in _instances(project, oracle, hosts).items()
     }
-    shapes = shapes_in(_edited(project, swaps, reference).files(), list(project.tops), reference)
+    shapes = shapes_in(_edited(project, swaps, reference).files(hollow(project)), list(project.tops), reference)
     changes = {host: list(_silenced(project.text_of(host))) for host in hosts}
     marks, count = [], 0
     for host, found in _instances(project, oracle, hosts).items():

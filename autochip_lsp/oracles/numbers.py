@@ -32,6 +32,9 @@ def read_column(name: str, cells: Sequence[str], width: int, base: int | None, h
     for row, cell in enumerate(cells):
         if not cell:
             raise BadValue(row, f"`{name}` has no value. Write one, or x for don't care.")
+        if re.fullmatch(r"[\d.,]+E[-+]\d+", cell, re.IGNORECASE):
+            message = f"`{cell}` for `{name}` is a spreadsheet's rounding of what was typed."
+            raise BadValue(row, f"{message} Format the column as text, and enter the value again.")
         if not is_value(cell):
             raise BadValue(
                 row, f"`{cell}` is no value for `{name}`. Write it as 12, 0x0c or 0b1100, or x for don't care."

@@ -70,6 +70,11 @@ def parameter_values(project: Project) -> dict[str, str]:
     return {name: value for name, _, value in (text.partition("=") for text in project.values("param"))}
 
 
+def hollow(project: Project) -> str:
+    """To stand in for the design where it is not needed: half-typed, it would swallow the files after it."""
+    return f"module {project.design.name}; endmodule"
+
+
 def shape_of(project: Project, name: str, module: str | None = None) -> Shape:
     """Of the module `name` under the design's `@param` values. `module` stands in for the design's."""
     files, path = replace(project, tops=(name,), testbench=()).files(module), Path("autochip shape")

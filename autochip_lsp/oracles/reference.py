@@ -10,7 +10,7 @@ from autochip_lsp.oracles.bench import Bench, design_shape, with_testbench
 from autochip_lsp.oracles.borrowing import borrow_stimulus
 from autochip_lsp.oracles.checking import TOP, Checker, instance, parameters
 from autochip_lsp.oracles.merging import merge
-from autochip_lsp.oracles.pins import Shape, parameter_values, shape_of
+from autochip_lsp.oracles.pins import Shape, hollow, parameter_values, shape_of
 from autochip_lsp.oracles.timing import find_timing
 from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.source import parse
@@ -19,7 +19,7 @@ from autochip_lsp.verilog.source import parse
 def reference_bench(project: Project, oracle: Oracle) -> Bench:
     merged = merge(project, oracle)
     project, reference = merged.project, merged.module
-    values, shape = parameter_values(project), shape_of(project, reference)
+    values, shape = parameter_values(project), shape_of(project, reference, hollow(project))
     _require_usable(project, oracle, reference, shape)
     if not project.design.module and not project.tops:
         project = replace(project, header=shape.header(project.design.name, values))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,7 +60,7 @@ def read_table(text: str, ports: Sequence[str]) -> Table | None:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    source = lines.split(text.replace("\xa0", " ").replace("\0", " "))
+    source = lines.split(unicodedata.normalize("NFKC", text).replace("\0", " "))
     if delimiter == " ":
         spaced = (re.sub(r"\|+|[-=]>|→", r" \g<0> ", re.sub(r"\s+(?=[(\[])", "", line)) for line in source)
         source = [" ".join(line.split()) for line in spaced]
