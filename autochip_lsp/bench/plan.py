@@ -44,6 +44,7 @@ class Ceiling:
 def survey(task: Task) -> Survey:
     project = task.project()
     texts = [task.text, *sorted(project.files().texts.values())]
+    texts += sorted(project.oracle.texts.values()) if project.oracle else []
     digest = hashlib.sha256(repr(texts).encode("utf-8", "replace")).hexdigest()[:16]
     prompt = "".join(message.text for message in conversation(project, ())) + project.design.module
     return Survey(digest, len(prompt.encode("utf-8", "replace")), len(project.design.module))

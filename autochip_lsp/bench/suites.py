@@ -99,12 +99,16 @@ def _published(path: Path) -> Task | None:
     return None
 
 
+def _is_checked(project: Project) -> bool:
+    return bool(project.testbench or project.oracle)
+
+
 def _own(folder: Path, files: list[Path]) -> Iterator[Task]:
     alone = Workspace(neighbours=False)
     for path in (path for path in files if path.suffix in SOURCE_SUFFIXES):
         text = textfile.read(path).text
         with_spec = [design for design in read_designs(path, text) if design.spec and not is_testbench(design)]
-        designs = [d for d in with_spec if snapshot(d, alone).testbench or snapshot(d).testbench]
+        designs = [d for d in with_spec if _is_checked(snapshot(d, alone)) or _is_checked(snapshot(d))]
         for design in designs:
             name = path.relative_to(folder).with_suffix("").as_posix()
             yield Task(name + (f":{design.name}" if len(designs) > 1 else ""), path, text, module=design.name or None)

@@ -20,6 +20,8 @@ _RESERVATIONS = {
     "blind-check": "had unknown outputs that the testbench could not see",
     "cut-short": "was tested only until the testbench's own TIMEOUT",
     "simulated-reference": "agrees with the reference in simulation, which is no proof",
+    "unchecked-output": "has outputs that the table does not check",
+    "bad-reference": "has an output that the reference never defines",
     "model-written": "rests on a testbench that a model wrote",
 }
 

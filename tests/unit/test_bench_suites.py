@@ -58,6 +58,11 @@ def test_each_layout_gives_a_task_that_a_right_module_passes(tmp_path, files, na
     assert [judge.verdict(text.replace("counter", module)).passed for text in (GOOD, BAD)] == [True, False]
 
 
+def test_a_design_with_only_a_reference_is_a_task(tmp_path):
+    write(tmp_path, {"counter.v": f"{SPEC}// @reference golden.v\n{BAD}\n", "golden.v": GOLDEN})
+    assert [task.name for task in read_suite(tmp_path)] == ["counter"]
+
+
 def test_tasks_of_the_same_name_are_told_apart_by_their_folders(tmp_path):
     write(tmp_path, v1("human/a") | v1("machine/a"))
     assert [task.name for task in read_suite(tmp_path)] == ["human/a", "machine/a"]
