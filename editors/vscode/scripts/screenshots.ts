@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { Editor, write } from "../test/editor";
-import { DESIGN, moduleWith, RIGHT, TESTBENCH } from "../test/example";
+import { DESIGN, moduleWith, TESTBENCH } from "../test/example";
 import { fenced, Provider } from "../test/provider";
 import { User } from "../test/user";
 
@@ -57,25 +57,25 @@ const REPLIES = [
     "pulse <= (phase < duty;",
     "pulse <= phase < duty >> 1;",
   ],
-  ["pulse <= phase + 2 <= duty;", "pulse <= phase < duty && phase != 0;", RIGHT],
+  ["pulse <= phase + 2 <= duty;", "pulse <= phase < duty && phase != 0;", "pulse <= duty > phase;"],
 ].flatMap((round) => round.map(attempt));
 
 async function shoot(user: User, editor: Editor, provider: Provider): Promise<void> {
   const { page } = user;
-  const size = (height: number) => page.setViewportSize({ width: WIDTH, height });
+  const size = (height: number, width = WIDTH) => page.setViewportSize({ width, height });
   const save = async (name: string) => {
-    await page.mouse.move(WIDTH / 2, 0);
     // The title bar and the remote indicator belong to the test set-up: they name code-server and its port.
     await page.evaluate(() => document.getElementById("status.host")?.remove());
     const part = await user.box(page.locator(".part.editor"));
-    const height = (page.viewportSize()?.height ?? 0) - part.y;
+    const { width, height } = page.viewportSize() ?? part;
     await page.screenshot({
       path: path.join(IMAGES, `${name}.png`),
-      clip: { x: 0, y: part.y, width: WIDTH, height },
+      clip: { x: 0, y: part.y, width, height: height - part.y },
       animations: "disabled",
     });
   };
   const inBothThemes = async (name: string) => {
+    await page.mouse.move(WIDTH / 4, 5);
     await save(name);
     for (const [theme, kind] of [
       ["Light Modern", "light"],
@@ -86,6 +86,7 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
       await user.pick(theme);
       await user.panel.locator(`body.vscode-${kind}`).waitFor();
       await page.locator(".quick-input-widget").waitFor({ state: "hidden" });
+      await page.mouse.move(WIDTH / 4, 5);
       if (kind === "light") await save(`${name}-light`);
     }
   };
@@ -93,7 +94,7 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
   await user.status("pwm: 11 mismatches").waitFor();
   await user.palette("View: Toggle Primary Side Bar Visibility");
   await user.lens("Show waveform").waitFor();
-  await size(900);
+  await size(750, 1060);
   await user.hoverOnError();
   await save("mismatch");
   await page.keyboard.press("Escape");
@@ -104,12 +105,13 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
   await inBothThemes("waveform");
   await user.closeTab("Waveform: pwm");
 
-  await size(680);
+  await size(620);
   await user.lens("Repair with AutoChip").click();
   await page.locator(".monaco-diff-editor .char-delete").first().waitFor({ state: "attached" });
   await user.notification("passes 200/200").waitFor();
   await save("diff");
   await user.answer("passes 200/200", "Discard");
+  await user.tab("↔").waitFor({ state: "detached" });
 
   await size(860);
   write(editor.folder, {

@@ -19,7 +19,7 @@ export function middleware(status: Status, routed: ReadonlyMap<string, string>):
     handleDiagnostics: (uri, diagnostics, next) => {
       for (const diagnostic of diagnostics.filter((one) => one.code === "mismatch" && one.relatedInformation?.length)) {
         const link = commandLink(WAVEFORM, { uri: uri.toString(), line: diagnostic.range.start.line });
-        diagnostic.code = { value: "mismatch: show waveform", target: vscode.Uri.parse(link) };
+        diagnostic.code = { value: "show waveform", target: vscode.Uri.parse(link) };
         // A hover is 250 pixels high, and these would push its table out of sight. The waveform's view lists them.
         diagnostic.relatedInformation = undefined;
       }

@@ -11,6 +11,7 @@ export class Status implements vscode.Disposable {
   private readonly standings = new Map<string, Standing[]>();
   private readonly searches = new Map<string, Progress>();
   private readonly costs = new Map<string | symbol, number | null>();
+  private inSight = false;
   private readonly listeners: vscode.Disposable[];
 
   constructor(server: Server) {
@@ -32,6 +33,9 @@ export class Status implements vscode.Disposable {
         this.show();
       }),
       vscode.window.onDidChangeActiveTextEditor(() => this.show()),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.show()),
+      // This is also how a change of a document's language is announced.
+      vscode.workspace.onDidOpenTextDocument(() => this.show()),
       vscode.window.onDidChangeTextEditorSelection(() => this.show()),
     ];
     this.show();
@@ -67,6 +71,10 @@ export class Status implements vscode.Disposable {
 
   private show(): void {
     const editor = designEditor();
+    if (this.inSight !== Boolean(editor)) {
+      // For the palette, whose commands also apply while a panel or a diff beside the design has the focus.
+      void vscode.commands.executeCommand("setContext", "autochip.designInSight", (this.inSight = Boolean(editor)));
+    }
     const [search] = this.searches.values();
     const standing =
       editor && this.standingOf({ uri: editor.document.uri.toString(), line: editor.selection.active.line });

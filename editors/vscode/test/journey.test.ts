@@ -177,8 +177,18 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.line("duty > phase", ".monaco-diff-editor").waitFor();
     await user.titleButton("Discard").click();
     await diff.waitFor({ state: "hidden" });
-    await user.closeTab("Run: pwm");
     assert.equal(await page.locator(".tab.dirty").count(), 0);
+  });
+
+  await step("the run view applies a candidate, and saves itself", async () => {
+    await user.panel.getByRole("button", { name: "Apply" }).first().click();
+    await user.goToEndOf("duty > phase");
+    await user.palette("File: Revert File");
+    await user.panel.getByRole("button", { name: "Save as HTML" }).click();
+    await page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
+    await user.notification("Saved pwm-run.html").waitFor();
+    assert.match(onDisk("pwm-run.html"), /Search tree/);
+    await user.closeTab("Run: pwm");
   });
 
   await step("the palette's command ends in a side-by-side diff", async () => {
@@ -229,12 +239,18 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.clearNotifications();
   });
 
-  await step("a code lens goes through the same interface", async () => {
+  await step("a code lens and the light bulb go through the same interface", async () => {
     await user.lens("passes 200/200").click();
     await user.notification("pwm passes 200/200 samples").waitFor();
+    await user.goToEndOf(RIGHT);
+    await page.keyboard.press("Control+.");
+    await page.locator(".action-widget .monaco-list-row", { hasText: "strength" }).waitFor();
+    await page.keyboard.press("Enter");
+    await user.notification(/catches|caught/).waitFor();
+    await user.clearNotifications();
   });
 
-  await step("a drafted testbench is shown, added, and measured", async () => {
+  await step("a drafted testbench is shown first, and then added", async () => {
     provider.script = () => fenced(DRAFT);
     await page.keyboard.press("Control+p");
     await page.locator(".quick-input-box input").fill("spare/gate.v");
@@ -247,9 +263,6 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.line("@testbench gate_tb.v").waitFor();
     assert.match(onDisk("spare/gate_tb.v"), /module gate_tb;/);
     await user.clearNotifications();
-    await user.goToEndOf("assign y");
-    await user.palette("AutoChip: Measure Testbench Strength");
-    await user.notification(/catches|caught/).waitFor();
   });
 
   await step("Doctor knows of the key, and no file or log holds it", async () => {

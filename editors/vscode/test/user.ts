@@ -2,6 +2,7 @@
 
 import * as path from "node:path";
 import type { FrameLocator, Locator, Page } from "playwright-core";
+import { PATIENCE } from "./editor";
 
 export class User {
   constructor(readonly page: Page) {}
@@ -14,10 +15,20 @@ export class User {
     });
   }
 
+  /** The palette closes whenever the focus moves, as when a diff closes late, so it may take several tries. */
   async palette(title: string): Promise<void> {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.pick(title);
+    const row = this.page.locator(".quick-input-list .monaco-list-row", { hasText: title }).first();
+    for (const deadline = Date.now() + PATIENCE; ;) {
+      try {
+        await this.page.keyboard.press("F1");
+        await this.page.locator(".quick-input-box input").fill(`>${title}`, { timeout: 5000 });
+        await row.waitFor({ timeout: 5000 });
+        break;
+      } catch (error) {
+        if (Date.now() > deadline) throw error;
+      }
+    }
+    await row.click();
   }
 
   async pick(label: string): Promise<void> {
@@ -77,7 +88,7 @@ export class User {
     return hover;
   }
 
-  /** The text under the first error's squiggle, by where the two are drawn. */
+  /** Judged by where the squiggle and the text are drawn. */
   async waitForSquiggleUnder(text: string): Promise<void> {
     await this.page.waitForFunction((wanted) => {
       for (const squiggle of document.querySelectorAll(".squiggly-error")) {
