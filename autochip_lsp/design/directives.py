@@ -29,7 +29,6 @@ TAKE_FILES = ("testbench", "sources", "reference", "vectors")
 TAKE_FOLDERS = ("include", "libdir")
 # Documentation tags that resemble a directive without being a slip.
 _OTHER_TAGS = {"test", "tests", "file", "ref", "def", "params", "tparam", "par", "todo", "see", "type", "references"}
-_OTHER_TAGS |= {"block", "lock", "result", "results", "preset", "example", "examples", "samples", "simple"}
 # As documentation tags these names are common, so a line of any other shape is prose: `@clock 50 MHz`.
 _SHAPES = {
     "param": rf"{NAME}\s*=.*",
@@ -38,6 +37,7 @@ _SHAPES = {
     "cycles": r"[1-9]\d{0,7}",
     "sample": "before|after",
 }
+_DISTINCTIVE = [name for name in SUMMARIES if name == "param" or name not in _SHAPES]
 _LINE = re.compile(r"\s*[@＠]([A-Za-z][A-Za-z_-]*)(?:\s*[:：]|(?=\s)|$)\s*(.*?)\s*$")
 _ARGUMENT = re.compile(r"""(?:"[^"]*"|“[^”]*”|(?<!\S)'[^']*'|[^\s"])+|\"""")
 _QUOTES = {'"': '"', "'": "'", "“": "”"}
@@ -68,7 +68,7 @@ def read_directive(line: str, offset: int = 0) -> Directive | None:
     name, rest, rest_start = found.group(1).lower(), found.group(2), offset + found.start(2)
     start, end = offset + found.start(1) - 1, offset + len(line.rstrip())
     if name not in SUMMARIES:
-        close = [] if name in _OTHER_TAGS else get_close_matches(name, SUMMARIES, 1, 0.74)
+        close = [] if name in _OTHER_TAGS else get_close_matches(name, _DISTINCTIVE, 1, 0.74)
         problem = f"@{found.group(1)} is not a directive. Did you mean @{close[0]}?" if close else ""
         return Directive(name, start, offset + found.end(1), (), problem) if close else None
     if name in _SHAPES and not re.fullmatch(rf"(?:{_SHAPES[name]})(?:\s+//.*)?", rest, re.IGNORECASE):

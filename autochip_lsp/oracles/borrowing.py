@@ -32,6 +32,7 @@ def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bo
     }
     shapes = shapes_in(_edited(project, swaps, reference).files(hollow(project)), list(project.tops), reference)
     changes = {host: list(_silenced(project.text_of(host))) for host in hosts}
+    finishes = any(re.search(r"\$(?:finish|stop)", lexical.code(project.text_of(host))) for host in hosts)
     marks, count = [], 0
     for host, found in _instances(project, oracle, hosts).items():
         source, unit = parse(project.text_of(host)), project.units[host]
@@ -42,7 +43,9 @@ def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bo
                 shape = shapes[host, one.name]
                 checker = Checker(shape.outputs, floats, f"autochip{count}_")
                 ports = project.interface_of(oracle.subject) or Interface()
-                written += _pair(one, ports, reference, shape, find_timing(project, reference, shape), checker)
+                written += _pair(
+                    one, ports, reference, shape, find_timing(project, reference, shape), checker, finishes
+                )
             if written:
                 breaks = "".join(re.findall(r"\r\n|\r|\n", source.text[start:end]))
                 changes[host].append(edits.Edit(start, end, " ".join(written) + breaks))
@@ -96,7 +99,9 @@ def _edited(project: Project, changes: dict[str, list[edits.Edit]], reference: s
     return replace(project, texts=texts, units=units)
 
 
-def _pair(one: Instance, ports: Interface, reference: str, shape: Shape, timing: Timing, checker: Checker) -> list[str]:
+def _pair(
+    one: Instance, ports: Interface, reference: str, shape: Shape, timing: Timing, checker: Checker, finishes: bool
+) -> list[str]:
     ends = {pin.name: pin.escaped for pin in shape.pins if one.wildcard}
     for position, connection in enumerate(one.connections):
         port = ports.port_at(position, connection)
@@ -120,7 +125,9 @@ def _pair(one: Instance, ports: Interface, reference: str, shape: Shape, timing:
         outputs = [(pin, checker.name(role, pin)) for pin in shape.outputs]
         written.append(instance(module, name or f"{checker.prefix}reference", [*inputs, *outputs]))
     written += [f"assign {ends[pin.name]} = {checker.name('got', pin)};" for pin in shape.outputs if ends.get(pin.name)]
-    return [*written, *_relay(shape.inputs, timing, checker), *checker.report()]
+    # A $finish in the very moment of a change leaves the outputs half settled.
+    last = f"if ({int(not finishes)} || $realtime > {checker.prefix}moment) begin {' '.join(checker.sample())} end"
+    return [*written, *_relay(shape.inputs, timing, checker), *checker.report(last)]
 
 
 def _relay(inputs: list[Pin], timing: Timing, checker: Checker) -> Iterator[str]:
@@ -139,4 +146,3 @@ def _relay(inputs: list[Pin], timing: Timing, checker: Checker) -> Iterator[str]
     yield f"if ($realtime > {own}moment) begin {' '.join(checker.sample())} end"
     # Data that changes with the clock goes first, and through any logic, as a plain port would have it.
     yield f"{own}moment = $realtime; {data} #0; {clock} end"
-    yield f"final begin {' '.join(checker.sample())} end"

@@ -78,9 +78,9 @@ class Checker:
             ]
         return [*lines, f"{own}samples = {own}samples + 1; {own}total = {own}total + {own}differs;"]
 
-    def report(self) -> list[str]:
+    def report(self, first_of_all: str = "") -> list[str]:
         """In a `final` block, so that it is printed whoever ends the simulation."""
-        lines = ["final begin"]
+        lines = [f"final begin {first_of_all}"]
         for pin in self.outputs:
             errors, first, name = self.name("errors", pin), self.name("first", pin), quoted(pin.name)
             wrong = f"Hint: Output '{name}' has %0d mismatches. First mismatch occurred at time %0d."
