@@ -37,7 +37,7 @@ export class Help implements vscode.Disposable {
 
   async menu(): Promise<void> {
     const entries: [label: string, command: string][] = [
-      this.status.searching ? ["$(debug-stop) Cancel", "cancel"] : ["$(wand) Generate/Repair", "run"],
+      this.status.runs.length ? ["$(debug-stop) Cancel", "cancel"] : ["$(wand) Generate/Repair", "run"],
       ["$(type-hierarchy-sub) Show the last run", "showRun"],
       ["$(pulse) Show the waveform", "waveform"],
       ["$(play) Check", "check"],

@@ -49,8 +49,9 @@ export class Status implements vscode.Disposable {
       : (modules.find((one) => line <= one.end_line) ?? modules.at(-1));
   }
 
-  get searching(): boolean {
-    return this.searches.size > 0;
+  /** The folders of the searches under way. */
+  get runs(): string[] {
+    return [...this.searches.keys()];
   }
 
   /** `work` names a search, whose cost is reported again as it grows. */

@@ -71,19 +71,18 @@ export class Work {
   private async ask<Name extends keyof Answers>(name: Name, target: Target, title: string): Promise<Answers[Name]> {
     await this.server.start();
     const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
-    const module = target.module ?? this.status.standingOf(target)?.module;
+    const others = this.status.runs;
     return vscode.window.withProgress(options, async (notification, token) => {
       let runDir: string | undefined;
-      let { uri } = target;
-      notification.report({ message: plain(module ?? fileName(target.uri)) });
+      let { uri, module } = target;
+      notification.report({ message: plain(module ?? fileName(uri)) });
       const listeners = vscode.Disposable.from(
         this.server.progress.event((step) => {
           // A submodule's search is reported for its own file, so a named module is known by its name.
-          const ours = target.module
-            ? step.module === target.module
-            : sameUri(step.uri, target.uri) && step.module === (module ?? step.module);
-          if (name !== "run" || !ours) return;
-          ({ run_dir: runDir, uri } = step);
+          const fits = module ? step.module === module : sameUri(step.uri, uri);
+          const ours = runDir ? step.run_dir === runDir : name === "run" && fits && !others.includes(step.run_dir);
+          if (!ours) return;
+          ({ run_dir: runDir, uri, module } = step);
           const link = commandLink("autochip.ui.showRun", { run_dir: runDir });
           notification.report({ message: `${plain(`${step.module} · ${step.text}`)} · [Show run](${link})` });
         }),

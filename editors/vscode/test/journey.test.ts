@@ -244,8 +244,10 @@ void test("from a mismatch to a file that passes", async (journey) => {
     await user.notification("pwm passes 200/200 samples").waitFor();
     await user.goToEndOf(RIGHT);
     await page.keyboard.press("Control+.");
-    await page.locator(".action-widget .monaco-list-row", { hasText: "strength" }).waitFor();
-    await page.keyboard.press("Enter");
+    // The menu ignores a click until the pointer has moved over it.
+    const action = page.locator(".action-widget .monaco-list-row", { hasText: "strength" });
+    await action.hover({ force: true });
+    await action.click();
     await user.notification(/catches|caught/).waitFor();
     await user.clearNotifications();
   });
