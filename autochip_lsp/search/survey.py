@@ -17,6 +17,8 @@ from autochip_lsp.verilog.interface import mentioned
 from autochip_lsp.verilog.lint import lint
 
 _MAX_MODULES = 24
+# An ordinary doc comment may hold these too.
+_ALSO_PROSE = ("param", "clock", "reset", "cycles", "sample")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def survey(path: Path, workspace: Workspace) -> Survey:
 
 def is_addressed(design: Design) -> bool:
     """Whether the user has written to AutoChip, and so wants to hear what is wrong with the set-up."""
-    return any(directive.name != "param" for directive in design.directives)
+    return any(directive.name not in _ALSO_PROSE for directive in design.directives)
 
 
 def is_ours(project: Project) -> bool:

@@ -85,6 +85,12 @@ def _commands(
         return
     if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):
         return
+    unjudged = standing is None or standing.verdict.status == "no-verdict"
+    if (draft := waiting(session, design)) and not design.arguments("testbench"):
+        yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
+        yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
+    elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
+        yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
     if not (standing and standing.verdict.passed):
         yield command(session, project, run_label(project), "run")
     if selected and not design.generate:
@@ -98,13 +104,7 @@ def _commands(
         yield command(session, project, "Try again with a model", "run", with_model=True)
     if proposed:
         yield command(session, project, "Discard AutoChip's proposal", "discard")
-    unjudged = standing is None or standing.verdict.status == "no-verdict"
     if (project.tops or project.oracle) and unjudged:
         yield command(session, project, "Check with AutoChip", "check")
     if standing and standing.verdict.passed:
         yield command(session, project, "Measure the testbench's strength", "strength")
-    if (draft := waiting(session, design)) and not design.arguments("testbench"):
-        yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
-        yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
-    elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
-        yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
