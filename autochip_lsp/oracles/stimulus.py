@@ -139,13 +139,13 @@ def _cycles(data: Sequence[Pin], timing: Timing, length: int) -> Iterator[str]:
     """Inputs never change at a clock's edge, so there are no races, and outputs are compared after every change."""
     first, *others = [_in(clock.pin) + clock.select for clock in timing.clocks]
     edge = " ".join([f"{first} = !{first};", *(f"#0 if (!awake || {_BYTE} < 176) {c} = !{c};" for c in others)])
-    look = "#2 if (awake) autochip_check;"
+    look = "#4 if (awake) autochip_check;"
     yield f"reg awake = {int(not timing.resets)};"
     yield "task autochip_cycle(input restart); begin"
     yield f"    autochip_drive; if (restart) begin {_resets(timing)} end"
-    yield f"    {look} #3 {edge} {look}"
-    yield f"    #3 if (busy) begin autochip_drive; {look} end else #2;"
-    yield f"    #3 {edge} {look} #3 done = done + 1;"
+    yield f"    {look} #1 {edge} {look}"
+    yield f"    #1 if (busy) begin autochip_drive; {look} end else #4;"
+    yield f"    #1 {edge} {look} #1 done = done + 1;"
     yield "end endtask"
     yield "initial begin"
     yield f"    #1 {' '.join(f'{_in(pin)} = 0;' for pin in data)}"
