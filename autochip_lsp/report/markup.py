@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
+FITTING_WIDTH = 860
 # Control characters and direction overrides could make a diff read differently from what it does.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -54,7 +55,12 @@ def figure(width: float, height: float, label: str, *shapes: Content) -> Markup:
     """A small picture shrinks to fit. A large one would become unreadable, and scrolls."""
     size = f"0 0 {width:g} {height:g}"
     picture = tag(
-        "svg.fit" if width <= 860 else "svg", *shapes, width=width, height=height, viewBox=size, aria_label=label
+        "svg.fit" if width <= FITTING_WIDTH else "svg",
+        *shapes,
+        width=width,
+        height=height,
+        viewBox=size,
+        aria_label=label,
     )
     return tag("div.figure", picture)
 

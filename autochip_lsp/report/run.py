@@ -79,7 +79,7 @@ def run_of(record: Mapping[str, Any], running: bool) -> Run:
     running = running and record["outcome"] is None
     own = {"id": USER, "author": USER, "module": record["original"], **record["before"]}
     if record["mode"] == "generate":
-        own |= {"status": "not written", "score": None}
+        own |= {"status": "not written", "score": None, "samples": None}
     entries = [own, *record["candidates"], *(_awaited(record) if running else ())]
     nodes = (_node(facts, running) for facts in entries)
     return Run(record, {node.id: node for node in nodes}, running)

@@ -102,8 +102,8 @@ def _notes(run: Run) -> Iterator[str]:
 
 
 def _legend(run: Run) -> str:
-    path = " The heavy line leads to the proposal." if run.proposal else ""
-    return f"A score is the share of samples that match.{path} Choose a candidate to see it."
+    path = " Green leads to the proposal." if run.proposal else ""
+    return f"A score is the share of samples that match.{path} Click a box for details."
 
 
 def _proposal(run: Run, buttons: bool) -> Markup | None:

@@ -1,7 +1,8 @@
 """A mismatch in words and as a picture."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PureWindowsPath
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from autochip_lsp.explain import ANY
@@ -43,6 +44,8 @@ def _failure(failure: Mapping[str, Any], buttons: bool) -> Markup:
     legend = "A check sees the values just before its time."
     if any(ANY in row["values"] for row in window["rows"]):
         legend += " Dots mean that nothing is expected there."
+    if len({round(after["time"] - before["time"], 9) for before, after in pairwise(window["columns"])}) > 1:
+        legend += " Time is not to scale."
     check = failure["check"] and tag("p.legend", "The check that fails: ", _link(failure["check"], buttons))
     return markup(waves(window), tag("p.legend", legend), _suspects(failure["suspects"][:_SUSPECTS], buttons), check)
 
@@ -65,4 +68,7 @@ def _suspects(suspects: Sequence[Mapping[str, Any]], buttons: bool) -> Markup:
 def _link(place: Mapping[str, Any], buttons: bool) -> str:
     """Without folders, since a report gets passed on. A Windows path splits at either kind of slash."""
     where = f"{PureWindowsPath(place['file']).name}:{place['line']}"
-    return button(where, "reveal", file=place["file"], line=str(place["line"])) if buttons else where
+    # A generated testbench is in no file.
+    if not (buttons and Path(place["file"]).is_file()):
+        return where
+    return button(where, "reveal", file=place["file"], line=str(place["line"]))

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 
 from autochip_lsp.explain import ANY
 from autochip_lsp.explain.window import shortened
-from autochip_lsp.report.markup import Markup, figure, tag
+from autochip_lsp.report.markup import FITTING_WIDTH, Markup, figure, tag
 
 T = TypeVar("T")
 Row = Mapping[str, Any]
 _CHARACTER = 7.3
 _TOP, _PITCH, _SWING, _APART = 34, 32, 18, 12
 _SLANT = 4
+_FEWEST = 5
 _COMPARED = ("actual", "expected")
 
 
@@ -35,11 +36,16 @@ def waves(window: Mapping[str, Any]) -> Markup:
     columns, rows, failing = window["columns"], window["rows"], int(window["failing"])
     if not columns or not rows:
         return Markup()
-    needs = [
-        (len(value) * _CHARACTER + 14) / (end - start) for row in rows for value, start, end in _runs(row["values"])
-    ]
-    step = ceil(max(min(72, 560 / len(columns)), *needs, *(len(str(one["time"])) * 6.5 + 8 for one in columns)))
-    grid = _Grid(ceil(max(8, *(len(_name(row)) for row in rows)) * _CHARACTER) + 22, step)
+    # Wide values would push the failure out of sight, so the farthest columns go first.
+    while (grid := _grid(columns, rows)).x(len(columns) + 0.5) > FITTING_WIDTH and len(columns) > _FEWEST:
+        early = failing >= 3 * (len(columns) - 1 - failing)
+        kept = slice(1, None) if early else slice(-1)
+        columns, rows, failing = (
+            columns[kept],
+            [{**row, "values": row["values"][kept]} for row in rows],
+            failing - early,
+        )
+    step = grid.step
     tops = [_TOP + at * _PITCH + _APART * (row["role"] in _COMPARED) for at, row in enumerate(rows)]
     bottom, right = tops[-1] + _PITCH - 4, grid.x(len(columns))
     compared = [(row, top) for row, top in zip(rows, tops, strict=True) if row["role"] in _COMPARED]
@@ -53,6 +59,14 @@ def waves(window: Mapping[str, Any]) -> Markup:
         tag("path.cursor", d=f"M{grid.x(failing + 1):g} {_TOP - 10}V{bottom + 4:g}"),
         (_signal(row, top, grid) for row, top in zip(rows, tops, strict=True)),
     )
+
+
+def _grid(columns: Sequence[Mapping[str, Any]], rows: Sequence[Row]) -> _Grid:
+    runs = (run for row in rows for run in _runs(row["values"]))
+    values = ((len(value) * _CHARACTER + 14) / (end - start) for value, start, end in runs)
+    times = (len(str(column["time"])) * 6.5 + 8 for column in columns)
+    left = max(8, *(len(_name(row)) for row in rows)) * _CHARACTER + 22
+    return _Grid(ceil(left), ceil(max(min(72, 560 / len(columns)), *values, *times)))
 
 
 def _runs(values: Sequence[T]) -> Iterator[tuple[T, int, int]]:

@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -17,6 +19,7 @@ from autochip_lsp.report.diff import diff
 from autochip_lsp.report.waves import waves
 from autochip_lsp.search.record import read_run
 
+ROOT = Path(__file__).parents[2]
 NEARLY = GOOD.replace("if (en)", "if (en && q != 4'd12)")
 
 
@@ -172,6 +175,19 @@ def test_only_checked_differences_are_shaded():
     assert columns == [0, 3]
 
 
+def test_wide_values_leave_the_failure_in_sight():
+    values = [f"0x{number:016x}" for number in range(16)]
+    window = {
+        "columns": [{"time": time, "cycle": time} for time in range(16)],
+        "failing": 11,
+        "rows": [{"name": "sum", "role": "actual", "width": 64, "values": values}],
+    }
+    picture = ElementTree.fromstring(waves(window))
+    assert len(having(picture, "fit")) == 1
+    assert [value.text for value in having(picture, "value")] == values[8:13]
+    assert {label.text for label in having(picture, "small", "alarm")} == {"11"}
+
+
 async def test_a_plain_client_gets_files_and_is_told_where(tmp_path):
     path = counter(tmp_path)
     async with editor(tmp_path) as session:
@@ -204,3 +220,14 @@ async def test_an_editor_sees_a_search_in_flight(tmp_path):
     assert len(having(live, "node", "busy")) == 3
     assert [button.get("data-action") for button in live.iter("button")] == ["cancel"]
     assert copied["uri"] == moved.as_uri()
+
+
+async def test_the_documented_exchanges_hold(tmp_path):
+    shutil.copytree(ROOT / "examples/pwm", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+    exchanges = re.findall(r"```json\n(.*?)\n(.*?)```", (ROOT / "protocol_docs/views.md").read_text(), re.DOTALL)
+    assert len(exchanges) == 3
+    async with editor(tmp_path) as session:
+        for request, answer in ((json.loads(one), json.loads(other)) for one, other in exchanges):
+            options = request["arguments"][0] | {"uri": (tmp_path / "pwm.v").as_uri()}
+            result = await session.command(request["command"].removeprefix("autochip."), **options)
+            assert answer.items() <= result.items()

@@ -55,6 +55,11 @@ export class Reviews implements vscode.Disposable {
       say("warning", `A later search has replaced that proposal. This is the one for ${proposal.module} now.`);
       return;
     }
+    if ((await vscode.workspace.openTextDocument(vscode.Uri.parse(choice.uri))).getText() === proposal.source) {
+      await this.close(choice);
+      say("info", `${proposal.module} already has this text.`);
+      return;
+    }
     const question = `Replace your edits to ${proposal.module}?`;
     const detail = "The module has changed since the search began. Undo brings your version back.";
     if (proposal.replaces_edits && !(await confirm(question, detail, "Replace"))) return;
