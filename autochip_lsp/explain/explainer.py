@@ -56,7 +56,8 @@ def _explained(observation: Observation, project: Project, verdict: Verdict, can
     samples = tuple(sample for stretch in parts for sample in stretch.samples)
     signals = tuple(one.signal for one in observation.probed)
     trace = Trace(observation.circuit.module, signals, samples, observation.recording.complete)
-    failures = tuple(_failure(observation, trace, verdict, found) for found in findings(observation, parts, cancel))
+    found = findings(observation, parts, cancel)
+    failures = tuple(_failure(observation, project, trace, verdict, finding) for finding in found)
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
     return Explanation(failures, design, _elsewhere(failures, design), trace, private) if failures else None
 
@@ -81,7 +82,7 @@ def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel)
             yield Finding(waiting.pop(name), stretch, number, weigh(evidence, next(works, 0), cancel), unset)
 
 
-def _failure(observation: Observation, trace: Trace, verdict: Verdict, finding: Finding) -> Failure:
+def _failure(observation: Observation, project: Project, trace: Trace, verdict: Verdict, finding: Finding) -> Failure:
     output, number = finding.output.signal, finding.output.span[0]
     name, sample, shown = output.name, finding.stretch.samples[finding.sample], finding.stretch.shown
     focus, expected = first_wrong_bit(sample, name), sample.expected.get(name)
@@ -99,7 +100,7 @@ def _failure(observation: Observation, trace: Trace, verdict: Verdict, finding: 
             output, observation.circuit.variables[number], trace.samples, trace.signals, finding.unset
         ),
         suspects=rank(observation, finding.signs, number),
-        check=sample.wrong[name],
+        check=project.visible(sample.wrong[name]),
         window=window(shown, column, output, _context(observation, finding, column)),
     )
 
