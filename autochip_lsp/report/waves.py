@@ -18,7 +18,7 @@ Row = Mapping[str, Any]
 _CHARACTER = 7.3
 _TOP, _PITCH, _SWING, _APART = 34, 32, 18, 12
 _SLANT = 4
-_FEWEST = 5
+_FEWEST = 4
 _COMPARED = ("actual", "expected")
 
 

@@ -184,7 +184,7 @@ def test_wide_values_leave_the_failure_in_sight():
     }
     picture = ElementTree.fromstring(waves(window))
     assert len(having(picture, "fit")) == 1
-    assert [value.text for value in having(picture, "value")] == values[8:13]
+    assert [value.text for value in having(picture, "value")] == values[9:13]
     assert {label.text for label in having(picture, "small", "alarm")} == {"11"}
 
 
