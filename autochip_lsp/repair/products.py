@@ -77,11 +77,11 @@ def _solved(module: Anatomy, assignment: Assignment, names: list[str], on: int, 
     if old is None or not (old & off or on & ~old):
         return
     # A product of sums is the same problem with 0 and 1, AND and OR exchanged.
-    dual = root.kind in _ANDS and any(term.bare.kind in _ORS for term in _terms(root, _ANDS))
+    dual = root.kind in _ANDS and any(term.bare.kind in _ORS for term in root.terms(_ANDS))
     on, off, flip = (off, on, everything) if dual else (on, off, 0)
     double = any(part.kind.startswith("Logical") for part in root.walk())
     outer, inner = (mark * (1 + double) for mark in ("&|" if dual else "|&"))
-    terms = _terms(root, _ANDS if dual else _ORS)
+    terms = root.terms(_ANDS if dual else _ORS)
     covers = {term.text: (_rows(module, term, truth, everything) or 0) ^ flip for term in terms}
     right = {text: rows for text, rows in covers.items() if rows & on and not rows & off}
     primes: dict[str, int] = {}
@@ -116,10 +116,6 @@ def _cover(on: int, kept: dict[str, int], primes: dict[str, int]) -> list[str]:
         if not on & ~reduce(or_, (rows for other, rows in chosen.items() if other != text), 0):
             del chosen[text]
     return list(chosen)
-
-
-def _terms(part: Part, kinds: tuple[str, ...]) -> list[Part]:
-    return [term for side in part.parts for term in _terms(side, kinds)] if part.kind in kinds else [part]
 
 
 def _rows(module: Anatomy, part: Part, truth: dict[str, int], everything: int) -> int | None:

@@ -129,5 +129,6 @@ def _odd_clocking(module: Anatomy) -> Iterator[str]:
 
 
 def _terms(part: Part, kinds: tuple[str, ...]) -> list[Part]:
+    """Unlike `Part.terms`, it looks through parentheses."""
     part = part.bare
     return [term for side in part.parts for term in _terms(side, kinds)] if part.kind in kinds else [part]

@@ -80,6 +80,10 @@ class Part:
             part = part.parent
         return part
 
+    def terms(self, kinds: tuple[str, ...]) -> list["Part"]:
+        """The operands of a chain of these operators, as in `a | b | c`; itself if it is none."""
+        return [term for side in self.parts for term in side.terms(kinds)] if self.kind in kinds else [self]
+
     def holds(self, other: "Part") -> bool:
         return self.start <= other.start and other.end <= self.end
 

@@ -67,7 +67,7 @@ def extra_term(module: Anatomy) -> Iterator[Change]:
         if part.kind not in _CHAINS:
             yield becomes(part, part.parts[0].text, cost=0.3)
         elif not _continues(part):
-            terms = _terms(part)
+            terms = part.terms((part.kind,))
             for term in terms:
                 outer = part.parent if part.parent and part.parent.kind == "ParenthesizedExpression" else part
                 left = next(other for other in terms if other is not term)
@@ -122,7 +122,7 @@ def missing_product(module: Anatomy) -> Iterator[Change]:
         if site.selects or module.width(part) != 1 or part.kind not in (*_CHAINS, *NAMES, "EqualityExpression"):
             continue
         is_sum = part.kind in ("BinaryOrExpression", "LogicalOrExpression")
-        terms = _terms(part) if is_sum else [part]
+        terms = part.terms((part.kind,)) if is_sum else [part]
         mark = part.tokens[0].text if is_sum else "|" if part.kind in (*BITWISE, *NAMES) else "||"
         products: dict[str, None] = {}
         for term in terms:
@@ -166,12 +166,8 @@ def _continues(part: Part) -> bool:
     return part.parent is not None and part.parent.kind == part.kind
 
 
-def _terms(chain: Part) -> list[Part]:
-    return [term for part in chain.parts for term in (_terms(part) if part.kind == chain.kind else [part])]
-
-
 def _texts(part: Part) -> list[str]:
-    return [term.text for term in _terms(part)] if part.kind in _CHAINS else [part.text]
+    return [term.text for term in part.terms((part.kind,))] if part.kind in _CHAINS else [part.text]
 
 
 def _marks(chain: Part) -> list[Part]:
