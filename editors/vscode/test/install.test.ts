@@ -77,7 +77,7 @@ void test("from the walkthrough to an accepted repair, with nothing installed", 
     const colours = await user
       .line(RIGHT)
       .locator("span > span")
-      .evaluateAll((spans) => spans.map((span) => span.className));
+      .evaluateAll((spans) => spans.map((span) => span.getAttribute("class")));
     assert.equal(new Set(colours).size, 1, "the other extension's grammar is in use");
     assert.equal(fs.readdirSync(path.join(editor.data, "User/globalStorage/autochip.autochip/servers")).length, 1);
   });
