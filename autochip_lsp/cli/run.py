@@ -65,7 +65,9 @@ async def _search(project: Project, settings: Settings, options: Namespace, log:
     judge, rungs, record = Judge(project, settings), ladder(settings), Record(project, settings, options.out)
     try:
         with progress_on_terminal(settings.depth, log) as progress:
-            search = Search(judge, rungs, Options(options.force, options.with_model, selection), [record, progress])
+            search = Search(
+                judge, rungs, Options(options.force, options.with_model, selection, weigh=True), [record, progress]
+            )
             with on_interrupt(search.cancel):
                 return record.complete(await search.run())
     finally:

@@ -135,7 +135,8 @@ class Screen:
         if len(members) < 2:
             return {}
         # Something that names no variant spoils the batch: look for it by halves.
-        items, found = list(members.items()), {}
+        items = list(members.items())
+        found: dict[int, Outcome | None] = {}
         for half in (items[: len(items) // 2], items[len(items) // 2 :]):
             found |= self._batch(way, outside, dict(half), trial, cancel)
         return found

@@ -20,7 +20,7 @@ from autochip_lsp.search.local import LocalRepair
 from autochip_lsp.search.outcome import Outcome, StopReason
 from autochip_lsp.search.prompts import Turn, conversation
 from autochip_lsp.search.readiness import require_ready
-from autochip_lsp.search.review import propose
+from autochip_lsp.search.review import propose, weakness
 from autochip_lsp.search.schedule import Schedule
 from autochip_lsp.search.standing import explanation_applied
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
@@ -40,6 +40,8 @@ class Options:
     patient: bool = False
     """Give local repair half of its remaining time before each hand-off, where nobody is waiting."""
     raw_feedback: bool = False
+    weigh: bool = False
+    """Take a moment to find whether a pass rests on a weak testbench."""
 
 
 class Search:
@@ -311,5 +313,7 @@ class Search:
             reason, self._message = "passed", ""
         own = explanation_applied(self._own, self._explanations.get(USER))
         best, verdict, caveats = await propose(self.judge, self._tree, own, self.options.force, self.options.with_model)
+        if best is not None and self.options.weigh and reason == "passed":
+            caveats += await in_thread(partial(weakness, self.judge, best))
         spending = self._purse.spending
         return Outcome(self.project.design, verdict, reason, best, spending, caveats, self._message, self._setup_failed)

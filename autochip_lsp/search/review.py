@@ -8,10 +8,13 @@ from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.judge.caveats import caveats
 from autochip_lsp.repair import confirm
 from autochip_lsp.repair.stimulus import places_of
+from autochip_lsp.repair.strength import measure_strength
 from autochip_lsp.search.outcome import SPEC_UNREAD
+from autochip_lsp.search.strength import is_weak
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
 
 _SHORT_SECONDS = 0.5
+_WEIGHING_SECONDS = 3.0
 _STIMULUS = {
     "stock-only": "passes the testbench's own random stimulus but fails on fresh stimulus, so it is probably wrong",
     "fixed": "was tested on the testbench's fixed stimulus alone",
@@ -39,6 +42,15 @@ async def propose(
         return None, best.verdict, ()
     best, found = await in_thread(partial(review, judge, best, tree.author_before(best) == USER))
     return best, best.verdict, found
+
+
+def weakness(judge: Judge, best: Candidate, cancel: Cancel) -> tuple[str, ...]:
+    """A caveat, if a short try shows the testbench to be weak. A pass that held on fresh stimulus is not kept waiting."""
+    if best.stimulus != "fixed" or best.verdict.seconds >= _SHORT_SECONDS:
+        return ()
+    strength = measure_strength(judge, best.module, _WEIGHING_SECONDS, cancel)
+    caveat = f"rests on a weak testbench, which catches {strength.caught} of {strength.seeded} seeded bugs"
+    return (caveat,) if is_weak(strength) else ()
 
 
 def rehearse(judge: Judge, cancel: Cancel) -> None:

@@ -32,7 +32,7 @@ async def run(call: Call) -> object:
     turned_down = list(session.proposals.discarded(design))
     if with_model and (offer := session.proposals.offer(design)):
         turned_down.append(offer.proposal.replacement)
-    options = Options(bool(call.option("force", bool)), with_model, _selection(call, project), turned_down)
+    options = Options(bool(call.option("force", bool)), with_model, _selection(call, project), turned_down, weigh=True)
     out = call.option("out", str)
     record = Record(project, settings, call.file(out) if out else None)
     listeners: list[events.Listener] = [record]

@@ -199,6 +199,15 @@ async def test_local_repair_comes_before_any_paid_request(tmp_path, stub):
     assert outcome.verdict.passed and not stub.requests
 
 
+@pytest.mark.parametrize(("cycles", "weak"), [(1, True), (40, False)])
+async def test_a_proposal_that_rests_on_a_weak_testbench_says_so(tmp_path, stub, monkeypatch, cycles, weak):
+    monkeypatch.setattr("autochip_lsp.search.review._WEIGHING_SECONDS", 60)
+    monkeypatch.setattr("autochip_lsp.search.review._SHORT_SECONDS", 60)
+    fixed = TESTBENCH.replace("($random & 3)", "seen % 3").replace("(40)", f"({cycles})")
+    outcome = await search(counter(tmp_path, HEADER, fixed), Options(weigh=True))
+    assert any("weak testbench" in caveat for caveat in outcome.caveats) == weak
+
+
 async def test_the_record_is_written_as_the_run_goes(tmp_path, stub):
     path, seen = counter(tmp_path, HEADER), []
 
