@@ -40,6 +40,11 @@ PASSING = {
     "in another folder": {"rtl/inv.v": INVERTER, "tb/inv_tb.v": bench()},
     "in the same file": {"inv.v": INVERTER + bench()},
     "includes the design": {"inv.v": INVERTER, "inv_tb.v": bench(before='`include "inv.v"\n')},
+    "a testbench that only includes the real one": {
+        "inv.v": "// @testbench t.v\n" + INVERTER,
+        "t.v": '`include "real.v"\n',
+        "real.v": bench(),
+    },
     "includes it by macro": {"inv.v": INVERTER, "inv_tb.v": bench(before='`define D "inv.v"\n`include `D\n')},
     "includes it under a false ifdef": {
         "inv.v": INVERTER,

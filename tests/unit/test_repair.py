@@ -116,7 +116,7 @@ def test_a_valid_flag_stuck_low_is_no_repair(tmp_path):
     testbench = """module tb; reg go = 0; wire valid; wire [7:0] y; integer errors = 0; m dut (go, valid, y);
         initial begin
             #1 go = 1;
-            if (y === 8'd0) errors = errors + 1;  // a check that always runs, so the judge sees no fault
+            if (valid === 1'bz) errors = errors + 1;  // a check that always runs, so the judge sees no fault
             #1 if (valid) begin if (y !== 8'd200) errors = errors + 1; end
             if (errors == 0) $display("PASS"); else $display("FAIL");
         end endmodule"""
