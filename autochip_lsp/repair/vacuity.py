@@ -2,17 +2,16 @@
 
 import re
 
-from autochip_lsp.design.project import Project
-from autochip_lsp.judge import Cancel, Cancelled, Judge
+from autochip_lsp.judge import Cancel, Judge
+from autochip_lsp.judge.checks import Watch
 from autochip_lsp.judge.simulator import Beside
-from autochip_lsp.repair.deadline import Deadline
 from autochip_lsp.repair.signals import COMPARISONS
 from autochip_lsp.repair.stimulus import output_signals, places_of
-from autochip_lsp.repair.tree import tree_of
+from autochip_lsp.repair.tree import Part, tree_of
+from autochip_lsp.verilog import edits
 from autochip_lsp.verilog.interface import interface
 
 _CHOICES = ("ConditionalStatement", "ConditionalExpression")
-_PATIENCE_SECONDS = 3
 _VALUES = re.compile(r"@@autochip values (\w+) (\d)\n")
 
 
@@ -39,32 +38,35 @@ def is_vacuous(judge: Judge, module: str, before: dict[str, int], passes: bool, 
     """Whether an output has less life than `before`, or the check of one no longer happens."""
     if any(count < before.get(name, 0) for name, count in activity(judge, module, cancel).items()):
         return True
-    paths = places_of(judge, module, cancel)[:1] if passes else []
-    return any(
-        all(_passes_with(judge, module, f"force {path}.{name} = {value};", cancel) for value in ("'0", "'1"))
-        for path in paths
-        for name in _guarded_outputs(judge.project)
-    )
+    return passes and _escapes_a_check(judge, module, cancel)
 
 
-def _guarded_outputs(project: Project) -> list[str]:
-    """Those that the testbench compares under a condition on another output."""
-    found = []
+def _escapes_a_check(judge: Judge, module: str, cancel: Cancel | None) -> bool:
+    """Whether an output that is compared under a condition on another output is never compared so."""
+    project, numbers, changes = judge.project, dict[str, int](), {}
     for host, signals in output_signals(project):
-        for comparison in tree_of(project.text_of(host)).find(*COMPARISONS):
-            compared, above = comparison.mentions(), comparison.above(*_CHOICES)
-            while above is not None:
-                if set(above.parts[0].mentions()).intersection(signals.values()).difference(compared):
-                    found += [port for port, signal in signals.items() if signal in compared]
-                above = above.above(*_CHOICES)
-    return list(dict.fromkeys(found))
-
-
-def _passes_with(judge: Judge, module: str, sabotage: str, cancel: Cancel | None) -> bool:
-    beside = Beside(f"module autochip_sabotage; initial {sabotage} endmodule", ("autochip_sabotage",))
-    try:
-        return judge.verdict(module, Deadline(_PATIENCE_SECONDS, cancel), beside).passed
-    except Cancelled:  # the testbench waits for that output, which is a check of it too
-        if cancel is not None:
-            cancel.check()
+        text, notes = project.text_of(host), []
+        for comparison in tree_of(text).find(*COMPARISONS):
+            compared = [name for name in comparison.mentions() if name in signals.values()]
+            if compared and _is_guarded(comparison, set(signals.values()).difference(compared)):
+                number = numbers.setdefault(compared[0], len(numbers))
+                notes += [comparison.before(f"autochip_compared.note({number}, "), comparison.after(")")]
+        changes[host] = edits.apply(text, notes)
+    if not numbers:
         return False
+    probe = f"""module autochip_compared;
+        bit [{len(numbers) - 1}:0] seen;
+        function note(input integer n, input result); begin seen[n] = 1; note = result; end endfunction
+        final $display("@@autochip compared %b", &seen);
+        endmodule"""
+    files = Watch(changes=tuple(changes.items())).apply(project.files(module))
+    with judge.simulator.build(files, cancel, Beside(probe, ("autochip_compared",))) as build:
+        return build.ok and "@@autochip compared 0" in build.run().output
+
+
+def _is_guarded(comparison: Part, others: set[str]) -> bool:
+    """A condition with `!=` is more likely a failed check, whose branch a right design never takes."""
+    above = comparison.above(*_CHOICES)
+    while above is not None and (others.isdisjoint(above.parts[0].mentions()) or "!=" in above.parts[0].text):
+        above = above.above(*_CHOICES)
+    return above is not None

@@ -112,7 +112,7 @@ def test_answers_worked_out_for_the_stock_stream_do_not_condemn_a_right_design(t
 
 
 def test_a_valid_flag_stuck_low_is_no_repair(tmp_path):
-    module = "module m (input go, output valid, output [7:0] y); assign valid = go; assign y = 8'd77; endmodule"
+    module = "module m (input go, output valid, output [7:0] y); assign valid = go; assign y = 8'd202; endmodule"
     testbench = """module tb; reg go = 0; wire valid; wire [7:0] y; integer errors = 0; m dut (go, valid, y);
         initial begin
             #1 go = 1;
@@ -122,9 +122,7 @@ def test_a_valid_flag_stuck_low_is_no_repair(tmp_path):
         end endmodule"""
     judge = judge_of(write(tmp_path, {"m.v": module, "m_tb.v": testbench}))
     assert all(judge.verdict(module.replace("= go", f"= {quiet}")).passed for quiet in ("1'b0", "~go"))
-    start = module.index("go;")
-    repair = started(judge, (start, len(module) - start - 2)).work(PATIENCE)
-    assert repair is None or not repair.verdict.passed
+    assert repaired(judge).module == module.replace("8'd202", "8'd200")
 
 
 def test_a_region_is_kept_to_and_its_best_gain_is_returned_once(tmp_path):
