@@ -94,7 +94,7 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
   await user.status("pwm: 11 mismatches").waitFor();
   await user.palette("View: Toggle Primary Side Bar Visibility");
   await user.lens("Show waveform").waitFor();
-  await size(725, 1060);
+  await size(750, 1060);
   await user.hoverOnError();
   await save("mismatch");
   await page.keyboard.press("Escape");
@@ -113,7 +113,7 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
   await user.answer("passes 200/200", "Discard");
   await user.tab("↔").waitFor({ state: "detached" });
 
-  await size(690);
+  await size(860);
   write(editor.folder, {
     "pwm.v": DESIGN.replace(/\);\n[^]*/, ");\nendmodule\n"),
     "autochip.toml": "repair_seconds = 0\n",
