@@ -105,7 +105,7 @@ async function shoot(user: User, editor: Editor, provider: Provider): Promise<vo
   await inBothThemes("waveform");
   await user.closeTab("Waveform: pwm");
 
-  await size(620);
+  await size(680);
   await user.lens("Repair with AutoChip").click();
   await page.locator(".monaco-diff-editor .char-delete").first().waitFor({ state: "attached" });
   await user.notification("passes 200/200").waitFor();
