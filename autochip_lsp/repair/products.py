@@ -77,7 +77,7 @@ def _solved(module: Anatomy, assignment: Assignment, names: list[str], on: int, 
     if old is None or not (old & off or on & ~old):
         return
     # A product of sums is the same problem with 0 and 1, AND and OR exchanged.
-    dual = root.kind in _ANDS and any(term.bare.kind in _ORS for term in root.terms(_ANDS))
+    dual = sum(term.bare.kind in _ORS for term in root.terms(_ANDS)) > 1 and root.kind in _ANDS
     on, off, flip = (off, on, everything) if dual else (on, off, 0)
     double = any(part.kind.startswith("Logical") for part in root.walk())
     outer, inner = (mark * (1 + double) for mark in ("&|" if dual else "|&"))

@@ -1,8 +1,10 @@
 """What would make an engineer send a repair back, although it passes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import combinations
+from operator import and_, or_, xor
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.repair.anatomy import BLOCK, IF, RESET_NAME, Anatomy, anatomies, else_of, items
@@ -13,11 +15,18 @@ from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.lint import lint
 
 _CHAINS = (*BITWISE, *LOGICAL)
+_SUMS = ("BinaryOrExpression", "LogicalOrExpression")
+_LOGIC: dict[str, Callable[[int, int], int]] = {
+    **dict.fromkeys(_SUMS, or_),
+    **dict.fromkeys(("BinaryAndExpression", "LogicalAndExpression"), and_),
+    "BinaryXorExpression": xor,
+}
+_MOST_ATOMS = 8
 
 
 def flaws(module: str) -> Counter[str]:
     """Counts by kind, from the syntax alone. A repair may not raise any of them."""
-    checks = (_needless_choices, _needless_terms, _needless_statements, _leftovers, _odd_clocking)
+    checks = (_needless_choices, _needless_terms, _covered_terms, _needless_statements, _leftovers, _odd_clocking)
     return Counter(flaw for anatomy in anatomies(module) for check in checks for flaw in check(anatomy))
 
 
@@ -74,6 +83,34 @@ def _needless_terms(module: Anatomy) -> Iterator[str]:
                 if mine <= theirs or theirs <= mine or (not one.bare.parts[1:] and _opposite(one) == _key(other)):
                     yield "a term that another makes needless"
             yield from ("a constant in logic" for term in terms if module.width(term) == 1 and module.is_constant(term))
+
+
+def _covered_terms(module: Anatomy) -> Iterator[str]:
+    """Terms of a sum that the others cover between them."""
+    for part in module.module.find(*_SUMS):
+        if part.parent is not None and part.parent.kind != part.kind and len(terms := _terms(part, (part.kind,))) > 1:
+            atoms = list(dict.fromkeys(atom.text for atom in _atoms(part)))
+            if len(atoms) <= _MOST_ATOMS:
+                rows = range(2 ** len(atoms))
+                truth = {atom: sum(1 << row for row in rows if row >> n & 1) for n, atom in enumerate(atoms)}
+                sets = [_rows(term, truth) % 2 ** len(rows) for term in terms]
+                for n, mine in enumerate(sets):
+                    if not mine & ~reduce(or_, sets[:n] + sets[n + 1 :]):
+                        yield "a term that the others cover"
+
+
+def _atoms(part: Part) -> list[Part]:
+    part = part.bare
+    return [atom for side in part.parts for atom in _atoms(side)] if part.kind in (*_LOGIC, *NEGATIONS) else [part]
+
+
+def _rows(part: Part, truth: dict[str, int]) -> int:
+    part = part.bare
+    if part.kind in NEGATIONS:
+        return ~_rows(part.parts[-1], truth)
+    if part.kind in _LOGIC:
+        return reduce(_LOGIC[part.kind], (_rows(side, truth) for side in part.parts))
+    return truth[part.text]
 
 
 def _needless_statements(module: Anatomy) -> Iterator[str]:

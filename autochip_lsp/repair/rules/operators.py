@@ -125,7 +125,7 @@ def missing_product(module: Anatomy) -> Iterator[Change]:
         terms = part.terms((part.kind,)) if is_sum else [part]
         mark = part.tokens[0].text if is_sum else "|" if part.kind in (*BITWISE, *NAMES) else "||"
         products: dict[str, None] = {}
-        for term in terms:
+        for term in (term for term in terms if not term.find("BinaryOrExpression", "LogicalOrExpression")):
             for name in (name for name in term.find(*NAMES) if not name.above("ElementSelect")):
                 for text in stand_ins(module, name, site):
                     product = edited(term, [name.to(text)])
