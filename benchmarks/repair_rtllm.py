@@ -6,13 +6,13 @@ RTLLM's testbenches are weak, so each design that passes is also run beside the 
 """
 
 import argparse
-import hashlib
 import re
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 from corpus import as_module, solution
+from repair_results import is_held_out
 
 from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task, read_suite
@@ -105,7 +105,7 @@ def main() -> None:
         check = "" if agrees(task, solution(task)) else " (the verified design cannot be compared)"
         print(f"{task.name}: {dict(found)}{check}", flush=True)
         counts["all"] += found
-        if int(hashlib.sha256(task.name.encode()).hexdigest(), 16) % 3 == 0:
+        if is_held_out(task.name):
             counts["held out"] += found
     for group, found in counts.items():
         print(f"{group}: {dict(sorted(found.items()))}")
