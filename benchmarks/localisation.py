@@ -121,7 +121,7 @@ def report(results: Sequence[Result]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="+", type=Path)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--bugs", type=int, default=7, help="for each design")
     parser.add_argument("--slowest", type=float, default=1, help="leave out designs that simulate for more seconds")
     arguments = parser.parse_args()

@@ -37,7 +37,10 @@ def example(judge: Judge, line: int) -> Example:
     if not first:
         return []
     spans = [[lines.position(text, at)[0] for at in (one.start, one.end)] for one in observation.circuit.statements]
-    return [(spans[n][0], spans[n][0] <= line <= spans[n][1], signs) for n, signs in first.signs.items()]
+    return [
+        (spans[n][0], spans[n][0] <= line <= spans[n][1], {name: value for name, value in signs.items() if value})
+        for n, signs in first.signs.items()
+    ]
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:

@@ -1,12 +1,14 @@
-"""The design as variables and processes that can be replayed. Offsets into a value count from its highest bit."""
+"""The design as variables and processes that can be replayed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Span = tuple[int, int, int]
-"""A variable, and the start and end of some of its bits."""
+from autochip_lsp.explain import terms
+from autochip_lsp.explain.terms import Term
+
 Kind = Literal[
     "assignment", "condition", "selector", "label", "loop", "connection", "event", "parameter", "declaration"
 ]
@@ -38,30 +40,10 @@ class Variable:
     names: dict[str, str] = field(default_factory=dict)
     driven: bool = False
     clocked: bool = False
-    constant: bool = False
-    too_narrow: bool = False
-    """Something selects, assigns or expects more bits than it has."""
-
-
-@dataclass
-class Reads:
-    """What one evaluation looked at."""
-
-    live: list[Span] = field(default_factory=list)
-    masked: list[Span] = field(default_factory=list)
-    """Operands without effect, such as `b` in `a && b` while `a` is 0."""
-
-
-Compute = Callable[[Sequence[str], Reads], str]
-Locate = Callable[[Sequence[str], Reads], int | None]
-
-
-class Reference(NamedTuple):
-    """Some bits of a variable. `start` gives None for an unknown index or one out of range."""
-
-    variable: int
-    start: Locate
-    width: int
+    constant: str = ""
+    """The value of a parameter."""
+    sized_by: tuple[int, ...] = ()
+    """The parameters in its declared ranges."""
 
 
 @dataclass(eq=False)
@@ -69,12 +51,24 @@ class Site:
     """One value that a statement computes, in one instance."""
 
     statement: int
-    compute: Compute
-    reads: tuple[int, ...]
-    """Every variable that the value or its targets can depend on."""
-    targets: tuple[Reference, ...] = ()
+    scope: Mapping[str, int]
+    """The variables of its module's instance, by their names there."""
+    value: Term
+    written: Sequence[Term] = ()
     deferred: bool = False
     """A non-blocking assignment."""
+    original: "Site | None" = None
+    """What it is an edit of."""
+
+    def __post_init__(self) -> None:
+        self._functions: dict[int, terms.Compute] = dict(self.original._functions) if self.original else {}
+        self.compute = terms.compiled(self.value, self._functions)
+        self.targets = tuple(map(terms.reference, self.written))
+        indices = [node.parts[1] for target in self.written for node in terms.nodes(target) if node.op == "select"]
+        self.indices = [variable for index in indices for variable in terms.names_in(index)]
+        """The variables that choose which bits are written."""
+        self.reads = tuple(dict.fromkeys([*self.indices, *terms.names_in(self.value)]))
+        """Every variable that the value or its targets can depend on."""
 
 
 class Branch(NamedTuple):
@@ -104,6 +98,21 @@ class Jump(NamedTuple):
 Action = Site | Branch | Loop | Block | Jump
 
 
+def sites_in(actions: Sequence[Action]) -> Iterator[Site]:
+    for action in actions:
+        if isinstance(action, Site):
+            yield action
+        elif isinstance(action, Branch):
+            for site, body in action.arms:
+                yield from sites_in([site, *body] if site else body)
+        elif not isinstance(action, Jump):
+            yield from sites_in([action.condition, *action.body] if isinstance(action, Loop) else action.body)
+
+
+def written_by(actions: Sequence[Action]) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(target.variable for site in sites_in(actions) for target in site.targets))
+
+
 class Edge(NamedTuple):
     variable: int
     offset: int
@@ -121,7 +130,15 @@ class Process:
     event: int | None = None
     """The statement that has its edges or its list."""
     once: bool = False
-    statements: frozenset[int] = frozenset()
+
+    @cached_property
+    def is_assignment(self) -> bool:
+        return len(self.body) == 1 and type(self.body[0]) is Site
+
+    @property
+    def waits_on(self) -> frozenset[int]:
+        """The variables whose every change wakes it."""
+        return frozenset() if self.edges or self.once else self.reads if self.listed is None else self.listed
 
     @property
     def guard(self) -> tuple[int, ...]:
@@ -135,22 +152,65 @@ class Process:
 
 @dataclass
 class Circuit:
+    """What is derived from it is kept, and so may be asked for only once it is complete."""
+
     module: str = ""
     variables: list[Variable] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)
-    misfits: set[int] = field(default_factory=set)
-    """Statements with a width or an index that does not fit."""
+
+    @cached_property
+    def sites(self) -> dict[Site, int]:
+        """Each with the number of its process."""
+        return {site: number for number, process in enumerate(self.processes) for site in sites_in(process.body)}
+
+    @cached_property
+    def drivers(self) -> list[list[Process]]:
+        """Of each variable."""
+        found: list[list[Process]] = [[] for _ in self.variables]
+        for process in self.processes:
+            for variable in process.writes:
+                found[variable].append(process)
+        return found
+
+    @cached_property
+    def sites_of(self) -> list[list[Site]]:
+        """Of each statement."""
+        found: list[list[Site]] = [[] for _ in self.statements]
+        for site in self.sites:
+            found[site.statement].append(site)
+        return found
+
+    @cached_property
+    def unread(self) -> set[int]:
+        """The variables whose values go nowhere but into themselves."""
+        read = {v for site in self.sites for v in site.reads if all(v != target.variable for target in site.targets)}
+        read.update(edge.variable for process in self.processes for edge in process.edges)
+        read.update(parameter for variable in self.variables for parameter in variable.sized_by)
+        return set(range(len(self.variables))) - read - set(self.outputs)
+
+    @cached_property
+    def selected(self) -> list[int]:
+        """For each variable, a mask of the offsets that something may read."""
+        masks = [0] * len(self.variables)
+        waiting = [site.value for site in self.sites]
+        for term in waiting:
+            if term.op in ("name", "select") and (start := terms.fixed_start(term)) is not None:
+                masks[terms.variable_of(term)] |= (1 << term.width) - 1 << max(start, 0)
+            else:
+                waiting += term.parts
+        return masks
 
     def cone(self, variable: int) -> set[int]:
         """The variables that can affect this one."""
-        found, waiting = {variable}, list(self.processes)
-        while near := [process for process in waiting if found.intersection(process.writes)]:
-            waiting = [process for process in waiting if process not in near]
-            found.update(*(process.reads for process in near), (e.variable for p in near for e in p.edges))
+        found, waiting = {variable}, [variable]
+        while waiting:
+            for process in self.drivers[waiting.pop()]:
+                new = process.reads.union(edge.variable for edge in process.edges) - found
+                found |= new
+                waiting += new
         return found
 
     def source_of(self, variable: int) -> int | None:
@@ -158,7 +218,7 @@ class Circuit:
         for _ in range(32):
             if variable in self.inputs:
                 return variable
-            drivers = [process for process in self.processes if variable in process.writes]
+            drivers = self.drivers[variable]
             if len(drivers) != 1 or drivers[0].edges or len(drivers[0].reads) != 1:
                 break
             (variable,) = drivers[0].reads

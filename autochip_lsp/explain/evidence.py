@@ -5,16 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from autochip_lsp.explain import logic
-from autochip_lsp.explain.machine import Use
+from autochip_lsp.explain.evaluations import Use
+from autochip_lsp.explain.misfits import loses_bits, misfits
 from autochip_lsp.explain.oddities import oddities
-from autochip_lsp.explain.replay import Effect, Replay, Seen
+from autochip_lsp.explain.replay import Replay, Seen
 from autochip_lsp.explain.tracer import UNSET
 
 Signs = dict[str, float]
 _LEVELS = 8
+_USES_CHECKED = 8
 
 
-def members(mask: int) -> Iterator[int]:
+def _members(mask: int) -> Iterator[int]:
     return (position for position, bit in enumerate(reversed(f"{mask:b}")) if bit == "1")
 
 
@@ -33,32 +35,29 @@ class Evidence:
         self.failed = _counted([seen.why for seen in self.onsets])
         self.involved: dict[int, list[int]] = defaultdict(list)
         """The statements that led to the failure, each with its uses that did, the least proven first."""
-        for use in sorted(members(failure.why), key=self._proof):
+        for use in sorted(_members(failure.why), key=self._proof):
             self.involved[self.uses[use].statement].append(use)
         self.unknown = not logic.known(replay.stretch.samples[failure.sample].values[failure.output])
         unset = (self.uses[use] for uses in self.involved.values() for use in uses)
         self.unset = [use.target for use in unset if use.bits == UNSET and use.target is not None]
         """The variables that were read on the way before anything had written them."""
+        self.needed = {v for one in self.involved for site in self.circuit.sites_of[one] for v in site.reads}
+        """Those that were read on the way, and the output."""
+        self.needed.add(replay.outputs[failure.output][0])
 
     def signs(self) -> dict[int, Signs]:
-        circuit = self.circuit
+        circuit, unset = self.circuit, set(self.unset if self.unknown else ())
         cone = circuit.cone(self.replay.outputs[self.failure.output][0])
         found: dict[int, Signs] = {n: {s.kind: 1.0} for n, s in enumerate(circuit.statements)}
         for process in circuit.processes:
             if process.event is not None and cone.intersection(process.writes):
                 found[process.event]["cone"] = 1
-                found[process.event]["event of the unset"] = self.unknown and not set(self.unset).isdisjoint(
-                    process.writes
-                )
-        for variable in (circuit.variables[number] for number in cone):
-            if variable.declaration is not None and variable.too_narrow:
-                found[variable.declaration]["cone"] = 1
-        for statement, sign in oddities(circuit):
+                found[process.event]["event of the unset"] = not unset.isdisjoint(process.writes)
+        for statement, sign in (*oddities(circuit), *misfits(circuit, self.replay.evaluations.overruns, cone)):
             found[statement][sign] = 1
         for number, source in enumerate(circuit.statements):
-            found[number]["length"] = source.kind != "declaration" and min(
-                math.log2(1 + (source.end - source.start) / 10) / 4, 1
-            )
+            if source.kind != "declaration":
+                found[number]["length"] = min(math.log2(1 + (source.end - source.start) / 10) / 4, 1)
         values = Counter((circuit.statements[u.statement].module, u.bits) for u in self._ran("parameter"))
         for use in self._ran("parameter"):
             found[use.statement]["same value"] = values[circuit.statements[use.statement].module, use.bits] > 1
@@ -71,12 +70,19 @@ class Evidence:
                 signs["never ran"] = 1
             elif "label" in signs and site.statement not in matched:
                 signs["never matched"] = 1
-            if self.unknown and written.intersection(self.unset):
-                signs["writes the unset"] = 1
             signs["operands"] = min(len(site.reads), 4) / 4
         for statement, uses in self.involved.items():
             found[statement] |= self._of_involved(statement, uses)
+            if (declaration := self._too_narrow(statement, uses)) is not None:
+                found[declaration]["loses bits"] = 1
         return found
+
+    def _too_narrow(self, statement: int, uses: Sequence[int]) -> int | None:
+        """The declaration of a variable that lost a bit on the way to the failure, in a use that never passed."""
+        unproven = {use for use in uses[:_USES_CHECKED] if not _count(self.passed, use)}
+        runs = {run.outcome.use: run for run in self.replay.tracer.runs[statement] if run.outcome.use in unproven}
+        lossy = next(filter(loses_bits, runs.values()), None)
+        return lossy and self.circuit.variables[lossy.site.targets[0].variable].declaration
 
     def _ran(self, kind: str) -> list[Use]:
         return [self.uses[use] for use in self.first if self.circuit.statements[self.uses[use].statement].kind == kind]
@@ -91,7 +97,6 @@ class Evidence:
         failed = sum(bool(seen.why & mask) for seen in self.onsets)
         passed = [seen.sample for seen in self.passes if seen.why & mask]
         before = sum(sample <= self.failure.sample for sample in passed)
-        unproven = mask & ~self.passed[0]
         ratios = (
             _count(self.failed, use) / (_count(self.failed, use) + _count(self.passed, use) or 1) for use in uses[:50]
         )
@@ -101,7 +106,6 @@ class Evidence:
             "in all failures": failed == len(self.onsets),
             "in passes": len(passed) / max(len(self.passes), 1),
             "spectrum": failed / math.sqrt(len(self.onsets) * (failed + len(passed))) if failed else 0,
-            "in all wrong bits": bool(mask & self.failure.common),
             "in right bits": bool(mask & self.failure.right),
             "only in wrong bits": bool(self.failure.right and mask & self.failure.why & ~self.failure.right),
             "passes X on": self.unknown and any(not logic.known("".join(self.uses[use].context)) for use in uses),
@@ -110,28 +114,9 @@ class Evidence:
             "new use": 1 / (1 + _count(self.passed_before, uses[0])),
             "recent use": 1 / (1 + (self.failure.moment - max(self.first[use] for use in uses)) / 2),
             "use fails": max(ratios),
-            "unproven in failures": sum(bool(seen.why & unproven) for seen in self.onsets) / len(self.onsets),
             "makes unknown": self.unknown
             and any(not logic.known(self.uses[u].bits) and logic.known("".join(self.uses[u].context)) for u in uses),
         }
-
-
-def trial_signs(effects: dict[int, Effect]) -> dict[int, Signs]:
-    gains = {statement: max(0, effect.mended - effect.broken) for statement, effect in effects.items()}
-    furthest = max((effect.reach for effect in effects.values()), default=0)
-    return {
-        statement: {
-            "tried": 1,
-            "closer": effect.closer,
-            "mends": effect.mends,
-            "gain": gains[statement],
-            "best gain": effect.mends and gains[statement] == max(gains.values()),
-            "breaks": effect.broken > 0,
-            "reach": effect.reach / furthest if furthest else 0,
-            "perfect": effect.perfect,
-        }
-        for statement, effect in effects.items()
-    }
 
 
 def _onsets(seen: Sequence[Seen]) -> Iterator[Seen]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from autochip_lsp.design.project import Project
 from autochip_lsp.explain.circuit import Variable
 from autochip_lsp.explain.evidence import Evidence, Signs
+from autochip_lsp.explain.experiments import Experiments
 from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
 from autochip_lsp.explain.observation import Observation, Probed, observe
 from autochip_lsp.explain.patterns import find_pattern
-from autochip_lsp.explain.ranking import rank, weigh
+from autochip_lsp.explain.ranking import rank
 from autochip_lsp.explain.replay import Replay, Seen
 from autochip_lsp.explain.timeline import Stretch, stretches
 from autochip_lsp.explain.trace import Signal, Trace
@@ -18,8 +19,6 @@ from autochip_lsp.explain.window import display, first_wrong_bit, window
 from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
 
 _log = logging.getLogger(__name__)
-# Counted in statements replayed and not in seconds, so that an explanation is the same on every machine.
-_TRIAL_WORK = (80_000, 15_000, 10_000, 5_000)
 _MAX_REPLAYS = 3
 _MAX_ROWS = 24
 _CLEARLY = 0.9
@@ -65,21 +64,21 @@ def _explained(observation: Observation, project: Project, verdict: Verdict, can
 def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel) -> Iterator[Finding]:
     """Earliest first."""
     waiting = {one.signal.name: one for one in observation.probed if one.signal.role == "output"}
-    works, replays = iter(_TRIAL_WORK), 0
+    experiments, replays = Experiments(cancel), 0
     for stretch in parts:
         replay = None
         for number, name in ((n, name) for n, sample in enumerate(stretch.samples) for name in sample.wrong):
             if name not in waiting:
                 continue
             cancel.check()
-            if replay is None or (not replay.covers(number) and replays < _MAX_REPLAYS):
+            if replay is None or (number not in replay.views and replays < _MAX_REPLAYS):
                 replay, replays = Replay(observation, stretch, number), replays + 1
             unreached = Seen(number, 0, name, True, 0, False)
             evidence = Evidence(
                 replay, next((s for s in replay.seen if (s.sample, s.output) == (number, name)), unreached)
             )
             unset = [observation.circuit.variables[variable] for variable in evidence.unset]
-            yield Finding(waiting.pop(name), stretch, number, weigh(evidence, next(works, 0), cancel), unset)
+            yield Finding(waiting.pop(name), stretch, number, experiments.signs(evidence), unset)
 
 
 def _failure(observation: Observation, project: Project, trace: Trace, verdict: Verdict, finding: Finding) -> Failure:

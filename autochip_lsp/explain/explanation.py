@@ -57,7 +57,7 @@ class Failure:
     samples: int | None
     pattern: Pattern | None
     suspects: tuple[Suspect, ...]
-    """Most suspect first. For an output that nothing drives, its declaration."""
+    """Most suspect first. For an output that nothing drives, its declaration is among them."""
     check: Place | None
     window: Window
 

@@ -12,21 +12,18 @@ def known(bits: str) -> bool:
 
 
 def number(bits: str, signed: bool = False) -> int | None:
-    if not bits or not known(bits):
+    if not bits or "x" in bits or "z" in bits:
         return None
     return int(bits, 2) - (1 << len(bits) if signed and bits[0] == "1" else 0)
 
 
 def bits_of(value: int, width: int) -> str:
-    return format(value & ((1 << width) - 1), f"0{width}b")
+    top = 1 << width
+    return bin(value & (top - 1) | top)[3:]
 
 
 def resized(bits: str, width: int, signed: bool = False) -> str:
     return bits[-width:] if len(bits) >= width else bits.rjust(width, bits[0] if signed else "0")
-
-
-def two_state(bits: str) -> str:
-    return bits.translate(_KNOWN)
 
 
 def inverted(bits: str) -> str:
@@ -72,6 +69,12 @@ UNARY: dict[str, Callable[[str], str]] = {
     "BitwiseNor": lambda bits: inverted(truth(bits)),
     "BitwiseXnor": lambda bits: inverted(_parity(bits)),
     "LogicalNot": lambda bits: inverted(truth(bits)),
+    "Truth": truth,
+    "TwoState": lambda bits: bits.translate(_KNOWN),
+    "$countones": lambda bits: bits_of(bits.count("1"), 32),
+    "$onehot": lambda bits: str(int(bits.count("1") == 1)),
+    "$onehot0": lambda bits: str(int(bits.count("1") <= 1)),
+    "$isunknown": lambda bits: str(int(not known(bits))),
 }
 
 Binary = Callable[[str, str, bool], str]

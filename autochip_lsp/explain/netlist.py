@@ -2,18 +2,19 @@
 
 import contextlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.explain import logic
-from autochip_lsp.explain.circuit import Circuit, Edge, Process, Reads
-from autochip_lsp.explain.expressions import constant
-from autochip_lsp.explain.statements import Statements, sites_in, written_by
+from autochip_lsp.explain import terms
+from autochip_lsp.explain.circuit import Circuit, Edge, Process, sites_in, written_by
+from autochip_lsp.explain.statements import Statements
 from autochip_lsp.explain.symbols import Ast, Symbols, Unsupported, constant_bits
+from autochip_lsp.explain.terms import Term
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.source import is_legacy
+from autochip_lsp.verilog.source import find, is_legacy
 
 _GATES = {
     "and": "BitwiseAnd",
@@ -82,6 +83,7 @@ def read_circuit(elaboration: Elaboration, tested: Sequence[Ast]) -> Circuit:
                 number = symbols.variable(_inner(port))
                 if len(circuit.variables[number].parts) == 1:
                     (circuit.inputs if port.direction.name == "In" else circuit.outputs).append(number)
+    circuit.processes = _in_order(circuit.processes)
     _share_names(circuit)
     return circuit
 
@@ -93,11 +95,11 @@ def _inner(port: Ast) -> Ast:
 
 
 def _read_module(symbols: Symbols, instance: Ast) -> None:
-    found = list(members(instance.body))
+    found, scope = list(members(instance.body)), dict[str, int]()
     # Parameters first, since an expression must know which of them are variables.
     for member in sorted(found, key=lambda member: member.kind.name != "Parameter"):
-        symbols.module = instance.definition.name
-        if len(symbols.circuit.sites) < _MAX_SITES:
+        symbols.module, symbols.scope = instance.definition.name, scope
+        if symbols.sites < _MAX_SITES:
             with contextlib.suppress(Unsupported):
                 _read_member(symbols, member, Statements(symbols, instance.body))
 
@@ -105,10 +107,7 @@ def _read_module(symbols: Symbols, instance: Ast) -> None:
 def _read_member(symbols: Symbols, member: Ast, code: Statements) -> None:
     shape = member.kind.name
     if shape == "Parameter" and member.syntax is not None and member.syntax.kind.name == "Declarator":
-        target, statement = code.named(member), symbols.statement_of("parameter", member.syntax)
-        code.add(statement, code.expressions(statement), constant(constant_bits(member.value, target.width)), (target,))
-        symbols.circuit.variables[target.variable].constant = True
-        _add(code, once=True)
+        _read_parameter(symbols, member, code)
     elif shape in ("Net", "Variable", "Port"):
         declared = _inner(member) if shape == "Port" else member
         symbols.declare(declared)
@@ -133,6 +132,20 @@ def _read_member(symbols: Symbols, member: Ast, code: Statements) -> None:
         _read_module(symbols, member)
 
 
+def _read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
+    """By its expression where that is plain, so that the trace back goes on to the parameters in it."""
+    target, statement = symbols.name(parameter), symbols.statement_of("parameter", parameter.syntax)
+    value = terms.constant(constant_bits(parameter.value, target.width))
+    symbols.circuit.variables[target.variable].constant = value.bits
+    if not parameter.isOverridden and not find(parameter.syntax, "InvocationExpression"):
+        written = code.expressions(statement).value(parameter.initializer)
+        earlier = set(symbols.scope.values()).issuperset(terms.names_in(written))
+        value = written if earlier and all(node.op != "unknown" for node in terms.nodes(written)) else value
+    symbols.scope[parameter.name] = target.variable
+    code.add(statement, value, [target])
+    _add(code, once=True)
+
+
 def _connect(symbols: Symbols, instance: Ast, connection: Ast, code: Statements) -> None:
     expression, inner = connection.expression, _inner(connection.port)
     if expression is None:
@@ -142,18 +155,19 @@ def _connect(symbols: Symbols, instance: Ast, connection: Ast, code: Statements)
     written = [end for end in ends if end.sourceRange.start.offset <= at < end.sourceRange.end.offset]
     statement = symbols.statement_of("connection", written[0] if written else instance.syntax)
     if expression.kind.name == "Assignment":
-        code.assign(statement, expression, code.named(inner))
+        code.assign(statement, expression, symbols.name(inner))
     else:
         code.initialise(statement, inner, expression)
     _add(code)
 
 
 def _read_gate(symbols: Symbols, gate: Ast, code: Statements) -> None:
-    statement, function = symbols.statement_of("assignment", gate.syntax), logic.UNARY[_GATES[gate.primitiveType.name]]
+    statement = symbols.statement_of("assignment", gate.syntax)
     reader, ends = code.expressions(statement), list(gate.portConnections)
-    inputs = [reader.value(end) for end in ends if end.kind.name != "Assignment"]
+    inputs = tuple(reader.value(end) for end in ends if end.kind.name != "Assignment")
+    value = Term(_GATES[gate.primitiveType.name], 1, (Term("join", sum(one.width for one in inputs), inputs),))
     for end in (end for end in ends if end.kind.name == "Assignment"):
-        code.add(statement, reader, lambda v, r: function("".join(i(v, r) for i in inputs)), reader.targets(end.left))
+        code.add(statement, value, reader.targets(end.left))
     _add(code)
 
 
@@ -178,13 +192,12 @@ def _read_block(symbols: Symbols, block: Ast, code: Statements) -> None:
     for event in timing.events if timing.kind.name == "EventList" else [timing] * (timing.kind.name == "SignalEvent"):
         reader = code.expressions(statement)
         if event.edge.name in ("PosEdge", "NegEdge", "BothEdges"):
-            variable, start, width = reader.reference(event.expr)
-            offset = (start(["0"] * len(symbols.circuit.variables), Reads()) or 0) + width - 1
+            place = reader.place(event.expr)
+            variable, offset = terms.variable_of(place), (terms.fixed_start(place) or 0) + place.width - 1
             ways = {"PosEdge": [True], "NegEdge": [False], "BothEdges": [True, False]}[event.edge.name]
             edges += [Edge(variable, offset, rising) for rising in ways]
         else:
-            reader.value(event.expr)
-            listed.update(reader.reads)
+            listed.update(terms.names_in(reader.value(event.expr)))
     process = _add(code, edges=tuple(edges))
     if edges or listed:
         process.event, process.listed = statement, None if edges else frozenset(listed)
@@ -194,13 +207,31 @@ def _add(code: Statements, once: bool = False, edges: tuple[Edge, ...] = ()) -> 
     circuit, sites = code.symbols.circuit, list(sites_in(code.actions))
     reads = frozenset(variable for site in sites for variable in site.reads)
     process = Process(code.actions, reads, written_by(code.actions), edges, once=once)
-    process.statements = frozenset(site.statement for site in sites)
     for variable in (circuit.variables[number] for number in process.writes):
         variable.driven = True
         variable.clocked |= bool(edges)
     circuit.processes.append(process)
-    circuit.sites += sites
+    code.symbols.sites += len(sites)
     return process
+
+
+def _in_order(processes: Sequence[Process]) -> list[Process]:
+    """Combinational ones after what they read, so that each runs once for a change. The others race in source order."""
+    writers: dict[int, list[Process]] = defaultdict(list)
+    for process in (process for process in processes if process.waits_on):
+        for variable in process.writes:
+            writers[variable].append(process)
+    ordered = [process for process in processes if not process.waits_on]
+    entered, waiting = set(ordered), [(process, False) for process in reversed(processes)]
+    while waiting:
+        process, ready = waiting.pop()
+        if ready:
+            ordered.append(process)
+        elif process not in entered:
+            entered.add(process)
+            waiting.append((process, True))
+            waiting += [(writer, False) for v in sorted(process.waits_on) for writer in writers.pop(v, [])[::-1]]
+    return ordered
 
 
 def _share_names(circuit: Circuit) -> None:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autochip_lsp.explain.circuit import Circuit, Span
+from autochip_lsp.explain.circuit import Circuit
 from autochip_lsp.explain.comparisons import Check, find_checks
 from autochip_lsp.explain.netlist import elaborate, read_circuit, sides
+from autochip_lsp.explain.terms import Span
 from autochip_lsp.explain.trace import Signal
 from autochip_lsp.explain.wiring import Wiring
 from autochip_lsp.judge import Cancel, Judge, Verdict

@@ -3,18 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from autochip_lsp.explain.circuit import Action, Block, Branch, Circuit, Loop, Site
-from autochip_lsp.explain.statements import sites_in, written_by
+from autochip_lsp.explain import terms
+from autochip_lsp.explain.circuit import Action, Block, Branch, Circuit, Loop, Site, sites_in, written_by
 
 
 def oddities(circuit: Circuit) -> Iterator[tuple[int, str]]:
     """Statements, each with the name of a sign."""
-    yield from ((statement, "misfit") for statement in circuit.misfits)
-    yield from ((v.declaration, "too narrow") for v in circuit.variables if v.too_narrow and v.declaration is not None)
     yield from _second_drivers(circuit)
     edges = Counter((circuit.source_of(edge.variable), edge.rising) for p in circuit.processes for edge in p.edges)
     for process in circuit.processes:
-        yield from _in_body(circuit, process.body)
+        yield from _in_body(process.body)
         sources = [(circuit.source_of(edge.variable), edge.rising) for edge in process.edges]
         if process.event is not None and any(edges[source, not up] >= edges[source, up] for source, up in sources):
             yield process.event, "odd edge"
@@ -25,43 +23,32 @@ def oddities(circuit: Circuit) -> Iterator[tuple[int, str]]:
 
 
 def _second_drivers(circuit: Circuit) -> Iterator[tuple[int, str]]:
-    """Of two processes that write the whole of a variable, the one that does so less often."""
-    writers: dict[int, list[list[Site]]] = defaultdict(list)
-    for process in (process for process in circuit.processes if not process.once):
-        own: dict[int, list[Site]] = defaultdict(list)
-        for site in sites_in(process.body):
-            for variable in _wholly_written(circuit, site):
-                own[variable].append(site)
-        for variable, sites in own.items():
-            writers[variable].append(sites)
+    """Of two processes that write the same bits, the one that does so less often. An input has a driver outside."""
+    writers: dict[int, dict[int, list[Site]]] = defaultdict(lambda: defaultdict(list))
+    masks: Counter[tuple[int, int]] = Counter()
+    for site, number in circuit.sites.items():
+        for place, target in zip(site.written, site.targets, strict=True):
+            if not circuit.processes[number].once and (start := terms.fixed_start(place)) is not None and start >= 0:
+                writers[target.variable][number].append(site)
+                masks[target.variable, number] |= (1 << target.width) - 1 << start
     for variable, groups in writers.items():
-        if circuit.variables[variable].declaration is not None and (len(groups) > 1 or variable in circuit.inputs):
-            fewest = min(map(len, groups))
-            yield from ((site.statement, "second driver") for sites in groups if len(sites) == fewest for site in sites)
+        once, twice = -1 if variable in circuit.inputs else 0, 0
+        for mask in (masks[variable, number] for number in groups):
+            once, twice = once | mask, twice | once & mask
+        rivals = [sites for number, sites in groups.items() if masks[variable, number] & twice]
+        fewest = min(map(len, rivals), default=0)
+        if circuit.variables[variable].declaration is not None:
+            yield from ((site.statement, "second driver") for sites in rivals if len(sites) == fewest for site in sites)
 
 
-def _wholly_written(circuit: Circuit, site: Site) -> list[int]:
-    return [target.variable for target in site.targets if target.width == circuit.variables[target.variable].width]
-
-
-def _in_body(circuit: Circuit, actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
-    last: dict[int, Site] = {}
+def _in_body(actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
     for action in actions:
-        if isinstance(action, Site):
-            for variable in _wholly_written(circuit, action):
-                if (
-                    variable in last
-                    and (action.deferred or variable not in action.reads)
-                    and last[variable].statement != action.statement
-                ):
-                    yield from ((site.statement, "written twice") for site in (last[variable], action))
-                last[variable] = action
-        elif isinstance(action, Branch):
+        if isinstance(action, Branch):
             yield from _odd_targets(action)
             for _, body in action.arms:
-                yield from _in_body(circuit, body)
+                yield from _in_body(body)
         elif isinstance(action, Loop | Block):
-            yield from _in_body(circuit, action.body)
+            yield from _in_body(action.body)
 
 
 def _odd_targets(branch: Branch) -> Iterator[tuple[int, str]]:

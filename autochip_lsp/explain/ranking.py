@@ -6,33 +6,19 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from autochip_lsp.explain.circuit import Statement
-from autochip_lsp.explain.evidence import Evidence, Signs, trial_signs
+from autochip_lsp.explain.evidence import Signs
 from autochip_lsp.explain.explanation import Suspect
 from autochip_lsp.explain.observation import Observation
-from autochip_lsp.explain.trials import best_effects
 from autochip_lsp.explain.weights import WEIGHTS
-from autochip_lsp.judge import Cancel
 from autochip_lsp.verilog import lines
 from autochip_lsp.verilog.diagnostic import Place
 
 _MAX_SUSPECTS = 12
 # For a register whose initial value would mend everything. It is not fitted: a line that is missing cannot be seeded.
 _UNINITIALISED = 6
-_RELATED = ("cone", "involved", "unset", "second driver", "written twice", "odd target")
-
-
-def weigh(evidence: Evidence, work: int, cancel: Cancel) -> dict[int, Signs]:
-    """The signs of every statement, with those of as many trials as `work` allows."""
-    signs, failure, replay = evidence.signs(), evidence.failure, evidence.replay
-    if failure.faithful and failure.output in replay.stretch.samples[failure.sample].expected:
-        # An event that never came led to nothing, and may be the fault for that very reason.
-        events: dict[int, list[int]] = {n: [] for n, one in signs.items() if "event" in one and "cone" in one}
-        suspects = {**events, **evidence.involved}
-        order = sorted(suspects, key=lambda statement: -log_odds(signs[statement]))
-        effects = best_effects(replay, failure, {n: suspects[n] for n in order}, work, cancel)
-        for statement, more in trial_signs(effects).items():
-            signs[statement] |= more
-    return signs
+_MISDIRECTED = ("edit mends", "second driver")
+_OF_WIDTHS = ("too narrow", "drops bits", "loses bits", "sizes")
+_RELATED = ("cone", "involved", "unset", "odd target", *_MISDIRECTED, *_OF_WIDTHS)
 
 
 def log_odds(signs: Signs) -> float:
@@ -40,23 +26,23 @@ def log_odds(signs: Signs) -> float:
     return uninitialised + sum(WEIGHTS.get(name, 0) * value for name, value in signs.items())
 
 
-def by_line(observation: Observation) -> list[list[int]]:
+def _by_line(observation: Observation) -> list[list[int]]:
     """The statements that start on each line. `IDLE: next = RUN;` is two, and one suspect."""
     found: dict[tuple[Path, int], list[int]] = defaultdict(list)
     for number, statement in enumerate(observation.circuit.statements):
-        found[statement.path, lines.position(observation.files.texts[statement.path], statement.start)[0]].append(
-            number
-        )
+        line, _ = lines.position(observation.files.texts[statement.path], statement.start)
+        found[statement.path, line].append(number)
     return list(found.values())
 
 
 def rank(observation: Observation, signs: Mapping[int, Signs], output: int) -> tuple[Suspect, ...]:
     circuit = observation.circuit
-    related = {n: s for n, s in signs.items() if not s.keys().isdisjoint(_RELATED)}
-    if not circuit.variables[output].driven or not related:
-        related = {circuit.variables[output].declaration or 0: {}}
-    odds = {number: math.exp(log_odds(one)) for number, one in related.items()}
-    groups = [kept for group in by_line(observation) if (kept := [number for number in group if number in odds])]
+    variable = circuit.variables[output]
+    related = [n for n, one in signs.items() if any(map(one.get, _RELATED if variable.driven else _MISDIRECTED))]
+    if not (variable.driven and related):
+        related.append(variable.declaration or 0)
+    odds = {number: math.exp(log_odds(signs[number])) for number in related}
+    groups = [kept for group in _by_line(observation) if (kept := [number for number in group if number in odds])]
     shares = [(sum(odds[number] for number in group) / sum(odds.values()), group) for group in groups]
     shares.sort(key=lambda share: -share[0])
     return tuple(

@@ -1,24 +1,23 @@
-"""Taking the circuit through a recorded stretch: once to learn what led to each sample, then with changes."""
+"""Taking the circuit through a recorded stretch, to learn what led to each sample."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import reduce
-from operator import and_, or_
+from operator import or_
 from typing import NamedTuple
 
-from autochip_lsp.explain.machine import Change, Evaluations, Machine, OutOfWork
+from autochip_lsp.explain.evaluations import Evaluations, OutOfWork
+from autochip_lsp.explain.machine import Machine, Results
 from autochip_lsp.explain.observation import Observation
-from autochip_lsp.explain.timeline import Stretch, Values
+from autochip_lsp.explain.timeline import Stretch
 from autochip_lsp.explain.trace import agrees, differing
 from autochip_lsp.explain.tracer import Tracer
 
 _HORIZON = 120
-_TRACING_WORK = 40_000
-_CONFIRMING_WORK = 6_000
-_CONFIRMING_FAILURES = 4
+_TRACING_WORK = 60_000
+# Once a third of that work is done, this many samples past the failure are enough.
+_NEAR_HORIZON = 6
 _SHORT_RUN_UP = 3
-_LONG_RUN_UP = 40
 
 
 class Seen(NamedTuple):
@@ -31,73 +30,87 @@ class Seen(NamedTuple):
     why: int
     """The uses that led to it; where it is wrong, to its wrong bits."""
     faithful: bool
-    """The replay gives the value that Icarus gave."""
-    common: int = 0
-    """The uses that led to every one of the wrong bits."""
+    """The replay gives the value that Icarus gave, or at least a wrong one where that was wrong."""
     right: int = 0
     """The uses that led to the bits that are right, where others are wrong."""
 
 
-@dataclass(frozen=True)
-class Effect:
-    """What a change does to the samples from a failure on, given that it breaks none before."""
+class View(NamedTuple):
+    """How the replay stood at a sample."""
 
-    closer: bool = False
-    """It leaves fewer bits of the failure wrong."""
-    mends: bool = False
-    mended: float = 0
-    """The share of the wrong samples that it makes right."""
-    broken: float = 0
-    """Right samples that it makes wrong, as a share of the same."""
-    reach: int = 0
-    """For how many samples all is then right."""
-    perfect: bool = False
+    progress: int
+    """How far into its time step the check saw."""
+    values: Sequence[str]
+    judged: list[tuple[str, int, str, bool]]
+    """The faithful outputs with an expected value: the name, the variable, that value, and whether it was wrong."""
+    causes: dict[int, int]
+    """Where the sample is wrong: the uses that led to each output of one bit, checked or not."""
 
 
 class Replay:
     """Follows the stretch for some way past sample `failing`, or as far as a fixed amount of work allows."""
 
     def __init__(self, observation: Observation, stretch: Stretch, failing: int) -> None:
-        self.observation, self.stretch = observation, stretch
+        self.observation, self.stretch, self.results = observation, stretch, Results()
         self.outputs = {one.signal.name: one.span for one in observation.probed if one.signal.role == "output"}
         spans = list(self.outputs.values())
         self._guards = {check.place: [spans[output] for output in check.guards] for check in observation.checks}
+        self._idle = [0] * (len(stretch.moments) + 2)
+        """From each moment on, for how many only a clock runs: they have the steps of two moments before."""
+        for number in range(len(stretch.moments) - 1, 1, -1):
+            if stretch.moments[number].steps == stretch.moments[number - 2].steps:
+                self._idle[number] = self._idle[number + 1] + 1
         at = next(n for n, moment in enumerate(stretch.moments) if failing in moment.steps)
-        for self.begin in dict.fromkeys((0, max(0, at - _SHORT_RUN_UP))):
-            self.evaluations = Evaluations(observation.circuit)
-            self.evaluations.limit = _TRACING_WORK
+        for self._begin in dict.fromkeys((0, max(0, at - _SHORT_RUN_UP))):
+            self.evaluations = Evaluations(observation.circuit, _TRACING_WORK)
             self.tracer = Tracer(self.evaluations)
             self.seen: list[Seen] = []
+            self.views: dict[int, View] = {}
             self._before: dict[int, list[str]] = {}
-            self._views: dict[int, tuple[int, list[tuple[str, int, str, bool]]]] = {}
             with contextlib.suppress(OutOfWork):
-                self._trace(failing + _HORIZON)
-            if self.covers(failing):
+                self._trace(failing)
+            if failing in self.views:
                 break
+        self.evaluations.tracing = False
 
-    def covers(self, sample: int) -> bool:
-        return sample in self._views
+    def rewind(self, machine: Machine, moment: int | None) -> int:
+        """Puts a machine where the replay stood before a moment, or at its start. Returns the moment to go on with."""
+        if moment is None:
+            first, variables = self.stretch.moments[self._begin].before, self.observation.circuit.variables
+            machine.start(
+                (one.span, bits)
+                for one, bits in zip(self.observation.probed, first.values, strict=True)
+                if one.signal.role in ("clock", "input") or (first.number > 0 and variables[one.span[0]].clocked)
+            )
+            return self._begin
+        moment = next(number for number in range(max(moment, self._begin), -1, -1) if number in self._before)
+        machine.resume(self._before[moment])
+        machine.wake(machine.changed)
+        machine.react()
+        return moment
 
-    def _starting_values(self) -> Values:
-        first = self.stretch.moments[self.begin].before
-        variables = self.observation.circuit.variables
-        return [
-            (one.span, bits)
-            for one, bits in zip(self.observation.probed, first.values, strict=True)
-            if one.signal.role in ("clock", "input") or (first.number > 0 and variables[one.span[0]].clocked)
-        ]
+    def moments(self, machine: Machine, number: int, last: int) -> Iterator[int]:
+        """Those that a machine has to go through. Idle cycles are left out once one of them has changed nothing."""
+        states: dict[int, list[str]] = {}
+        while number <= last and number < len(self.stretch.moments):
+            if states and states.pop(number - 2, None) == machine.values:
+                number, states = number + self._idle[number] // 2 * 2, {}
+                continue
+            if self._idle[number + 2] > 1:
+                states[number] = list(machine.values)
+            yield number
+            number += 1
 
-    def _trace(self, last: int) -> None:
+    def _trace(self, failing: int) -> None:
         tracer = self.tracer
-        tracer.moment = self.begin
-        tracer.start(self._starting_values())
-        for tracer.moment in range(self.begin, len(self.stretch.moments)):
-            self._before[tracer.moment] = list(tracer.values)
-            for step in self.stretch.moments[tracer.moment].steps:
+        tracer.moment = self._begin
+        for moment in self.moments(tracer, self.rewind(tracer, None), len(self.stretch.moments)):
+            tracer.moment, self._before[moment] = moment, list(tracer.values)
+            for step in self.stretch.moments[moment].steps:
                 if not isinstance(step, int):
                     tracer.react()
                     tracer.set(step)
-                elif step > last:
+                elif step > failing + (_NEAR_HORIZON if 3 * self.evaluations.work > _TRACING_WORK else _HORIZON):
                     return
                 else:
                     self._look(step)
@@ -108,79 +121,37 @@ class Replay:
         tracer, sample = self.tracer, self.stretch.samples[number]
         names = list({**sample.expected, **sample.wrong})
         for progress in range(3):
-            _advance(tracer, progress)
+            advance(tracer, progress)
             if all(tracer.values[self.outputs[name][0]] == sample.values[name] for name in names):
                 break
         judged = []
         for name in names:
-            variable, _, width = span = self.outputs[name]
+            variable = self.outputs[name][0]
             wrong, expected = name in sample.wrong, sample.expected.get(name)
-            why, common, right = tracer.why(span), 0, 0
+            why, right = tracer.why(self.outputs[name]), 0
             if wrong and expected:
-                bits = set(differing(sample.values[name], expected))
-                causes = [tracer.why((variable, width - 1 - bit, width - bit)) for bit in range(width)]
-                why, common = (reduce(join, (causes[bit] for bit in bits)) for join in (or_, and_))
-                right = reduce(or_, (cause for bit, cause in enumerate(causes) if bit not in bits), 0)
+                why, right = self._by_bits(name, differing(sample.values[name], expected))
             for guard in self._guards[sample.wrong[name]] if wrong else ():
                 why |= tracer.why(guard)
-            faithful = tracer.values[variable] == sample.values[name]
-            self.seen.append(Seen(number, tracer.moment, name, wrong, why, faithful, common, right))
+            value = tracer.values[variable]
+            faithful = value == sample.values[name] or bool(wrong and expected and not agrees(value, expected))
+            self.seen.append(Seen(number, tracer.moment, name, wrong, why, faithful, right))
             judged += [(name, variable, expected, wrong)] if faithful and expected else []
-        self._views[number] = progress, judged
+        causes = {span[0]: tracer.why(span) for span in self.outputs.values() if span[2] == 1 and sample.wrong}
+        self.views[number] = View(progress, list(tracer.values), judged, causes)
 
-    def attempt(self, change: Change, since: int | None, failure: Seen) -> Effect:
-        """`since` is the moment before which the change makes no difference; None to begin anew."""
-        machine = Machine(self.evaluations, change)
-        changed = [p for p in machine.circuit.processes if change.statement in p.statements and not p.edges]
-        if since is None or any(process.once for process in changed):
-            since = self.begin
-            machine.start(self._starting_values())
-        else:
-            since = max(since, self.begin, self.seen[0].moment - _LONG_RUN_UP)
-            machine.resume(self._before[since])
-            machine.wake(process for process in changed if process.listed is None)
-            machine.react()
-        enough = self.evaluations.work + _CONFIRMING_WORK
-        wrong = sum(seen.wrong and seen.sample >= failure.sample for seen in self.seen)
-        mended = broken = left = 0
-        reach: int | None = None
-        for number, name, value, expected, was_wrong in self._samples(machine, since):
-            right = agrees(value, expected)
-            if number <= failure.sample and not right and not was_wrong:
-                return Effect()
-            if number == failure.sample and name == failure.output and not right:
-                actual = self.stretch.samples[number].values[name]
-                return Effect(closer=set(differing(value, expected)) < set(differing(actual, expected)))
-            if number >= failure.sample:
-                mended, broken = mended + (right and was_wrong), broken + (not right and not was_wrong)
-                left += not right and was_wrong
-                reach = number - failure.sample if reach is None and not right else reach
-                if broken > mended + 4 or left > 4 * mended + 16:
-                    break
-                if self.evaluations.work > enough and mended + left >= _CONFIRMING_FAILURES:
-                    wrong = mended + left
-                    break
-        whole = self.seen[-1].sample - failure.sample
-        return Effect(
-            True, True, mended / wrong, min(1, broken / wrong), whole if reach is None else reach, reach is None
-        )
-
-    def _samples(self, machine: Machine, start: int) -> Iterator[tuple[int, str, str, str, bool]]:
-        for moment in self.stretch.moments[start : self.seen[-1].moment + 1]:
-            self.evaluations.work += 2
-            for step in moment.steps:
-                if not isinstance(step, int):
-                    machine.react()
-                    machine.set(step)
-                elif step in self._views:
-                    progress, judged = self._views[step]
-                    _advance(machine, progress)
-                    for name, variable, expected, wrong in judged:
-                        yield step, name, machine.values[variable], expected, wrong
-            machine.settle()
+    def _by_bits(self, output: str, wrong: Sequence[int]) -> tuple[int, int]:
+        """What led to the wrong bits, and to the others."""
+        variable, _, width = span = self.outputs[output]
+        if len(self.tracer.causes[variable]) == 1:
+            why = self.tracer.why(span)
+            return why, why if len(wrong) < width else 0
+        causes = {bit: self.tracer.why((variable, width - 1 - bit, width - bit)) for bit in range(width)}
+        of_wrong = [causes.pop(bit) for bit in wrong]
+        return reduce(or_, of_wrong), reduce(or_, causes.values(), 0)
 
 
-def _advance(machine: Machine, progress: int) -> None:
+def advance(machine: Machine, progress: int) -> None:
     if progress > 0:
         machine.react()
     if progress > 1:

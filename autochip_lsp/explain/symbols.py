@@ -5,9 +5,11 @@ from typing import Any
 
 import pyslang
 
-from autochip_lsp.explain import logic
+from autochip_lsp.explain import logic, terms
 from autochip_lsp.explain.circuit import Circuit, Kind, Statement, Variable
+from autochip_lsp.explain.terms import Term
 from autochip_lsp.verilog.elaboration import Elaboration
+from autochip_lsp.verilog.source import find
 
 Ast = Any
 """A symbol, statement or expression of slang's."""
@@ -45,6 +47,10 @@ class Symbols:
         """The part of hierarchical names that is not shown."""
         self.module = ""
         """The module being read."""
+        self.scope: dict[str, int] = {}
+        """The variables of its instance, by name."""
+        self.sites = 0
+        """How many have been read."""
         self._variables: dict[Ast, int] = {}
         self._statements: dict[Statement, int] = {}
 
@@ -52,6 +58,10 @@ class Symbols:
         if symbol not in self._variables:
             self._variables[symbol] = self.add(self._described(symbol))
         return self._variables[symbol]
+
+    def name(self, symbol: Ast) -> Term:
+        variable = self.variable(symbol)
+        return terms.name(variable, self.circuit.variables[variable].width)
 
     def add(self, variable: Variable) -> int:
         self.circuit.variables.append(variable)
@@ -77,28 +87,25 @@ class Symbols:
             raise Unsupported
         return self.statement(kind, node.sourceRange.start, node.sourceRange.end)
 
-    def misfit(self, statement: int, narrow: int | None) -> None:
-        self.circuit.misfits.add(statement)
-        if narrow is not None:
-            self.circuit.variables[narrow].too_narrow = True
-
-    def declare(self, symbol: Ast) -> int:
+    def declare(self, symbol: Ast) -> None:
         """For a net or variable of a module, which unlike a block's own can be probed."""
-        number = self.variable(symbol)
+        number = self.scope[symbol.name] = self.variable(symbol)
         variable, path, of = self.circuit.variables[number], str(symbol.hierarchicalPath), symbol.type.canonicalType
         if symbol.syntax is not None and symbol.syntax.parent is not None:
             whole = symbol.syntax.parent if symbol.syntax.kind.name == "Declarator" else symbol.syntax
             variable.declaration = self.statement_of("declaration", whole)
+            ranges = [*find(whole, "VariableDimension")]
+            named = (self.scope.get(n.identifier.valueText) for one in ranges for n in find(one, "IdentifierName"))
+            variable.sized_by = tuple(parameter for parameter in named if parameter is not None)
         # Icarus's versions number unnamed generate blocks differently, so a name through one may not compile.
         if "genblk" in variable.name or not _PROBEABLE.fullmatch(path) or variable.width > _MAX_PROBED_BITS:
-            return number
+            return
         if of.isIntegral:
             variable.parts = [(path, 0, variable.width)]
         elif of.isUnpackedArray and of.arrayElementType.isIntegral and of.fixedRange.width <= _MAX_PROBED_WORDS:
             left, step = of.fixedRange.left, -1 if of.fixedRange.left > of.fixedRange.right else 1
             starts = enumerate(range(0, variable.width, variable.word))
             variable.parts = [(f"{path}[{left + n * step}]", start, start + variable.word) for n, start in starts]
-        return number
 
     def _described(self, symbol: Ast) -> Variable:
         of, word = symbol.type.canonicalType, symbol.type.canonicalType

@@ -1,14 +1,15 @@
 """A recording as samples, and as the steps by which the circuit can be taken through them again."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from autochip_lsp.explain.circuit import Span
 from autochip_lsp.explain.comparisons import Check
 from autochip_lsp.explain.messages import expected_in
 from autochip_lsp.explain.observation import Observation
+from autochip_lsp.explain.terms import Span
 from autochip_lsp.explain.trace import ANY, Sample, agrees
 from autochip_lsp.judge.probe import Event
+from autochip_lsp.verilog.diagnostic import Place
 
 Values = list[tuple[Span, str]]
 
@@ -98,20 +99,20 @@ class _Builder:
             right = agrees(sample.values[name], wanted)
             # A difference that the testbench lets pass is under a guard, such as a valid flag.
             if wanted.strip(ANY) and (right or event.failing):
-                self._add(replace(sample, expected={name: wanted}, wrong={} if right else {name: check.place}))
+                self._add(sample, {name: wanted}, {} if right else {name: check.place})
 
     def report(self, event: Event, check: Check, messages: Sequence[str]) -> None:
         self._moment(event)
         sample = self._sample(event)
         names = [self.outputs[number].name for number in check.mentioned] or [output.name for output in self.outputs]
         expected = expected_in(messages, {name: sample.values[name] for name in names})
-        self._add(replace(sample, expected=expected, wrong=dict.fromkeys(expected or names, check.place)))
+        self._add(sample, expected, dict.fromkeys(expected or names, check.place))
 
     def passed(self, event: Event, check: Check) -> None:
         self._moment(event)
         sample = self._sample(event)
         names = [self.outputs[number].name for number in check.mentioned]
-        self._add(replace(sample, expected={name: sample.values[name] for name in names}))
+        self._add(sample, {name: sample.values[name] for name in names}, {})
 
     def _moment(self, event: Event) -> Moment:
         moments = self.stretch.moments
@@ -130,8 +131,9 @@ class _Builder:
             event.time, None if self.clock is None else event.cycle, dict(zip(self.names, values, strict=True))
         )
 
-    def _add(self, sample: Sample) -> None:
+    def _add(self, seen: Sample, wanted: dict[str, str], wrong: dict[str, Place]) -> None:
         """Checks that see the same values at one time make one sample."""
+        sample = Sample(seen.time, seen.cycle, seen.values, wanted, wrong)
         samples, shown = self.stretch.samples, self.stretch.shown
         if samples and samples[-1].time == sample.time and samples[-1].values == sample.values:
             last = samples[-1]
@@ -140,7 +142,7 @@ class _Builder:
                 kept, other = (last, sample) if name in last.wrong else (sample, last)
                 pairs = zip(kept.expected[name], other.expected[name], strict=True)
                 expected[name] = "".join(a if a != ANY else b for a, b in pairs)
-            samples[-1] = shown[-1] = replace(last, expected=expected, wrong={**sample.wrong, **last.wrong})
+            samples[-1] = shown[-1] = Sample(last.time, last.cycle, last.values, expected, {**wrong, **last.wrong})
             return
         if shown and shown[-1].time == sample.time and not (samples and samples[-1] is shown[-1]):
             shown.pop()

@@ -3,12 +3,24 @@
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
-from autochip_lsp.explain.circuit import Process, Site, Span
-from autochip_lsp.explain.machine import Evaluations, Machine, Outcome, Use
+from autochip_lsp.explain.circuit import Site
+from autochip_lsp.explain.evaluations import Evaluations, Outcome, Use
+from autochip_lsp.explain.machine import Change, Machine
+from autochip_lsp.explain.terms import Span
 
 UNSET = "unset"
 """The `bits` of the use that stands for a variable's never having been written."""
+
+
+class Run(NamedTuple):
+    """One evaluation, with all the values that it might have read."""
+
+    moment: int
+    site: Site
+    outcome: Outcome
+    values: Sequence[str]
 
 
 class _ByBit(int):
@@ -19,13 +31,15 @@ class _ByBit(int):
 
 class Tracer(Machine):
     def __init__(self, evaluations: Evaluations) -> None:
-        super().__init__(evaluations)
+        super().__init__(evaluations, Change(-1), {})
         self.moment = 0
         self.first: dict[int, int] = {}
         """The moment in which each use first ran."""
+        self.runs: list[list[Run]] = [[] for _ in self.circuit.statements]
+        """Of each statement."""
         self.causes: list[tuple[int, ...]] = []
         """For each variable: one set of uses for the whole of it, or one for each bit or word."""
-        self.kept = [0] * len(self.values)
+        self.kept = [0] * len(self.circuit.variables)
         """The choices that left each variable as it was."""
         for number, variable in enumerate(self.circuit.variables):
             unset = variable.initial in "xz" and number not in self.circuit.inputs
@@ -34,9 +48,11 @@ class Tracer(Machine):
 
     def why(self, span: Span) -> int:
         variable, start, end = span
-        causes, word = self.causes[variable], self.circuit.variables[variable].word
-        chosen = causes if len(causes) == 1 else causes[start // word : (end - 1) // word + 1]
-        return reduce(or_, chosen, self.kept[variable])
+        causes = self.causes[variable]
+        if len(causes) == 1:
+            return causes[0] | self.kept[variable]
+        word = self.circuit.variables[variable].word
+        return reduce(or_, causes[start // word : (end - 1) // word + 1], self.kept[variable])
 
     def set(self, values: Iterable[tuple[Span, str]]) -> None:
         values = list(values)
@@ -48,6 +64,11 @@ class Tracer(Machine):
     def evaluate(self, site: Site, why: int) -> tuple[Outcome, str | None, int]:
         outcome = self.evaluations.of(site, self.values)
         self.first.setdefault(outcome.use, self.moment)
+        self.runs[site.statement].append(Run(self.moment, site, outcome, tuple(self.values)))
+        self.evaluations.spend(3 + len(self.values) // 64)
+        # An index also decides which words are left as they were.
+        for index in site.indices:
+            self.passed_over([store[0] for store in outcome.stores], self.why((index, 0, len(self.values[index]))))
         why = own = why | 1 << outcome.use
         for span in outcome.live:
             why |= self.why(span)
@@ -59,26 +80,36 @@ class Tracer(Machine):
     def store(self, outcome: Outcome, bits: str, why: int) -> None:
         super().store(outcome, bits, why)
         for variable, start, end, offset in outcome.stores:
+            before = self._state(variable)
             self._blame(variable, start, end, int(why))
             if isinstance(why, _ByBit) and self.circuit.variables[variable].word == 1:
                 causes = self.causes[variable]
                 self.causes[variable] = causes[:start] + why.bits[offset : offset + end - start] + causes[end:]
+            if self._state(variable) != before:
+                self.awake |= self.readers[variable]
 
-    def state_of(self, variables: Sequence[int]) -> Sequence[object]:
-        return [(self.values[variable], self.causes[variable], self.kept[variable]) for variable in variables]
-
-    def cause(self, process: Process) -> int:
-        if process.event is None:
-            return 0
-        return reduce(
-            or_,
-            (self.why((e.variable, e.offset, e.offset + 1)) for e in process.edges),
-            self._mark(Use(process.event, (), "", None)),
-        )
+    def execute(self, number: int) -> None:
+        process, awake, why = self.processes[number], self.awake, 0
+        if process.event is not None:
+            why = self._mark(Use(process.event, (), "", None))
+            for variable, offset, _ in process.edges:
+                why |= self.why((variable, offset, offset + 1))
+        before = [self._state(variable) for variable in process.writes]
+        self.run(process.body, why)
+        self.awake = awake
+        # Unlike an `always` block, a continuous assignment is woken by its own result.
+        deaf = 0 if process.is_assignment else 1 << number
+        for variable, old in zip(process.writes, before, strict=True):
+            if self._state(variable) != old:
+                self.awake |= self.readers[variable] & ~deaf
 
     def passed_over(self, variables: Sequence[int], why: int) -> None:
         for variable in variables:
             self.kept[variable] |= why
+
+    def _state(self, variable: int) -> object:
+        """What has to change for its readers to wake."""
+        return self.values[variable], self.causes[variable], self.kept[variable]
 
     def _is_copy(self, outcome: Outcome) -> bool:
         live = outcome.live

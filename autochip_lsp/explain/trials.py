@@ -4,27 +4,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from autochip_lsp.explain import logic
+from autochip_lsp.explain.attempts import Attempts, Effect
 from autochip_lsp.explain.circuit import Edge, Process
-from autochip_lsp.explain.machine import Change, OutOfWork, Use
-from autochip_lsp.explain.replay import Effect, Replay, Seen
+from autochip_lsp.explain.evaluations import Use
+from autochip_lsp.explain.machine import Change
 from autochip_lsp.explain.trace import ANY
 from autochip_lsp.judge import Cancel
 
 _USES_TRIED = 6
 _OTHER_VALUES = 12
 _NARROW = 4
-_WORK_FOR_ONE = 25_000
 
 Trial = tuple[Change, int | None]
 """A change, and the first moment that it can affect."""
 
 
 def best_effects(
-    replay: Replay, failure: Seen, suspects: Mapping[int, Sequence[int]], work: int, cancel: Cancel
+    attempts: Attempts, suspects: Mapping[int, Sequence[int]], work: int, cancel: Cancel
 ) -> dict[int, Effect]:
-    """`suspects` has each statement's uses, both in the order in which to try them. They take turns until `work` ends."""
-    evaluations, effects = replay.evaluations, dict[int, Effect]()
-    plans = {statement: _Plan(replay, failure, statement, uses).trials() for statement, uses in suspects.items()}
+    """`suspects` has each statement's uses, both in the order to try them in. They take turns until `work` ends."""
+    evaluations, effects = attempts.evaluations, dict[int, Effect]()
+    plans = {statement: _Plan(attempts, statement, uses).trials() for statement, uses in suspects.items()}
     end = evaluations.work + work
     while plans:
         for statement, plan in list(plans.items()):
@@ -32,40 +32,36 @@ def best_effects(
                 return effects
             cancel.check()
             trial = next(plan, None)
-            evaluations.limit = evaluations.work + _WORK_FOR_ONE
-            try:
-                effect = replay.attempt(*trial, failure) if trial else Effect()
-            except OutOfWork:
-                effect, trial = Effect(), None
-            effects[statement] = max(effects.get(statement, effect), effect, key=_worth)
+            effect = attempts.effect(*trial) if trial else Effect()
+            if statement not in effects or effect.worth > effects[statement].worth:
+                effects[statement] = effect
             if trial is None or effect.perfect:
                 del plans[statement]
     return effects
 
 
-def _worth(effect: Effect) -> tuple[bool, bool, float, int, bool]:
-    return effect.perfect, effect.mends, effect.mended - effect.broken, effect.reach, effect.closer
-
-
 class _Plan:
-    def __init__(self, replay: Replay, failure: Seen, statement: int, uses: Sequence[int]) -> None:
-        self.replay, self.statement, self.uses = replay, statement, uses
-        self.circuit, self.all_uses = replay.observation.circuit, replay.evaluations.uses
-        sample = replay.stretch.samples[failure.sample]
-        self.actual = sample.values[failure.output]
-        wanted = zip(self.actual, sample.expected[failure.output], strict=True)
+    def __init__(self, attempts: Attempts, statement: int, uses: Sequence[int]) -> None:
+        self.replay, self.statement, self.uses = attempts.replay, statement, uses
+        self.circuit, self.all_uses = attempts.evaluations.circuit, attempts.evaluations.uses
+        self.actual = attempts.actual
+        wanted = zip(attempts.actual, attempts.expected, strict=True)
         self.expected = "".join(bit if want == ANY else want for bit, want in wanted)
 
     def trials(self) -> Iterator[Trial]:
         kind = self.circuit.statements[self.statement].kind
         if kind == "event":
-            process = next(process for process in self.circuit.processes if process.event == self.statement)
-            yield from ((Change(self.statement, edges=edges), None) for edges in self._other_edges(process))
+            timed = {n: one for n, one in enumerate(self.circuit.processes) if one.event == self.statement}
+            for edges in zip(*map(self._other_edges, timed.values()), strict=False):
+                yield Change(self.statement, edges=dict(zip(timed, edges, strict=True))), None
         elif kind == "declaration":
             target = self.all_uses[self.uses[0]].target
             if target is not None and self.circuit.variables[target].clocked:
                 yield Change(self.statement, zeroed=True), None
         else:
+            site, first = self.circuit.sites_of[self.statement][0], self.replay.tracer.runs[self.statement][0].moment
+            if kind == "assignment" and not site.deferred and self.circuit.processes[self.circuit.sites[site]].edges:
+                yield Change(self.statement, deferred=True), first
             # A value that one use should have had is soon tried, but says less than a rule for all of them.
             wide = len(self.all_uses[self.uses[0]].bits) > _NARROW
             one, every = self._for_uses(self.uses[:1], 0, 3), self._for_all_uses(kind)
@@ -79,12 +75,11 @@ class _Plan:
                 yield Change(self.statement, use, _always(value)), self.replay.tracer.first[use]
 
     def _for_all_uses(self, kind: str) -> Iterator[Trial]:
-        first = self.replay.tracer.first
-        ran = [number for number in first if self.all_uses[number].statement == self.statement]
-        since = min((first[number] for number in ran), default=None)
+        runs = self.replay.tracer.runs[self.statement]
+        since = runs[0].moment
         example = self.all_uses[self.uses[0]]
         functions: list[Callable[[str], str | None]] = []
-        if len(ran) > 1 and kind != "loop":
+        if len({run.outcome.use for run in runs}) > 1 and kind != "loop":
             functions.append(logic.inverted)
             if len(example.bits) == 1:
                 functions += [_always("1" if example.bits == "0" else "0")]
@@ -93,8 +88,6 @@ class _Plan:
         if kind == "assignment":
             functions.append(_always(None))
         yield from ((Change(self.statement, value=function), since) for function in functions)
-        if kind == "assignment" and example.target is not None and self.circuit.variables[example.target].clocked:
-            yield Change(self.statement, other_timing=True), since
 
     def _corrections(self, width: int) -> list[Callable[[str], str]]:
         """What would mend the output, if this value reached it unchanged or by addition."""
@@ -113,7 +106,7 @@ class _Plan:
         width = len(use.bits)
         if width <= 1:
             return [bit for bit in "01" if bit != use.bits]
-        same = [other.bits for other in self.all_uses[: len(self.replay.tracer.first)] if other.target == use.target]
+        same = [other.bits for other in self.all_uses if other.target == use.target]
         named = self.circuit.variables[use.target].names if use.target is not None else {}
         taken = list(dict.fromkeys([*named, *same]))
         near = [_added(1)(use.bits), _added(-1)(use.bits)]

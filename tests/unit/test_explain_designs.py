@@ -80,6 +80,33 @@ end
 assign q[1:0] = masked[1:0];
 assign q[3:2] = $signed(masked[3:2]) >>> 1;"""
 
+PIPELINE = """reg [15:0] part [0:3];
+reg [15:0] low, high;
+initial begin low = 0; high = 0; q = 0; part[0] = 0; part[1] = 0; part[2] = 0; part[3] = 0; end
+always @(posedge clk) begin
+    part[0] <= d + 16'd3;
+    part[1] <= {d[7:0], d[15:8]};
+    part[2] <= d ^ (d >> 3);
+    part[3] <= d * 16'd5;
+    low <= part[0] + part[1];
+    high <= part[2] + part[3];
+    q <= low ^ high;
+end"""
+TWO_HALVES = """wire [3:0] near, far;
+assign near = d + 4'd3;
+assign far = d >> 1;
+assign q = near ^ far;"""
+SCALED = """localparam STEP = 2;
+localparam LEAP = STEP * 2;
+localparam BITS = 4;
+wire [BITS-1:0] sum;
+assign sum = d + LEAP;
+assign q = sum;"""
+CHOSEN = """reg [3:0] held;
+always @(posedge clk)
+    held <= en ? d : 4'd0;
+assign q = held + 4'd1;"""
+
 
 @pytest.mark.parametrize(
     ("body", "right", "wrong"),
@@ -92,6 +119,8 @@ assign q[3:2] = $signed(masked[3:2]) >>> 1;"""
         (MEMORY, "d + 4'd1", "d + 4'd2"),
         (FUNCTION, "= bits[3 - i]", "= ~bits[3 - i]"),
         (GATES, ">>> 1", ">> 1"),
+        (TWO_HALVES, "assign far", "assign near"),
+        (CHOSEN, "reg [3:0] held", "reg [2:0] held"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )
@@ -99,6 +128,89 @@ def test_the_faulty_line_is_the_first_suspect(tmp_path, body, right, wrong):
     suspect = explained(tmp_path, body, right, wrong).failures[0].suspects[0]
     assert wrong in suspect.text
     assert suspect.place.file.read_text()[suspect.start : suspect.end] == suspect.text
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("part[0] + part[1]", "part[0] - part[1]"),
+        ("part[2] + part[3]", "part[2] + part[0]"),
+        ("high <= part[2] + part[3]", "high <= part[2]"),
+        ("{d[7:0], d[15:8]}", "{d[15:8], d[7:0]}"),
+        ("d >> 3", "d >> 2"),
+        ("q <= low ^ high", "q <= low ^ low"),
+    ],
+)
+def test_a_datapath_that_is_never_right_is_blamed_where_an_edit_cures_it(tmp_path, right, wrong):
+    assert wrong in explained(tmp_path, PIPELINE, right, wrong, width=16).failures[0].suspects[0].text
+
+
+def test_an_edit_applies_to_every_instance_of_its_module(tmp_path):
+    part = """module part (input a, input b, input carried, output sum, output carry);
+wire odd = a ^ b;
+assign sum = odd ^ carried;
+assign carry = (a & b) | (odd & carried);
+endmodule"""
+    body = """wire [8:0] c;
+assign c[0] = en;
+for (genvar i = 0; i < 8; i++) part stage (d[i], d[7 - i], c[i], q[i], c[i + 1]);"""
+    explanation = explained(tmp_path, body, "odd & carried", "odd & a", width=8, neighbour=part)
+    assert "odd & a" in explanation.elsewhere.text
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("STEP = 2", "STEP = 3"), ("BITS = 4", "BITS = 3")])
+def test_a_parameter_is_suspected_through_other_parameters_and_through_widths(tmp_path, right, wrong):
+    suspects = explained(tmp_path, SCALED, right, wrong).failures[0].suspects
+    assert wrong in [suspect.text for suspect in suspects[:3]]
+
+
+def test_an_output_is_undriven_because_its_assignment_names_another(tmp_path):
+    body = "logic [3:0] spare;\nassign q = d + 4'd1;"
+    suspects = explained(tmp_path, body, "assign q", "assign spare").failures[0].suspects
+    assert [suspect.text for suspect in suspects] == ["assign spare = d + 4'd1;", "output logic [3:0] q"]
+
+
+def test_a_shift_register_is_not_too_narrow_for_the_bit_that_it_drops(tmp_path):
+    body = "reg [3:0] last = 0;\nalways @(posedge clk) last <= {last, en};\nassign q = last * last + d * d;"
+    suspects = explained(tmp_path, body, "last * last + d * d", "last").failures[0].suspects
+    assert "reg [3:0] last = 0;" not in [suspect.text for suspect in suspects[:2]]
+
+
+def test_a_word_that_was_not_written_leads_to_the_address(tmp_path):
+    body = "wire [1:0] at = d[1:0] + 2'd1;\n" + MEMORY.replace("words[d[1:0]]", "words[at]")
+    assert "2'd2" in explained(tmp_path, body, "2'd1", "2'd2").failures[0].suspects[0].text
+
+
+def test_a_result_that_is_flagged_too_soon_after_a_long_wait_is_blamed_on_the_timing(tmp_path):
+    module = """// Adds up four words.
+module total (input clk, input rst, input [7:0] d, output reg [7:0] sum, output reg ready);
+    reg [2:0] taken;
+    always @(posedge clk)
+        if (rst) begin
+            sum <= 0;
+            taken <= 0;
+            ready <= 0;
+        end else begin
+            sum <= sum + d;
+            taken <= taken + 3'd1;
+            ready <= taken == 3'd2;
+        end
+endmodule"""
+    testbench = """module tb;
+    reg clk = 0, rst = 1; reg [7:0] d = 13; wire [7:0] sum; wire ready;
+    total dut (clk, rst, d, sum, ready);
+    always #5 clk = ~clk;
+    always @(negedge clk) if (!rst) d <= d + 22;
+    initial begin
+        #1002 rst = 0;
+        while (!ready) #10;
+        if (sum !== 8'd184) $display("FAILED"); else $display("PASSED");
+        #50 $finish;
+    end
+endmodule"""
+    judge = judge_of(write(tmp_path, {"total.sv": module, "total_tb.sv": testbench}))
+    suspects = explain(judge, None, judge.check()).failures[0].suspects
+    assert "ready <= taken == 3'd2;" in [suspect.text for suspect in suspects[:2]]
 
 
 @pytest.mark.parametrize(
