@@ -22,13 +22,12 @@ export class User {
       try {
         await this.page.keyboard.press("F1");
         await this.page.locator(".quick-input-box input").fill(`>${title}`, { timeout: 5000 });
-        await row.waitFor({ timeout: 5000 });
-        break;
+        await row.click({ timeout: 5000 });
+        return;
       } catch (error) {
         if (Date.now() > deadline) throw error;
       }
     }
-    await row.click();
   }
 
   async pick(label: string): Promise<void> {
