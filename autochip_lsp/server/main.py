@@ -77,8 +77,15 @@ class Server(LanguageServer):
         self._session = self._session or asyncio.ensure_future(self._load())
         return self._session.result() if self._session.done() else await asyncio.shield(self._session)
 
+    def _forget_finished(self) -> None:
+        """pygls keeps a future for every notification, and with it a few kilobytes for each keystroke."""
+        futures = self.protocol._request_futures
+        for key in [key for key, future in futures.items() if future.done()]:
+            del futures[key]
+
     def _feature(self, handler: str) -> Callable[[Any], Awaitable[Any]]:
         async def handle(params: Any) -> Any:
+            self._forget_finished()
             session = await self._loaded()
             result = _named(handler)(session, params)
             return await result if inspect.isawaitable(result) else result
