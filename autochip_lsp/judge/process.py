@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Limit = Literal["time", "memory", "output", "disk", "stall"]
 _TICK = 0.02
 _DISK_FACTOR = 32
+_NICENESS = 7
 _KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 # What vvp prints when SIGINT pauses it and the end of its input lets it go on.
 _PAUSE = re.compile(
@@ -76,7 +77,7 @@ def run(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 bufsize=0,
-                start_new_session=True,
+                process_group=0,
             )
         except OSError as error:
             raise SetupError(
@@ -212,6 +213,10 @@ def _watched(child: _Child) -> Iterator[None]:
     pid = child.process.pid
     tell_janitor(pid, True)
     _cap_in_the_kernel(pid, child.limits)
+    if sys.platform != "win32":
+        # Below us, so that a keystroke or a reply never waits for a core.
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
     with _changed:
         _children.add(child)
         if _watchdog is None:

@@ -5,6 +5,7 @@ The engine is imported after `initialize` has been answered, so a handler is nam
 
 import argparse
 import asyncio
+import gc
 import importlib
 import inspect
 import logging
@@ -71,6 +72,9 @@ class Server(LanguageServer):
     async def _load(self) -> Any:
         names = dict.fromkeys(h.partition(".")[0] for h in (*(h for h, _ in FEATURES.values()), *COMMANDS.values()))
         await asyncio.to_thread(lambda: [importlib.import_module(f"autochip_lsp.server.{name}") for name in names])
+        # A full collection of what has been imported takes longer than several keystrokes do.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
         return _named("session.Session")(self)
 
     async def _loaded(self) -> Any:
@@ -114,5 +118,6 @@ def main() -> None:
     # Below WARNING pygls logs whole messages, and `initialize` may carry keys.
     logging.basicConfig(level=logging.WARNING, stream=sys.stderr)
     # A keystroke has to win the interpreter from a search several times; at the default, each wait is 5 ms.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     Server().start_io()
+    gc.unfreeze()  # or pyslang reports all that was frozen as leaked
