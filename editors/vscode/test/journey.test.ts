@@ -248,7 +248,13 @@ void test("from a mismatch to a file that passes", async (journey) => {
     const action = page.locator(".action-widget .monaco-list-row", { hasText: "strength" });
     await action.hover({ force: true });
     await action.click();
-    await user.notification(/catches|caught/).waitFor();
+    await page.locator(".squiggly-hint").first().waitFor({ state: "attached" });
+    // VS Code pops up only three notifications in quick succession, and files the rest away.
+    await user.palette("Notifications: Show Notifications");
+    await user
+      .notification(/catches|caught/)
+      .first()
+      .waitFor();
     await user.clearNotifications();
   });
 
