@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,22 @@ def no_account(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.setenv("AUTOCHIP_CONFIG", str(tmp_path_factory.getbasetemp() / "no-config.toml"))
+
+
+@pytest.fixture
+def busy_machine(monkeypatch):
+    """From the call on, each simulation waits so many seconds for a core."""
+
+    def begin(seconds):
+        start = subprocess.Popen
+
+        def late(command, **options):
+            waiting = ["sh", "-c", 'sleep "$0"; exec "$@"', str(seconds)] if Path(command[0]).name == "vvp" else []
+            return start([*waiting, *command], **options)
+
+        monkeypatch.setattr(subprocess, "Popen", late)
+
+    return begin
 
 
 def _lacking(what):

@@ -12,7 +12,7 @@ from autochip_lsp.judge.batch_stream import shifted
 from autochip_lsp.judge.batch_twin import Twin, find_twin
 from autochip_lsp.judge.batch_variant import TRACE, Harness, Run
 from autochip_lsp.judge.cancel import Cancel
-from autochip_lsp.judge.checks import Watch
+from autochip_lsp.judge.checks import rewritten
 from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.messages import read_messages
 from autochip_lsp.judge.program import unconfined_call
@@ -40,7 +40,7 @@ class Screen:
         self._neighbours = sorted(set(self._project.units) - self._project.bench_modules)
         ports = self._project.interface_of(self._project.design.name)
         self._outputs = [name for name in ports.names("output") if name.isidentifier()] if ports else []
-        # Copies that wait for an output that never comes can only be ended by the clock on the wall.
+        # Copies that wait for an output that never comes can only be ended by a limit on their time.
         self._usual_seconds = 0.0 if verdict.status == "timeout" else verdict.seconds
         self._way: Twin | Copies | None = find_twin(self._project)
         if self._way is not None and not (
@@ -123,8 +123,10 @@ class Screen:
                 limit = run.finished.limit
                 if not (limit or run.finished.code) or (limit in ("time", "output") and isinstance(way, Copies)):
                     outcomes = way.read(run, numbers, trial)
-                    if guarded or not limit or any(outcomes):
+                    if not limit or any(outcomes) or (guarded and not self._usual_seconds):
                         return dict(zip(numbers, outcomes, strict=True))
+                    if guarded:  # no copy ended, though the example does: one slow variant may hold up the others
+                        break
                 elif guarded or limit != "stall":
                     break
                 self._guarded = guarded = True
@@ -155,7 +157,7 @@ class Screen:
         # Never elaborated: it only brings in the files that the variants need.
         uses = " ".join(f"{name} u{n} ();" for n, name in enumerate(needs))
         files = project.files(f"{outside}\nmodule {project.design.name}; {uses} endmodule")
-        with self._simulator.build(Watch(changes=harness.changes).apply(files), cancel, harness.beside + beside) as b:
+        with self._simulator.build(rewritten(files, dict(harness.changes)), cancel, harness.beside + beside) as b:
             if not b.ok:
                 errors = [m for m in read_messages(b.compiled.output, True) if m.severity == "error"]
                 # After a syntax error, the compiler may find fault with any variant that follows.
@@ -163,7 +165,7 @@ class Screen:
                 return {int(found[1]) for m in errors if (found := batch_variant.NUMBER.search(m.file))}
             if self._judge.confined and unconfined_call(b.program):
                 return set()
-            finished = b.run(seconds=b.compiled.seconds * 2 + seconds if seconds else _RUN_SECONDS)
+            finished = b.run(work_seconds=b.compiled.work_seconds * 2 + seconds if seconds else _RUN_SECONDS)
             trace = b.run_folder / TRACE
             return Run(finished, trace.read_bytes() if trace.exists() else b"")
 

@@ -5,7 +5,7 @@ a check under `if (valid)` may never run; a `wait (done)` may never return. So t
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -54,17 +54,7 @@ class Watch:
     """Whether the sites are all the checks that there are."""
 
     def apply(self, files: FileSet) -> FileSet:
-        watched = dict(self.changes)
-
-        def rewritten(text: str) -> str:
-            spans = [span for span in lexical.modules(text) if span.name in watched]
-            text = edits.apply(text, [edits.Edit(span.start, span.end, watched[span.name]) for span in spans])
-            for old, new in self.pieces:
-                text = text.replace(old, new)
-            return text
-
-        changed = watched or self.pieces
-        return replace(files, texts={path: rewritten(text) for path, text in files.texts.items()}) if changed else files
+        return rewritten(files, dict(self.changes), self.pieces)
 
     @property
     def beside(self) -> Beside:
@@ -100,6 +90,21 @@ class Watch:
             elif len(numbers) == 4 and int(number) < len(self.sites):
                 tallies.append(Tally(*self.sites[int(number)], numbers[0], numbers[1], bool(numbers[2]), numbers[3]))
         return _MARK.sub("", output), tallies, errors
+
+
+def rewritten(files: FileSet, modules: Mapping[str, str], pieces: Sequence[tuple[str, str]] = ()) -> FileSet:
+    """With new texts for the named modules, and each of the `pieces` replaced wherever it stands."""
+
+    def changed(text: str) -> str:
+        spans = [span for span in lexical.modules(text) if span.name in modules]
+        text = edits.apply(text, [edits.Edit(span.start, span.end, modules[span.name]) for span in spans])
+        for old, new in pieces:
+            text = text.replace(old, new)
+        return text
+
+    if not modules and not pieces:
+        return files
+    return replace(files, texts={path: changed(text) for path, text in files.texts.items()})
 
 
 def watch_checks(project: Project) -> Watch:

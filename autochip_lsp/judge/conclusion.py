@@ -73,7 +73,7 @@ def conclude(project: Project, settings: Settings, run: Finished, watch: Watch, 
             verdict = Verdict("pass", 1.0, 0, reading.samples, _reservations(project, reading, blind), reading.outputs)
     if len(output) > _KEPT_OUTPUT:
         output = f"{output[: _KEPT_OUTPUT // 2]}\n[...]\n{output[-_KEPT_OUTPUT // 2 :]}"
-    return replace(verdict, simulator_output=output, seconds=run.seconds)
+    return replace(verdict, simulator_output=output, seconds=run.work_seconds)
 
 
 def place_named(project: Project, name: str, line: int) -> Place:

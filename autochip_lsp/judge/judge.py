@@ -166,7 +166,7 @@ class Judge:
         return can_report_a_pass(self.project)
 
     @cached_property
-    def _seconds(self) -> float | None:
+    def _work_seconds(self) -> float | None:
         """A testbench with no $finish either runs out of events soon or never ends."""
         return None if has_an_end(self.project) else self.settings.stall_seconds * 2
 
@@ -204,7 +204,7 @@ class Judge:
             cure = f"Read {project.drafted.name}, then delete its mark." if project.drafted else "Run AutoChip's Check."
             message = f"Not simulated by itself, since {task} could write outside the scratch folder. {cure}"
             return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
-        verdict = conclude(project, self.settings, build.run(seconds=self._seconds), watch, own)
+        verdict = conclude(project, self.settings, build.run(work_seconds=self._work_seconds), watch, own)
         if verdict.passed and not self._compares:
             message = "The testbench prints a pass without comparing anything. Add checks, or confirm it with @pass."
             verdict = refusal("no-verdict", Diagnostic(design.place, "error", "no-verdict", message))

@@ -40,6 +40,8 @@ class Limits:
     """How many programs may run at once, this one included. 0 is the number of cores."""
     stall_seconds: float = 0
     """For vvp: processor time for which simulated time may stand still. 0 does not look."""
+    work_seconds: float | None = None
+    """A limit on processor time. An estimate of how long a run needs goes here, so that it holds on a busy machine."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Finished:
     output: str
     """Standard output and standard error, in the order written."""
     seconds: float
+    """On the clock."""
+    work_seconds: float
+    """Processor time, or on Windows the clock's."""
     limit: Limit | None = None
     stopped: bool = False
     """The caller's `until` ended it."""
@@ -90,7 +95,7 @@ def run(
     output = bytes(child.output)
     text = (_PAUSE.sub(b"", output) if child.asked else output).decode("utf-8", "replace").replace("\r\n", "\n")
     limit = child.limit or _limit_of_the_system(process.returncode, text)
-    return Finished(process.returncode, text, time.monotonic() - child.started, limit, stopped)
+    return Finished(process.returncode, text, time.monotonic() - child.started, child.work, limit, stopped)
 
 
 def _limit_of_the_system(code: int, output: str) -> Limit | None:
@@ -118,6 +123,8 @@ class _Child:
     ticks: bytes = b""
     moved: float = 0
     """Processor time at which simulated time was last seen to have moved."""
+    work: float = 0
+    """Processor time in all, once it has ended."""
 
     def read(self, until: Callable[[bytes], bool] | None) -> bool:
         assert self.process.stdout is not None
@@ -130,6 +137,15 @@ class _Child:
                 self.kill(None)
                 return True
         return False
+
+    def wait(self) -> None:
+        if sys.platform != "win32":
+            with contextlib.suppress(ChildProcessError):  # whoever started us ignores SIGCHLD
+                _, status, usage = os.wait4(self.process.pid, 0)
+                self.process.returncode, self.work = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+                return
+        self.process.wait()
+        self.work = time.monotonic() - self.started
 
     def kill(self, limit: Limit | None) -> None:
         self.limit = self.limit or limit
@@ -150,12 +166,15 @@ class _Child:
             self.measured = age + 0.1
             with contextlib.suppress(psutil.Error, OSError):
                 family = self._family()
-                if sum(member.memory_info().rss for member in family) > self.limits.memory_mb * 2**20:
+                used = sum(family[0].cpu_times()[:2])
+                if self.limits.work_seconds and used > self.limits.work_seconds:
+                    self.kill("time")
+                elif sum(member.memory_info().rss for member in family) > self.limits.memory_mb * 2**20:
                     self.kill("memory")
                 elif age > 0.5 and _size(self.folder) > self.limits.output_mb * _DISK_FACTOR * 2**20:
                     self.kill("disk")
                 elif self.limits.stall_seconds and sys.platform == "linux":
-                    self._look_for_stall(sum(family[0].cpu_times()[:2]))
+                    self._look_for_stall(used)
 
     def _family(self) -> "list[psutil.Process]":
         import psutil
@@ -229,7 +248,7 @@ def _watched(child: _Child) -> Iterator[None]:
         child.kill(None)
         raise
     finally:
-        child.process.wait()
+        child.wait()
         with _changed:
             _children.discard(child)
         tell_janitor(pid, False)

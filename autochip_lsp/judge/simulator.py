@@ -131,7 +131,7 @@ class Build:
         self,
         plusargs: Sequence[str] = (),
         dump: bool = False,
-        seconds: float | None = None,
+        work_seconds: float | None = None,
         until: Callable[[bytes], bool] | None = None,
     ) -> Finished:
         """The output has the user's file names and lines. Waveforms are only written with `dump`."""
@@ -143,7 +143,7 @@ class Build:
             "-vcd" if dump else "-none",
             *plusargs,
         ]
-        seconds = min(seconds or settings.simulate_seconds, settings.simulate_seconds)
-        limits = Limits(seconds, settings.memory_mb, settings.output_mb, settings.jobs, settings.stall_seconds)
+        caps = settings.simulate_seconds, settings.memory_mb, settings.output_mb
+        limits = Limits(*caps, settings.jobs, settings.stall_seconds, work_seconds)
         finished = process.run(command, self.run_folder, limits, self.cancel, until)
         return replace(finished, output=self.stage.translate(finished.output))

@@ -42,7 +42,7 @@ class Verdict:
     compiler_output: str = ""
     simulator_output: str = ""
     seconds: float = 0.0
-    """Spent simulating."""
+    """Processor time spent simulating, so that what is planned by it does not change with the machine's load."""
 
     @property
     def passed(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from autochip_lsp.judge import Cancel, Judge
-from autochip_lsp.judge.checks import Watch
+from autochip_lsp.judge.checks import rewritten
 from autochip_lsp.judge.simulator import Beside
 from autochip_lsp.repair.signals import COMPARISONS
 from autochip_lsp.repair.stimulus import output_signals, places_of
@@ -59,7 +59,7 @@ def _escapes_a_check(judge: Judge, module: str, cancel: Cancel | None) -> bool:
         function note(input integer n, input result); begin seen[n] = 1; note = result; end endfunction
         final $display("@@autochip compared %b", &seen);
         endmodule"""
-    files = Watch(changes=tuple(changes.items())).apply(project.files(module))
+    files = rewritten(project.files(module), changes)
     with judge.simulator.build(files, cancel, Beside(probe, ("autochip_compared",))) as build:
         return build.ok and "@@autochip compared 0" in build.run().output
 

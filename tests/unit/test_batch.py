@@ -1,5 +1,7 @@
 """Screening many variants in one run gives what judging each alone would."""
 
+from dataclasses import replace
+
 import pytest
 from support.projects import BAD, GOOD, TESTBENCH, counter, judge_of
 
@@ -76,3 +78,18 @@ def test_a_copy_that_waits_for_ever_is_given_up(tmp_path):
     stuck = GOOD.replace("q + 4'd1", "4'd0")
     good, never = screen_of(tmp_path, "copies", waiting).run([GOOD, stuck], Trial())
     assert good.clean and not (never and never.clean)
+
+
+def test_no_variant_is_lost_when_the_machine_becomes_busy(tmp_path, busy_machine):
+    screen = screen_of(tmp_path, "copies")
+    busy_machine(1.2)
+    good, bad = screen.run([GOOD, BAD], Trial())
+    assert good.clean and not bad.clean
+
+
+def test_a_batch_that_needs_more_time_than_its_estimate_is_split(tmp_path):
+    judge = judge_of(counter(tmp_path, BAD, PLAIN.replace("(40)", "(2500)")))
+    screen = Screen(judge, BAD, replace(judge.check(), seconds=1e-6))
+    *bad, good = screen.run([BAD] * 39 + [GOOD], Trial())
+    assert screen.method == "copies" and all(bad)
+    assert good.clean

@@ -162,3 +162,11 @@ def test_no_icarus(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SetupError, match="Install it with"):
         judge_of(counter(tmp_path))
+
+
+def test_waiting_for_a_core_is_not_held_against_a_testbench_with_no_finish(tmp_path, busy_machine):
+    ending = TESTBENCH.replace("always #5", "initial repeat (200) #5").replace("$finish;", "")
+    judge = judge_of(counter(tmp_path, GOOD, ending), stall_seconds=0.3)
+    busy_machine(1.0)
+    verdict = judge.check()
+    assert verdict.passed and verdict.seconds < 1.0
