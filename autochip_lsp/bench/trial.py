@@ -13,12 +13,10 @@ from autochip_lsp.bench.results import Charge, Result, total
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.cancel import in_thread
-from autochip_lsp.models import Entry, Recording, Request, Rung, Usage
-from autochip_lsp.models.exchange import estimate_usage
+from autochip_lsp.models import Entry, Recording, Rung, Usage
 from autochip_lsp.search import events
 from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.search.outcome import Outcome
-from autochip_lsp.search.prompts import conversation
 from autochip_lsp.search.record import Record
 from autochip_lsp.search.tree import LOCAL, Candidate
 
@@ -69,10 +67,6 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
     charges = meter.charges
     if arm.replay:
         used = [(entry, notes.used.get((entry.depth, entry.index))) for entry in entries]
-        if arm.replay.final:
-            # Both models' replies answer the spec alone, so that is the prompt that they cost.
-            spec = estimate_usage(Request(conversation(judge.project, ()), 0), 0).input_tokens
-            used = [(e, e.usage or replace(usage, input_tokens=spec)) for e, usage in used if usage]
         charges = [charge_of(entry, usage, arm.settings) for entry, usage in used if usage]
     proposal = outcome.proposal
     result = Result(

@@ -151,7 +151,7 @@ def test_a_replayed_ladder_asks_the_strong_model_only_for_what_repair_leaves(sui
         ("local-repair", False),
         ("replay:gpt-4o", True),
     ]
-    assert c["input_tokens"] == 2 * a["input_tokens"]
+    assert c["input_tokens"] > 2 * a["input_tokens"], "the second prompt has the feedback too"
     assert a["steps"] and a["stimulus"] == "fresh" and "4'd1" in a["module"]
     assert a["cost_usd"] == pytest.approx((a["input_tokens"] * 0.25 + a["output_tokens"] * 1.25) / 1e6)
     assert (found["solved"], found["arms"][0]["needed_strong_model"], found["cost_estimated"]) == (3, 1, True)
