@@ -10,7 +10,7 @@ from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.judge.verdict import refusal
-from autochip_lsp.models import Budget, Model, ProviderError, Request, Reservation, Rung
+from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
 from autochip_lsp.repair import Repair, Repairer
 from autochip_lsp.search import events
 from autochip_lsp.search.appraisal import Appraiser
@@ -21,6 +21,7 @@ from autochip_lsp.search.outcome import Outcome, StopReason
 from autochip_lsp.search.prompts import Turn, conversation
 from autochip_lsp.search.readiness import require_ready
 from autochip_lsp.search.review import propose, weakness
+from autochip_lsp.search.round import play_round
 from autochip_lsp.search.schedule import Schedule
 from autochip_lsp.search.standing import explanation_applied
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
@@ -235,57 +236,30 @@ class Search:
     async def _round(
         self, model: Model, request: Request, reservations: list[Reservation], parent: Candidate | None
     ) -> None:
-        """Raises a `ProviderError` that is fatal, or that every request met."""
-        tasks = [
-            asyncio.create_task(self._attempt(model, replace(request, index=index), reservation, parent))
-            for index, reservation in enumerate(reservations)
-        ]
-        lost: list[ProviderError] = []
+        names = [f"iter{request.depth}/response{index}" for index in range(len(reservations))]
+
+        async def ask(index: int) -> Reply:
+            return await self._purse.ask(names[index], model, replace(request, index=index), reservations[index])
+
+        async def take(index: int, reply: Reply) -> None:
+            with self._local.paused():
+                candidate = await self._appraiser.appraise(
+                    names[index], model.name, request.depth, parent.id if parent else None, reply
+                )
+                self._add(candidate)
+                if not candidate.repeats:
+                    self._local.offer(candidate)
+
         self._appraiser.race_against(self._tree.best())
         if model.host and not (self._depth or self._paper):
             self._appraiser.rehearse()
         try:
-            async with self._local.in_background():
-                for attempt in asyncio.as_completed(tasks):
-                    try:
-                        await attempt
-                    except ProviderError as error:
-                        lost.append(error)
-                        if error.fatal:
-                            await self._finish_judging(tasks)
-                            raise
+            lost = await play_round(len(names), ask, take, self._local.in_background())
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             await self._appraiser.rest()
             self._purse.release(reservations)
-        if len(lost) == len(tasks):
-            raise lost[0]
         for text in dict.fromkeys(str(error) for error in lost if error.kind != "no-reply"):
             self._emit(events.Notice(f"A request was lost, and the round went on without it. {text}"))
-
-    async def _finish_judging(self, tasks: list[asyncio.Task[None]]) -> None:
-        """Drop the requests that are still out, but not the replies that have been paid for."""
-        for task in tasks:
-            if task.get_name() != "judging":
-                task.cancel()
-        await asyncio.wait(tasks)
-
-    async def _attempt(
-        self, model: Model, request: Request, reservation: Reservation, parent: Candidate | None
-    ) -> None:
-        name = f"iter{request.depth}/response{request.index}"
-        reply = await self._purse.ask(name, model, request, reservation)
-        if task := asyncio.current_task():
-            task.set_name("judging")
-        with self._local.paused():
-            candidate = await self._appraiser.appraise(
-                name, model.name, request.depth, parent.id if parent else None, reply
-            )
-            self._add(candidate)
-            if not candidate.repeats:
-                self._local.offer(candidate)
 
     async def _suffices(self, text: str) -> bool:
         with self._local.paused():
