@@ -41,7 +41,7 @@ class Suspect:
     """Its share of the suspicion, from 0 to 1."""
 
     def as_json(self) -> dict[str, object]:
-        return {**_place_json(self.place), "module": self.module, "text": self.text, "score": round(self.score, 3)}
+        return {**self.place.as_json(), "module": self.module, "text": self.text, "score": round(self.score, 3)}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Failure:
             "message": self.message,
             "pattern": self.pattern and {"kind": self.pattern.kind, "sentence": self.pattern.sentence},
             "suspects": [suspect.as_json() for suspect in self.suspects],
-            "check": self.check and _place_json(self.check),
+            "check": self.check and self.check.as_json(),
             "window": self.window.as_json(),
         }
 
@@ -154,13 +154,3 @@ class Explanation:
 
 def _quoted(suspect: Suspect, characters: int) -> str:
     return shortened(" ".join(lexical.without_comments(suspect.text).split()), characters)
-
-
-def _place_json(place: Place) -> dict[str, object]:
-    return {
-        "file": str(place.file),
-        "line": place.line,
-        "column": place.column,
-        "end_line": place.end_line,
-        "end_column": place.end_column,
-    }

@@ -40,9 +40,9 @@ def errors_without_module(simulator: Simulator, cancel: Cancel | None) -> list[D
     if "`if" in stub:
         stub, usable = f"module {design.name}; endmodule", False
     stub += lexical.blank(design.module) if design.module else ""
-    files = project.files(stub)
     # Files that only the user's module needs are still parsed, as a candidate will need them too.
-    files = replace(project.files(), texts={**project.files().texts, design.path: files.texts[design.path]})
+    own = project.files()
+    files = replace(own, texts={**own.texts, design.path: project.files(stub).texts[design.path]})
     with simulator.build(files, cancel) as build:
         errors = [d for d in build.diagnostics if d.severity == "error" and not build.compiled.limit]
     if any(in_module(project, d.place, design.module) for d in errors):

@@ -31,6 +31,9 @@ class Place:
         first = start + len(content) - len(content.lstrip())
         return Place.of_span(file, text, first, first + len(content.strip()))
 
+    def as_json(self) -> dict[str, object]:
+        return vars(self) | {"file": str(self.file)}
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -41,13 +44,8 @@ class Diagnostic:
     related: tuple[tuple[Place, str], ...] = ()
 
     def as_json(self) -> dict[str, object]:
-        place = self.place
         return {
-            "file": str(place.file),
-            "line": place.line,
-            "column": place.column,
-            "end_line": place.end_line,
-            "end_column": place.end_column,
+            **self.place.as_json(),
             "severity": self.severity,
             "code": self.code,
             "message": self.message,
