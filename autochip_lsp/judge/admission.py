@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections import deque
 from dataclasses import replace
 
 from autochip_lsp.judge.cancel import Cancel
@@ -18,14 +19,21 @@ class Admission:
         self.simulator, self.project = simulator, simulator.project
         self.gate = Gate(self.project)
         self._allowed: set[Finding] | None = None
+        self._admitted: deque[str] = deque(maxlen=16)
+        """The last modules with no objection. One that passes comes again, for each fresh stream."""
 
     def objections(self, module: str, cancel: Cancel | None = None) -> list[Finding]:
         """What the candidate does that the user's own module does not."""
+        if module in tuple(self._admitted):
+            return []
         if self._allowed is None:
             own = self._findings(self.project.design.module, cancel)
             # That the user's module has a syntax error excuses nothing.
             self._allowed = {finding for finding in own if finding.reason != UNREADABLE}
-        return list(dict.fromkeys(found for found in self._findings(module, cancel) if found not in self._allowed))
+        objections = [found for found in dict.fromkeys(self._findings(module, cancel)) if found not in self._allowed]
+        if not objections:
+            self._admitted.append(module)
+        return objections
 
     def diagnostic(self, module: str, finding: Finding) -> Diagnostic:
         design = self.project.design

@@ -74,7 +74,8 @@ class Screen:
     def run(self, modules: Sequence[str], trial: Trial, cancel: Cancel | None = None) -> list[Outcome | None]:
         """An outcome for each module; None for one that does not compile, or hangs."""
         if self._way is None:
-            return [_outcome(self._judge.verdict(module, cancel, shifted(trial.stream))) for module in modules]
+            stream = shifted(self._project, trial.stream)
+            return [_outcome(self._judge.verdict(module, cancel, stream)) for module in modules]
         groups: dict[str, dict[int, tuple[str, list[str]]]] = defaultdict(dict)
         for number, module in enumerate(modules):
             outside, text, names = batch_variant.split(module)

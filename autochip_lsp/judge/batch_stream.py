@@ -1,18 +1,21 @@
 """Other random streams for a testbench, without editing it."""
 
+from autochip_lsp.design.project import Project
 from autochip_lsp.judge.simulator import Beside
 
 FRESH_STREAMS = (10_007, 23_456)
 """Far enough from the stock stream, and from each other, that an ordinary testbench's draws do not overlap."""
 
 
-def shifted(stream: int) -> Beside:
+def shifted(project: Project, stream: int) -> Beside:
     """A root that takes this many numbers from `$random` and `$urandom` at time 0. Stream 0 is the stock one."""
     if not stream:
         return Beside()
+    # The draws take longer than most testbenches do, so a generator that no file names is left alone.
+    named = [name for name in ("$random", "$urandom") if any(name in text for text in project.texts.values())]
     text = f"""module autochip_stream;
         integer drawn;
-        initial repeat ({stream}) begin drawn = $random; drawn = $urandom; end
+        initial repeat ({stream}) begin {" ".join(f"drawn = {name};" for name in named)} end
         endmodule"""
     return Beside(text, ("autochip_stream",))
 

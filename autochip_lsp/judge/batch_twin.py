@@ -34,7 +34,7 @@ class _Wire:
 class Twin:
     def __init__(self, project: Project, host: str, instance: Instance, wires: list[_Wire]) -> None:
         self._host, self._instance, self._wires = host, instance, wires
-        self._design = project.design.name
+        self._project, self._design = project, project.design.name
         self._inputs = [wire for wire in wires if wire.direction == "input" and wire.ours]
         self._outputs = [wire for wire in wires if wire.direction == "output" and wire.ours]
         self._source = source = parse(project.text_of(host))
@@ -81,7 +81,8 @@ class Twin:
         changes = [edits.Edit(*self._place, ""), edits.Edit(end, end, "\n".join(["", *lines, ""]))]
         for start, stop in self.checks:
             changes += [edits.Edit(start, start, "begin autochip_sample; "), edits.Edit(stop, stop, " end ")]
-        return Harness(((self._host, edits.apply(self._source.text, changes)),), shifted(trial.stream))
+        host = self._host, edits.apply(self._source.text, changes)
+        return Harness((host,), shifted(self._project, trial.stream))
 
     def read(self, run: Run, numbers: Sequence[int], trial: Trial) -> list[Outcome | None]:
         stride = sum(self._widths) + len(self._widths)

@@ -1,6 +1,7 @@
 """Stopping work that runs in another thread."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -8,6 +9,8 @@ from typing import TypeVar
 T = TypeVar("T")
 # These threads mostly wait for a core or a simulator, so there must be more of them than cores.
 _THREADS = ThreadPoolExecutor(256, "autochip")
+changed = threading.Condition()
+"""Notified when a `Cancel` is set, so that whoever waits on it for something else stops at once."""
 
 
 class Cancelled(Exception):
@@ -23,6 +26,8 @@ class Cancel:
 
     def set(self) -> None:
         self._set = True
+        with changed:
+            changed.notify_all()
 
     @property
     def is_set(self) -> bool:

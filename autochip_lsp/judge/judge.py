@@ -25,17 +25,20 @@ from autochip_lsp.verilog.source import too_complex
 class Judge:
     """With `confined`, a simulation that might write outside its scratch folder is not run.
 
-    `project` is the caller's, with the testbench that its reference or table stands for.
+    `project` is the caller's, with the testbench that its reference or table stands for. `own` is what `check`
+    gave another judge of the same content.
     """
 
-    def __init__(self, project: Project, settings: Settings, confined: bool = False) -> None:
+    def __init__(
+        self, project: Project, settings: Settings, confined: bool = False, own: Verdict | None = None
+    ) -> None:
         self._oracle = attach(project)
         project = self._oracle.project
         self.project, self.settings, self.confined = project, settings, confined or project.drafted is not None
         self.simulator = Simulator(project, settings)
         self.admission = Admission(self.simulator)
         self._paper = settings.preset == "paper"
-        self._own: Verdict | None = None
+        self._own = own
 
     def check(self, cancel: Cancel | None = None) -> Verdict:
         """The verdict on the user's own module, with each fault laid at the right file."""
@@ -56,6 +59,11 @@ class Judge:
         if not own.passed and not self._can_pass:
             return refusal("no-verdict", Diagnostic(project.design.place, "error", "no-verdict", SILENT))
         return None
+
+    def prepare(self, cancel: Cancel | None = None) -> None:
+        """Read the testbench now, so that the first candidate does not wait for it."""
+        self.admission.objections(f"{self.project.header}\nendmodule", cancel)
+        _ = self._watch, self._work_seconds, self._compares
 
     def verdict(self, module: str, cancel: Cancel | None = None, beside: Beside | None = None) -> Verdict:
         """The verdict on a candidate in place of the user's module. Its diagnostics count lines with it in place."""

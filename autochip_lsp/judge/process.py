@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge.cancel import Cancel
+from autochip_lsp.judge.cancel import Cancel, changed
 from autochip_lsp.judge.scratch import tell_janitor
 
 if TYPE_CHECKING:
@@ -204,7 +204,6 @@ def _size(folder: Path) -> int:
     return sum(max(Path(base, name).stat().st_size, 4096) for base, _, names in os.walk(folder) for name in names)
 
 
-_changed = threading.Condition()
 _children: set[_Child] = set()
 _busy = 0
 _watchdog: threading.Thread | None = None
@@ -213,17 +212,17 @@ _watchdog: threading.Thread | None = None
 @contextlib.contextmanager
 def _core(jobs: int, cancel: Cancel) -> Iterator[None]:
     global _busy
-    with _changed:
+    with changed:
         while _busy >= jobs and not cancel.is_set:
-            _changed.wait(_TICK)
+            changed.wait(_TICK)
         cancel.check()
         _busy += 1
     try:
         yield
     finally:
-        with _changed:
+        with changed:
             _busy -= 1
-            _changed.notify_all()
+            changed.notify_all()
 
 
 @contextlib.contextmanager
@@ -236,12 +235,12 @@ def _watched(child: _Child) -> Iterator[None]:
         # Below us, so that a keystroke or a reply never waits for a core.
         with contextlib.suppress(OSError):
             os.setpriority(os.PRIO_PGRP, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
-    with _changed:
+    with changed:
         _children.add(child)
         if _watchdog is None:
             _watchdog = threading.Thread(target=_watch, name="autochip-watchdog", daemon=True)
             _watchdog.start()
-        _changed.notify_all()
+        changed.notify_all()
     try:
         yield
     except BaseException:
@@ -249,7 +248,7 @@ def _watched(child: _Child) -> Iterator[None]:
         raise
     finally:
         child.wait()
-        with _changed:
+        with changed:
             _children.discard(child)
         tell_janitor(pid, False)
 
@@ -272,10 +271,11 @@ def _cap_in_the_kernel(pid: int, limits: Limits) -> None:
 
 def _watch() -> None:
     while True:
-        with _changed:
-            _changed.wait_for(lambda: _children)
+        with changed:
+            changed.wait_for(lambda: _children)
             children = list(_children)
         for child in children:
             if child.process.returncode is None:
                 child.inspect()
-        time.sleep(_TICK)
+        with changed:
+            changed.wait(_TICK)

@@ -49,7 +49,7 @@ def confirmation(judge: Judge, module: str, cancel: Cancel | None = None, at_onc
     seen: list[list[str]] = []
 
     def run(stream: int) -> Verdict:
-        return judge.verdict(module, cancel, shifted(stream) + probe)
+        return judge.verdict(module, cancel, shifted(project, stream) + probe)
 
     with ThreadPoolExecutor(len(FRESH_STREAMS)) as pool:
         verdicts = pool.map(run, FRESH_STREAMS) if at_once else map(run, FRESH_STREAMS)

@@ -28,7 +28,8 @@ async def run(call: Call) -> object:
     session = call.session
     project, settings = await call.open()
     design, with_model = project.design, bool(call.option("with_model", bool))
-    rungs, judge = session.ladder(settings), await in_thread(lambda _: Judge(project, settings))
+    rungs, standings = session.ladder(settings), session.live.standings
+    judge = await in_thread(lambda _: Judge(project, settings, own=standings.unwritten(project, settings)))
     turned_down = list(session.proposals.discarded(design))
     if with_model and (offer := session.proposals.offer(design)):
         turned_down.append(offer.proposal.replacement)

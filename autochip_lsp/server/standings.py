@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.explain import Explanation
+from autochip_lsp.judge import Verdict
 from autochip_lsp.search.standing import Standing
 from autochip_lsp.settings import Settings
 from autochip_lsp.verilog import lines
@@ -67,6 +68,14 @@ class Standings:
         elif entry := self._last.get(_name(project)):
             self._last[_name(project)] = replace(entry, stale=True)
         return key in self._by_content
+
+    def unwritten(self, project: Project, settings: Settings) -> Verdict | None:
+        """The verdict on a module that is yet to be written, if its testbench was found fit for this very content.
+
+        No other verdict can stand in for a check, since they are kept without the tools' output.
+        """
+        known = self._by_content.get(self.key(project, settings)) if project.design.generate else None
+        return known.verdict if known and known.verdict.status == "no-module" else None
 
     def keep(self, project: Project, key: str, standing: Standing) -> None:
         standing = replace(standing, verdict=replace(standing.verdict, compiler_output="", simulator_output=""))

@@ -51,6 +51,17 @@ async def test_generating_from_a_spec_alone_in_an_untitled_buffer(tmp_path):
     assert "output [3:0] q" in stub.requests[0].prompt
 
 
+async def test_a_testbench_that_broke_since_it_was_checked_costs_nothing(tmp_path):
+    path = write(tmp_path, {"counter.v": SPEC + HEADER, "counter_tb.v": TESTBENCH})
+    with ProviderStub(fenced(GOOD)) as stub:
+        async with editor(tmp_path, stub.openai_env) as session:
+            uri = session.open(path)
+            await session.settled()
+            (tmp_path / "counter_tb.v").write_text(TESTBENCH.replace("always #5", "alwys #5"))
+            result = await session.command("run", uri, **MODEL_ONLY)
+    assert result["status"] == "testbench-error" and not stub.requests
+
+
 async def test_edits_during_a_search_are_kept_or_replaced_only_on_purpose(tmp_path):
     release = threading.Event()
     with ProviderStub(Held(fenced(GOOD), until=release)) as stub:
