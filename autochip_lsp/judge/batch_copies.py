@@ -79,7 +79,8 @@ class Copies:
             return None
         reading = read_output(_END.sub("", output), self._project.values("pass"), self._project.values("fail"))
         counted = max((int(count) for count in end[2].split() if count.isdigit()), default=0)
-        if reading.outcome == "fail" and reading.samples is None and counted > (reading.mismatches or 0):
+        counts = reading.samples is None if reading.outcome == "fail" else not self._project.values("fail")
+        if counts and counted > (reading.mismatches or 0):
             reading = Reading("fail", counted)
         failing = frozenset(tally.name for tally in reading.outputs if tally.mismatches)
         return Outcome(1 - max(reading.score, 0), int(end[1]), failing=failing)

@@ -1,24 +1,25 @@
 """What a testbench's checks can tell, and watching them while it runs.
 
 A testbench can report a pass without having seen the design work. `if (q != expected)` skips its branch when `q` is X;
-a check under `if (valid)` may never run; a `wait (done)` may never return. So the scratch copy counts all three.
+a check under `if (valid)` may never run; a `wait (done)` may never return; a failure may be worded in a way that
+nothing recognises. So the scratch copy counts all four.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.reading import read_output
 from autochip_lsp.judge.simulator import Beside
-from autochip_lsp.judge.sites import COUNTER, Site, find_sites, macro_sites, outputs_seen, spread
+from autochip_lsp.judge.sites import Site, find_sites, macro_sites, outputs_seen, spread
+from autochip_lsp.judge.speech import COUNTER, error_counters
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.diagnostic import Place
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.source import children, find, kind, parse
+from autochip_lsp.verilog.source import parse
 
-_INCREMENT = re.compile(rf"(?<![\w.])({COUNTER})\s*(?:\+\+|\+=|\+\s*1\b)", re.IGNORECASE)
 _MARK = re.compile(r"@@autochip (site|counter) (\d+) ([\dxX ]+)\n")
 _ANY_CHECK = re.compile(r"[=!]=|\?|\b(?:if|case[xz]?|assert|wait|while)\b")
 # Checks in a form that is not watched.
@@ -33,7 +34,7 @@ class Tally:
     site: Site
     place: Place
     reached: int
-    """Times that a check compared something, or that a wait began."""
+    """Times that a check compared something, that a wait began, or that a failure's branch ran."""
     unknown: int
     """Times that a check's condition was X."""
     relapsed: bool
@@ -122,6 +123,7 @@ def watch_checks(project: Project) -> Watch:
             else:
                 opening.append(edits.Edit(site.start, site.start, f"begin {_count('reached', n)} "))
                 closing.append(edits.Edit(site.end, site.end, " end "))
+            if site.kind == "wait":
                 closing.append(edits.Edit(site.resumes, site.resumes, f" {_count('ended', n)} "))
         return edits.apply(text, [*reversed(closing), *opening])
 
@@ -147,7 +149,7 @@ def watch_checks(project: Project) -> Watch:
                 whole = watched(source.text, sites, path, -len(_FRAGMENT))
                 pieces.insert(0, (text, whole.removeprefix(_FRAGMENT).removesuffix("\nendmodule")))
     complete = exact_too and not any(_OTHER_CHECKS.search(lexical.code(text)) for text in texts)
-    return Watch(tuple(placed), tuple(changes), tuple(_counters(project)), tuple(pieces), complete)
+    return Watch(tuple(placed), tuple(changes), tuple(error_counters(project)), tuple(pieces), complete)
 
 
 def _count(array: str, n: int) -> str:
@@ -167,18 +169,6 @@ def bench_files(project: Project) -> list[Path]:
 def _running(project: Project) -> list[str]:
     names = [name for name in project.reachable(project.tops) if name in project.bench_modules]
     return [name for name in names if lexical.code(project.text_of(name)).startswith("module")]
-
-
-def _counters(project: Project) -> Iterator[str]:
-    """The top's error counters. They give partial credit where the testbench prints only that it failed."""
-    top = project.tops[0]
-    source = parse(project.text_of(top))
-    counted = set(_INCREMENT.findall(lexical.code(source.text)))
-    for module in source.find("ModuleDeclaration")[:1]:
-        for member in (member for member in module.members if kind(member) == "DataDeclaration"):
-            if re.match(r"(?:integer|int|reg|logic)\b", source.text_of(member)):
-                plain = (d.name.valueText for d in children(member.declarators) if not find(d, "VariableDimension"))
-                yield from (f"{top}.{name}" for name in plain if name in counted)
 
 
 def compares_anything(project: Project) -> bool:

@@ -63,6 +63,8 @@ def conclude(project: Project, settings: Settings, run: Finished, watch: Watch, 
         verdict = refusal("testbench-error", Diagnostic(place, "error", "missing-data", message))
     else:
         reading = read_output(output, project.values("pass"), project.values("fail"))
+        if reading.outcome != "fail" and not project.values("fail"):
+            reading = _unworded(tallies, counted) or reading
         if reading.outcome == "fail":
             verdict = _failed(project, reading, counted)
         elif reading.samples != 0 and not run.code and (starved := _starved(project, reading, tallies, watch.complete)):
@@ -80,6 +82,18 @@ def place_named(project: Project, name: str, line: int) -> Place:
     """The place that a translated `file:line` of the simulator's output stands for."""
     paths = [path for path in project.texts if path == project.root / name or path.name == name]
     return Place.of_line(paths[0], project.texts[paths[0]], line) if paths else project.design.place
+
+
+def _unworded(tallies: list[Tally], counted: int) -> Reading | None:
+    """A failure that the testbench noticed, but put in no words that are recognised."""
+    taken = [tally for tally in tallies if tally.site.kind == "failure" and tally.reached]
+    if taken:
+        said = f"the testbench took the failing branch at {taken[0].place.file.name}:{taken[0].place.line}"
+    elif counted:
+        said = "the testbench's own count of errors ends above zero"
+    else:
+        return None
+    return Reading("fail", counted or sum(tally.reached for tally in taken), failures=(said,))
 
 
 def _failed(project: Project, reading: Reading, counted: int) -> Verdict:
@@ -113,7 +127,9 @@ def _first_driver(project: Project, output: str) -> Place:
 
 def _starved(project: Project, reading: Reading, tallies: list[Tally], complete: bool) -> Diagnostic | None:
     """The failure of a module that never gives the testbench what it needs to go on."""
-    stuck = [t for t in tallies if t.site.kind == "wait" and t.reached > t.ended and not (reading.closed and t.ended)]
+    waiting = [tally for tally in tallies if tally.site.kind == "wait" and tally.reached > tally.ended]
+    # A monitor that has had its turns may wait for one more while another process closes the test.
+    stuck = [tally for tally in waiting if tally.site.leads or not (reading.closed and tally.ended)]
     comparing = [tally for tally in tallies if tally.site.compares]
     if stuck:
         place, message = stuck[0].place, "The simulation ended with the testbench still waiting for an output"

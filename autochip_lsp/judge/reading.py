@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
 
 from autochip_lsp.errors import SetupError
@@ -18,10 +19,11 @@ _CHATTER = re.compile(
 )
 _WORTH_READING = re.compile(
     r"pass|fail|err|match|ok|succe|correct|wrong|fatal|time[d -]*out|exp|equal|total|test|check|vector|sample|case|good"
-    r"|score|violation|abort|\bng\b|bad|[^\x00-\x7f]"
+    r"|score|accuracy|watchdog|violation|abort|\bng\b|bad|[^\x00-\x7f]"
 )
-_SPLIT_PAIR = re.compile(r"(?im)^(\W*pass\s*[:=]\s*\d+)\W*\n\W*(fail\s*[:=]\s*\d+)\W*?$")
+_BARE_COUNT = re.compile(r"(?im)^[^\w\n]*((pass|fail)(?:ed)?[ \t]*[:=|]?[ \t]*(\d{1,12}))[^\w\n]*$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_RULE = re.compile(r"(\W)\1{3,}")
 _MAX_LINE = 500
 _MAX_FAILURES = 20
 # A watchdog that fires after this many matching samples has cut a long test short; earlier, the design has stalled it.
@@ -52,18 +54,19 @@ class Reading:
 
 def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str] = ()) -> Reading:
     """`passing` and `failing` are the user's patterns. Any evidence of failure outweighs every sign of a pass."""
-    output = _SPLIT_PAIR.sub(r"\1, \2", _COLOUR.sub("", output))
+    output = _with_pair_joined(_COLOUR.sub("", output))
     summaries = [(int(bad), int(total)) for bad, total in _SUMMARY.findall(output)]
     cut_short = bool(summaries) and summaries[-1][1] >= _LONG_RUN and "TIMEOUT" in output.split("\n")
     counts: dict[str, int] = {}
     failures: list[str] = []
+    shortfalls: dict[str, tuple[int, int, str]] = {}
     closed = False
     passes, failed_checks, passed_checks, told = False, 0, 0, False
     for line in output.split("\n"):
         if summaries and (line.startswith("Hint:") or (cut_short and line == "TIMEOUT")):
             continue
         told_here = _matches(passing, line)
-        wording = _wording(line[:_MAX_LINE], not failing)
+        wording = _wording(line, not failing) if len(line) <= _MAX_LINE else _long_wording(line, not failing)
         if _SEVERE.search(line) or _matches(failing, line):
             wording = Wording(wording.counts, fails=True, closing=wording.closing and not _SEVERE.search(line))
         elif told_here:
@@ -75,21 +78,40 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
         passed_checks += wording.passes and not wording.closing
         for key, count in wording.counts.items():
             counts[key] = max(counts.get(key, 0), count)
-        short = wording.counts.get("passed", 0) < wording.counts.get("total", 0) and "passed" in wording.counts
-        if (wording.fails or wording.counts.get("failed") or short) and len(failures) < _MAX_FAILURES:
-            failures.append(line.strip()[:_MAX_LINE])
+        shown = _RULE.sub(r"\1\1\1", line).strip()[:_MAX_LINE] if len(line) > _MAX_LINE else line.strip()
+        if wording.fails or wording.counts.get("failed"):
+            failures += [shown] * (len(failures) < _MAX_FAILURES)
+        elif {"passed", "total"} <= wording.counts.keys():
+            # "3/10 passed" may be on the way to "10/10 passed", so only the last of its kind counts.
+            shortfalls[wording.subject] = wording.counts["passed"], wording.counts["total"], shown
     mismatches, samples = _tally(counts, failed_checks, passed_checks)
+    if short := [shown for passed, total, shown in shortfalls.values() if passed < total]:
+        failures += short[:_MAX_FAILURES]
+        if not mismatches:
+            mismatches = sum(max(total - passed, 0) for passed, total, _ in shortfalls.values())
+            samples = sum(total for _, total, _ in shortfalls.values())
     outputs = tuple(
         OutputTally(name, 0 if count == "no" else int(count), int(time) if time else None)
         for name, count, time in _HINT.findall(output)
     )
-    if mismatches or failed_checks or (failures and not _only_progress(failures, counts)):
+    if mismatches or failed_checks or failures:
         return Reading("fail", mismatches or None, samples if mismatches else None, outputs, tuple(failures))
     if passing and not told:
         return Reading("fail", failures=(f"No line of the output matches @pass {passing[0]}",))
     if samples == 0 or not (passes or failing or "failed" in counts or counts.get("passed")):
         return Reading("silent", None, samples)
     return Reading("pass", 0, samples, outputs, cut_short=cut_short, closed=closed)
+
+
+def _with_pair_joined(output: str) -> str:
+    """`PASS: 12` beside `FAIL: 0` is a summary. With more such lines, the numbers name tests or values."""
+    found = list(islice(_BARE_COUNT.finditer(output), 3))
+    if len(found) != 2 or found[0][2].lower() == found[1][2].lower():
+        return output
+    first, second = found
+    if re.search(r"\w", output[first.end() : second.start()]) or (int(first[3]), int(second[3])) == (0, 1):
+        return output
+    return f"{output[: first.start()]}{first[1]}, {second[1]}{output[second.end() :]}"
 
 
 def _matches(patterns: Sequence[str], line: str) -> bool:
@@ -113,6 +135,13 @@ def _wording(line: str, loose: bool) -> Wording:
     return read_line(re.sub(r"^(?:INFO|WARNING): .+?:\d+: ", "", line), loose)
 
 
+def _long_wording(line: str, loose: bool) -> Wording:
+    """Read in pieces, since some patterns take quadratic time. A failure may follow a long row of dots."""
+    pieces = re.findall(rf".{{1,{_MAX_LINE}}}(?:\s|$)|.{{{_MAX_LINE}}}", _RULE.sub(r"\1\1\1", line))
+    said = [_wording(piece, loose) for piece in pieces]
+    return max(said, key=lambda one: (one.fails or one.counts.get("failed", 0) > 0, bool(one.counts), one.passes))
+
+
 def _tally(counts: dict[str, int], failed_checks: int, passed_checks: int) -> tuple[int, int | None]:
     """Failures and samples: from the testbench's own counts where it keeps them, else by counting its lines."""
     failed, passed, total = (counts.get(key) for key in ("failed", "passed", "total"))
@@ -124,10 +153,3 @@ def _tally(counts: dict[str, int], failed_checks: int, passed_checks: int) -> tu
     if total is None and passed_checks and (failed or passed_checks > 1):
         total = passed_checks + failed
     return failed, (None if total is not None and total < failed else total)
-
-
-def _only_progress(failures: list[str], counts: dict[str, int]) -> bool:
-    """Whether they are all like "3/10 passed", on the way to "10/10 passed"."""
-    return counts.get("passed") == counts.get("total", -1) and all(
-        not (wording := read_line(line)).fails and "passed" in wording.counts for line in failures
-    )

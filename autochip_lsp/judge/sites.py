@@ -1,4 +1,4 @@
-"""The places where a testbench looks at the design: its checks, and its waits for an output."""
+"""The places where a testbench looks at the design: its checks, what it does when one fails, and its waits."""
 
 import re
 from collections.abc import Iterator
@@ -6,31 +6,32 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.judge.reading import read_output
+from autochip_lsp.judge.speech import COUNTER, PRINTS, says_failure, says_pass, wording_of
 from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.drivers import ASSIGNMENTS, driven, targets
 from autochip_lsp.verilog.interface import interface
 from autochip_lsp.verilog.source import Node, Source, ancestors, find, kind, parse
 
-COUNTER = r"\w*(?:err|fail|mismatch|wrong|bad)\w*"
-_REPORTS = re.compile(rf"\$(?:error|fatal|stop)\b|\b{COUNTER}\s*(?:<?=(?!=)|\+\+|\+=|\()|`{COUNTER}", re.IGNORECASE)
 _EXACT = re.compile(r"[=!]==")
 _LOOSE = re.compile(r"(?<![=!<>])[=!]=(?![=?])")
-_ENDLESS = ("ForeverStatement", "AlwaysBlock", "ParallelBlockStatement")
+_ENDLESS = ("ForeverStatement", "AlwaysBlock")
+_NOT_YET = re.compile(r"wait|retry|skip|poll|ready|pending|busy|idle|yet|ignor", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Site:
-    kind: Literal["check", "wait"]
+    kind: Literal["check", "failure", "wait"]
     start: int
     end: int
-    """Of a check's condition, or of a wait's whole statement."""
+    """Of a check's condition, or of the whole statement of a wait, or of the branch that a failed check takes."""
     compares: bool = False
     """It compares something of the design's, so a run that never reaches any such check has tested nothing."""
     guard: str = ""
     """The `valid` of `valid && q != expected`, without which nothing is compared."""
     resumes: int = 0
     """For a wait: where the testbench goes on."""
+    leads: bool = False
+    """For a wait: its own process is the one that would report the pass and end the run."""
 
 
 def outputs_seen(project: Project, modules: list[str]) -> dict[str, set[str]]:
@@ -93,6 +94,12 @@ def find_sites(source: Source, outputs: set[str], exact_too: bool) -> Iterator[S
             direct = any(not re.fullmatch(COUNTER, name, re.IGNORECASE) for name in looks)
             compares = direct and (exact or bool(_LOOSE.search(condition)) or _reports(node, ""))
             yield Site("check", start, end, compares, _guard(source, node))
+    for node in source.find("ConditionalExpression"):
+        condition = lexical.code(source.text_of(node.predicate))
+        arms = f"{source.text_of(node.left)} {source.text_of(node.right)}"
+        if _LOOSE.search(condition) and lexical.words(condition) & outputs and _is_timed(node) and says_failure(arms):
+            yield Site("check", *source.span(node.predicate), compares=True)
+    yield from _failures(source, outputs)
     for node in source.find("WaitStatement", "TimingControlStatement", "LoopStatement"):
         start, end = source.span(node)
         body = source.span(node.statement)[0]
@@ -100,21 +107,58 @@ def find_sites(source: Source, outputs: set[str], exact_too: bool) -> Iterator[S
         waits = head.startswith("while") if loop else not head.startswith("#")
         leaves = loop and re.search(r"\b(?:return|disable)\b", lexical.code(source.text)[body:end])
         if waits and not leaves and lexical.words(head) & outputs and _runs_once(node):
-            yield Site("wait", start, end, resumes=end if loop else body)
+            process = _process(node)
+            rest, whole = source.text[body : source.span(process)[1]], source.text_of(process)
+            leads = "$finish" in lexical.code(rest) and says_pass(whole)
+            alarm = wording_of(rest) == "fail" and not says_pass(whole) and not re.search(r"\bif\b", lexical.code(rest))
+            # A branch of a fork may be meant to lose a race.
+            if not alarm and (leads or not any(kind(above) == "ParallelBlockStatement" for above in ancestors(node))):
+                yield Site("wait", start, end, resumes=end if loop else body, leads=leads)
+
+
+def _failures(source: Source, outputs: set[str]) -> Iterator[Site]:
+    """Where an output's being equal to something earns a "pass", whatever is said in its place is a failure."""
+    for node in source.find("ConditionalStatement"):
+        condition = lexical.code(source.text_of(node.predicate))
+        signs = {sign[0] for sign in re.findall(r"(?<![=!<>])[=!]=", condition)}
+        looks = any(not re.fullmatch(COUNTER, name, re.IGNORECASE) for name in lexical.words(condition) & outputs)
+        if node.elseClause is None or len(signs) != 1 or not looks or not _is_timed(node):
+            continue
+        sides = node.statement, node.elseClause.clause
+        equal, unequal = sides if signs == {"="} else reversed(sides)
+        good, bad = source.text_of(equal), source.text_of(unequal)
+        plain = not any(find(side, "ConditionalStatement", "CaseStatement") for side in sides)
+        if plain and says_pass(good) and not says_failure(good) and not says_pass(bad):
+            speaks = PRINTS.search(lexical.code(bad)) and not _NOT_YET.search(" ".join(lexical.strings(bad)))
+            if speaks or wording_of(bad) == "fail":
+                yield Site("failure", *source.span(unequal))
 
 
 def macro_sites(definition: str) -> Iterator[Site]:
     """The checks in a macro's body, which is no syntax until it is used."""
     code = lexical.code(definition)
     for found in re.finditer(r"\bif\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", code):
-        if _LOOSE.search(found.group(1)) and _says_failure(definition[found.end() :]):
+        if _LOOSE.search(found.group(1)) and says_failure(definition[found.end() :]):
             yield Site("check", *found.span(1))
 
 
 def _runs_once(node: Node) -> bool:
-    """A process that loops for ever, or races another, is always waiting when the simulation ends."""
+    """A process that loops for ever is always waiting when the simulation ends."""
     above = [kind(scope) for scope in ancestors(node)]
     return not any(name in _ENDLESS for name in above) and ("InitialBlock" in above or "TaskDeclaration" in above)
+
+
+def _process(node: Node) -> Node:
+    """The `initial` block, task or branch of a fork that holds a statement."""
+    while kind(node) not in ("InitialBlock", "TaskDeclaration") and kind(node.parent) != "ParallelBlockStatement":
+        node = node.parent
+    return node
+
+
+def _is_timed(node: Node) -> bool:
+    """Whether it runs in a process, where our counting can go along."""
+    above = {kind(scope) for scope in ancestors(node)}
+    return not above.isdisjoint(("InitialBlock", "AlwaysBlock", "AlwaysFFBlock", "TaskDeclaration"))
 
 
 def _guard(source: Source, node: Node) -> str:
@@ -133,10 +177,4 @@ def _reports(node: Node, branches: str) -> bool:
     bodies = [node.statement, *([node.elseClause.clause] if node.elseClause else [])]
     direct = [s for body in bodies for s in (list(body.items) if kind(body).endswith("BlockStatement") else [body])]
     statements = [str(statement) for statement in direct if kind(statement) == "ExpressionStatement"]
-    return _says_failure(" ".join([*statements, *re.findall(r"`\w+", branches)]))
-
-
-def _says_failure(text: str) -> bool:
-    said = [re.sub(r"%\d*\w", "1", string) for string in lexical.strings(text) if not string.startswith("Hint")]
-    code = re.sub(r"\w+\s*\.\s*\w+", "", lexical.code(text))
-    return bool(_REPORTS.search(code)) or read_output("\n".join(said)).outcome == "fail"
+    return says_failure(" ".join([*statements, *re.findall(r"`\w+", branches)]))

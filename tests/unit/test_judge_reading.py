@@ -32,7 +32,6 @@ PASSES = [
     "12 passed, 0 failed",
     "12 PASSED, 0 FAILED",
     "PASS: 12  FAIL: 0",
-    "PASS: 12\nFAIL: 0",
     "pass=12 fail=0",
     "12/12 tests passed",
     "5/10 passed\n10/10 passed",
@@ -45,7 +44,28 @@ PASSES = [
     "WARNING: tb.v:3: $readmemh: Not enough words, error possible\nPASS",
     "expected 3 got 3\nPASS",
     "TIMEOUT\nMismatches: 0 in 200000 samples",
+    "Passed 10, Failed 0",
+    "Failed 0, Passed 10",
+    "✅ Passed: 10\n❌ Failed: 0",
+    "Errors encountered: 0\nTEST PASSED",
+    "a b y Pass/Fail\n1 2 3 PASS",
+    "Pass/Fail: 10/0",
+    "No tests have failed",
+    "No overflow errors",
+    "UVM_ERROR : 0\nPASS",
+    "通过: 10 失败: 0",
+    "Test 2 (a not equal b) passed",
+    "Channel 0 passed",
+    "12 passed 0 failed",
+    "Passed 10 tests out of 10",
+    "PASS: 10/10",
+    "PASS: 2/4 = 0",
+    "Pass rate: 100.0%",
+    "expected 1x0 got 110\nexpected f got 15\nPASS",
+    "Error case 2: PASS",
 ]
+# Among more lines of their kind, these would number tests.
+SUMMARIES = ["PASS: 12\nFAIL: 0", "FAIL: 0\nPASS: 10", "| PASSED | 10 |\n+---+\n| FAILED | 0 |", "Passed 10\nFailed 0"]
 FAILS = [
     ("Mismatches: 5 in 20 samples", 5, 20),
     ("===========Test completed with          7 /100 failures===========", 7, 100),
@@ -80,12 +100,36 @@ FAILS = [
     ("Mismatches: 0 in 20 samples\nMismatches: 4 in 20 samples", 4, 20),
     ("PASS: 3 errors", 3, None),
     ("check a: FAIL, check b: PASS", 1, None),
+    ("Passed 7 tests out of 10", 3, 10),
+    ("7 tests passed out of 10", 3, 10),
+    ("PASS: 7/10", 3, 10),
+    ("Pass/Fail: 7/3", 3, 10),
+    ("70% passed", None, None),
+    ("Success rate: 99.5 %", None, None),
+    ("IDENTITY: 10/10 passed\nADD: 4/10 passed", 6, 20),
+    ("Part 1: 4/10 passed\nPart 2: 10/10 passed", 6, 20),
+    ("PASS: 1\nPASS: 2\nFAIL: 0", 1, 3),
+    ("测试2通过\n测试3未通过", 1, 2),
+    ("通过: 7 失败: 3", 3, 10),
+    ("Zero flag mismatch at test 3", 1, None),
+    ("Divide by zero failed\nPASS", 1, None),
+    ("No overflow FAILED\nPASS", 1, None),
+    ("ERROR case 3: y=1\nPASS", 1, None),
+    ("Mismatch bit 3\nPASS", 1, None),
+    ("Channel 0 failed\nChannel 1 passed", 1, 2),
+    ("expected y=4, got y=3\nPASS", 1, None),
+    ("got xx expected 10\nPASS", 1, None),
+    ("got 0a expected 0b\nPASS", 1, None),
+    ("Watchdog expired\nPASS", 1, None),
+    ("PASS\n" + "." * 600 + "FAIL at 600", 1, None),
+    ("PASS\n" + "7 " * 600 + "FAIL at 600", 1, None),
 ]
 SILENCES = ["", "a=1 b=2 sum=3", "Simulation finished", "Mismatches: 0 in 0 samples", "t=0 error=0 ok=1", "bypass=1"]
 SILENCES += ["Starting low-pass filter", "0 passed, 0 failed", "0/0 tests passed", "Running 10 tests"]
+SILENCES += ["y is 3, the correct value is 4"]
 
 
-@pytest.mark.parametrize("output", PASSES)
+@pytest.mark.parametrize("output", PASSES + SUMMARIES)
 def test_passes(output):
     assert (read_output(output).outcome, read_output(output).score) == ("pass", 1)
 

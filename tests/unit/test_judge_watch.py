@@ -24,6 +24,7 @@ def judge(folder, steps, members="", before="", **files):
         (f"if (y ^ 1) n++; {CLOSING}", {}),
         (f"if (!y) n++; {CLOSING}", {}),
         (f"n = y != 1 ? n + 1 : n; {CLOSING}", {}),
+        ('$display("%s", y != 1 ? "FAIL" : "PASS");', {}),
         (f"got = y; if (got != 1) n++; {CLOSING}", {"members": "reg got;"}),
         (f"check(y, 1); {CLOSING}", {"members": "task check(input g, input e); if (g != e) n++; endtask"}),
         (f"check(y); {CLOSING}", {"members": '`include "t.vh"', "t": "task check(input g); if (g != 1) n++; endtask"}),
@@ -52,6 +53,16 @@ def test_an_unknown_output_does_not_slip_through(tmp_path, steps, parts):
             "initial #99 $finish;",
             "still waiting",
         ),
+        (
+            'repeat (2) begin wait (v || !a); $display("[TB] PASS"); a = 1; #1; end if (y !== 1) $display("All passed"); $finish;',
+            "initial #99 $finish;",
+            "still waiting",
+        ),
+        (
+            'fork #99 $finish; begin $display("Test 1: PASS"); wait (v); if (y) $display("ALL PASSED"); $finish; end join',
+            "",
+            "still waiting",
+        ),
         ("wait (v) if (y !== 1) n++;", f"initial begin #9 {CLOSING} end", "still waiting"),
         (f"if (v) begin if (y !== 1) n++; end {CLOSING}", "", "No check"),
         (f"if (v && y !== 1) n++; {CLOSING}", "", "No check"),
@@ -70,11 +81,46 @@ def test_a_module_that_starves_the_testbench_fails(tmp_path, steps, members, sai
     [
         "initial forever @(posedge y) a = a;",
         "initial begin fork : race @(negedge v) n++; #1 disable race; join end",
+        'initial begin wait (!v); $display("FAIL: v fell"); $finish; end',
         "always @(negedge v) if (y !== 1) n++;",
     ],
 )
 def test_waiting_for_what_should_not_happen_is_no_fault(tmp_path, members):
     assert judge(tmp_path, f"#2 if (y !== 1) n++; {CLOSING}", members).check().passed
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        'if (y === 1) $display("Test 2 passed"); else $display("Test 2 FEHLER");',
+        'if (y !== 1) $warning("y=%b, oh dear", y); else $display("ok");',
+        'if (y === 1) passed++; else begin $display("y=%b, not 1", y); $stop; end',
+        'if (y === 1) $fdisplay(log, "PASS"); else $fdisplay(log, "FAIL");',
+        "if (y !== 1) numErrors++;",
+    ],
+)
+def test_a_failure_counts_however_it_is_worded(tmp_path, check):
+    members = 'integer passed = 0, numErrors = 0, log; initial log = $fopen("log.txt", "w");'
+    found = judge(tmp_path, f'$display("Test 1 passed"); {check}', members)
+    assert found.check().passed
+    verdict = found.verdict(NEVER_VALID)
+    assert (verdict.status, verdict.mismatches) == ("mismatch", 1)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "if (v) interrupts++;",
+        "if (v) injected_errors++;",
+        "if (v) errors++; if (errors != 1) n++;",
+        'if (y === 0) $display("PASS"); else $display("waiting");',
+        'if (y === 0) $display("PASS"); else if (y === 1) $display("ok too"); else $display("no");',
+        'if (y === 0) $display("PASS"); else #1;',
+    ],
+)
+def test_what_only_looks_like_a_failure_is_none(tmp_path, steps):
+    members = "integer interrupts = 0, injected_errors = 0, errors = 0;"
+    assert judge(tmp_path, f"{steps} if (y !== 1) n++; {CLOSING}", members).check().passed
 
 
 def test_a_function_that_the_testbench_includes_is_out_of_reach(tmp_path):
