@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ from autochip_lsp.verilog import lexical
 
 _READS = re.compile(r"\$(?:readmem|fopen)")
 _MAX_FILES = 2000
+REFERENCE_PREFIX = "autochip_ref_"
 
 
 def data_files(texts: Iterable[str], options: Iterable[str], folders: Iterable[Path]) -> tuple[DataFile, ...]:
@@ -34,6 +36,16 @@ def data_files(texts: Iterable[str], options: Iterable[str], folders: Iterable[P
                     stamp = (status.st_mtime_ns, status.st_size)
                     found.setdefault(match, DataFile(match, canonical(folder / match), stamp))
     return tuple(found.values())
+
+
+def kept_apart(theirs: Iterable[DataFile], ours: Iterable[DataFile]) -> tuple[DataFile, ...]:
+    """The reference's files that have the name of another of the design's, under names of their own."""
+    paths = {file.name: file.path for file in ours}
+    return tuple(replace(f, name=reference_name(f.name)) for f in theirs if paths.get(f.name, f.path) != f.path)
+
+
+def reference_name(name: str) -> str:
+    return f"{REFERENCE_PREFIX}{name.replace('/', '_')}"
 
 
 def _matches(folder: Path, name: str) -> Iterator[str]:

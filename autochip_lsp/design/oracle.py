@@ -1,24 +1,21 @@
 """Finding what stands in for a self-checking testbench: a reference module, or a table of values."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.design.file import Design, comment_lines, is_testbench, read_designs
+from autochip_lsp.design.file import Design, is_testbench, read_designs
 from autochip_lsp.design.library import Library
 from autochip_lsp.design.links import Links
 from autochip_lsp.design.project import Oracle, reachable
+from autochip_lsp.design.spec_table import spec_table, table_below
 from autochip_lsp.design.workspace import Workspace, defined_names
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical
 from autochip_lsp.verilog.diagnostic import Place
 from autochip_lsp.verilog.interface import interface, mentioned
 
 RIVALS = {"testbench": ("vectors",), "reference": ("vectors",), "vectors": ("testbench", "reference")}
 """For a file that a command names, the other directives that it overrides."""
-_VALUE = re.compile(r"(?<![\w$'])(?:-?[\d'][\w']*|[xX][01xX]*(?![\w$])|-(?![->]))")
-_RULE = re.compile(r"[-=+:|\s]*--[-=+:|\s]*")
 
 
 def find_oracle(
@@ -43,43 +40,9 @@ def find_oracle(
         return Oracle("vectors", subject.name, place, path, {path: workspace.read(path)})
     if not inline:
         return None
-    comment = _comment(subject)
-    end = min((d.start for d in subject.directives if d.start > own[name].start), default=len(subject.text))
-    below = [(offset, line) for offset, line in comment if own[name].end <= offset and offset + len(line) < end]
-    below = [(offset, line) for offset, line in below if line.strip() and not _RULE.fullmatch(line)]
-    if rows := list(_rows(below[1:], 2)):
-        return _in_comment(subject, place, [below[0], *rows])
-    if table := spec_table(subject):
+    if table := table_below(subject, own[name], place) or spec_table(subject):
         return table
     raise SetupError("@vectors has no table. Write its path, or the table itself on the next lines.", "bad-directive")
-
-
-def spec_table(design: Design) -> Oracle | None:
-    """A table in the spec that needs no directive: a line of port names, with an output, over lines of values."""
-    ports = interface(design.module).ports
-    names = {port.name.lower() for port in ports}
-    outputs = {port.name.lower() for port in ports if port.direction == "output"}
-    comment = [(offset, line) for offset, line in _comment(design) if not _RULE.fullmatch(line)] if outputs else []
-    for number, (_, line) in enumerate(comment):
-        words = re.findall(lexical.NAME, re.sub(r"\(\w+\)", "", line.lower()))
-        named = [word for word in words if word in names]
-        if len(named) < max(2, len(words) - 2) or outputs.isdisjoint(named) or re.search(r"[^-=]=[^>]|\.\s*$", line):
-            continue
-        rows = list(_rows(comment[number + 1 :], len(named)))
-        if rows and len(_VALUE.findall(rows[0][1])) >= len(named) - 1:
-            return _in_comment(design, design.place, [comment[number], *rows])
-    return None
-
-
-def _rows(comment: list[tuple[int, str]], columns: int) -> Iterator[tuple[int, str]]:
-    """Up to the next prose. A row with a slip in it still belongs to the table, where it is reported."""
-    for offset, line in comment:
-        cells = re.findall(r"[^\s|,;]+", line)
-        numbers = sum(bool(_VALUE.fullmatch(cell) or re.fullmatch("[0-9a-fA-F]+", cell)) for cell in cells)
-        if cells and "|" not in line and numbers < min(max(columns - 1, 2), (len(cells) + 1) // 2):
-            return
-        if cells:
-            yield offset, line
 
 
 def without_reference(workspace: Workspace, oracle: Oracle | None, design: Design, links: Links) -> Workspace:
@@ -90,19 +53,6 @@ def without_reference(workspace: Workspace, oracle: Oracle | None, design: Desig
     if any(theirs & mentioned(workspace.read(path)) for path in links.paths["testbench"]):
         return workspace
     return replace(workspace, buffers={**workspace.buffers, oracle.path: ""})
-
-
-def _comment(design: Design) -> list[tuple[int, str]]:
-    start = max((span.end for span in lexical.modules(design.text) if span.end <= design.start), default=0)
-    return list(comment_lines(design.text, start, design.start))
-
-
-def _in_comment(design: Design, place: Place, rows: list[tuple[int, str]]) -> Oracle:
-    """The table's text has each row where the file has it, and nothing else."""
-    text, done = "", 0
-    for offset, line in rows:
-        text, done = text + lexical.blank(design.text[done:offset]) + line, offset + len(line)
-    return Oracle("vectors", design.name, place, design.path, {design.path: text})
 
 
 def _reference(subject: Design, design: Design, workspace: Workspace, links: Links, place: Place) -> Oracle:

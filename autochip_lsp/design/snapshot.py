@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.design.data import data_files
+from autochip_lsp.design.data import data_files, kept_apart
 from autochip_lsp.design.file import Design, is_testbench, read_designs
 from autochip_lsp.design.header import infer_header
 from autochip_lsp.design.library import Library
 from autochip_lsp.design.links import Links, read_links
-from autochip_lsp.design.oracle import RIVALS, find_oracle, spec_table, without_reference
+from autochip_lsp.design.oracle import RIVALS, find_oracle, without_reference
 from autochip_lsp.design.problems import find_problems
 from autochip_lsp.design.project import Oracle, Project, reachable
+from autochip_lsp.design.spec_table import spec_table
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, defined_names, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.verilog import lexical
@@ -134,6 +135,7 @@ def _assemble(
     theirs = oracle.texts if oracle else {}
     code = theirs if oracle and oracle.kind == "reference" else {}
     data = data_files([*files.texts.values(), *code.values()], options, [*folders, *(path.parent for path in code)])
+    data += kept_apart(data_files(code.values(), (), [path.parent for path in code]), data)
     watched = {*files.texts, *theirs, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}
     return replace(
         project,

@@ -1,12 +1,14 @@
 """A generated testbench as a file of the project, which exists only in memory."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from autochip_lsp.design.project import Oracle, Project, Unit
 from autochip_lsp.oracles.checking import TOP
 from autochip_lsp.oracles.pins import Shape, shape_of
 from autochip_lsp.verilog.diagnostic import Place
+from autochip_lsp.verilog.interface import mentioned
 from autochip_lsp.verilog.source import parse
 
 
@@ -27,8 +29,11 @@ def design_shape(project: Project, name: str) -> Shape:
     return shape_of(project, name, None if whole else f"{project.header}\nendmodule")
 
 
-def with_testbench(project: Project, oracle: Oracle, lines: Iterable[str], uses: Iterable[str] = ()) -> Project:
+def with_testbench(project: Project, oracle: Oracle, lines: Iterable[str], uses: Sequence[str] = ()) -> Project:
     path, text = project.design.path.with_name("generated testbench.sv"), "\n".join(lines)
+    if any(parse(other).find("DelayControl", "Delay3") for other in _driven_texts(project, [oracle.subject, *uses])):
+        # Gates with delays need time to settle before their outputs are compared.
+        text = re.sub(r"#([1-9]\d*)", r"#\g<1>00", text)
     return replace(
         project,
         texts={**project.texts, path: text},
@@ -38,3 +43,8 @@ def with_testbench(project: Project, oracle: Oracle, lines: Iterable[str], uses:
         bench_modules=project.bench_modules | {TOP},
         generated=((path, 0, oracle.place),),
     )
+
+
+def _driven_texts(project: Project, tops: list[str]) -> list[str]:
+    names = project.reachable([*tops, *mentioned(project.design.module)])
+    return [project.design.module, *(project.text_of(name) for name in names if name != project.design.name)]

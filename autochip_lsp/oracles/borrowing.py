@@ -12,13 +12,12 @@ from dataclasses import replace
 from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.oracles.checking import Checker, instance
+from autochip_lsp.oracles.isolation import silenced
 from autochip_lsp.oracles.pins import Pin, Shape, hollow, shapes_in
 from autochip_lsp.oracles.timing import Timing, find_timing
 from autochip_lsp.verilog import edits, lexical, lines
 from autochip_lsp.verilog.interface import Instance, Interface, interface
 from autochip_lsp.verilog.source import parse
-
-_PRINT = re.compile(r"\$(?:display|write|strobe|monitor)[bho]?\b")
 
 
 def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bool) -> Project:
@@ -31,7 +30,7 @@ def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bo
         for host, found in _instances(project, oracle, hosts).items()
     }
     shapes = shapes_in(_edited(project, swaps, reference).files(hollow(project)), list(project.tops), reference)
-    changes = {host: list(_silenced(project.text_of(host))) for host in hosts}
+    changes = {host: list(silenced(project.text_of(host))) for host in hosts}
     finishes = any(re.search(r"\$(?:finish|stop)", lexical.code(project.text_of(host))) for host in hosts)
     marks, count = [], 0
     for host, found in _instances(project, oracle, hosts).items():
@@ -62,14 +61,6 @@ def borrow_stimulus(project: Project, oracle: Oracle, reference: str, floats: bo
 def _instances(project: Project, oracle: Oracle, hosts: list[str]) -> dict[str, list[Instance]]:
     found = {host: interface(project.text_of(host), host).instances for host in hosts}
     return {host: ours for host in hosts if (ours := [one for one in found[host] if one.module == oracle.subject])}
-
-
-def _silenced(text: str) -> Iterator[edits.Edit]:
-    """What such a testbench prints is no verdict, though a word of it could be taken for one."""
-    source = parse(text)
-    for start, end in map(source.span, source.find("ExpressionStatement")):
-        if _PRINT.match(text, start):
-            yield edits.Edit(start, end, "begin end" + lexical.blank(text[start:end])[len("begin end") :].rjust(1))
 
 
 def _edited(project: Project, changes: dict[str, list[edits.Edit]], reference: str) -> Project:

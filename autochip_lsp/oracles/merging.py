@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from autochip_lsp.design.project import Oracle, Project, Unit
+from autochip_lsp.oracles.isolation import isolated
 from autochip_lsp.verilog import edits, lexical
 from autochip_lsp.verilog.interface import mentioned
 
@@ -32,8 +33,9 @@ def merge(project: Project, oracle: Oracle) -> Merged:
     }
     units = {name: unit for name, unit in project.units.items() if unit.path not in paths.values()}
     names = {name: f"autochip_ref_{name}" if name in units or name == design.name else name for name in theirs}
-    texts = {**oracle.texts, **project.texts}
-    texts |= {new: _renamed(oracle.texts[old], names) for old, new in paths.items()}
+    own = isolated(project, oracle)
+    texts = {**oracle.texts, **project.texts, **own}
+    texts |= {new: _renamed(own.get(old, oracle.texts[old]), names) for old, new in paths.items()}
     for name, unit in theirs.items():
         path, new = paths[unit.path], names[name]
         spans = [(span.start, span.end) for span in lexical.modules(texts[path]) if span.name == new]

@@ -61,7 +61,7 @@ def reference_bench(project: Project, oracle: Oracle) -> Bench:
         *checker.report(),
         "endmodule",
     ]
-    return Bench(with_testbench(project, oracle, lines, {reference}), made.description)
+    return Bench(with_testbench(project, oracle, lines, [reference]), made.description)
 
 
 def _may_float(text: str) -> bool:

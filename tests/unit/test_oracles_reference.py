@@ -229,3 +229,44 @@ def test_the_example_is_repaired_without_a_model(tmp_path):
     path = shutil.copytree(EXAMPLES / "reference", tmp_path / "example") / "arbiter.v"
     assert main(["run", str(path), "--no-model", "--write"]) == 0
     assert "winner + 2'd1" in path.read_text()
+
+
+STEPPING = m("input [3:0] a, output [4:0] y", "assign y = a + `STEP;")
+LOOKING_UP = m("input a, output [3:0] y", 'reg [3:0] rom [0:1]; initial $readmemh("rom.hex", rom); assign y = rom[a];')
+
+
+def guarded(step):
+    return f"`ifndef STEP\n`define STEP {step}\n`endif\n"
+
+
+@pytest.mark.parametrize(("mine", "status"), [(1, "pass"), (2, "mismatch")])
+@pytest.mark.parametrize(
+    "side",
+    [
+        lambda value: (guarded(value), STEPPING, {}),
+        lambda value: ('`include "step.vh"\n', STEPPING, {"step.vh": guarded(value)}),
+        lambda value: ("", LOOKING_UP, {"rom.hex": f"0 {value}\n"}),
+    ],
+    ids=["macro", "header", "data file"],
+)
+def test_the_reference_keeps_its_own(tmp_path, side, mine, status):
+    (top, module, others), (their_top, _, theirs) = side(mine), side(1)
+    files = {"m.v": f"{top}// @reference gold/m.v\n{module}", "gold/m.v": their_top + module, **others}
+    path = write(tmp_path, files | {f"gold/{name}": text for name, text in theirs.items()})
+    assert judge_of(path).check().status == status
+
+
+def test_a_define_reaches_both_sides(tmp_path):
+    module = f"{guarded(2)}// @reference golden.v\n// @define STEP=3\n{STEPPING}"
+    assert judge(tmp_path, module, guarded(1) + STEPPING, link="").check().passed
+
+
+def test_what_the_reference_prints_is_no_verdict(tmp_path):
+    ports, body = "input a, output y", "assign y = !a;"
+    assert judge(tmp_path, m(ports, body), m(ports, f'{body} always @(y) $display("error");')).check().passed
+
+
+def test_gates_with_delays_get_time_to_settle(tmp_path):
+    ports = "input a, b, c, output y"
+    slow = m(ports, "wire t; xor #3 (t, a, b); xor #3 (y, t, c);")
+    assert judge(tmp_path, slow, m(ports, "assign y = a ^ b ^ c;")).check().passed

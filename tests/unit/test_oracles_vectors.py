@@ -169,3 +169,23 @@ def test_no_row_of_a_table_in_the_spec_is_dropped_unseen(tmp_path):
     assert judge_of(write(tmp_path, {"m.v": spec.format("b") + ADDER})).check().summary == "passes 3/3 samples"
     [slip] = judge_of(write(tmp_path, {"m.v": spec.format("l") + ADDER})).check().diagnostics
     assert (slip.code, slip.place.line) == ("bad-vectors", 5)
+
+
+@pytest.mark.parametrize("link", ["", "// @vectors\n"])
+@pytest.mark.parametrize("between", ["// with a carry:\n", "//\n// With a carry.\n// a b | sum\n", "// a b | sum\n"])
+def test_a_table_in_the_spec_goes_on_after_a_remark(tmp_path, link, between):
+    spec = f"{link}// a b | sum\n// 1 2 | 3\n{between}// 9 9 | 18\n// 2 inputs, 1 output and no clock.\n"
+    judge = judge_of(write(tmp_path, {"m.v": spec + ADDER}))
+    assert judge.check().summary == "passes 2/2 samples"
+    assert failing_lines(judge.verdict(ADDER.replace("+", "|"))) == [("m.v", spec.count("\n") - 1)]
+
+
+def test_a_second_table_with_other_columns_is_not_dropped_unseen(tmp_path):
+    spec = "// a b | sum\n// 1 2 | 3\n// And then:\n// b a | sum\n// 9 9 | 18\n"
+    [problem] = judge_of(write(tmp_path, {"m.v": spec + ADDER})).check().diagnostics
+    assert problem.code == "bad-vectors" and "line 4" in problem.message
+
+
+def test_gates_with_delays_get_time_to_settle(tmp_path):
+    slow = ADDER.replace("assign", "assign #12")
+    assert judge_of(path_of(tmp_path, "a,b,sum\n2,3,5\n9,9,18\n", slow)).check().passed
