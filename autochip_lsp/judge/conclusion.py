@@ -145,7 +145,7 @@ def _doubt(
     project: Project, reading: Reading, run: Finished, ended_by_design: bool, blind: list[Tally], own: bool
 ) -> Diagnostic | None:
     """Why a run with no sign of failure is still no pass."""
-    if worst := [check for check in blind if check.unknown >= check.reached or (check.relapsed and not own)]:
+    if worst := [check for check in blind if _is_too_blind(check, own)]:
         return _blindness(project, worst[0], fatal=True)
     if ended_by_design:
         message = (
@@ -162,6 +162,11 @@ def _doubt(
     else:
         return None
     return Diagnostic(project.design.place, "error", "no-verdict", message)
+
+
+def _is_too_blind(check: Tally, own: bool) -> bool:
+    """Being unknown until the first reset is usual. After it, the user's module may leave a few values open."""
+    return check.unknown >= check.reached or (check.relapsed and (not own or check.unknown * 2 > check.reached))
 
 
 def _blindness(project: Project, check: Tally, fatal: bool) -> Diagnostic:

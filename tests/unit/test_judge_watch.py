@@ -138,3 +138,12 @@ def test_a_data_file_that_does_not_open_is_the_testbenchs_fault(tmp_path):
 def test_a_warning_can_be_evidence_of_failure(tmp_path):
     found = judge(tmp_path, 'if (y !== 1) $warning("y mismatch"); $display("PASS");')
     assert found.verdict(NEVER_VALID).status == "mismatch"
+
+
+def test_the_users_own_module_does_not_pass_if_it_is_mostly_unknown(tmp_path):
+    judge(
+        tmp_path,
+        f"if (y != 1) n++; a = 1; for (int i = 0; i < 9; i++) begin a = i > 0; #1 if (y != !a) n++; end {CLOSING}",
+    )
+    verdict = judge_of(write(tmp_path, {"inv.v": RIGHT.replace("~a", "a ? 1'bx : 1")})).check()
+    assert (verdict.status, verdict.diagnostics[0].code) == ("no-verdict", "blind-check")
