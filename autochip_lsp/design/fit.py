@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from autochip_lsp.design.file import Design
-from autochip_lsp.verilog import edits, lexical, lines
+from autochip_lsp.verilog import edits, lexical, lines, pragmas
 
 _LOOKAHEAD = 4
 
@@ -56,6 +56,12 @@ def fit_text(original: str, module: str, ending: str) -> str:
                 code = _merged(old.code, new.code) + (old.comment or new.comment)
                 pieces.append(old.above + old.indent + code + old.ending)
     merged = "".join(pieces).rstrip()
+    meant = pragmas.hidden_lines(original) + pragmas.hidden_lines(module)
+    if pragmas.hidden_lines(merged).keys() - meant.keys() or (
+        pragmas.is_paired(original) and not pragmas.is_paired(merged)
+    ):
+        # The user's `translate_off` would now hide other code from synthesis.
+        merged = pragmas.without_switches(merged)
     return merged if lexical.fingerprint(merged) == lexical.fingerprint(module) and _ends_in_code(merged) else module
 
 

@@ -1,9 +1,10 @@
 """What a user should know about a proposal that the testbench cannot tell them."""
 
 import re
+from collections import Counter
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog import lexical, pragmas
 from autochip_lsp.verilog.interface import Port, interface
 from autochip_lsp.verilog.lint import lint
 from autochip_lsp.verilog.source import kind, parse
@@ -21,6 +22,12 @@ def caveats(project: Project, module: str) -> list[str]:
         found.append("adds a latch")
     if _own_checks(module) < _own_checks(design.module):
         found.append("removes an assertion of yours")
+    if pragmas.hidden_lines(module) - pragmas.hidden_lines(design.module):
+        found.append("has new code under `translate_off`, which synthesis will drop")
+    if _conditions(design.module) - _conditions(module):
+        found.append("removes an `ifdef of yours")
+    if lost := (_comments(design.module) - _comments(module)).total():
+        found.append(f"removes {lost} of your comments" if lost > 1 else "removes a comment of yours")
     return found
 
 
@@ -50,4 +57,12 @@ def _latches(project: Project, module: str) -> int:
 
 
 def _own_checks(module: str) -> int:
-    return len(re.findall(r"\bassert\b|\$(?:error|fatal)\b", lexical.code(module)))
+    return len(re.findall(r"\b(?:assert|assume|cover)\b|\$(?:error|fatal)\b", lexical.code(module)))
+
+
+def _conditions(module: str) -> Counter[str]:
+    return Counter(re.findall(r"`(?:ifn?def|elsif)\s+(\w+)", lexical.code(module)))
+
+
+def _comments(module: str) -> Counter[str]:
+    return Counter(" ".join(module[start:end].split()) for start, end in lexical.comments(module))

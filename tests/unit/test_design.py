@@ -160,6 +160,21 @@ def test_a_stray_nul_does_not_make_a_file_utf_16():
     assert textfile.decode(f"// größer\0\n{GOOD}".encode()).text.startswith("// größer")
 
 
+SIMULATED = "// synthesis translate_off\nalways @(posedge clk) $display(q);\n// synthesis translate_on\n"
+
+
+@pytest.mark.parametrize("theirs", [GOOD, f"{HEADER}\nalways @(posedge clk) q <= rst ? 0 : q + en;\nendmodule"])
+@pytest.mark.parametrize("before", ["", "always @(posedge clk) q <= 0;\n"])
+def test_fitting_never_hides_other_code_from_synthesis(theirs, before):
+    fitted = fit(choose_design(PATH, f"{HEADER}\n{before}{SIMULATED}endmodule"), theirs)
+    assert "translate" not in fitted and lexical.fingerprint(fitted) == lexical.fingerprint(theirs)
+
+
+def test_fitting_keeps_code_hidden_from_synthesis_that_was_so():
+    mine, theirs = (module.replace("endmodule", f"{SIMULATED}endmodule") for module in (BAD, GOOD))
+    assert fit(choose_design(PATH, mine), lexical.without_comments(theirs)) == theirs
+
+
 def test_fitting_keeps_comments_layout_and_line_endings():
     mine = f"{HEADER}\n\t// Why.\n\talways @(posedge clk)\n\n\t\tif (rst)     q<=4'd0; // clear\n\t\telse if (en) q <= q  -  4'd1; // up\nendmodule"
     theirs = GOOD.replace("endmodule", "    wire spare;\nendmodule")

@@ -301,3 +301,19 @@ def test_the_verdict_is_the_clean_files(tmp_path, saving):
 )
 def test_caveats(tmp_path, module, expected):
     assert caveats(judge_of(counter(tmp_path)).project, module) == expected
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs", "expected"),
+    [
+        ("// Ask about the wrap.", "", "removes a comment of yours"),
+        ("`ifdef FORMAL\nwire formal;\n`endif", "", "removes an `ifdef of yours"),
+        ("always @* assume (!rst || !en);", "", "removes an assertion of yours"),
+        ("", "// synopsys translate_off\nwire hidden;\n// synopsys translate_on", "has new code under `translate_off`"),
+    ],
+)
+def test_a_proposal_says_what_it_takes_away(tmp_path, mine, theirs, expected):
+    own, proposed = (GOOD.replace("endmodule", f"{line}\nendmodule") for line in (mine, theirs))
+    project = judge_of(counter(tmp_path, own)).project
+    [caveat] = caveats(project, proposed)
+    assert caveat.startswith(expected) and caveats(project, own) == []
