@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from autochip_lsp.bench.suites import MANIFEST
 from autochip_lsp.errors import SetupError
 
 _RESULTS = "results.jsonl"
+_WRITTEN = (_RESULTS, "results.csv", "summary.json", "report.html", "ledger.jsonl")
 
 
 class Folder:
@@ -30,8 +32,8 @@ class Folder:
         self.results: dict[tuple[str, str], Result] = {}
         if (path / MANIFEST).is_file():
             self._read()
-        elif (path / _RESULTS).exists():
-            raise SetupError(f"{path} holds a {_RESULTS} that is not this bench's. Name another --out.", "bad-record")
+        elif taken := next((name for name in _WRITTEN if (path / name).exists()), None):
+            raise SetupError(f"{path} holds a {taken} that is not a bench's. Name another --out.", "bad-record")
 
     def _read(self) -> None:
         manifest = parse(textfile.read(self.path / MANIFEST, 256).text.encode(), str(self.path / MANIFEST))
@@ -58,8 +60,12 @@ class Folder:
             )
         self.suite = self.suite or suite
         self.tasks |= tasks
-        self.arms |= arms
+        # An arm keeps its baseline through a run that does not ask for one.
+        self.arms |= {n: arm for n, arm in arms.items() if arm.get("baseline") or n not in self.arms}
         self.wanted |= {arm: sorted({*self.wanted.get(arm, ()), *names}) for arm, names in wanted.items()}
+
+    def recategorise(self, categories: Mapping[str, str]) -> None:
+        self.results = {k: replace(r, category=categories.get(r.task, r.category)) for k, r in self.results.items()}
 
     def save(self) -> None:
         facts = {"suite": self.suite, "arms": self.arms, "tasks": self.tasks, "wanted": self.wanted}
@@ -102,10 +108,7 @@ class Folder:
             raise SetupError(f"{other.path} was run on another version of the suite than the rest.") from error
         fresh = {result.key: result for result in other.in_order() if result.key not in self.results}
         for arm in other.wanted:
-            places = {_place(line) for line in read_lines(self.replies(arm))}
-            for line in read_lines(other.replies(arm)):
-                if (arm, line.get("task")) not in self.results and _place(line) not in places:
-                    append_line(self.replies(arm), line)
+            self._merge_replies(other, arm, {task for one, task in fresh if one == arm})
         billed = {(line.get("request"), line.get("settled")) for line in read_lines(self.ledger)}
         for line in read_lines(other.ledger):
             if (line.get("request"), line.get("settled")) not in billed:
@@ -115,9 +118,13 @@ class Folder:
                 shutil.copytree(other.run_dir(*key), self.run_dir(*key), symlinks=True, dirs_exist_ok=True)
         self.results |= fresh
 
-
-def _place(line: Mapping[str, Any]) -> tuple[object, ...]:
-    return line.get("task"), line.get("depth"), line.get("index")
+    def _merge_replies(self, other: "Folder", arm: str, finished: set[str]) -> None:
+        """A task's replies all come from one folder: the one with its result, or else the first with any."""
+        mine = [line for line in read_lines(self.replies(arm)) if line.get("task") not in finished]
+        had = {line.get("task") for line in mine} | {task for one, task in self.results if one == arm}
+        if lines := [*mine, *(line for line in read_lines(other.replies(arm)) if line.get("task") not in had)]:
+            self.replies(arm).parent.mkdir(exist_ok=True)
+            self.write(f"replies/{arm}.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
 
 
 @contextlib.contextmanager

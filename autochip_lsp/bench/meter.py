@@ -11,6 +11,8 @@ from autochip_lsp.bench.results import Charge
 from autochip_lsp.models import Entry, Model, ProviderError, Reply, Request, Usage
 from autochip_lsp.models.exchange import estimate_usage
 
+THE_MODELS_OWN = ("context-overflow", "refusal", "bad-reply")
+"""These say something of the model on that task. Any other fault is the network's or the provider's."""
 _GRACE_SECONDS = 30.0
 
 
@@ -68,7 +70,10 @@ class Meter:
         except ProviderError as error:
             cost = self._charge(model, error.usage) if error.usage else 0.0
             self.errors.append(error)
-            raise
+            if error.kind in THE_MODELS_OWN:
+                raise
+            # A round that went on without this reply would wrong the model, and a second bill is beyond the ceiling.
+            raise ProviderError(str(error), error.kind, fatal=True, usage=error.usage) from None
         finally:
             self._ledger.settle(bill, cost)
         return reply

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from autochip_lsp.bench.results import total
 from autochip_lsp.bench.suites import Task
@@ -45,9 +46,15 @@ def survey(task: Task) -> Survey:
     project = task.project()
     texts = [task.text, *sorted(project.files().texts.values())]
     texts += sorted(project.oracle.texts.values()) if project.oracle else []
+    texts += sorted(_digest_of(file.path) for file in project.data)
     digest = hashlib.sha256(repr(texts).encode("utf-8", "replace")).hexdigest()[:16]
     prompt = "".join(message.text for message in conversation(project, ())) + project.design.module
     return Survey(digest, len(prompt.encode("utf-8", "replace")), len(project.design.module))
+
+
+def _digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def jobs_of(arms: Sequence[Arm], tasks: Sequence[Task], shard: tuple[int, int] = (1, 1)) -> list[Job]:

@@ -65,7 +65,11 @@ class Result:
         known = {entry.name: line[entry.name] for entry in fields(cls) if entry.name in line}
         known["steps"] = tuple(known.get("steps", ()))
         known["scores"] = tuple((name, score) for name, score in known.get("scores", ()))
-        return cls(**known)
+        result = cls(**known)
+        numbers = (result.score, result.queries, result.input_tokens, result.output_tokens, result.seconds)
+        if not all(isinstance(number, int | float) for number in (*numbers, result.cost_usd or 0)):
+            raise TypeError("a count that is no number")
+        return result
 
 
 def total(costs: Iterable[float | None]) -> float | None:

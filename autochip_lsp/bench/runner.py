@@ -9,7 +9,7 @@ from dataclasses import replace
 from autochip_lsp.bench.folder import Folder
 from autochip_lsp.bench.journal import damaged, read_lines
 from autochip_lsp.bench.ledger import Ledger
-from autochip_lsp.bench.meter import Meter, OverBudget
+from autochip_lsp.bench.meter import THE_MODELS_OWN, Meter, OverBudget
 from autochip_lsp.bench.plan import Job
 from autochip_lsp.bench.results import Result
 from autochip_lsp.bench.trial import run_job
@@ -18,8 +18,6 @@ from autochip_lsp.judge.process import cores
 from autochip_lsp.models import Entry
 from autochip_lsp.models.replay import entry_of
 
-# These say something of the model on that task. Any other fault is the network's or the provider's.
-_THE_MODELS_OWN = ("context-overflow", "refusal", "bad-reply")
 _MOST_OUTAGES = 3
 _HOSTED_AT_ONCE = 4
 
@@ -74,7 +72,7 @@ class Runner:
             # A killed search's replies are in the journal, and its record is written anew from them.
             shutil.rmtree(record, ignore_errors=True)
         result = await run_job(job, meter, record)
-        faults = [error for error in meter.errors if error.kind not in _THE_MODELS_OWN]
+        faults = [error for error in meter.errors if error.kind not in THE_MODELS_OWN]
         if result.stop_reason != "provider-error" or not faults:
             self._outages = 0
             written = record.relative_to(folder.path).as_posix() if record and record.is_dir() else None

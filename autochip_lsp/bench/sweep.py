@@ -86,6 +86,12 @@ class Sweep:
     baselines: bool = False
 
     def arms(self) -> list[Arm]:
+        if self.baselines and self.task_budget is not None:
+            raise SetupError(
+                "A baseline asks for all its replies at once, so --task-budget would leave it fewer than its arm gets. "
+                "Limit the total with --budget alone.",
+                "usage",
+            )
         axes = {name: values for name, values in self.axes.items() if values}
         found: dict[str, Arm] = {}
         for source, feedback, *values in itertools.product(

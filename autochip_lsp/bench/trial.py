@@ -20,7 +20,7 @@ from autochip_lsp.search.outcome import Outcome
 from autochip_lsp.search.record import Record
 from autochip_lsp.search.tree import LOCAL, Candidate
 
-_FOR_ALL_TASKS = ("no-icarus", "no-key", "no-model")
+_FOR_ALL_TASKS = ("no-icarus", "no-key", "no-model", "unwritable")
 
 
 class _Notes:

@@ -52,6 +52,7 @@ def main(options: Namespace) -> int:
             {arm.id: arm.as_json() for arm in arms},
             {arm.id: list(surveys) for arm in arms},
         )
+        folder.recategorise({task.name: task.category for task in tasks})
         runner = Runner(jobs, folder, budget, records=kept)
         plan = announce(arms, jobs, runner, ceiling(runner.pending, list(surveys.values())))
         if options.dry_run:
@@ -83,6 +84,8 @@ def _merge(options: Namespace) -> int:
         raise SetupError(
             "Merging takes no suite and needs --out, as in `autochip bench --merge a b --out all`.", "usage"
         )
+    if options.dry_run:
+        raise SetupError("Merging spends nothing, so it has no dry run. Leave out --dry-run.", "usage")
     with claimed(options.out) as folder:
         for path in options.merge:
             if path.resolve() != options.out.resolve():
@@ -121,6 +124,9 @@ def _sources(options: Namespace) -> list[Mapping[str, Any] | Replay]:
 
 
 def _check_recordings(arms: Sequence[Arm], tasks: Sequence[Task]) -> None:
+    for arm in arms:
+        if arm.replay and (arm.settings.candidates > arm.replay.candidates or arm.settings.depth > arm.replay.depth):
+            say(f"{arm.label}: the recording has only k={arm.replay.candidates} d={arm.replay.depth}.", "yellow")
     replays = [arm.replay for arm in arms if arm.replay]
     for recording in dict.fromkeys(one for replay in replays for one in (replay.first, replay.final) if one):
         absent = sorted({task.name for task in tasks} - set(recording.tasks))

@@ -18,6 +18,13 @@ def _list_of(read: Callable[[str], object], what: str) -> Callable[[str], list[o
     return parse
 
 
+def _name(text: str) -> str:
+    """An empty one would mean the default models, which nobody asked to pay for."""
+    if not text:
+        raise ValueError
+    return text
+
+
 def _choices(*words: str) -> Callable[[str], list[object]]:
     return _list_of({word: word for word in words}.__getitem__, " or ".join(words))
 
@@ -65,7 +72,7 @@ def declare(parser: ArgumentParser) -> None:
     def axis(flag: str, read: Callable[[str], list[object]], metavar: str, help: str, **more: Any) -> None:
         sweep.add_argument(flag, type=read, action="extend", metavar=metavar, help=help, **more)
 
-    names, whole = _list_of(str, "a model"), _list_of(int, "a whole number")
+    names, whole = _list_of(_name, "a model"), _list_of(int, "a whole number")
     axis("--model", names, "PROVIDER:ID", "a model to ask, such as openai:gpt-4o-mini")
     axis("--final-model", names, "PROVIDER:ID", "a stronger model for the last round")
     sweep.add_argument(

@@ -33,13 +33,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Each command's imports cost only those who run it.
         status: int = importlib.import_module(f"autochip_lsp.cli.{options.command}").main(options)
     except SetupError as error:
-        print(f"autochip: {error}", file=sys.stderr)
-        if options.json:
-            print(json.dumps(error.as_json()))
-        return 2
+        return _report(error, options.json)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        what = f"Cannot use {error.filename}" if error.filename else "The system refused"
+        cause = f"{what}: {error.strerror or error}. Check the path, its permissions and the free space."
+        return _report(SetupError(cause), options.json)
     return status
+
+
+def _report(error: SetupError, as_json: bool) -> int:
+    print(f"autochip: {error}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(error.as_json()))
+    return 2

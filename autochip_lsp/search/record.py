@@ -59,7 +59,8 @@ class Record:
         except OSError as error:
             where = self._out or design.path.parent / FOLDER
             raise SetupError(
-                f"Cannot write the run's record in {where}: {error.strerror}. Name a folder with --out."
+                f"Cannot write the run's record in {where}: {error.strerror}. Name a folder with --out.",
+                "unwritable",
             ) from error
         if self._out is None and self._settings.keep_runs:
             for old in runs_in(design.path.parent)[: -self._settings.keep_runs + 1 or None]:

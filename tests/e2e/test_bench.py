@@ -130,6 +130,65 @@ def test_an_outage_is_no_result_and_a_bad_key_is_a_set_up_error(suite, stub, ben
     assert [bench(*command)[key] for key in ("tasks", "solved")] == [3, 1]
 
 
+@pytest.mark.parametrize("fault", [Fault.SERVER_ERROR, Fault.CUT])
+def test_a_search_that_lost_one_request_is_finished_by_the_next_run(suite, stub, bench, fault):
+    command = (suite, "--tasks", "a/a", *GPT, "-k", 2, "-d", 0, *PLAIN, "--out", "out")
+    stub.script = lambda request: fault if request.number else fenced(HOPELESS)
+    assert bench(*command, status=1)["missing"] == 1
+    sent, stub.script = len(stub.requests), fenced(GOOD)
+    assert fault is not Fault.CUT or sent == 2, "a request that may have been billed is not sent again unannounced"
+    assert bench(*command)["solved"] == 1 and len(stub.requests) == sent + 1
+
+
+def test_a_missing_name_among_the_models_is_not_the_default_ladder(suite, capsys):
+    with pytest.raises(SystemExit):
+        main(["bench", suite, "--model", "openai:gpt-4o-mini,"])
+    assert "is not a model" in capsys.readouterr().err
+
+
+def test_the_users_files_in_the_folder_are_not_overwritten(suite, bench):
+    mine = write(Path("out"), {"results.csv": "mine"})
+    found = bench(suite, "--replies", recording("r.jsonl", "m", a=[[GOOD]]), "--out", "out", status=2)
+    assert "results.csv" in found["message"] and mine.read_text() == "mine"
+
+
+def test_a_folder_that_cannot_be_written_is_no_result(suite, bench):
+    blocker = write(Path("out"), {"runs": ""})
+    command = (suite, "--tasks", "a/a", "--replies", recording("r.jsonl", "m", a=[[GOOD]]), "--out", "out")
+    assert bench(*command, status=2)["code"] == "unwritable"
+    blocker.unlink()
+    assert bench(*command)["solved"] == 1
+
+
+def test_a_later_run_keeps_the_baseline_and_takes_new_categories(suite, stub, bench):
+    command = (suite, "--tasks", "a/a", *GPT, "-k", 1, "-d", 1, *PLAIN, "--out", "out")
+    bench(*command, "--baselines")
+    Path("kinds.json").write_text('{"Counters": ["a/a"]}')
+    bench(*command, "--categories", "kinds.json")
+    assert {line["category"] for line in results("out")} == {"Counters"}
+    assert any(arm["baseline"] for arm in json.loads(Path("out/bench.json").read_text())["arms"].values())
+
+
+def test_a_merged_result_comes_with_its_own_replies(suite, stub, bench):
+    command = (suite, "--tasks", "a/a", *GPT, "-k", 1, "-d", 1, *PLAIN)
+    stub.script = lambda request: Fault.CUT if request.number else fenced(HOPELESS)
+    bench(*command, "--out", "cut", status=1)
+    stub.script = fenced(GOOD)
+    bench(*command, "--out", "whole")
+    bench("--merge", "cut", "whole", "--out", "all")
+    [replies] = Path("all/replies").iterdir()
+    assert [entry.text for entry in read_replies(replies).entries("a/a")] == [fenced(GOOD)]
+
+
+def test_a_changed_data_file_is_another_version_of_its_task(suite, bench):
+    reading = TESTBENCH.replace("always #5", 'reg [3:0] m [0:0]; initial $readmemh("v.hex", m); always #5')
+    write(Path("suite/a"), {"counter_tb.v": reading, "v.hex": "1"})
+    command = (suite, "--tasks", "a/a", "--replies", recording("r.jsonl", "m", a=[[GOOD]]), "--out", "out")
+    bench(*command)
+    write(Path("suite/a"), {"v.hex": "2"})
+    assert "another version" in bench(*command, status=2)["message"]
+
+
 def test_merged_shards_equal_one_run(suite, bench):
     replies = recording("r.jsonl", "m", a=[[GOOD]], b=[[BAD], [GOOD]], c=[[BAD], [BAD]])
     command = (suite, "--replies", replies, "--preset", "paper", "-d", "0,1", "--out")
@@ -191,6 +250,9 @@ def test_results_for_another_version_of_a_task_are_not_mixed_in(suite, bench):
         (("suite", "--replies", "r.jsonl", "-d", "3", "--baselines"), "needs 4 replies"),
         (("suite", "--replies", "r.jsonl", "--out", "r.jsonl"), "Cannot write"),
         (("--merge", "suite", "--out", "all"), "has no bench.json"),
+        (("--merge", "suite", "--out", "all", "--dry-run"), "no dry run"),
+        (("suite", *GPT, "--baselines", "--task-budget", "1"), "fewer than its arm"),
+        (("x" * 300,), "too long"),
     ],
 )
 def test_bad_input(suite, bench, arguments, says):
