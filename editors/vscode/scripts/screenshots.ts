@@ -27,6 +27,8 @@ const SETTINGS = {
   "editor.fontSize": 13,
   "editor.lineHeight": 20,
   "editor.wordWrap": "on",
+  "editor.scrollBeyondLastLine": false,
+  "editor.stickyScroll.enabled": false,
   "editor.hover.above": false,
   "editor.occurrencesHighlight": "off",
   "editor.lightbulb.enabled": "off",
