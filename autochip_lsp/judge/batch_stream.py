@@ -3,8 +3,9 @@
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.simulator import Beside
 
-FRESH_STREAMS = (10_007, 23_456)
-"""Far enough from the stock stream, and from each other, that an ordinary testbench's draws do not overlap."""
+FRESH_STREAMS = (5_003, 10_007)
+"""Far enough from the stock stream, and from each other, that an ordinary testbench's draws do not overlap.
+No farther, since the way there takes about a microsecond a draw."""
 
 
 def shifted(project: Project, stream: int) -> Beside:

@@ -183,7 +183,7 @@ def can_report_a_pass(project: Project) -> bool:
     texts = _bench_texts(project) if compares_anything(project) else []
     strings = [string.replace("\\n", "\n").replace("\\t", " ") for text in texts for string in lexical.strings(text)]
     strings = [re.sub(r"\\033\[[\d;]*m|%\d*[sm]", "", string) for string in strings]
-    for string in strings:
+    for string in reversed(strings):  # the closing line tends to come last
         for first, rest in ("00", "05", "55", "50"):
             pieces = re.sub(r"%\d*\w", rest, re.sub(r"%\d*\w", first, string, count=1))
             if any(read_output(line).outcome == "pass" for line in (pieces, f"{pieces} 0", f"0 {pieces}")):

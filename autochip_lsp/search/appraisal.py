@@ -23,6 +23,7 @@ from autochip_lsp.verilog.diagnostic import Diagnostic
 
 T = TypeVar("T")
 _SENDING_SECONDS = 0.2
+_ENDING_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Appraiser:
                 return module, self._refusal("rejected", "The designer has discarded this very module."), None
             if key not in self._findings or self._findings[key].verdict.cancelled():
                 judging = self._start(self._verdict(module))
-                judging.add_done_callback(lambda _: self._turns.release())
+                judging.add_done_callback(self._end_turn)
                 self._findings[key] = _Finding(module, judging)
         finally:
             if judging is None:
@@ -115,6 +116,14 @@ class Appraiser:
             # The paper keeps each reply's own text, and its feedback quotes the compiler's line numbers.
             verdict = await self._verdict(module)
         return module, verdict, key
+
+    def _end_turn(self, judging: "asyncio.Task[Verdict]") -> None:
+        """A pass is about to end the search, and judging one more reply meanwhile would only hold it up."""
+        passed = not (self._paper or judging.cancelled() or judging.exception()) and judging.result().passed
+        if passed:
+            asyncio.get_running_loop().call_later(_ENDING_SECONDS, self._turns.release)
+        else:
+            self._turns.release()
 
     async def _verdict(self, module: str) -> Verdict:
         pace = await asyncio.shield(self._pace[1]) if self._pace else None

@@ -94,10 +94,11 @@ def module_node(source: Source, name: str = "") -> Node | None:
     return next((m for m in source.find("ModuleDeclaration") if not name or m.header.name.valueText == name), None)
 
 
-def mentioned(text: str) -> set[str]:
+@lru_cache(maxsize=32)
+def mentioned(text: str) -> frozenset[str]:
     """A superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
     code = lexical.code(text)
-    names = set(_INSTANCE_SHAPE.findall(code))
+    names = frozenset(_INSTANCE_SHAPE.findall(code))
     return names | set(re.findall(rf"({lexical.NAME})\s*::", code)) if "::" in code else names
 
 
