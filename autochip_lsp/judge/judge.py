@@ -60,9 +60,9 @@ class Judge:
             return refusal("no-verdict", Diagnostic(project.design.place, "error", "no-verdict", SILENT))
         return None
 
-    def prepare(self, cancel: Cancel | None = None) -> None:
-        """Read the testbench now, so that the first candidate does not wait for it."""
-        self.admission.objections(f"{self.project.header}\nendmodule", cancel)
+    def prepare(self, example: str, cancel: Cancel | None = None) -> None:
+        """Read the testbench now, so that the first candidate does not wait for it. `example` is any module."""
+        self.admission.objections(example, cancel)
         _ = self._watch, self._work_seconds, self._compares
 
     def verdict(self, module: str, cancel: Cancel | None = None, beside: Beside | None = None) -> Verdict:

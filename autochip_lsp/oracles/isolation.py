@@ -33,7 +33,7 @@ def silenced(text: str) -> Iterator[edits.Edit]:
 
 
 def _macros(texts: Iterable[str]) -> set[str]:
-    return {name for text in texts for name in re.findall(r"`define\s+(\w+)", lexical.without_comments(text))}
+    return {name for text in texts for name in lexical.macros(text)}
 
 
 def _with_own_macros(text: str, names: set[str]) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from autochip_lsp.design.data import REFERENCE_PREFIX
 from autochip_lsp.design.project import Oracle, Project, Unit
 from autochip_lsp.oracles.isolation import isolated
 from autochip_lsp.verilog import edits, lexical
@@ -32,7 +33,7 @@ def merge(project: Project, oracle: Oracle) -> Merged:
         for unit in theirs.values()
     }
     units = {name: unit for name, unit in project.units.items() if unit.path not in paths.values()}
-    names = {name: f"autochip_ref_{name}" if name in units or name == design.name else name for name in theirs}
+    names = {name: REFERENCE_PREFIX + name if name in units or name == design.name else name for name in theirs}
     own = isolated(project, oracle)
     texts = {**oracle.texts, **project.texts, **own}
     texts |= {new: _renamed(own.get(old, oracle.texts[old]), names) for old, new in paths.items()}

@@ -55,8 +55,9 @@ def weakness(judge: Judge, best: Candidate, cancel: Cancel) -> tuple[str, ...]:
 
 def rehearse(judge: Judge, cancel: Cancel) -> None:
     """Do, while a model is thinking, the part of judging and reviewing a reply that is the same for every module."""
-    judge.prepare(cancel)
-    places_of(judge, f"{judge.project.header}\nendmodule", cancel)
+    empty = f"{judge.project.header}\nendmodule"
+    judge.prepare(empty, cancel)
+    places_of(judge, empty, cancel)
 
 
 def review(judge: Judge, best: Candidate, from_user: bool, cancel: Cancel) -> tuple[Candidate, tuple[str, ...]]:
