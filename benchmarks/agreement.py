@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from autochip_lsp.models import read_replies
-from autochip_lsp.search.record import read_run
+from autochip_lsp.search.run_log import read_run
 
 
 def band(score: float) -> str:

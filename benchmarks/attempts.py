@@ -12,10 +12,10 @@ from pathlib import Path
 from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.process import Limits, run
-from autochip_lsp.judge.scratch import scratch_folder
-from autochip_lsp.judge.toolchain import find_toolchain
 from autochip_lsp.settings import Settings
+from autochip_lsp.simulators.icarus.toolchain import find_toolchain
+from autochip_lsp.simulators.process.runner import Limits, run
+from autochip_lsp.simulators.process.scratch import scratch_folder
 
 SECONDS = 5
 

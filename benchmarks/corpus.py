@@ -4,8 +4,8 @@ import re
 
 from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.interface import mentioned
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import mentioned
 
 
 def solution(task: Task) -> str:
@@ -19,7 +19,7 @@ def solution(task: Task) -> str:
 
 def as_module(text: str, name: str) -> str:
     """A file's modules, with the outermost named as the testbench expects."""
-    spans = lexical.modules(text)
+    spans = scanner.modules(text)
     if spans and name not in [span.name for span in spans]:
         top = next(span for span in spans if span.name not in mentioned(text))
         text = re.sub(rf"\bmodule\s+{re.escape(top.name)}\b", f"module {name}", text)

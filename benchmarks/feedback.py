@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from autochip_lsp.bench.figures import Share, paired
+from autochip_lsp.bench.statistics import Share, paired
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.judge import Judge
 from autochip_lsp.models import Recording, Rung, ladder, read_replies

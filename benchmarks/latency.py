@@ -18,7 +18,7 @@ from typing import Any
 
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.models import Entry, read_replies
-from autochip_lsp.search.record import read_run
+from autochip_lsp.search.run_log import read_run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.lsp_client import editor

@@ -22,10 +22,10 @@ from localisation_bugs import Bug, bugs, statements
 
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.explain import explain
-from autochip_lsp.explain.netlist import elaborate, read_circuit, sides
 from autochip_lsp.judge import Judge
+from autochip_lsp.rtl.ir.lower_module import elaborate, read_circuit, sides
 from autochip_lsp.settings import Settings
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 
 SETTINGS = Settings(compile_seconds=10, stall_seconds=0.5, memory_mb=1024)
 MIN_STATEMENTS = 10

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
-from autochip_lsp.verilog.source import Node, Source, ancestors, find, kind, parse
+from autochip_lsp.verilog.parser import Node, Source, ancestors, find, kind, parse
 
 OPERATORS = {
     "+": "-", "-": "+", "*": "+", "&": "| ^", "|": "& ^", "^": "& |", "&&": "||", "||": "&&", "==": "!= >=",

@@ -1,4 +1,4 @@
-"""Fit the weights of the signs that rank suspects, and print the table for autochip_lsp/explain/weights.py.
+"""Fit the weights of the signs that rank suspects, and print the table for autochip_lsp/explain/localize/weights.py.
 
 python benchmarks/localisation_fit.py SUITE... [--seed N] [--bugs N]
 
@@ -15,14 +15,14 @@ from pathlib import Path
 from localisation import failing_bugs, faulty_line, is_unseen
 
 from autochip_lsp.bench.suites import read_suite
-from autochip_lsp.explain.evidence import Signs
 from autochip_lsp.explain.explainer import findings
-from autochip_lsp.explain.observation import observe
-from autochip_lsp.explain.timeline import stretches
+from autochip_lsp.explain.localize.spectrum_features import Features
+from autochip_lsp.explain.trace.capture import observe
+from autochip_lsp.explain.trace.timeline import stretches
 from autochip_lsp.judge import Cancel, Judge
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 
-Example = list[tuple[int, bool, Signs]]
+Example = list[tuple[int, bool, Features]]
 """Each statement's line, whether it holds the bug, and its signs."""
 
 MIN_STATEMENTS = 5

@@ -15,14 +15,14 @@ from pathlib import Path
 from corpus import solution
 
 from autochip_lsp.bench.suites import Task, read_suite
-from autochip_lsp.design.file import choose_design
+from autochip_lsp.design.design_file import choose_design
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.models import read_replies
 from autochip_lsp.search.extract import extract_module
 from autochip_lsp.settings import Settings
-from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog import scanner
 
 _NOT_COMPILED = ("compile-error", "rejected", "no-module")
 
@@ -40,7 +40,7 @@ def compare(task: Task, replies: list[str], cache: dict[str, str]) -> list[tuple
     for module in filter(None, (extract_module(reply, project) for reply in replies)):
 
         def status(judge: Judge, testbench: str, module: str = module) -> str:
-            key = f"{task.name} {hashlib.sha256((lexical.fingerprint(module) + testbench).encode()).hexdigest()[:16]}"
+            key = f"{task.name} {hashlib.sha256((scanner.fingerprint(module) + testbench).encode()).hexdigest()[:16]}"
             if key not in cache:
                 cache[key] = judge.verdict(module).status
             return cache[key]

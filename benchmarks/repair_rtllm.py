@@ -18,10 +18,10 @@ from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.judge import Judge
 from autochip_lsp.repair import Repairer
-from autochip_lsp.repair.anatomy import anatomies
+from autochip_lsp.rtl.dataflow import anatomies
 from autochip_lsp.settings import Settings
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.interface import interface
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
 
 _SETTINGS = Settings(simulate_seconds=2)
 _CYCLES = 2000
@@ -47,7 +47,7 @@ def comparison(verified: str, name: str, by_name: bool) -> str:
     ]
     drive += [f"{port} = (cycle % 500 < 3) ^ {int(port.lower().endswith('n'))};" for port in resets]
     got, want = ("{" + ", ".join(f"{port}_{side}" for port in outputs) + "}" for side in ("got", "want"))
-    names = "|".join(span.name for span in lexical.modules(verified))
+    names = "|".join(span.name for span in scanner.modules(verified))
     return (
         re.sub(rf"(?<![\w.])({names})\b", r"verified_\1", verified)
         + f"""

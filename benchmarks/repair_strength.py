@@ -12,7 +12,7 @@ from corpus import solution
 from autochip_lsp.bench.suites import read_suite
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
-from autochip_lsp.repair.strength import measure_strength
+from autochip_lsp.mutation.score import measure_strength
 from autochip_lsp.settings import Settings
 
 

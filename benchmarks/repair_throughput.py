@@ -14,10 +14,10 @@ from corpus import solution
 
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.batch import Screen
-from autochip_lsp.judge.batch_outcome import Trial
-from autochip_lsp.repair.change import applied
-from autochip_lsp.repair.rules import suggestions
+from autochip_lsp.judge.batch.score import Trial
+from autochip_lsp.judge.batch.screen import Screen
+from autochip_lsp.mutation.mutation import applied
+from autochip_lsp.mutation.operators import suggestions
 from autochip_lsp.settings import Settings
 
 _ALONE = 5

@@ -16,8 +16,8 @@ from typing import Any
 
 import psutil
 
-from autochip_lsp.judge.process import Limits, run
-from autochip_lsp.judge.toolchain import find_toolchain
+from autochip_lsp.simulators.icarus.toolchain import find_toolchain
+from autochip_lsp.simulators.process.runner import Limits, run
 
 SERVER = [str(Path(sys.executable).with_name("autochip-lsp"))]
 EMPTY_SERVER = [

@@ -24,9 +24,9 @@ from autochip_lsp.bench.recorded import Replay
 from autochip_lsp.bench.runner import Runner
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.bench.sweep import Sweep
-from autochip_lsp.judge import process
-from autochip_lsp.judge.toolchain import find_toolchain
 from autochip_lsp.search.extract import extract_module
+from autochip_lsp.simulators.icarus.toolchain import find_toolchain
+from autochip_lsp.simulators.process import runner as process
 
 _LIMITS = process.Limits(seconds=30, memory_mb=2048, output_mb=32)
 _FLAGS = ("-Wall", "-Winfloop", "-Wno-timescale", "-g2012", "-s", "tb")

@@ -12,8 +12,8 @@ from corpus import solution
 
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.judge.process import cores
 from autochip_lsp.settings import Settings
+from autochip_lsp.simulators.process.runner import cores
 
 
 def judge_task(task: Task, settings: Settings) -> tuple[Verdict, Verdict]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from autochip_lsp.bench.figures import Share, pareto
+from autochip_lsp.bench.statistics import Share, pareto
 
 _WIDTH, _HEIGHT = 380, 320
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 366, 14, 274

@@ -27,7 +27,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TaskFacts:
     """What a bench has to know of a task before it runs."""
 
     digest: str
@@ -42,14 +42,14 @@ class Ceiling:
     """None where a price is unknown."""
 
 
-def survey(task: Task) -> Survey:
+def survey(task: Task) -> TaskFacts:
     project = task.project()
     texts = [task.text, *sorted(project.files().texts.values())]
     texts += sorted(project.oracle.texts.values()) if project.oracle else []
     texts += sorted(_digest_of(file.path) for file in project.data)
     digest = hashlib.sha256(repr(texts).encode("utf-8", "replace")).hexdigest()[:16]
     prompt = "".join(message.text for message in conversation(project, ())) + project.design.module
-    return Survey(digest, len(prompt.encode("utf-8", "replace")), len(project.design.module))
+    return TaskFacts(digest, len(prompt.encode("utf-8", "replace")), len(project.design.module))
 
 
 def _digest_of(path: Path) -> str:
@@ -69,7 +69,7 @@ def jobs_of(arms: Sequence[Arm], tasks: Sequence[Task], shard: tuple[int, int] =
     ]
 
 
-def ceiling(jobs: Sequence[Job], surveys: Sequence[Survey]) -> Ceiling:
+def ceiling(jobs: Sequence[Job], surveys: Sequence[TaskFacts]) -> Ceiling:
     """With every round played, every reply at its cap and every prompt as long as the longest task's."""
     live = [job.arm for job in jobs if job.arm.rungs]
     counts, arms = Counter(arm.id for arm in live), {arm.id: arm for arm in live}

@@ -5,14 +5,14 @@ from html import escape
 from importlib.resources import files
 
 from autochip_lsp.bench.charts import Point, bar, colour, scatter
-from autochip_lsp.bench.figures import Share, Standing
 from autochip_lsp.bench.results import VERSION, Result
+from autochip_lsp.bench.statistics import ArmResult, Share
 from autochip_lsp.search.tree import LOCAL
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def page(suite: str, arms: Sequence[Standing], missing: int = 0) -> str:
+def page(suite: str, arms: Sequence[ArmResult], missing: int = 0) -> str:
     tasks = len({result.task for arm in arms for result in arm.results})
     sections = [_overview, _against_cost, _baselines, _categories, _strong_model, _tasks] if arms else []
     return (
@@ -29,7 +29,7 @@ def page(suite: str, arms: Sequence[Standing], missing: int = 0) -> str:
     )
 
 
-def _notes(arms: Sequence[Standing], missing: int) -> Iterable[str]:
+def _notes(arms: Sequence[ArmResult], missing: int) -> Iterable[str]:
     if missing:
         yield f"Incomplete: {missing:,} of the searches have no result yet, and are left out of every figure."
     if len({frozenset(result.task for result in arm.results) for arm in arms}) > 1:
@@ -41,10 +41,10 @@ def _notes(arms: Sequence[Standing], missing: int) -> Iterable[str]:
         )
 
 
-def _overview(arms: Sequence[Standing]) -> str:
+def _overview(arms: Sequence[ArmResult]) -> str:
     repaired = any(arm.definition["repair_seconds"] for arm in arms)
 
-    def row(number: int, arm: Standing) -> list[str]:
+    def row(number: int, arm: ArmResult) -> list[str]:
         plain = [result.solved_without_repair for result in arm.results]
         without = f"{plain.count(True)}" + (f" to {len(plain) - plain.count(False)}" if None in plain else "")
         return [
@@ -61,9 +61,9 @@ def _overview(arms: Sequence[Standing]) -> str:
     return "<h2>Results</h2>" + _table(heads, (row(number, arm) for number, arm in enumerate(arms, 1)))
 
 
-def _against_cost(arms: Sequence[Standing]) -> str:
+def _against_cost(arms: Sequence[ArmResult]) -> str:
     estimate = ", estimated" if any(arm.estimated for arm in arms) else ""
-    measures: list[tuple[str, str, Callable[[Standing], float | None]]] = [
+    measures: list[tuple[str, str, Callable[[ArmResult], float | None]]] = [
         ("Replies per task", "", lambda arm: arm.replies),
         (f"Tokens per task{estimate}", "", lambda arm: arm.tokens),
         (f"Dollars per task{estimate}", "$", lambda arm: arm.dollars),
@@ -82,7 +82,7 @@ def _against_cost(arms: Sequence[Standing]) -> str:
     )
 
 
-def _baselines(arms: Sequence[Standing]) -> str:
+def _baselines(arms: Sequence[ArmResult]) -> str:
     numbered = {arm.id: (number, arm) for number, arm in enumerate(arms, 1)}
     rows = []
     for number, arm in numbered.values():
@@ -96,7 +96,7 @@ def _baselines(arms: Sequence[Standing]) -> str:
     return lead + _table(["Arm", "Baseline", "Tasks gained", "Tasks lost", "p"], rows) if rows else ""
 
 
-def _categories(arms: Sequence[Standing]) -> str:
+def _categories(arms: Sequence[ArmResult]) -> str:
     shares = [arm.by_category for arm in arms]
     names = sorted({name for share in shares for name in share}, key=lambda name: (not name, name))
     if len(names) < 2:
@@ -113,7 +113,7 @@ def _categories(arms: Sequence[Standing]) -> str:
     return "<h2>Success by category</h2>" + _table(["Category", *_badges(arms)], rows) + _legend(arms)
 
 
-def _strong_model(arms: Sequence[Standing]) -> str:
+def _strong_model(arms: Sequence[ArmResult]) -> str:
     rows = []
     for number, arm in enumerate(arms, 1):
         if (escalated := arm.escalated) is not None:
@@ -125,7 +125,7 @@ def _strong_model(arms: Sequence[Standing]) -> str:
     return "<h2>How often the strong model was needed</h2>" + _table(heads, rows) if rows else ""
 
 
-def _tasks(arms: Sequence[Standing]) -> str:
+def _tasks(arms: Sequence[ArmResult]) -> str:
     by_arm = [{result.task: result for result in arm.results} for arm in arms]
     names = sorted({name for results in by_arm for name in results})
     easy = {name for name in names if all(results[name].solved for results in by_arm if name in results)}
@@ -158,20 +158,20 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
 
 
-def _badge(number: int, arm: Standing) -> str:
+def _badge(number: int, arm: ArmResult) -> str:
     return f'<span class="badge {colour(number)}" title="{escape(arm.label)}">{number}</span>'
 
 
-def _badges(arms: Sequence[Standing]) -> list[str]:
+def _badges(arms: Sequence[ArmResult]) -> list[str]:
     return [_badge(number, arm) for number, arm in enumerate(arms, 1)]
 
 
-def _legend(arms: Sequence[Standing]) -> str:
+def _legend(arms: Sequence[ArmResult]) -> str:
     entries = (f"<span>{_badge(number, arm)} {escape(arm.label)}</span>" for number, arm in enumerate(arms, 1))
     return f'<div class="legend">{"".join(entries)}</div>'
 
 
-def _name(number: int, arm: Standing) -> str:
+def _name(number: int, arm: ArmResult) -> str:
     replayed = ' <span class="tag">replayed</span>' if arm.definition["replay"] else ""
     return f"{_badge(number, arm)} {escape(arm.label)}{replayed}"
 

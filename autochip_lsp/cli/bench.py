@@ -20,10 +20,10 @@ from autochip_lsp.bench.runner import Runner
 from autochip_lsp.bench.suites import Task, read_suite
 from autochip_lsp.bench.sweep import Arm, Sweep
 from autochip_lsp.cli.bench_output import announce, conclude, progress, publish
+from autochip_lsp.cli.progress import on_interrupt
 from autochip_lsp.cli.terminal import say, short
-from autochip_lsp.cli.watching import on_interrupt
 from autochip_lsp.errors import SetupError
-from autochip_lsp.search.record import FOLDER
+from autochip_lsp.search.run_log import FOLDER
 from autochip_lsp.settings import load
 
 _AXES = ("preset", "candidates", "depth", "context", "repair_seconds")

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from autochip_lsp.bench.figures import Standing, money, standings, summary
 from autochip_lsp.bench.folder import Folder
 from autochip_lsp.bench.plan import Ceiling, Job
 from autochip_lsp.bench.report import page
 from autochip_lsp.bench.results import VERSION, Result, as_csv
 from autochip_lsp.bench.runner import Runner
+from autochip_lsp.bench.statistics import ArmResult, money, standings, summary
 from autochip_lsp.bench.sweep import Arm
 from autochip_lsp.cli.terminal import console, plain, say, short, show
 
@@ -113,7 +113,7 @@ def conclude(folder: Folder, keys: Sequence[tuple[str, str]], runner: Runner | N
     return 130 if reason == "cancelled" else 1 if missing else 0
 
 
-def _show_arm(arm: Standing) -> None:
+def _show_arm(arm: ArmResult) -> None:
     solved, (low, high) = arm.solved, arm.solved.interval
     show(arm.label, "bold")
     show(f"  solved {solved.hits} of {solved.count}: {solved.rate:.1%}, 95% interval {low:.1%} to {high:.1%}")

@@ -3,10 +3,10 @@
 import json
 from argparse import Namespace
 
-from autochip_lsp.cli.opening import exit_status, open_design
+from autochip_lsp.api.check import examine
+from autochip_lsp.cli.context import exit_status, open_design
 from autochip_lsp.cli.terminal import show, show_diagnostics
 from autochip_lsp.judge import Judge
-from autochip_lsp.search.standing import examine
 
 
 def main(options: Namespace) -> int:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from autochip_lsp.api.doctor import examine_health
 from autochip_lsp.cli.terminal import console, plain
-from autochip_lsp.search.health import examine_health
 from autochip_lsp.settings import load
 
 _STYLES = {"ok": "green", "note": "yellow", "problem": "bold red"}

@@ -6,17 +6,17 @@ import sys
 from argparse import Namespace
 
 from autochip_lsp import textfile
-from autochip_lsp.cli.opening import open_design
+from autochip_lsp.cli.context import open_design
+from autochip_lsp.cli.progress import on_interrupt
 from autochip_lsp.cli.terminal import console, say, short, show
-from autochip_lsp.cli.watching import on_interrupt
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.draft.draft_file import directive, linking
+from autochip_lsp.draft.drafter import Draft, Drafter
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import ladder
-from autochip_lsp.search.draft import Draft, Drafter
-from autochip_lsp.search.draft_file import directive, linking
 from autochip_lsp.settings import Settings
-from autochip_lsp.verilog import edits
+from autochip_lsp.text import edits
 
 
 def main(options: Namespace) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from autochip_lsp.cli.terminal import short, show
 from autochip_lsp.errors import SetupError
 from autochip_lsp.report import last_run, run_view, write_view
-from autochip_lsp.search.record import read_run, runs_in
+from autochip_lsp.search.run_log import read_run, runs_in
 
 
 def main(options: Namespace) -> int:

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from autochip_lsp import textfile
 from autochip_lsp.cli.arguments import setting_flags
-from autochip_lsp.cli.opening import exit_status, open_design
+from autochip_lsp.cli.context import exit_status, open_design
+from autochip_lsp.cli.progress import on_interrupt, progress_on_terminal
 from autochip_lsp.cli.terminal import say, short, show, show_diagnostics, show_diff
-from autochip_lsp.cli.watching import on_interrupt, progress_on_terminal
 from autochip_lsp.design.project import Project
+from autochip_lsp.design.prose import commented
 from autochip_lsp.design.selection import select_lines
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.models import ladder
 from autochip_lsp.search.engine import Options, Search
-from autochip_lsp.search.outcome import Outcome
-from autochip_lsp.search.record import Record
+from autochip_lsp.search.result import SearchResult
+from autochip_lsp.search.run_log import Record
 from autochip_lsp.settings import Settings
-from autochip_lsp.settings.original import read_original_config
-from autochip_lsp.verilog.prose import commented
+from autochip_lsp.settings.autochip_config import read_original_config
 
 
 def main(options: Namespace) -> int:
@@ -60,7 +60,7 @@ def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
     return *open_design(options, flags, text), config.log
 
 
-async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> Outcome:
+async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> SearchResult:
     selection = select_lines(project.design, *options.lines) if options.lines else None
     judge, rungs, record = Judge(project, settings), ladder(settings), Record(project, settings, options.out)
     try:
@@ -75,7 +75,7 @@ async def _search(project: Project, settings: Settings, options: Namespace, log:
             await rung.model.aclose()
 
 
-def _write(outcome: Outcome, settings: Settings) -> str:
+def _write(outcome: SearchResult, settings: Settings) -> str:
     """Why the file could not be written; empty if it was."""
     path = outcome.design.path
     try:
@@ -90,7 +90,7 @@ def _write(outcome: Outcome, settings: Settings) -> str:
     return ""
 
 
-def _show(project: Project, outcome: Outcome, written: bool, asked: bool) -> None:
+def _show(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:
     design, verdict, proposal = outcome.design, outcome.verdict, outcome.proposal
     style = "bold green" if verdict.passed else "bold red"
     if proposal is None:

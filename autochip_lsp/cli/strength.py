@@ -3,11 +3,11 @@
 import json
 from argparse import Namespace
 
-from autochip_lsp.cli.opening import open_design
+from autochip_lsp.api.testbench_strength import as_json, hints, summary, time_limit
+from autochip_lsp.cli.context import open_design
 from autochip_lsp.cli.terminal import show, show_diagnostics
 from autochip_lsp.judge import Judge
-from autochip_lsp.repair.strength import measure_strength
-from autochip_lsp.search.strength import as_json, hints, is_weak, summary, time_limit
+from autochip_lsp.mutation.score import is_weak, measure_strength
 
 
 def main(options: Namespace) -> int:

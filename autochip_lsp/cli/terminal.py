@@ -11,8 +11,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from autochip_lsp.verilog import lines
-from autochip_lsp.verilog.diagnostic import Diagnostic, Place
+from autochip_lsp.text import lines
+from autochip_lsp.text.diagnostic import Diagnostic, Place
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "information": "bold blue", "hint": "bold blue"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from autochip_lsp.verilog.lexical import NAME
+from autochip_lsp.verilog.scanner import NAME
 
 SUMMARIES = {
     "spec": "The spec starts here, which leaves out a licence banner above",

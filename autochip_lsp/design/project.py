@@ -7,11 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
-from autochip_lsp.design.file import Design
-from autochip_lsp.verilog import edits, lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic, Place
+from autochip_lsp.design.design_file import Design
+from autochip_lsp.text import edits
+from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.interface import Interface, interface, mentioned
+from autochip_lsp.verilog.module_interface import Interface, interface, mentioned
 
 DRAFT_MARK = "AUTOCHIP DRAFT, model-written"
 
@@ -57,7 +58,7 @@ class Oracle:
     def content(self) -> list[str]:
         if self.kind == "vectors":
             return [self.subject, self.texts[self.path].strip()]
-        return [self.subject, self.module, *map(lexical.fingerprint, self.texts.values())]
+        return [self.subject, self.module, *map(scanner.fingerprint, self.texts.values())]
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class Project:
         design = self.design
         module = design.module if module is None else module
         seeds = [*sorted(mentioned(module)), *(self.tops if with_testbench else ())]
-        own = {span.name for span in lexical.modules(module)} | {design.name}
+        own = {span.name for span in scanner.modules(module)} | {design.name}
         bench = [path for path in self.testbench if with_testbench and path != design.path]
         texts = {**self.texts, design.path: design.with_module(module)}
         paths = [*self.preamble, design.path, *bench]
@@ -152,7 +153,7 @@ class Project:
 
     def digest(self, module: str | None = None) -> str:
         """Equal for snapshots in which a module gets the same verdict, though perhaps on other lines."""
-        code = sorted((path, lexical.fingerprint(text)) for path, text in self.files(module).texts.items())
+        code = sorted((path, scanner.fingerprint(text)) for path, text in self.files(module).texts.items())
         directives = [(d.name, [a.text for a in d.arguments]) for d in self.design.directives if d.name != "spec"]
         problems = [problem.message for problem in self.problems]
         bench = (self.tops, self.oracle and self.oracle.content, self.drafted is not None)
@@ -162,7 +163,7 @@ class Project:
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
         chosen = list(dict.fromkeys(paths))
         for path in chosen:
-            targets = (self.includes.get((path, include.name)) for include in lexical.includes(texts[path]))
+            targets = (self.includes.get((path, include.name)) for include in scanner.includes(texts[path]))
             chosen += [target for target in dict.fromkeys(targets) if target and target not in chosen]
         return chosen
 
@@ -178,24 +179,24 @@ def reachable(units: Mapping[str, Unit], names: Iterable[str]) -> list[str]:
 
 
 def _outside_modules(text: str) -> str:
-    spans = lexical.modules(text)
-    return edits.apply(text, [edits.Edit(span.start, span.end, ";") for span in spans])
+    spans = scanner.modules(text)
+    return edits.apply(text, [edits.TextEdit(span.start, span.end, ";") for span in spans])
 
 
 def _only(text: str, names: set[str]) -> str:
-    spans = [span for span in lexical.modules(text) if span.name not in names]
-    return edits.apply(text, [edits.Edit(s.start, s.end, lexical.blank(text[s.start : s.end])) for s in spans])
+    spans = [span for span in scanner.modules(text) if span.name not in names]
+    return edits.apply(text, [edits.TextEdit(s.start, s.end, scanner.blank(text[s.start : s.end])) for s in spans])
 
 
 def _in_order(paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
     """The given order, except that a file comes after those whose macros and packages it uses."""
     paths = list(dict.fromkeys(paths))
-    gives = {path: set(lexical.macros(texts[path])) | lexical.packages(texts[path]) for path in paths}
+    gives = {path: set(scanner.macros(texts[path])) | scanner.packages(texts[path]) for path in paths}
     if not any(gives.values()):
         return paths
     before = {}
     for path in paths:
-        needs = (lexical.macro_uses(texts[path]) | mentioned(texts[path])) - gives[path]
+        needs = (scanner.macro_uses(texts[path]) | mentioned(texts[path])) - gives[path]
         before[path] = [other for other in paths if gives[other] & needs]
     try:
         TopologicalSorter(before).prepare()

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from autochip_lsp.design.file import Design
+from autochip_lsp.design.design_file import Design
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical, lines
-from autochip_lsp.verilog.interface import interface, module_node
-from autochip_lsp.verilog.source import find, kind, parse
+from autochip_lsp.text import lines
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface, module_node
+from autochip_lsp.verilog.parser import find, kind, parse
 
 _DECLARATIONS = (
     "DataDeclaration",
@@ -39,7 +40,7 @@ class Selection:
         source, start, end = parse(module), len(self.before), len(self.before) + len(self.text)
         node = module_node(source)
         members = [(member, *source.span(member)) for member in (node.members if node else ())]
-        needed, shown = set(lexical.words(self.text)), []
+        needed, shown = set(scanner.words(self.text)), []
         for member, first, last in reversed(members):
             if kind(member) in _DECLARATIONS and (last <= start or first >= end):
                 names = {d.name.valueText for d in find(member, "Declarator")}
@@ -49,7 +50,7 @@ class Selection:
                     names.add(member.name.valueText)
                 if names & needed:
                     shown.append(f"    {module[first:last]}")
-                    needed |= lexical.words(module[first:last])
+                    needed |= scanner.words(module[first:last])
         inside = [module[first:start] for _, first, last in members if first < start < last]
         lead = lines.split(inside[0].rstrip()) if inside else []
         lead = lead if len(lead) <= 12 else [*lead[:4], "    // ...\n", *lead[-7:]]
@@ -60,7 +61,7 @@ def select_lines(design: Design, first: int, last: int) -> Selection:
     """Lines of the file, from 1 and inclusive."""
     start = max(lines.line_span(design.text, first)[0], design.start)
     end = min(lines.line_span(design.text, last)[1], design.end)
-    code = lexical.without_comments(design.text)[start:end]
+    code = scanner.without_comments(design.text)[start:end]
     top, bottom = (lines.position(design.text, offset)[0] for offset in (design.start, design.end))
     if not code.strip() or first > bottom:
         message = f"Lines {first} to {last} hold no code of `{design.name}`, which is on lines {top} to {bottom}."

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.design.data import data_files, kept_apart
-from autochip_lsp.design.file import Design, is_testbench, read_designs
-from autochip_lsp.design.header import infer_header
-from autochip_lsp.design.library import Library
-from autochip_lsp.design.links import Links, read_links
-from autochip_lsp.design.oracle import RIVALS, find_oracle, without_reference
-from autochip_lsp.design.problems import find_problems
+from autochip_lsp.design.data_files import data_files, kept_apart
+from autochip_lsp.design.design_file import Design, is_testbench, read_designs
+from autochip_lsp.design.file_lists import Links, read_links
+from autochip_lsp.design.find_oracle import RIVALS, find_oracle, without_reference
+from autochip_lsp.design.infer_header import infer_header
+from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Oracle, Project, reachable
+from autochip_lsp.design.setup_checks import find_problems
 from autochip_lsp.design.spec_table import spec_table
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, defined_names, files_in
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic
-from autochip_lsp.verilog.interface import interface
+from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
 
 _TESTBENCH_FOLDERS = ("tb", "test", "tests", "sim", "testbench", "testbenches", "bench", "verif", "dv")
 
@@ -111,7 +111,7 @@ def _assemble(
     beside = [] if chosen or not tops else [n for n in roots if n not in above and not _has_ports(library, n)]
     bench_side = {name: unit for name, unit in units.items() if name in bench or name not in above}
     bench_modules = frozenset({*bench, *reachable(bench_side, [*tops, *beside])} - own - _shared(library, bench))
-    words = set(re.findall(lexical.NAME, design.spec))
+    words = set(re.findall(scanner.NAME, design.spec))
     sources = links.paths["sources"]
     offered = [n for n, u in units.items() if n in own or n in words or u.path in sources or u.path == design.path]
     project = Project(
@@ -151,7 +151,7 @@ def _assemble(
 
 def _bench_file_modules(library: Library, testbench: list[Path]) -> list[str]:
     design = library.design
-    names = [s.name for path in testbench if path != design.path for s in lexical.modules(library.texts[path])]
+    names = [s.name for path in testbench if path != design.path for s in scanner.modules(library.texts[path])]
     included = [path for path in testbench if path != design.path]
     for path in included:
         included += {target for (at, _), target in library.includes.items() if at == path and target not in included}
@@ -169,7 +169,7 @@ def _shared(library: Library, bench: list[str]) -> set[str]:
     return {
         n
         for n, u in library.units.items()
-        if u.path not in bench_files and n in lexical.packages(library.texts[u.path])
+        if u.path not in bench_files and n in scanner.packages(library.texts[u.path])
     }
 
 
@@ -179,7 +179,7 @@ def _has_ports(library: Library, name: str) -> bool:
 
 
 def _is_preamble(text: str) -> bool:
-    return bool(lexical.macros(text)) or not (not text or defined_names(text) or lexical.is_encrypted(text))
+    return bool(scanner.macros(text)) or not (not text or defined_names(text) or scanner.is_encrypted(text))
 
 
 def _wanted_name(library: Library, bench: list[str]) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from autochip_lsp.design.design_file import Design, comment_lines
 from autochip_lsp.design.directives import Directive
-from autochip_lsp.design.file import Design, comment_lines
 from autochip_lsp.design.project import Oracle
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical, lines
-from autochip_lsp.verilog.diagnostic import Place
-from autochip_lsp.verilog.interface import interface
+from autochip_lsp.text import lines
+from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
 
 _VALUE = re.compile(r"(?<![\w$'])(?:-?[\d'][\w']*|[xX][01xX]*(?![\w$])|-(?![->]))")
 _RULE = re.compile(r"[-=+:|\s]*--[-=+:|\s]*")
@@ -37,7 +38,7 @@ def spec_table(design: Design) -> Oracle | None:
 
 
 def _comment(design: Design) -> list[_Line]:
-    start = max((span.end for span in lexical.modules(design.text) if span.end <= design.start), default=0)
+    start = max((span.end for span in scanner.modules(design.text) if span.end <= design.start), default=0)
     found = comment_lines(design.text, start, design.start)
     return [(offset, line) for offset, line in found if _cells(line) and not _RULE.fullmatch(line)]
 
@@ -45,7 +46,7 @@ def _comment(design: Design) -> list[_Line]:
 def _columns(design: Design, line: str) -> int:
     """How many ports a line names, if it could head a table."""
     ports = interface(design.module).ports
-    words = re.findall(lexical.NAME, re.sub(r"\(\w+\)", "", line.lower()))
+    words = re.findall(scanner.NAME, re.sub(r"\(\w+\)", "", line.lower()))
     named = [word for word in words if any(port.name.lower() == word for port in ports)]
     has_output = any(port.direction == "output" and port.name.lower() in named for port in ports)
     prose = len(named) < max(2, len(words) - 2) or re.search(r"[^-=]=[^>]|\.\s*$", line)
@@ -94,5 +95,5 @@ def _table(design: Design, place: Place, heading: _Line, rows: list[_Line], rest
     later = _later_rows(design, heading[1], max(_numbers(rows[0][1]), 2), rest)
     text, done = "", 0
     for offset, line in (heading, *(row for row in rows if _cells(row[1]) != _cells(heading[1])), *later):
-        text, done = text + lexical.blank(design.text[done:offset]) + line, offset + len(line)
+        text, done = text + scanner.blank(design.text[done:offset]) + line, offset + len(line)
     return Oracle("vectors", design.name, place, design.path, {design.path: text})

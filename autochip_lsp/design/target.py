@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from autochip_lsp.design.file import Design, choose_design, read_designs
+from autochip_lsp.design.design_file import Design, choose_design, read_designs
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog.interface import mentioned
+from autochip_lsp.verilog.module_interface import mentioned
 
 
 def open_project(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import lexical
+from autochip_lsp.verilog import scanner
 
 SOURCE_SUFFIXES = (".v", ".sv")
 HEADER_SUFFIXES = (".vh", ".svh")
@@ -58,7 +58,7 @@ class Workspace:
 
 
 def defined_names(text: str) -> frozenset[str]:
-    return frozenset({span.name for span in lexical.modules(text)} | lexical.packages(text) | lexical.primitives(text))
+    return frozenset({span.name for span in scanner.modules(text)} | scanner.packages(text) | scanner.primitives(text))
 
 
 @lru_cache(maxsize=8192)

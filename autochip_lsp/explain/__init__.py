@@ -2,9 +2,9 @@
 
 from autochip_lsp.explain.explainer import explain
 from autochip_lsp.explain.explanation import Explanation, Failure, Pattern, Suspect
-from autochip_lsp.explain.trace import ANY, Sample, Signal, Trace
-from autochip_lsp.explain.window import Column, Row, Window
-from autochip_lsp.judge.trace_file import write_vcd
+from autochip_lsp.explain.trace.samples import ANY, Sample, Signal, Trace
+from autochip_lsp.explain.trace.vcd import write_vcd
+from autochip_lsp.explain.trace.window import Column, Row, Window
 
 __all__ = [
     "ANY",

@@ -4,19 +4,20 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.design.project import Project
-from autochip_lsp.explain.circuit import Variable
-from autochip_lsp.explain.evidence import Evidence, Signs
-from autochip_lsp.explain.experiments import Experiments
 from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
-from autochip_lsp.explain.observation import Observation, Probed, observe
-from autochip_lsp.explain.patterns import find_pattern
-from autochip_lsp.explain.ranking import rank
-from autochip_lsp.explain.replay import Replay, Seen
-from autochip_lsp.explain.timeline import Stretch, stretches
-from autochip_lsp.explain.trace import Signal, Trace
-from autochip_lsp.explain.window import display, first_wrong_bit, window
-from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
+from autochip_lsp.explain.localize.mutation_features import Experiments
+from autochip_lsp.explain.localize.ranking import rank
+from autochip_lsp.explain.localize.replay import Seen, TraceReplay
+from autochip_lsp.explain.localize.spectrum_features import Evidence, Features
+from autochip_lsp.explain.trace.capture import Observation, Probed, observe
+from autochip_lsp.explain.trace.mismatch_patterns import find_pattern
+from autochip_lsp.explain.trace.samples import Signal, Trace
+from autochip_lsp.explain.trace.timeline import Stretch, stretches
+from autochip_lsp.explain.trace.window import display, first_wrong_bit, window
+from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.rtl.ir.netlist import Variable
 
 _log = logging.getLogger(__name__)
 _MAX_REPLAYS = 3
@@ -25,13 +26,13 @@ _CLEARLY = 0.9
 
 
 @dataclass(frozen=True)
-class Finding:
+class FirstFailure:
     """An output's first failure, and the signs of each statement."""
 
     output: Probed
     stretch: Stretch
     sample: int
-    signs: dict[int, Signs]
+    signs: dict[int, Features]
     unset: Sequence[Variable]
 
 
@@ -61,7 +62,7 @@ def _explained(observation: Observation, project: Project, verdict: Verdict, can
     return Explanation(failures, design, _elsewhere(failures, design), trace, private) if failures else None
 
 
-def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel) -> Iterator[Finding]:
+def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel) -> Iterator[FirstFailure]:
     """Earliest first."""
     waiting = {one.signal.name: one for one in observation.probed if one.signal.role == "output"}
     experiments, replays = Experiments(cancel), 0
@@ -72,16 +73,18 @@ def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel)
                 continue
             cancel.check()
             if replay is None or (number not in replay.views and replays < _MAX_REPLAYS):
-                replay, replays = Replay(observation, stretch, number), replays + 1
+                replay, replays = TraceReplay(observation, stretch, number), replays + 1
             unreached = Seen(number, 0, name, True, 0, False)
             evidence = Evidence(
                 replay, next((s for s in replay.seen if (s.sample, s.output) == (number, name)), unreached)
             )
             unset = [observation.circuit.variables[variable] for variable in evidence.unset]
-            yield Finding(waiting.pop(name), stretch, number, experiments.signs(evidence), unset)
+            yield FirstFailure(waiting.pop(name), stretch, number, experiments.signs(evidence), unset)
 
 
-def _failure(observation: Observation, project: Project, trace: Trace, verdict: Verdict, finding: Finding) -> Failure:
+def _failure(
+    observation: Observation, project: Project, trace: Trace, verdict: Verdict, finding: FirstFailure
+) -> Failure:
     output, number = finding.output.signal, finding.output.span[0]
     name, sample, shown = output.name, finding.stretch.samples[finding.sample], finding.stretch.shown
     focus, expected = first_wrong_bit(sample, name), sample.expected.get(name)
@@ -104,7 +107,7 @@ def _failure(observation: Observation, project: Project, trace: Trace, verdict: 
     )
 
 
-def _context(observation: Observation, finding: Finding, column: int) -> list[Signal]:
+def _context(observation: Observation, finding: FirstFailure, column: int) -> list[Signal]:
     """The signals to show beside an output, the most telling first. An input that it ignores may be the very fault."""
     circuit, output = observation.circuit, finding.output
     cone, near = circuit.cone(output.span[0]), finding.stretch.shown[max(0, column - 8) : column + 1]

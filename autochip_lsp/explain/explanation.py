@@ -1,14 +1,15 @@
 """Why a module fails its testbench, as plain data, and in words for a person and for a model."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from autochip_lsp.explain.trace import Trace
-from autochip_lsp.explain.window import Window, shortened
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic, Place
+from autochip_lsp.explain.trace.samples import Trace
+from autochip_lsp.explain.trace.window import Window, shortened
+from autochip_lsp.judge import Verdict
+from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.verilog import scanner
 
 PatternKind = Literal[
     "early", "late", "inverted", "never-reset", "undriven", "unknown", "reset", "bits", "stuck", "offset"
@@ -153,4 +154,17 @@ class Explanation:
 
 
 def _quoted(suspect: Suspect, characters: int) -> str:
-    return shortened(" ".join(lexical.without_comments(suspect.text).split()), characters)
+    return shortened(" ".join(scanner.without_comments(suspect.text).split()), characters)
+
+
+def explanation_applied(verdict: Verdict, explanation: Explanation | None) -> Verdict:
+    if explanation is None or not explanation.failures:
+        return verdict
+    others = (diagnostic for diagnostic in verdict.diagnostics if diagnostic.code != "mismatch")
+    return replace(verdict, diagnostics=(*explanation.diagnostics(), *others))
+
+
+def suspect_outside(explanation: Explanation | None) -> Suspect | None:
+    """The first suspect, if it is in another module than the design's, however narrowly it leads."""
+    first = explanation.failures[0].suspects[0] if explanation and explanation.failures else None
+    return first if explanation and first and first.module != explanation.module else None

@@ -5,11 +5,11 @@ import secrets
 from collections import deque
 from dataclasses import replace
 
-from autochip_lsp.judge.cancel import Cancel
-from autochip_lsp.judge.gate import UNREADABLE, Finding, Gate
-from autochip_lsp.judge.simulator import Simulator
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic, Place
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.judge.candidate_rules import UNREADABLE, Gate, Violation
+from autochip_lsp.simulators.icarus.simulator import Simulator
+from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.verilog import scanner
 
 _CURE = "Write plain synthesizable logic that depends only on the module's inputs and its own state."
 
@@ -18,11 +18,11 @@ class Admission:
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, self.project = simulator, simulator.project
         self.gate = Gate(self.project)
-        self._allowed: set[Finding] | None = None
+        self._allowed: set[Violation] | None = None
         self._admitted: deque[str] = deque(maxlen=16)
         """The last modules with no objection. One that passes comes again, for each fresh stream."""
 
-    def objections(self, module: str, cancel: Cancel | None = None) -> list[Finding]:
+    def objections(self, module: str, cancel: Cancel | None = None) -> list[Violation]:
         """What the candidate does that the user's own module does not."""
         if module in tuple(self._admitted):
             return []
@@ -35,7 +35,7 @@ class Admission:
             self._admitted.append(module)
         return objections
 
-    def diagnostic(self, module: str, finding: Finding) -> Diagnostic:
+    def diagnostic(self, module: str, finding: Violation) -> Diagnostic:
         design = self.project.design
         text = design.with_module(module)
         start = text.index(module, design.start) + min(max(finding.offset, 0), len(module))
@@ -43,20 +43,20 @@ class Admission:
         what = f" (`{finding.what}`)" if finding.what else ""
         return Diagnostic(place, "error", "rejected", f"The module {finding.reason}{what}. {_CURE}")
 
-    def _findings(self, module: str, cancel: Cancel | None) -> list[Finding]:
+    def _findings(self, module: str, cancel: Cancel | None) -> list[Violation]:
         found = list(self.gate.foreign_includes(module))
-        if "`" not in lexical.without_comments(module):
+        if "`" not in scanner.without_comments(module):
             return found + self.gate.findings(module)
         if found and module != self.project.design.module:
             return found
         expanded, around = self._expand(module, cancel)
         if expanded is None:
-            return [*found, Finding(UNREADABLE, "")]
+            return [*found, Violation(UNREADABLE, "")]
         if (
             re.search(r"`(?:define|undef)", module)
             and around != self._expand(self.project.design.module, cancel, module)[1]
         ):
-            found.append(Finding("changes a macro that other files use", ""))
+            found.append(Violation("changes a macro that other files use", ""))
         return found + self.gate.findings(expanded)
 
     def _expand(self, module: str, cancel: Cancel | None, files_of: str | None = None) -> tuple[str | None, str]:
@@ -72,4 +72,4 @@ class Admission:
         if len(pieces) != 3:
             return None, ""
         inside = re.sub(r"(?m)^`(?:line\b.*|begin_keywords \"1364-2005\"|end_keywords)$", "", pieces[1])
-        return inside, lexical.fingerprint(pieces[0] + pieces[2])
+        return inside, scanner.fingerprint(pieces[0] + pieces[2])

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.verilog import lexical, pragmas
-from autochip_lsp.verilog.interface import Port, interface
+from autochip_lsp.verilog import pragmas, scanner
 from autochip_lsp.verilog.lint import lint
-from autochip_lsp.verilog.source import kind, parse
+from autochip_lsp.verilog.module_interface import Port, interface
+from autochip_lsp.verilog.parser import kind, parse
 
 
 def caveats(project: Project, module: str) -> list[str]:
@@ -53,16 +53,16 @@ def _initial_values(module: str) -> int:
 
 def _latches(project: Project, module: str) -> int:
     found = lint(project.files(module, with_testbench=False), project.design.path)
-    return sum(diagnostic.code == "latch" for diagnostic in found) + lexical.code(module).count("always_latch")
+    return sum(diagnostic.code == "latch" for diagnostic in found) + scanner.code(module).count("always_latch")
 
 
 def _own_checks(module: str) -> int:
-    return len(re.findall(r"\b(?:assert|assume|cover)\b|\$(?:error|fatal)\b", lexical.code(module)))
+    return len(re.findall(r"\b(?:assert|assume|cover)\b|\$(?:error|fatal)\b", scanner.code(module)))
 
 
 def _conditions(module: str) -> Counter[str]:
-    return Counter(re.findall(r"`(?:ifn?def|elsif)\s+(\w+)", lexical.code(module)))
+    return Counter(re.findall(r"`(?:ifn?def|elsif)\s+(\w+)", scanner.code(module)))
 
 
 def _comments(module: str) -> Counter[str]:
-    return Counter(" ".join(module[start:end].split()) for start, end in lexical.comments(module))
+    return Counter(" ".join(module[start:end].split()) for start, end in scanner.comments(module))

@@ -3,23 +3,23 @@
 from dataclasses import replace
 from functools import cached_property
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import testbench_names
 from autochip_lsp.judge.admission import Admission
-from autochip_lsp.judge.blame import errors_without_module, in_module, in_testbench, with_cure
-from autochip_lsp.judge.cancel import Cancel
-from autochip_lsp.judge.checks import Watch, can_report_a_pass, compares_anything, watch_checks
-from autochip_lsp.judge.conclusion import SILENT, conclude, has_an_end, over_limit
-from autochip_lsp.judge.gate import UNREADABLE
-from autochip_lsp.judge.program import instance_paths, unconfined_call
-from autochip_lsp.judge.quiet import NEVER, quiet
-from autochip_lsp.judge.simulator import Beside, Build, Simulator
+from autochip_lsp.judge.candidate_rules import UNREADABLE
+from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
+from autochip_lsp.judge.pass_criteria import SILENT, conclude, has_an_end, over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
-from autochip_lsp.oracles import attach
 from autochip_lsp.settings import Settings
-from autochip_lsp.verilog import lexical
-from autochip_lsp.verilog.diagnostic import Diagnostic
-from autochip_lsp.verilog.source import too_complex
+from autochip_lsp.simulators.icarus.simulator import Build, Monitor, Simulator
+from autochip_lsp.simulators.icarus.vvp import instance_paths, unconfined_call
+from autochip_lsp.testbench.generate import attach
+from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, compares_anything, watch_checks
+from autochip_lsp.testbench.monitors.mute_design import NEVER, quiet
+from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.parser import too_complex
 
 
 class Judge:
@@ -65,7 +65,7 @@ class Judge:
         self.admission.objections(example, cancel)
         _ = self._watch, self._work_seconds, self._compares
 
-    def verdict(self, module: str, cancel: Cancel | None = None, beside: Beside | None = None) -> Verdict:
+    def verdict(self, module: str, cancel: Cancel | None = None, beside: Monitor | None = None) -> Verdict:
         """The verdict on a candidate in place of the user's module. Its diagnostics count lines with it in place."""
         if not self.project.tops:
             return self.check(cancel)
@@ -77,7 +77,7 @@ class Judge:
             # Usually a plain syntax error, of which the compiler's account is the more useful.
             with self.simulator.build(self.project.files(module), cancel) as build:
                 return rejection if build.ok else self._for_the_user(self._not_compiled(build))
-        verdict = self._for_the_user(self._simulate(module, cancel, beside or Beside(), own=False))
+        verdict = self._for_the_user(self._simulate(module, cancel, beside or Monitor(), own=False))
         return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
 
     def compile(self, cancel: Cancel | None = None) -> Verdict | None:
@@ -108,8 +108,8 @@ class Judge:
             return refusal("no-testbench" if lost else "testbench-error", *project.problems)
         if not project.tops:
             return self._without_testbench(cancel)
-        unwritten = design.generate and not any(span.closed for span in lexical.modules(design.module))
-        verdict = self._unwritten() if unwritten else self._simulate(design.module, cancel, Beside(), own=True)
+        unwritten = design.generate and not any(span.closed for span in scanner.modules(design.module))
+        verdict = self._unwritten() if unwritten else self._simulate(design.module, cancel, Monitor(), own=True)
         if unwritten or verdict.status == "compile-error":
             return self._blamed(verdict, cancel)
         if (
@@ -178,12 +178,14 @@ class Judge:
         """A testbench with no $finish either runs out of events soon or never ends."""
         return None if has_an_end(self.project) else self.settings.stall_seconds * 2
 
-    def _simulate(self, module: str, cancel: Cancel | None, beside: Beside, own: bool, watched: bool = True) -> Verdict:
+    def _simulate(
+        self, module: str, cancel: Cancel | None, beside: Monitor, own: bool, watched: bool = True
+    ) -> Verdict:
         project, watch = self.project, self._watch if watched else Watch()
         quieted = (
             module if not watched else quiet(module, keep_prints=bool(project.values("pass") + project.values("fail")))
         )
-        ours = watch.beside + (Beside(NEVER, ("autochip_quiet",)) if quieted != module else Beside())
+        ours = watch.beside + (Monitor(NEVER, ("autochip_quiet",)) if quieted != module else Monitor())
         with self.simulator.build(watch.apply(project.files(quieted)), cancel, ours + beside) as build:
             if build.ok:
                 return self._run(build, watch, own)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from autochip_lsp.verilog.diagnostic import Diagnostic
+from autochip_lsp.testbench.log.parser import OutputTally
+from autochip_lsp.text.diagnostic import Diagnostic
 
 Status = Literal[
     "pass",
@@ -17,15 +18,6 @@ Status = Literal[
     "testbench-error",
 ]
 SETUP_STATUSES: tuple[Status, ...] = ("no-testbench", "no-verdict", "testbench-error")
-
-
-@dataclass(frozen=True)
-class OutputTally:
-    """What the testbench said of one output."""
-
-    name: str
-    mismatches: int
-    first_time: int | None = None
 
 
 @dataclass(frozen=True)

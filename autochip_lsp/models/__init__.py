@@ -1,11 +1,11 @@
 """Models to ask, what they cost and what may be spent. Importing this loads no SDK."""
 
 from autochip_lsp.models.budget import Budget, Reservation
-from autochip_lsp.models.exchange import Message, Reply, Request, Usage
-from autochip_lsp.models.faults import ProviderError
+from autochip_lsp.models.messages import Message, Reply, Request, Usage
 from autochip_lsp.models.model import Model
+from autochip_lsp.models.model_ladder import Rung, key_variables, ladder
+from autochip_lsp.models.providers.errors import ProviderError
 from autochip_lsp.models.replay import Entry, Recording, read_replies
-from autochip_lsp.models.rungs import Rung, key_variables, ladder
 
 __all__ = [
     "Budget",

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 
-from autochip_lsp.models.exchange import Reply, Request, Usage, estimate_tokens, estimate_usage
+from autochip_lsp.models.messages import Reply, Request, Usage, estimate_tokens, estimate_usage
 
 Partial = Callable[[str], None]
 """Is given a reply's text so far, each time that it grows."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from autochip_lsp.models.exchange import Usage
+from autochip_lsp.models.messages import Usage
 from autochip_lsp.settings import Endpoint, Price
 
 Tariff = Callable[[Usage], float]

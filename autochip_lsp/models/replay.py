@@ -10,10 +10,10 @@ from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
-from autochip_lsp.models.exchange import Reply, Request, Usage, encodable, estimate_tokens, estimate_usage
-from autochip_lsp.models.faults import ProviderError, parse_json
+from autochip_lsp.models.messages import Reply, Request, Usage, encodable, estimate_tokens, estimate_usage
 from autochip_lsp.models.model import Model
-from autochip_lsp.models.provider import count
+from autochip_lsp.models.providers.errors import ProviderError, parse_json
+from autochip_lsp.models.providers.provider import count
 
 _FORMAT = 'Each line must be a JSON object with "task" and "text" as strings, and "depth" and "index" from 0.'
 

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-from autochip_lsp.judge import Cancel
-from autochip_lsp.judge.batch_outcome import Trial
-from autochip_lsp.repair.change import replayed
-from autochip_lsp.repair.expansion import Chain, Expansion, combine, expand
-from autochip_lsp.repair.rules import TIERS
-from autochip_lsp.repair.steering import Steering
-from autochip_lsp.repair.taste import flaws
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.judge.batch.score import Trial
+from autochip_lsp.mutation.mutation import replayed
+from autochip_lsp.mutation.operators import TIERS
+from autochip_lsp.repair.code_smells import flaws
+from autochip_lsp.repair.neighbours import Chain, Expansion, combine, expand
+from autochip_lsp.repair.prioritize import Steering
 from autochip_lsp.repair.variant import Origin, Variant
 
 Batch = list[tuple[Expansion, Chain, Variant]]

@@ -4,17 +4,17 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from autochip_lsp.judge import Cancel, Cancelled, Judge, Verdict
-from autochip_lsp.judge.batch import Screen
-from autochip_lsp.judge.batch_outcome import Outcome, Trial
-from autochip_lsp.judge.process import cores
-from autochip_lsp.repair.acceptance import Acceptance, Repair
-from autochip_lsp.repair.deadline import Deadline
+from autochip_lsp.cancel import Cancel, Cancelled, Deadline
+from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.batch.score import ScreenScore, Trial
+from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.repair.frontier import Batch, Frontier
 from autochip_lsp.repair.intake import taken_in
-from autochip_lsp.repair.steering import Steering
+from autochip_lsp.repair.prioritize import Steering
+from autochip_lsp.repair.validate import Acceptance, Repair
 from autochip_lsp.repair.variant import Variant
-from autochip_lsp.verilog import lexical
+from autochip_lsp.simulators.process.runner import cores
+from autochip_lsp.verilog import scanner
 
 _PARTIAL_COST = 3.5
 """A partial gain goes to a model as its next parent, so it must be a few likely changes and no heap of lucky ones."""
@@ -71,7 +71,7 @@ class Repairer:
         return gain
 
     def _search(self, pool: ThreadPoolExecutor, jobs: int, stop: Cancel) -> Repair | None:
-        running: deque[Future[list[Outcome | None]]] = deque()
+        running: deque[Future[list[ScreenScore | None]]] = deque()
         while True:
             stop.check()
             if self._clean:
@@ -102,7 +102,7 @@ class Repairer:
 
     def _take(self, module: str, verdict: Verdict, stop: Cancel) -> None:
         self._score = self._score if verdict.passed else max(self._score, verdict.score)
-        if (key := lexical.fingerprint(module)) in self._known:
+        if (key := scanner.fingerprint(module)) in self._known:
             return
         if seed := taken_in(self._judge, module, verdict, self._region, stop):
             compiled = seed.origin.verdict
@@ -112,7 +112,7 @@ class Repairer:
             acceptance = self._tools[1]
             if compiled.passed:
                 outcome = self._tools[0].run([seed.text], Trial(), stop)[0]
-                self._clean.append(replace(seed, outcome=outcome if outcome and outcome.clean else Outcome(0.0)))
+                self._clean.append(replace(seed, outcome=outcome if outcome and outcome.clean else ScreenScore(0.0)))
             else:
                 seed = acceptance.exposed(seed, Trial(), stop) or seed
                 self._frontier.add(seed, first=True)
@@ -121,7 +121,7 @@ class Repairer:
                     self._keep(acceptance.told(seed, compiled, None))
         self._known.add(key)
 
-    def _record(self, batch: Batch, outcomes: list[Outcome | None]) -> None:
+    def _record(self, batch: Batch, outcomes: list[ScreenScore | None]) -> None:
         self.screened += len(batch)
         for (_, _, variant), outcome in zip(batch, outcomes, strict=True):
             if outcome is not None:

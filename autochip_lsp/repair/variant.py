@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from autochip_lsp.judge import Verdict
-from autochip_lsp.judge.batch_outcome import Outcome, Trial
-from autochip_lsp.repair.change import Change
+from autochip_lsp.judge.batch.score import ScreenScore, Trial
+from autochip_lsp.mutation.mutation import Mutation
 
 
 @dataclass(eq=False)
@@ -25,9 +25,9 @@ class Origin:
 class Variant:
     origin: Origin
     text: str
-    steps: tuple[Change, ...]
+    steps: tuple[Mutation, ...]
     trial: Trial = field(default_factory=Trial)
-    outcome: Outcome = field(default_factory=lambda: Outcome(1.0))
+    outcome: ScreenScore = field(default_factory=lambda: ScreenScore(1.0))
 
     @property
     def cost(self) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from autochip_lsp.report.diff import diff
 from autochip_lsp.report.markup import Markup, button, markup, quoting_code, tag
-from autochip_lsp.report.run import Node, Run
+from autochip_lsp.report.run_model import Node, RunModel
 from autochip_lsp.search.tree import USER
 
 _TEXTS = {"reply": "The model's reply", "compiler": "Compiler output", "simulator": "Simulator output"}
@@ -12,7 +12,7 @@ _CHARACTERS = 8000
 _MESSAGES = 5
 
 
-def candidates(run: Run, buttons: bool) -> Markup:
+def candidates(run: RunModel, buttons: bool) -> Markup:
     return markup(_entry(run, node, buttons) for node in run.nodes.values())
 
 
@@ -30,7 +30,7 @@ def steps(node: Node) -> Markup:
     return markup(tag("p", quoting_code(step)) for step in node.facts.get("steps") or ())
 
 
-def _entry(run: Run, node: Node, buttons: bool) -> Markup:
+def _entry(run: RunModel, node: Node, buttons: bool) -> Markup:
     summary = tag(
         "summary",
         tag("span.what", node.name),
@@ -48,7 +48,7 @@ def _entry(run: Run, node: Node, buttons: bool) -> Markup:
     return tag("details.candidate", summary, tag("div", inside, id=node.anchor), id=f"{node.anchor}-fold")
 
 
-def _findings(run: Run, node: Node) -> Iterator[Markup]:
+def _findings(run: RunModel, node: Node) -> Iterator[Markup]:
     facts = node.facts
     if facts.get("error") not in (None, "", "cancelled"):
         yield tag("p.note", facts["error"])

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from autochip_lsp.report.markup import Content, Markup, tag
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 
 _MAX_ROWS = 600
 _MAX_MARKED = 400

@@ -6,7 +6,7 @@ from pathlib import Path
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
 from autochip_lsp.report.page import View
-from autochip_lsp.search.record import runs_in
+from autochip_lsp.search.run_log import runs_in
 
 
 def last_run(design: Path, module: str | None = None) -> Path:

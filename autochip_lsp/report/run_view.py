@@ -10,7 +10,7 @@ from autochip_lsp.report import candidates
 from autochip_lsp.report.diff import diff
 from autochip_lsp.report.markup import Content, Markup, button, counted, markup, quoting_code, tag
 from autochip_lsp.report.page import View
-from autochip_lsp.report.run import Node, Run, run_of, total
+from autochip_lsp.report.run_model import Node, RunModel, run_of, total
 from autochip_lsp.report.tree import tree
 from autochip_lsp.report.waveform import failures
 from autochip_lsp.search.tree import USER
@@ -49,7 +49,7 @@ def _section(title: str, *contents: Content) -> Markup:
     return tag("section", tag("h2", title), contents)
 
 
-def _header(run: Run, buttons: bool) -> Markup:
+def _header(run: RunModel, buttons: bool) -> Markup:
     record = run.record
     if outcome := record["outcome"]:
         tone, state = _ENDINGS.get(outcome["stop_reason"], ("idle", outcome["stop_reason"]))
@@ -65,7 +65,7 @@ def _header(run: Run, buttons: bool) -> Markup:
     )
 
 
-def _figures(run: Run) -> Markup:
+def _figures(run: RunModel) -> Markup:
     own, settings = run.nodes[USER], run.record["settings"]
     scored = [node for node in run.candidates if node.score is not None]
     best = run.proposal or max(scored, key=lambda node: node.score or 0, default=None)
@@ -93,7 +93,7 @@ def _samples(node: Node) -> str:
     return f"{wrong:,} of {samples:,} wrong" if samples and wrong else node.standing
 
 
-def _notes(run: Run) -> Iterator[str]:
+def _notes(run: RunModel) -> Iterator[str]:
     yield from run.record["notices"]
     if outcome := run.record["outcome"]:
         yield from filter(None, [outcome["message"]])
@@ -101,12 +101,12 @@ def _notes(run: Run) -> Iterator[str]:
         yield "The search had not ended when this was written. What it had found by then is below."
 
 
-def _legend(run: Run) -> str:
+def _legend(run: RunModel) -> str:
     path = " Green leads to the proposal." if run.proposal else ""
     return f"A score is the share of samples that match.{path} Click a box for details."
 
 
-def _proposal(run: Run, buttons: bool) -> Markup | None:
+def _proposal(run: RunModel, buttons: bool) -> Markup | None:
     if (node := run.proposal) is None:
         return None
     proposal = run.record["outcome"]["proposal"]
@@ -120,7 +120,7 @@ def _proposal(run: Run, buttons: bool) -> Markup | None:
     )
 
 
-def _costs(run: Run) -> Markup | None:
+def _costs(run: RunModel) -> Markup | None:
     asked = [node for node in run.candidates if node.by_model]
     if not asked:
         return None

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from autochip_lsp.explain.window import shortened
+from autochip_lsp.explain.trace.window import shortened
 from autochip_lsp.report.markup import Markup, figure, markup, tag
-from autochip_lsp.report.run import Node, Run, total
+from autochip_lsp.report.run_model import Node, RunModel, total
 from autochip_lsp.search.tree import LOCAL, USER
 
 Point = tuple[float, float]
@@ -13,7 +13,7 @@ _LEFT, _TOP, _WIDTH, _HEIGHT, _GAP, _DROP = 138, 10, 100, 50, 12, 36
 _BEND = 6
 
 
-def tree(run: Run) -> Markup:
+def tree(run: RunModel) -> Markup:
     rows, path = _rows(run), run.winning_path
     places = {
         node.id: (_LEFT + across * (_WIDTH + _GAP), _TOP + down * (_HEIGHT + _DROP))
@@ -33,7 +33,7 @@ def tree(run: Run) -> Markup:
     )
 
 
-def _rows(run: Run) -> list[list[Node]]:
+def _rows(run: RunModel) -> list[list[Node]]:
     rows: dict[tuple[int, int], list[Node]] = {}
     keys: dict[str, tuple[int, int]] = {}
     last_round = -1
@@ -49,7 +49,7 @@ def _rows(run: Run) -> list[list[Node]]:
     return [rows[key] for key in sorted(rows)]
 
 
-def _label(run: Run, row: list[Node], top: float, width: float, handoff: bool) -> Iterator[Markup]:
+def _label(run: RunModel, row: list[Node], top: float, width: float, handoff: bool) -> Iterator[Markup]:
     first = row[0]
     if first.by_model:
         lines = [f"Depth {first.depth}", first.author.partition(":")[2] or first.author, str(total(row))]

@@ -6,10 +6,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from autochip_lsp.explain import ANY
-from autochip_lsp.explain.window import shortened
+from autochip_lsp.explain.trace.window import shortened
 from autochip_lsp.report.markup import Markup, button, markup, quoting_code, tag
 from autochip_lsp.report.page import View
-from autochip_lsp.report.waves import waves
+from autochip_lsp.report.waveform_svg import waves
 
 _SUSPECTS = 4
 

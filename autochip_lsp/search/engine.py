@@ -5,25 +5,25 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from autochip_lsp.cancel import in_thread
 from autochip_lsp.design.selection import Selection
 from autochip_lsp.explain import Explanation, explain
+from autochip_lsp.explain.explanation import explanation_applied
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.judge.cancel import in_thread
 from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
 from autochip_lsp.repair import Repair, Repairer
 from autochip_lsp.search import events
-from autochip_lsp.search.appraisal import Appraiser
-from autochip_lsp.search.asking import Purse
+from autochip_lsp.search.background_repair import LocalRepair
+from autochip_lsp.search.cost_tracker import CostTracker
+from autochip_lsp.search.evaluate import Appraiser
 from autochip_lsp.search.feedback import explained_feedback, raw_feedback, remarks
-from autochip_lsp.search.local import LocalRepair
-from autochip_lsp.search.outcome import Outcome, StopReason
 from autochip_lsp.search.prompts import Turn, conversation
+from autochip_lsp.search.proposal import propose, weakness
 from autochip_lsp.search.readiness import require_ready
-from autochip_lsp.search.review import propose, weakness
-from autochip_lsp.search.round import play_round
-from autochip_lsp.search.schedule import Schedule
-from autochip_lsp.search.standing import explanation_applied
+from autochip_lsp.search.requests import play_round
+from autochip_lsp.search.result import SearchResult, StopReason
+from autochip_lsp.search.strategy import Schedule
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
 
 _BRIEF_SECONDS = 2.0
@@ -59,7 +59,7 @@ class Search:
         self.project, self.settings = judge.project, judge.settings
         self._paper = self.settings.preset == "paper"
         self._schedule = Schedule(rungs, self.settings.depth, self._paper)
-        self._purse = Purse(Budget(self.settings.budget), self._emit, None if self._paper else self._suffices)
+        self._purse = CostTracker(Budget(self.settings.budget), self._emit, None if self._paper else self._suffices)
         self._tree = Tree(None, self._paper)
         self._appraiser = Appraiser(judge, self.options.selection, self.options.discarded)
         region = self.options.selection.region if self.options.selection else None
@@ -78,7 +78,7 @@ class Search:
         """Stop requests and simulators. `run` still returns, with the best so far."""
         self._stop.set()
 
-    async def run(self) -> Outcome:
+    async def run(self) -> SearchResult:
         """Raises `SetupError`, before any spending, for what the user has to mend first."""
         work, stop = asyncio.create_task(self._search()), asyncio.create_task(self._stop.wait())
         try:
@@ -282,7 +282,7 @@ class Search:
         if candidate.verdict.passed and not self._paper:
             self._stop.set()
 
-    async def _conclude(self, reason: StopReason) -> Outcome:
+    async def _conclude(self, reason: StopReason) -> SearchResult:
         if any(candidate.verdict.passed for candidate in self._tree.candidates):
             reason, self._message = "passed", ""
         own = explanation_applied(self._own, self._explanations.get(USER))
@@ -290,4 +290,6 @@ class Search:
         if best is not None and self.options.weigh and reason == "passed":
             caveats += await in_thread(partial(weakness, self.judge, best))
         spending = self._purse.spending
-        return Outcome(self.project.design, verdict, reason, best, spending, caveats, self._message, self._setup_failed)
+        return SearchResult(
+            self.project.design, verdict, reason, best, spending, caveats, self._message, self._setup_failed
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Verdict
 from autochip_lsp.models import Message, Usage
-from autochip_lsp.search.outcome import Outcome
+from autochip_lsp.search.result import SearchResult
 from autochip_lsp.search.tree import Candidate
 
 
@@ -74,7 +74,7 @@ class Notice:
 
 @dataclass(frozen=True)
 class Finished:
-    outcome: Outcome
+    outcome: SearchResult
 
 
 Event = Started | Explained | Repairing | RoundStarted | Requested | Answered | Judged | Notice | Finished

@@ -3,9 +3,10 @@
 import re
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.verilog import lexical, lines
-from autochip_lsp.verilog.interface import interface, mentioned
-from autochip_lsp.verilog.source import parse
+from autochip_lsp.text import lines
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface, mentioned
+from autochip_lsp.verilog.parser import parse
 
 _THOUGHT = re.compile(r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.DOTALL | re.IGNORECASE)
 _FENCE = re.compile(
@@ -13,7 +14,7 @@ _FENCE = re.compile(
 )
 # What follows the name tells a module from the word in a sentence.
 _HEAD = re.compile(
-    rf"\bmodule\s+({lexical.NAME})\s*(?:(?://[^\n]*|/\*.*?\*/)\s*)*(?:#\s*\(|import\s|;(?=\s*(?:\n|//|endmodule|\w+[^\n]*;))"
+    rf"\bmodule\s+({scanner.NAME})\s*(?:(?://[^\n]*|/\*.*?\*/)\s*)*(?:#\s*\(|import\s|;(?=\s*(?:\n|//|endmodule|\w+[^\n]*;))"
     r"|\((?=\s*(?:(?:input|output|inout)\b|/[/*]|\(\*|`|\.|\)\s*;|[\w\s,]*(?:\)\s*;|/[/*]))))",
     re.DOTALL,
 )
@@ -51,7 +52,7 @@ def extract_module(reply: str, project: Project) -> str | None:
 def extract_lines(reply: str) -> str | None:
     """The reply's last code block, or all of a reply that is only code."""
     pieces = _FENCE.split(_answer(reply))
-    code = pieces[1::2] or [piece for piece in pieces if re.search(r"(?:;|\bend\w*)\s*$", lexical.code(piece))]
+    code = pieces[1::2] or [piece for piece in pieces if re.search(r"(?:;|\bend\w*)\s*$", scanner.code(piece))]
     return code[-1] if code else None
 
 
@@ -68,12 +69,12 @@ def _blocks(reply: str) -> list[str]:
 
 def _modules(block: str) -> list[tuple[str, str]]:
     found, done = [], 0
-    code = lexical.code(block)
+    code = scanner.code(block)
     for head in _HEAD.finditer(block):
         commented = code[head.start()] == " " and "/" in block[block.rfind("\n", 0, head.start()) + 1 : head.start()]
         if head.start() < done or commented:
             continue
-        spans = lexical.modules(block[head.start() :])
+        spans = scanner.modules(block[head.start() :])
         if spans and spans[0].closed:
             done = head.start() + spans[0].end
             found.append((head.group(1), block[head.start() : done]))
@@ -83,7 +84,7 @@ def _modules(block: str) -> list[tuple[str, str]]:
 def _last_complete(named: list[tuple[str, str, str]]) -> tuple[str, str, str] | None:
     """A model that quotes the faulty module does so before its answer; an outline with `...` may come after it."""
     with_body = [entry for entry in named if interface(entry[1]).has_body] or named
-    whole = [entry for entry in with_body if not re.search(r"\.\.\.", lexical.code(entry[1]))] or with_body
+    whole = [entry for entry in with_body if not re.search(r"\.\.\.", scanner.code(entry[1]))] or with_body
     return whole[-1] if whole else None
 
 
@@ -99,8 +100,8 @@ def _body_alone(blocks: list[str], project: Project) -> tuple[str, str, str] | N
         part = block[: head.start()] if head else block
         if first := _STATEMENT.search(part):
             body, closed, _ = part[first.start() :].partition("endmodule")
-            ansi = re.search(r"\b(?:input|output)\b", lexical.code(project.header).partition(";")[0])
-            redeclares = not ansi and re.search(r"\b(?:input|output)\b", lexical.code(body))
+            ansi = re.search(r"\b(?:input|output)\b", scanner.code(project.header).partition(";")[0])
+            redeclares = not ansi and re.search(r"\b(?:input|output)\b", scanner.code(body))
             header = project.header.partition(";")[0] + ";" if redeclares else project.header
             text = f"{header}\n{body.rstrip()}\nendmodule"
             if closed or (not head and not parse(text).errors and not any("endmodule" in other for other in blocks)):
@@ -128,10 +129,10 @@ def _renamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str, 
 def _preamble(block: str, project: Project) -> str:
     """Macros, includes and types from above the modules, unless the user's file has them already."""
     head = _HEAD.search(block)
-    above = lexical.without_comments(block[: head.start()]) if head else ""
-    present = lexical.fingerprint(project.design.text[: project.design.start])
+    above = scanner.without_comments(block[: head.start()]) if head else ""
+    present = scanner.fingerprint(project.design.text[: project.design.start])
     packages = re.findall(r"(?s)\bpackage\s.*?\bendpackage\b", above)
     loose = [found.group().strip() for found in _LOOSE.finditer(re.sub(r"(?s)\bpackage\s.*?\bendpackage\b", "", above))]
     known = set(project.units)
-    fresh = [package for package in packages if not lexical.packages(package) & known]
-    return "\n".join(piece for piece in (*fresh, *loose) if lexical.fingerprint(piece) not in present)
+    fresh = [package for package in packages if not scanner.packages(package) & known]
+    return "\n".join(piece for piece in (*fresh, *loose) if scanner.fingerprint(piece) not in present)

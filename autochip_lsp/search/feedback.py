@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from autochip_lsp.design.project import Project
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Verdict
-from autochip_lsp.judge.blame import in_module
+from autochip_lsp.judge.error_attribution import in_module
 from autochip_lsp.search.tree import Candidate
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 
 _MAX_MESSAGES = 8
 _MAX_RAW = 6000

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from autochip_lsp.explain.explanation import suspect_outside
 from autochip_lsp.search import events
-from autochip_lsp.search.outcome import Spending
-from autochip_lsp.search.standing import suspect_outside
+from autochip_lsp.search.result import Spending
 from autochip_lsp.search.tree import LOCAL
 
 

@@ -8,8 +8,8 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.selection import Selection
 from autochip_lsp.models import Message
 from autochip_lsp.search.tree import USER, Candidate
-from autochip_lsp.verilog import lines
-from autochip_lsp.verilog.interface import interface
+from autochip_lsp.text import lines
+from autochip_lsp.verilog.module_interface import interface
 
 _ROLE = (
     "You are a careful digital designer. You write synthesizable {language} that Icarus Verilog compiles. "

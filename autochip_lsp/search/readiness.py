@@ -6,7 +6,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.selection import Selection
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import Model
-from autochip_lsp.models.exchange import estimate_tokens
+from autochip_lsp.models.messages import estimate_tokens
 from autochip_lsp.settings import Settings
 
 _NAME_A_MODEL = (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from autochip_lsp.judge import Verdict
-from autochip_lsp.verilog import edits
+from autochip_lsp.text import edits
 
 USER = "user"
 LOCAL = "local-repair"

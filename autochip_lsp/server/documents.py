@@ -10,8 +10,8 @@ from pygls.uris import to_fs_path
 
 from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
-from autochip_lsp.verilog import edits, lines
-from autochip_lsp.verilog.diagnostic import Place
+from autochip_lsp.text import edits, lines
+from autochip_lsp.text.diagnostic import Place
 
 
 def units(text: str, encoding: str) -> int:
@@ -41,18 +41,18 @@ def to_range(text: str, start: int, end: int, encoding: str) -> types.Range:
     return types.Range(*(to_position(text, *lines.position(text, offset), encoding) for offset in (start, end)))
 
 
-def text_edits(text: str, changes: list[edits.Edit], encoding: str) -> list[types.TextEdit]:
+def text_edits(text: str, changes: list[edits.TextEdit], encoding: str) -> list[types.TextEdit]:
     moved = (_before_last_break(text, edit) if len(changes) == 1 else edit for edit in changes)
     return [types.TextEdit(to_range(text, edit.start, edit.end, encoding), edit.text) for edit in moved]
 
 
-def _before_last_break(text: str, edit: edits.Edit) -> edits.Edit:
+def _before_last_break(text: str, edit: edits.TextEdit) -> edits.TextEdit:
     """The same change. Neovim would add a blank line after lines that are inserted past the last line break."""
     ending = "\r\n" if text.endswith("\r\n") else "\n"
     if edit.start < len(text) or not (text.endswith(ending) and edit.text.endswith(ending)):
         return edit
     at = len(text) - len(ending)
-    return edits.Edit(at, at, ending + edit.text.removesuffix(ending))
+    return edits.TextEdit(at, at, ending + edit.text.removesuffix(ending))
 
 
 class Documents:
@@ -110,7 +110,7 @@ class Documents:
         start = to_position(text, place.line, place.column, self.encoding)
         return types.Range(start, to_position(text, place.end_line, place.end_column, self.encoding))
 
-    def edit(self, path: Path, text: str, changes: list[edits.Edit]) -> types.WorkspaceEdit:
+    def edit(self, path: Path, text: str, changes: list[edits.TextEdit]) -> types.WorkspaceEdit:
         """`text` must be the document's present text."""
         converted = text_edits(text, changes, self.encoding)
         workspace = self._server.client_capabilities.workspace

@@ -19,39 +19,42 @@ from pygls.lsp.server import LanguageServer
 from autochip_lsp import __version__
 
 FEATURES: dict[str, tuple[str, object]] = {
-    types.INITIALIZED: ("lifecycle.initialized", None),
-    types.SHUTDOWN: ("lifecycle.shutdown", None),
-    types.WORKSPACE_DID_CHANGE_CONFIGURATION: ("lifecycle.configuration_changed", None),
-    types.TEXT_DOCUMENT_DID_OPEN: ("lifecycle.opened", None),
-    types.TEXT_DOCUMENT_DID_CHANGE: ("lifecycle.changed", None),
-    types.TEXT_DOCUMENT_DID_SAVE: ("lifecycle.saved", None),
-    types.TEXT_DOCUMENT_DID_CLOSE: ("lifecycle.closed", None),
+    types.INITIALIZED: ("features.text_sync.initialized", None),
+    types.SHUTDOWN: ("features.text_sync.shutdown", None),
+    types.WORKSPACE_DID_CHANGE_CONFIGURATION: ("features.text_sync.configuration_changed", None),
+    types.TEXT_DOCUMENT_DID_OPEN: ("features.text_sync.opened", None),
+    types.TEXT_DOCUMENT_DID_CHANGE: ("features.text_sync.changed", None),
+    types.TEXT_DOCUMENT_DID_SAVE: ("features.text_sync.saved", None),
+    types.TEXT_DOCUMENT_DID_CLOSE: ("features.text_sync.closed", None),
     types.TEXT_DOCUMENT_CODE_ACTION: (
-        "actions.code_actions",
+        "features.code_action.code_actions",
         types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
     ),
-    types.TEXT_DOCUMENT_CODE_LENS: ("lenses.code_lenses", None),
-    types.TEXT_DOCUMENT_HOVER: ("explanations.hover", None),
-    types.TEXT_DOCUMENT_COMPLETION: ("directives.completion", types.CompletionOptions(trigger_characters=["@", "/"])),
-    types.TEXT_DOCUMENT_DOCUMENT_LINK: ("directives.document_links", None),
+    types.TEXT_DOCUMENT_CODE_LENS: ("features.code_lens.code_lenses", None),
+    types.TEXT_DOCUMENT_HOVER: ("features.hover.hover", None),
+    types.TEXT_DOCUMENT_COMPLETION: (
+        "features.directives.completion",
+        types.CompletionOptions(trigger_characters=["@", "/"]),
+    ),
+    types.TEXT_DOCUMENT_DOCUMENT_LINK: ("features.directives.document_links", None),
 }
 COMMANDS = {
-    "autochip.run": "runs.run",
-    "autochip.check": "runs.check",
-    "autochip.cancel": "runs.cancel",
-    "autochip.proposal": "accepting.proposal",
-    "autochip.accept": "accepting.accept",
-    "autochip.discard": "accepting.discard",
-    "autochip.explanation": "explanations.explanation",
-    "autochip.vcd": "explanations.vcd",
-    "autochip.report": "views.report",
-    "autochip.waveform": "views.waveform",
-    "autochip.strength": "strength.strength",
-    "autochip.draftTestbench": "drafts.draft",
-    "autochip.acceptDraft": "drafts.accept",
-    "autochip.discardDraft": "drafts.discard",
-    "autochip.setKeys": "lifecycle.set_keys",
-    "autochip.doctor": "lifecycle.doctor",
+    "autochip.run": "commands.run.run",
+    "autochip.check": "commands.run.check",
+    "autochip.cancel": "commands.run.cancel",
+    "autochip.proposal": "commands.proposal.proposal",
+    "autochip.accept": "commands.proposal.accept",
+    "autochip.discard": "commands.proposal.discard",
+    "autochip.explanation": "features.hover.explanation",
+    "autochip.vcd": "features.hover.vcd",
+    "autochip.report": "commands.views.report",
+    "autochip.waveform": "commands.views.waveform",
+    "autochip.strength": "commands.strength.strength",
+    "autochip.draftTestbench": "commands.draft.draft",
+    "autochip.acceptDraft": "commands.draft.accept",
+    "autochip.discardDraft": "commands.draft.discard",
+    "autochip.setKeys": "features.text_sync.set_keys",
+    "autochip.doctor": "features.text_sync.doctor",
 }
 
 
@@ -70,7 +73,7 @@ class Server(LanguageServer):
             self.command(command)(self._command(handler))
 
     async def _load(self) -> Any:
-        names = dict.fromkeys(h.partition(".")[0] for h in (*(h for h, _ in FEATURES.values()), *COMMANDS.values()))
+        names = dict.fromkeys(h.rpartition(".")[0] for h in (*(h for h, _ in FEATURES.values()), *COMMANDS.values()))
         await asyncio.to_thread(lambda: [importlib.import_module(f"autochip_lsp.server.{name}") for name in names])
         # A full collection of what has been imported takes longer than several keystrokes do.
         gc.freeze()
@@ -99,13 +102,13 @@ class Server(LanguageServer):
     def _command(self, handler: str) -> Callable[..., Awaitable[Any]]:
         async def handle(*arguments: Any) -> Any:
             session = await self._loaded()
-            return await _named("commands.execute")(session, _named(handler), arguments)
+            return await _named("commands.dispatch.execute")(session, _named(handler), arguments)
 
         return handle
 
 
 def _named(name: str) -> Any:
-    module, _, attribute = name.partition(".")
+    module, _, attribute = name.rpartition(".")
     return getattr(importlib.import_module(f"autochip_lsp.server.{module}"), attribute)
 
 

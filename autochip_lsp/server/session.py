@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
 
+from autochip_lsp.api.proposals import Proposals
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import ProviderError, Rung, ladder
 from autochip_lsp.server.configuration import Configuration
+from autochip_lsp.server.diagnostics.publisher import Publisher
+from autochip_lsp.server.diagnostics.scheduler import Live
 from autochip_lsp.server.documents import Documents
-from autochip_lsp.server.live import Live
-from autochip_lsp.server.proposals import Proposals
-from autochip_lsp.server.publishing import Publisher
 from autochip_lsp.settings import Settings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from autochip_lsp.errors import SetupError
-from autochip_lsp.settings.fields import ProviderSettings, Settings
+from autochip_lsp.settings.model import ProviderSettings, Settings
 from autochip_lsp.settings.validation import suggestion
 
 REPLAY = "replay"

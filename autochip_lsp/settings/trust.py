@@ -5,7 +5,7 @@ from typing import Any
 
 from autochip_lsp.errors import SetupError
 from autochip_lsp.settings.endpoints import REPLAY, URL_VARIABLES, endpoint, split_model
-from autochip_lsp.settings.fields import SETTINGS, Settings
+from autochip_lsp.settings.model import SETTINGS, Settings
 from autochip_lsp.settings.validation import checked
 
 _CURE = "To have it, put it in your user settings."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from autochip_lsp.errors import SetupError
-from autochip_lsp.settings.fields import SETTINGS, Price, ProviderSettings, Settings, Shape, Step
+from autochip_lsp.settings.model import SETTINGS, Price, ProviderSettings, Settings, Shape, Step
 
 # What people write from the flags, the paper or other tools, and spelling alone would not find.
 _SYNONYMS = {"k": "candidates", "d": "depth", "iterations": "depth", "max_tokens": "reply_tokens", "url": "base_url"}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from pyslang import syntax
 
-from autochip_lsp.verilog.interface import Interface
-from autochip_lsp.verilog.source import Node, children, find, kind, root_name
+from autochip_lsp.verilog.module_interface import Interface
+from autochip_lsp.verilog.parser import Node, children, find, kind, root_name
 
 ASSIGNMENTS = tuple(name for name in dir(syntax.SyntaxKind) if name.endswith("AssignmentExpression"))
 STEPS = (

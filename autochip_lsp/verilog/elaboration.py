@@ -8,8 +8,9 @@ from typing import Any
 import pyslang
 from pyslang import ast, syntax
 
-from autochip_lsp.verilog import edits, lexical
-from autochip_lsp.verilog.source import ascii_only, options, too_complex
+from autochip_lsp.text import edits
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.parser import ascii_only, options, too_complex
 
 _FOLDER = Path("/autochip").absolute()
 _MAX_INCLUSIONS = 500
@@ -71,14 +72,14 @@ class Elaboration:
         """Each `include names a buffer in place of a file, so slang never opens one, and no offset moves."""
         text = self.files.texts[path]
         changes = []
-        for include in lexical.includes(text):
+        for include in scanner.includes(text):
             target = self.files.includes.get((path, include.name))
             name = f'"{self._paths.index(target)}"' if target and target in self.files.texts else None
             if name and len(name) <= include.end - include.start:
-                changes.append(edits.Edit(include.start, include.end, name.ljust(include.end - include.start)))
+                changes.append(edits.TextEdit(include.start, include.end, name.ljust(include.end - include.start)))
             else:
                 start = text.rindex("`include", 0, include.start)
-                changes.append(edits.Edit(start, include.end, " " * (include.end - start)))
+                changes.append(edits.TextEdit(start, include.end, " " * (include.end - start)))
         return ascii_only(edits.apply(text, changes))
 
 
@@ -89,9 +90,9 @@ def _includes_end(files: FileSet) -> bool:
         path, count = waiting.pop(), count + 1
         text = files.texts.get(path, "")
         if path not in guarded:
-            if lexical.has_include_guard(text):
+            if scanner.has_include_guard(text):
                 guarded.add(path)
             waiting += [
-                files.includes[path, i.name] for i in lexical.includes(text) if (path, i.name) in files.includes
+                files.includes[path, i.name] for i in scanner.includes(text) if (path, i.name) in files.includes
             ]
     return not waiting

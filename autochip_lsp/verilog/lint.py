@@ -9,10 +9,11 @@ from typing import Any
 import pyslang
 from pyslang import analysis
 
-from autochip_lsp.verilog import edits, lexical, lines
-from autochip_lsp.verilog.diagnostic import Diagnostic, Place, Severity
+from autochip_lsp.text import edits, lines
+from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.source import Node, find, is_legacy, kind, root_name
+from autochip_lsp.verilog.parser import Node, find, is_legacy, kind, root_name
 
 _WARNINGS = {
     "InferredLatch": "latch",
@@ -52,10 +53,10 @@ def lint(files: FileSet, path: Path) -> list[Diagnostic]:
 def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
     """slang looks for latches in `always_comb` alone, so each `always` without an edge is made one."""
     text = files.texts[path]
-    heads = [found for found in _ALWAYS.finditer(lexical.code(text)) if "edge" not in found.group()]
+    heads = [found for found in _ALWAYS.finditer(scanner.code(text)) if "edge" not in found.group()]
     if not heads:
         return []
-    changes = [edits.Edit(*head.span(), "always_comb " + re.sub(r"[^\r\n]", "", head.group())) for head in heads]
+    changes = [edits.TextEdit(*head.span(), "always_comb " + re.sub(r"[^\r\n]", "", head.group())) for head in heads]
     changed = edits.apply(text, changes)
     elaboration = Elaboration(replace(files, texts={**files.texts, path: changed}))
     elaboration.compilation.getSemanticDiagnostics()

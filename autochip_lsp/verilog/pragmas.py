@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from autochip_lsp.verilog import edits, lexical, lines
+from autochip_lsp.text import edits, lines
+from autochip_lsp.verilog import scanner
 
 _SWITCH = re.compile(r"\W*\w+\s+(?:translate|synthesis)[_ ](off|on)\b", re.IGNORECASE)
 
@@ -18,8 +19,8 @@ def hidden_lines(text: str) -> Counter[str]:
             hidden.append(text[start:begin])
             start = None
     hidden += [] if start is None else [text[start:]]
-    found = (line for part in hidden for line in lines.split(lexical.without_comments(part)))
-    return Counter(lexical.fingerprint(line) for line in found if line.strip())
+    found = (line for part in hidden for line in lines.split(scanner.without_comments(part)))
+    return Counter(scanner.fingerprint(line) for line in found if line.strip())
 
 
 def is_paired(text: str) -> bool:
@@ -34,11 +35,11 @@ def without_switches(text: str) -> str:
         before, after = text[:begin].rstrip(" \t"), re.match(r"[ \t]*(?:\r\n|\r|\n)", text[end:])
         alone = after and before[-1:] in "\r\n"
         changes.append(
-            edits.Edit(len(before), end + after.end(), "") if after and alone else edits.Edit(begin, end, " ")
+            edits.TextEdit(len(before), end + after.end(), "") if after and alone else edits.TextEdit(begin, end, " ")
         )
     return edits.apply(text, changes)
 
 
 def _switches(text: str) -> list[tuple[int, int, str]]:
-    found = ((begin, end, _SWITCH.match(text, begin, end)) for begin, end in lexical.comments(text))
+    found = ((begin, end, _SWITCH.match(text, begin, end)) for begin, end in scanner.comments(text))
     return [(begin, end, switch[1].lower()) for begin, end, switch in found if switch]

@@ -11,7 +11,7 @@ import pytest
 from support.projects import HOPELESS, counter
 
 from autochip_lsp.cli.main import main
-from autochip_lsp.search.record import read_run
+from autochip_lsp.search.run_log import read_run
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(600)]
 CONFIG = """reply_tokens = 200

@@ -9,7 +9,7 @@ from pathlib import Path
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, client_capabilities, make_test_lsp_client
 
-from autochip_lsp.verilog import lines
+from autochip_lsp.text import lines
 
 SERVER = str(Path(sys.executable).with_name("autochip-lsp"))
 

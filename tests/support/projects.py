@@ -1,7 +1,7 @@
 """Small projects on disk, and the designs that many tests share."""
 
 from autochip_lsp import textfile
-from autochip_lsp.design.file import choose_design
+from autochip_lsp.design.design_file import choose_design
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.judge import Judge
 from autochip_lsp.settings import Settings

@@ -14,7 +14,7 @@ interface Shape {
 }
 
 const MANIFEST = path.join(__dirname, "..", "package.json");
-const PRINT = "import json; from autochip_lsp.settings.reference import schema; print(json.dumps(schema()))";
+const PRINT = "import json; from autochip_lsp.settings import schema; print(json.dumps(schema()))";
 const PROGRAMS = {
   serverPath: "The full path of `autochip-lsp`. Unset, it is the private install, or else found on PATH.",
   pythonPath: "The Python, 3.11 or later, with which the server is installed. Unset, it is found on PATH.",

@@ -1,0 +1,61 @@
+"""Where the user's module stands: its verdict, with every fault on the line that causes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.project import Project
+from autochip_lsp.explain import Explanation, Trace, explain
+from autochip_lsp.explain.explanation import explanation_applied
+from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.error_attribution import in_module
+from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.verilog.lint import lint
+
+_FROM_ICARUS = ("compile-error", "compile-warning", "unsupported")
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    verdict: Verdict
+    explanation: Explanation | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return self.verdict.as_json() | {"explanation": self.explanation and self.explanation.as_json()}
+
+
+def examine(judge: Judge, cancel: Cancel | None = None) -> CheckResult:
+    verdict = judge.check(cancel)
+    explanation = explain(judge, None, verdict, cancel) if verdict.status == "mismatch" else None
+    verdict = explanation_applied(verdict, explanation)
+    if not judge.project.problems and not judge.project.design.generate:
+        verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
+    return CheckResult(verdict, explanation and replace(explanation, trace=Trace()))
+
+
+def _lint(project: Project) -> list[Diagnostic]:
+    found = lint(project.files(with_testbench=False), project.design.path)
+    return [diagnostic for diagnostic in found if in_module(project, diagnostic.place, project.design.module)]
+
+
+def reconcile(slang: Sequence[Diagnostic], icarus: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Each fault once. Icarus decides whether there is an error at all, and slang has the better ranges."""
+    files = {diagnostic.place.file for diagnostic in slang}
+    failed = [d for d in icarus if d.severity == "error" and d.code in _FROM_ICARUS and d.place.file in files]
+    exact = [d for d in slang if d.severity != "error" or failed]
+    errors = {(d.place.file, d.place.line) for d in exact if d.severity == "error"}
+    marked = {(d.place.file, d.place.line) for d in exact}
+    # After a syntax error Icarus names lines before and after the fault.
+    garbled = any(d.code == "syntax" for d in exact) and any("syntax error" in d.message for d in failed)
+
+    def is_said(diagnostic: Diagnostic) -> bool:
+        at = (diagnostic.place.file, diagnostic.place.line)
+        if diagnostic.code == "compile-error":
+            return at in errors or (garbled and diagnostic in failed)
+        return diagnostic.code == "compile-warning" and at in marked
+
+    rest = [diagnostic for diagnostic in icarus if not is_said(diagnostic)]
+    # Icarus follows one error with others on the same line that only restate it.
+    first = {(d.place, d.code): d for d in reversed(rest) if d.code == "compile-error"}
+    rest = [d for d in rest if first.get((d.place, d.code), d) is d]
+    return sorted(dict.fromkeys([*rest, *exact]), key=lambda diagnostic: diagnostic.severity != "error")

@@ -1,0 +1,91 @@
+"""Whether all that a search needs is in place. Nothing here contacts a provider or shows a key."""
+
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from autochip_lsp import __version__
+from autochip_lsp.design.target import open_project
+from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.errors import SetupError
+from autochip_lsp.judge import Judge
+from autochip_lsp.models import key_variables, ladder
+from autochip_lsp.settings import Settings, project_config_path, user_config_path
+from autochip_lsp.simulators.process.scratch import scratch_folder
+
+_TRIAL = """module trial (input a, output b); assign b = !a; endmodule
+module trial_tb; wire b; trial dut (1'b0, b); initial #1 if (b === 1'b1) $display("PASS"); endmodule
+"""
+
+
+@dataclass(frozen=True)
+class DoctorCheck:
+    level: Literal["ok", "note", "problem"]
+    topic: str
+    text: str
+
+
+def examine_health(
+    folder: Path | None, load: Callable[[], Settings], keys: Mapping[str, str] = {}
+) -> list[DoctorCheck]:
+    found = [DoctorCheck("ok", "AutoChip", f"{__version__}, on Python {platform.python_version()}")]
+    try:
+        settings = load()
+    except SetupError as error:
+        return [*found, DoctorCheck("problem", "Settings", str(error)), _icarus(Settings())]
+    files = [str(path) for path in (user_config_path(), project_config_path(folder)) if path and path.is_file()]
+    found.append(
+        DoctorCheck("ok", "Settings", ", ".join(files) or f"the defaults; yours would go in {user_config_path()}")
+    )
+    found += [DoctorCheck("note", "Settings", notice) for notice in settings.notices]
+    return [*found, _icarus(settings), *_models(settings, keys)]
+
+
+def _icarus(settings: Settings) -> DoctorCheck:
+    try:
+        with scratch_folder() as folder:
+            path = folder.resolve() / "trial.v"
+            judge = Judge(
+                open_project(path, Workspace({path: _TRIAL}, neighbours=False), "trial", {"testbench": [path]}),
+                settings,
+            )
+            verdict = judge.check()
+    except SetupError as error:
+        return DoctorCheck("problem", "Icarus", str(error))
+    toolchain = judge.simulator.toolchain
+    if not verdict.passed:
+        cause = " ".join(diagnostic.message for diagnostic in verdict.diagnostics[:1])
+        return DoctorCheck(
+            "problem", "Icarus", f"{toolchain.iverilog} fails on a trivial design. Install it again. {cause}"
+        )
+    return DoctorCheck("ok", "Icarus", f"{toolchain.version} at {toolchain.iverilog} compiles and simulates")
+
+
+def _models(settings: Settings, keys: Mapping[str, str]) -> Iterator[DoctorCheck]:
+    if present := [
+        name for name in dict.fromkeys(key_variables(settings).values()) if keys.get(name) or os.environ.get(name)
+    ]:
+        yield DoctorCheck("ok", "Keys", f"{', '.join(present)} set")
+    try:
+        rungs = ladder(settings, keys)
+    except SetupError as error:
+        yield DoctorCheck("problem", "Models", str(error))
+        return
+    for rung in rungs:
+        yield DoctorCheck(
+            "ok", "Models", f"{rung.model.name} at {rung.model.host}, from depth {rung.start_depth} (not contacted)"
+        )
+    if rungs:
+        yield DoctorCheck("ok", "Budget", f"at most ${settings.budget:.2f} a search")
+    elif settings.no_model or settings.local_only:
+        yield DoctorCheck(
+            "note",
+            "Models",
+            f"none, as `{'no_model' if settings.no_model else 'local_only'}` is set: local repair alone",
+        )
+    else:
+        cure = "To generate, set OPENAI_API_KEY or ANTHROPIC_API_KEY, or set `model` to a local one."
+        yield DoctorCheck("note", "Models", f"no key, so local repair alone. {cure}")

@@ -1,0 +1,1 @@
+"""A testbench that a model writes."""

@@ -1,0 +1,1 @@
+"""Fault localization: ranking the statements that may have caused a failure."""

@@ -1,0 +1,1 @@
+"""Signal values over time, and the patterns in their mismatches."""

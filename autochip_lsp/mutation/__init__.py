@@ -1,0 +1,1 @@
+"""Small edits to a design, shared by repair and by testbench strength."""

@@ -1,0 +1,117 @@
+"""The table of rules. A rule is a function from a module to the changes that it suggests.
+
+To add one, write the function and give it a row. Its tier says how soon it is tried, and its cost how much a change
+of that kind counts against a repair when several pass.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.mutation.mutation import Mutation
+from autochip_lsp.mutation.operators import cases, operands, operators, resets, statements, timing, vectors
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.verilog.syntax_tree import readable
+
+
+@dataclass(frozen=True)
+class Rule:
+    suggest: Callable[[ModuleAnalysis], Iterator[Mutation]]
+    tier: int
+    cost: float
+
+    @property
+    def name(self) -> str:
+        return self.suggest.__name__.replace("_", "-")
+
+
+RULES = (
+    Rule(resets.reset_timing, 0, 0.3),
+    Rule(resets.reset_polarity, 0, 0.8),
+    Rule(resets.clock_edge, 0, 1.2),
+    Rule(resets.initial_value, 0, 1.0),
+    Rule(resets.missing_reset, 0, 0.8),
+    Rule(resets.needless_reset, 0, 1.0),
+    Rule(timing.assignment_kind, 0, 0.8),
+    Rule(timing.sensitivity, 0, 0.3),
+    Rule(timing.made_combinational, 0, 1.0),
+    Rule(timing.made_registered, 0, 1.2),
+    Rule(timing.second_driver, 0, 0.5),
+    Rule(operands.early_state, 0, 1.0),
+    Rule(statements.missing_default, 0, 1.0),
+    Rule(statements.swapped_branches, 0, 1.0),
+    Rule(cases.label_order, 0, 1.2),
+    Rule(vectors.one_hot_index, 0, 1.0),
+    Rule(vectors.shifted_indices, 0, 1.2),
+    Rule(vectors.bit_order, 0, 1.0),
+    Rule(vectors.extension, 0, 1.0),
+    Rule(vectors.signedness, 0, 1.0),
+    Rule(operators.wrong_operator, 1, 1.0),
+    Rule(operators.polarity, 1, 1.0),
+    Rule(operators.extra_term, 1, 1.0),
+    Rule(operands.wrong_constant, 1, 1.0),
+    Rule(operands.wrong_state, 1, 1.0),
+    Rule(operands.off_by_one, 1, 1.2),
+    Rule(operands.loop_bound, 1, 1.0),
+    Rule(operands.swapped_signals, 1, 1.4),
+    Rule(vectors.wrong_index, 1, 1.0),
+    Rule(vectors.register_width, 1, 1.1),
+    Rule(statements.extra_statement, 1, 1.0),
+    Rule(statements.extra_guard, 1, 1.3),
+    Rule(statements.priority, 1, 1.2),
+    Rule(statements.missing_else, 1, 1.3),
+    Rule(cases.moved_label, 1, 1.0),
+    Rule(cases.missing_default_arm, 1, 1.2),
+    Rule(operands.wrong_signal, 2, 1.3),
+    Rule(operands.swapped_connections, 2, 1.2),
+    Rule(operands.far_constant, 2, 1.6),
+    Rule(operators.missing_product, 2, 1.4),
+    Rule(statements.statement_order, 2, 1.4),
+    Rule(statements.misplaced_statement, 2, 1.4),
+    Rule(statements.missing_assignment, 2, 1.6),
+    Rule(cases.wrong_label, 2, 1.4),
+    Rule(operators.missing_term, 3, 1.6),
+    Rule(operators.missing_factor, 3, 1.6),
+    Rule(operands.constant_for_signal, 3, 1.7),
+    Rule(statements.missing_guard, 3, 1.8),
+    Rule(statements.missing_transition, 3, 1.9),
+)
+TIERS = 4
+_MOST_OF_A_RULE = 4000
+
+
+def suggestions(
+    text: str,
+    rules: Iterable[Rule] = RULES,
+    failing: frozenset[str] = frozenset(),
+    cancel: Cancel | None = None,
+    region: tuple[int, int] = (0, 0),
+) -> list[Mutation]:
+    """What the rules suggest for the modules of a text, cheapest first.
+
+    With `failing`, only changes that can reach one of those outputs. `region` is how much of the text's start and
+    of its end must stay as it is.
+    """
+    modules, found = [] if readable(text).errors else anatomies(text, failing, region), []
+    for rule in rules:
+        mine = []
+        for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
+            if cancel is not None:
+                cancel.check()
+            if change.edits and all(region[0] <= e.start and e.end <= len(text) - region[1] for e in change.edits):
+                mine.append(Mutation(change.sentence, change.edits, rule.cost + change.cost, rule.name))
+        found += [*mine, *_everywhere(mine)]
+    return sorted(found, key=lambda change: change.cost)
+
+
+def _everywhere(changes: list[Mutation]) -> Iterator[Mutation]:
+    """A mistake is often made in the same words more than once."""
+    alike: dict[str, dict[tuple[object, ...], Mutation]] = {}
+    for change in changes:
+        alike.setdefault(change.sentence, {})[change.edits] = change
+    for sentence, group in alike.items():
+        if len(group) > 1:
+            first = next(iter(group.values()))
+            edits = tuple(edit for change in group.values() for edit in change.edits)
+            yield Mutation(f"{sentence}, in {len(group)} places", edits, first.cost + 0.3, first.rule)

@@ -1,0 +1,203 @@
+"""A wrong constant, state or signal."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
+from autochip_lsp.mutation.rewrite.statements import negated
+from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
+from autochip_lsp.rtl.signals import COMPARISONS, DeclaredSignal, value_of
+from autochip_lsp.verilog.literals import LITERALS, constant, literal_of
+from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
+
+_CHANGING = ("input", "output", "internal")
+_FEW_BITS = 10
+_MOST_TESTS = 40
+
+
+def wrong_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for part, width in numbers(module):
+        if part.text in ("'0", "'1"):
+            yield becomes(part, "'1" if part.text == "'0" else "'0")
+        elif literal := literal_of(part):
+            near = [literal.value + 1, literal.value - 1, 0, *([2**width - 1] if width else [])]
+            for rank, value in enumerate(dict.fromkeys(near)):
+                if value != literal.value and 0 <= value < 2 ** (width or 32) and (rank < 3 or literal.size):
+                    yield becomes(part, literal.written(value), cost=0.3 * (rank > 1))
+
+
+def far_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for part, width in numbers(module):
+        if (literal := literal_of(part)) and (width or 32) > 1:
+            value = literal.value
+            far = [value + 2, value - 2, value * 2, value // 2, 1]
+            if width and width <= 4:
+                far += range(2**width)
+            elif width and width <= 16 and literal.base != "d":
+                far += [value ^ (1 << bit) for bit in range(width)] + [int(f"{value:0{width}b}"[::-1], 2)]
+            for new in dict.fromkeys(far):
+                if abs(new - value) > 1 and 0 < new < 2 ** (width or 32):
+                    yield becomes(part, literal.written(new))
+
+
+def loop_bound(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for loop in module.module.find("ForLoopStatement", "LoopGenerate"):
+        test = next((part for part in loop.parts if part.kind in COMPARISONS), None)
+        if test is not None and (new := {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}.get(test.tokens[0].text)):
+            yield rewrite(test, test.tokens[0].to(new))
+        for part in (part for head in loop.parts[:2] for part in head.find(*LITERALS)):
+            if literal := literal_of(part):
+                values = (literal.value + 1, literal.value - 1)
+                yield from (becomes(part, literal.written(value)) for value in values if value >= 0)
+
+
+def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Beside a name, where there is no literal to change."""
+    for part, _ in module.expressions("IdentifierName"):
+        parent, role = part.parent, module.role(part)
+        if parent is None or module.width(part) == 1:
+            continue
+        limit = parent.kind in COMPARISONS and role == "constant" and module.width(part) is None
+        if (limit and not _is_state(module, part.name)) or (parent.kind == "BitSelect" and role != "constant"):
+            yield from (becomes(part, f"{part.text} {sign} 1") for sign in "-+")
+
+
+def wrong_state(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for part, site in module.expressions("IdentifierName"):
+        if module.role(part) == "constant":
+            yield from (becomes(part, name) for name in stand_ins(module, part, site))
+
+
+def wrong_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for part, site in module.expressions(*NAMES):
+        if module.role(part) in _CHANGING:
+            signal = module.signals[part.name]
+            for other in _alike(module, signal, site):
+                if other.bounds == signal.bounds or part.kind == "IdentifierName":
+                    yield rewrite(part, part.tokens[0].to(other.name))
+
+
+def swapped_signals(module: ModuleAnalysis) -> Iterator[Mutation]:
+    uses: dict[str, list[SyntaxNode]] = {}
+    for part, _ in module.expressions(*NAMES):
+        uses.setdefault(part.name, []).append(part.tokens[0])
+    inputs = [signal for signal in module.signals.values() if signal.role == "input" and signal.name in uses]
+    for one, other in combinations(inputs[:16], 2):
+        if one.bounds == other.bounds:
+            swaps = [use.to(b.name) for a, b in ((one, other), (other, one)) for use in uses[a.name]]
+            yield change(f"`{one.name}` and `{other.name}` swapped", *swaps)
+    written: dict[str, list[SyntaxNode]] = {}
+    for assignment in module.suspects:
+        if assignment.left.kind in NAMES:
+            written.setdefault(assignment.left.name, []).append(assignment.left.tokens[0])
+    outputs = [signal for signal in module.signals.values() if signal.role == "output" and signal.name in written]
+    for one, other in combinations(outputs[:12], 2):
+        if (one.bounds, one.variable) == (other.bounds, other.variable):
+            swaps = [use.to(b.name) for a, b in ((one, other), (other, one)) for use in written[a.name]]
+            yield change(f"what drives `{one.name}` and `{other.name}` swapped", *swaps)
+
+
+def swapped_connections(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for instance in module.module.find("HierarchicalInstance"):
+        ends = [end.parts[0] for end in instance.parts if end.kind.endswith("PortConnection") and end.parts]
+        for one, other in combinations(ends[:12], 2) if instance.above("HierarchyInstantiation") else ():
+            if module.width(one) == module.width(other):
+                sentence = f"the connections {quoted(one.text)} and {quoted(other.text)} swapped"
+                yield change(sentence, one.to(other.text), other.to(one.text))
+
+
+def early_state(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Registered outputs that are decoded from the state lag it, unless they look at the next state."""
+    for load in (a for a in module.assignments if a.clocked and module.role(a.right) == "internal"):
+        now, upcoming = load.left.text, load.right.text
+        uses = [
+            p
+            for p, site in module.expressions("IdentifierName")
+            if p.name == now and site.clocked and now not in site.targets
+        ]
+        if len(uses) > 1:
+            yield change(f"registers look at `{upcoming}` instead of `{now}`", *(use.to(upcoming) for use in uses))
+
+
+def constant_for_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for site in module.sites:
+        named = any(module.signals[name].enum for name in site.targets if name in module.signals)
+        sides = [side for choice in site.root.find("ConditionalExpression") for side in choice.parts[-2:]]
+        for part in (site.root, *sides) if site.width and site.root.parent and site.root.parent.kind != IF else ():
+            width = module.expected_width(part, site)
+            if part.kind in LITERALS and width == 1:
+                yield from (becomes(part, text) for text in tests_for(module, site, "~"))
+            elif part.kind in LITERALS:
+                yield from (becomes(part, s.name) for s in module.usable(site) if s.width == width and s.enum is None)
+            elif module.role(part.parts[-1] if part.kind.startswith("Unary") else part) in _CHANGING and not named:
+                yield from (becomes(part, constant(value, width)) for value in ((0, 1) if width == 1 else (0,)))
+
+
+def numbers(module: ModuleAnalysis) -> Iterator[tuple[SyntaxNode, int | None]]:
+    """Literals that are values rather than indices, each with the bits that it may fill."""
+    for part, site in module.expressions(*LITERALS):
+        if not part.above("ElementSelect") and not (
+            part.parent and part.parent.kind == "MultipleConcatenationExpression"
+        ):
+            widths = [width for width in (module.width(part), module.expected_width(part, site)) if width]
+            yield part, min(widths, default=None)
+    used = {part.name for part, _ in module.expressions("IdentifierName")}
+    sizing = {name for part in module.module.find("VariableDimension") for name in part.mentions()}
+    for signal in module.signals.values():
+        if signal.declarators and signal.enum is None and (given := signal.declarators[-1].child("EqualsValueClause")):
+            tunable = signal.role == "constant" and signal.name in used - sizing and not _is_state(module, signal.name)
+            if tunable or (signal.variable and signal.role != "constant"):
+                yield from ((part, signal.width) for part in given.parts if part.kind in LITERALS)
+
+
+def stand_ins(module: ModuleAnalysis, part: SyntaxNode, site: MutationPoint) -> list[str]:
+    """What else could stand where this name does: another state, another bit of it, or another signal."""
+    signal = module.signals.get(part.name)
+    if signal is None or signal.role == "index":
+        return []
+    if signal.role == "constant":
+        return [name for name in module.states(part.name) if name != part.name]
+    if part.kind == "IdentifierName":
+        return [other.name for other in _alike(module, signal, site)]
+    index = part.parts[0].parts[0] if part.parts[0].parts else part
+    if index.kind == "BitSelect" and module.role(index.parts[0]) == "constant":
+        return [f"{part.name}[{name}]" for name in stand_ins(module, index.parts[0], site)]
+    fixed = index.kind == "BitSelect" and value_of(index.parts[0], module.signals) is not None
+    return [text for text in _bits(signal, 16) if text != part.text] if fixed and not signal.array else []
+
+
+def tests_for(module: ModuleAnalysis, site: MutationPoint, mark: str = "!", inputs_only: bool = False) -> list[str]:
+    """One-bit expressions that could be asked at a site: single bits, and what the module asks elsewhere."""
+    usable = [s for s in module.usable(site) if s.role == "input" or not inputs_only]
+    names = {signal.name for signal in usable}
+    found = [
+        text for signal in usable if signal.width == 1 and not signal.enum for text in (signal.name, mark + signal.name)
+    ]
+    for part, _ in module.expressions("IdentifierSelectName", *COMPARISONS):
+        read = [name for name in part.find(*NAMES) if module.role(name) != "constant"]
+        if module.width(part) == 1 and read and all(name.name in names for name in read):
+            if part.kind in NAMES:
+                found += [part.text, mark + part.text]
+            elif module.width(part.parts[0]) != 1:
+                found += [part.text, negated(part)]
+            elif part.parts[0].kind == "IdentifierSelectName":
+                found += [part.parts[0].text, mark + part.parts[0].text]
+    bits = [text for s in usable if not s.enum and not inputs_only for text in _bits(s, _FEW_BITS)]
+    return list(dict.fromkeys([*found, *bits]))[:_MOST_TESTS]
+
+
+def _bits(signal: DeclaredSignal, most: int) -> list[str]:
+    if signal.bounds is None or not 1 < (signal.width or 0) <= most:
+        return []
+    return [f"{signal.name}[{bit}]" for bit in range(min(signal.bounds), max(signal.bounds) + 1)]
+
+
+def _alike(module: ModuleAnalysis, signal: DeclaredSignal, site: MutationPoint) -> list[DeclaredSignal]:
+    if signal.array:
+        return []
+    return [s for s in module.usable(site) if s is not signal and s.width == signal.width and s.enum is signal.enum]
+
+
+def _is_state(module: ModuleAnalysis, name: str) -> bool:
+    arms = module.module.find("StandardCaseItem")
+    return any(label.name == name for arm in arms for label in arm.parts[:-1])

@@ -1,5 +1,0 @@
-"""Testbenches made from a reference or a table, so that the judge needs to know of no other kind."""
-
-from autochip_lsp.oracles.attach import Attached, attach
-
-__all__ = ["Attached", "attach"]

@@ -1,0 +1,1 @@
+"""Repairs that are computed from the expected values."""

@@ -1,0 +1,1 @@
+"""What a design means: its ports, clocks, signals, dataflow and netlist."""

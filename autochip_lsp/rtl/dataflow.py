@@ -1,0 +1,305 @@
+"""One module as the rules see it: its processes, its assignments, and the expressions that are worth changing."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, DeclaredSignal, signals_of, width_of
+from autochip_lsp.verilog.drivers import ASSIGNMENTS
+from autochip_lsp.verilog.literals import literal_of
+from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode, tree_of
+
+ALWAYS = ("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock", "AlwaysLatchBlock")
+BLOCK = "SequentialBlockStatement"
+IF = "ConditionalStatement"
+ARMS = ("StandardCaseItem", "DefaultCaseItem")
+RESET_NAME = re.compile(r"rst|reset|clr|clear", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ResetBranch:
+    statement: SyntaxNode
+    name: str
+    active_high: bool
+    edge: SyntaxNode | None
+    """Its entry in the sensitivity list, if it is asynchronous."""
+
+
+@dataclass(eq=False)
+class AlwaysBlock:
+    part: SyntaxNode
+    body: SyntaxNode
+    control: SyntaxNode | None
+    edges: list[SyntaxNode]
+    reset: ResetBranch | None = None
+
+    @property
+    def clock(self) -> SyntaxNode | None:
+        return next((edge for edge in self.edges if not self.reset or edge is not self.reset.edge), None)
+
+
+@dataclass(eq=False)
+class Assignment:
+    part: SyntaxNode
+    left: SyntaxNode
+    right: SyntaxNode
+    targets: list[str]
+    process: AlwaysBlock | None
+
+    @property
+    def statement(self) -> SyntaxNode:
+        return self.part.parent or self.part
+
+    @property
+    def clocked(self) -> bool:
+        return bool(self.process and self.process.edges)
+
+    @property
+    def in_reset(self) -> bool:
+        return bool(self.process and self.process.reset and self.process.reset.statement.parts[1].holds(self.part))
+
+
+@dataclass(frozen=True)
+class MutationPoint:
+    """A whole expression, and the signals whose values it decides."""
+
+    root: SyntaxNode
+    targets: frozenset[str]
+    clocked: bool
+    width: int | None
+    """Of what it is assigned to; 1 for a condition."""
+
+    @property
+    def selects(self) -> bool:
+        """Whether it is the subject of a `case`, where an inversion would only scramble the table below it."""
+        return self.root.parent is not None and self.root.parent.kind == "CaseStatement"
+
+
+class ModuleAnalysis:
+    """With `failing`, only what can reach those outputs is offered for change; with `region`, only what lies in it."""
+
+    def __init__(
+        self, module: SyntaxNode, failing: frozenset[str] = frozenset(), region: tuple[int, int] = (0, 0)
+    ) -> None:
+        self.module, self.text, self._failing = module, module.whole, failing
+        self._focus = region[0], len(self.text) - region[1]
+        self.signals = signals_of(module)
+        self.processes = [self._process(part) for part in module.find(*ALWAYS) if part.parts]
+        self.assignments = list(self._assignments())
+        self._starts = [assignment.part.start for assignment in self.assignments]
+
+    def width(self, part: SyntaxNode) -> int | None:
+        return width_of(part, self.signals)
+
+    def role(self, part: SyntaxNode) -> str:
+        return self.signals[part.name].role if part.kind in NAMES and part.name in self.signals else ""
+
+    def is_constant(self, part: SyntaxNode) -> bool:
+        return all(self.role(name) == "constant" for name in part.find(*NAMES))
+
+    def inside(self, part: SyntaxNode) -> list[Assignment]:
+        return self.assignments[bisect_left(self._starts, part.start) : bisect_left(self._starts, part.end)]
+
+    def written(self, part: SyntaxNode) -> list[str]:
+        return list(dict.fromkeys(name for assignment in self.inside(part) for name in assignment.targets))
+
+    def suspect(self, names: Iterable[str]) -> bool:
+        return self._cone is None or not self._cone.isdisjoint(names)
+
+    def statements(self, *kinds: str) -> list[SyntaxNode]:
+        found = [part for part in self.module.find(*kinds) if part.above(*ALWAYS, "FunctionDeclaration")]
+        return [part for part in found if self._in_focus(part) and self.suspect(self.written(part))]
+
+    @cached_property
+    def suspects(self) -> list[Assignment]:
+        return [a for a in self.assignments if self._in_focus(a.part) and self.suspect(a.targets)]
+
+    @cached_property
+    def sites(self) -> list[MutationPoint]:
+        found = []
+        for assignment in self.suspects:
+            targets, clocked = frozenset(assignment.targets), assignment.clocked
+            found.append(MutationPoint(assignment.right, targets, clocked, self._target_width(assignment)))
+            found += [MutationPoint(select, targets, clocked, None) for select in assignment.left.find("ElementSelect")]
+        for statement in self.statements(IF, "CaseStatement"):
+            process = next((process for process in self.processes if process.part.holds(statement)), None)
+            # The test of an asynchronous reset has to agree with its edge, so it has rules of its own.
+            if not (process and process.reset and process.reset.statement is statement and process.reset.edge):
+                targets, clocked = frozenset(self.written(statement)), bool(process and process.edges)
+                found.append(MutationPoint(statement.parts[0], targets, clocked, 1 if statement.kind == IF else None))
+        return found + [MutationPoint(end, driven, False, None) for driven, ends in self._instances for end in ends]
+
+    def expressions(self, *kinds: str) -> Iterator[tuple[SyntaxNode, MutationPoint]]:
+        return ((part, site) for site in self.sites for part in site.root.find(*kinds))
+
+    def expected_width(self, part: SyntaxNode, site: MutationPoint) -> int | None:
+        """The width that its surroundings ask of an expression."""
+        parent = part.parent
+        if part is site.root or parent is None:
+            return site.width
+        if parent.kind in COMPARISONS:
+            return max(self.width(side) or 0 for side in parent.parts) or None
+        if parent.kind == "ParenthesizedExpression" or (
+            parent.kind == "ConditionalExpression" and part is not parent.parts[0]
+        ):
+            return self.expected_width(parent, site)
+        return self.width(part)
+
+    def usable(self, site: MutationPoint) -> list[DeclaredSignal]:
+        """The signals that an expression could read without closing a combinational loop."""
+        barred = set() if site.clocked else self.downstream(site.targets)
+        barred |= self._clocks if site.clocked else set()
+        return [
+            signal
+            for signal in self.signals.values()
+            if signal.role in ("input", "output", "internal") and signal.name not in barred and not signal.array
+        ]
+
+    def downstream(self, names: Iterable[str]) -> set[str]:
+        """These signals, and those that follow them within one clock cycle."""
+        return _closure(names, self._followers)
+
+    def reads(self, assignment: Assignment) -> set[str]:
+        found = {
+            name for part in (assignment.right, *assignment.left.find("ElementSelect")) for name in part.mentions()
+        }
+        above = assignment.part.above(IF, "CaseStatement")
+        while above is not None:
+            found.update(above.parts[0].mentions())
+            above = above.above(IF, "CaseStatement")
+        return found
+
+    def states(self, name: str) -> list[str]:
+        """The named constants that stand for the same kind of thing as this one."""
+        signal = self.signals[name]
+        if signal.enum is not None:
+            return [part.name for part in signal.enum.parts if part.kind == "Declarator"]
+        return [
+            other.name
+            for other in self.signals.values()
+            if other.role == "constant" and other.enum is None and other.width == signal.width
+        ]
+
+    @cached_property
+    def _followers(self) -> dict[str, set[str]]:
+        flows = [(a.targets, self.reads(a)) for a in self.assignments if not a.clocked]
+        flows += [(list(driven), {name for end in ends for name in end.mentions()}) for driven, ends in self._instances]
+        found = defaultdict[str, set[str]](set)
+        for targets, reads in flows:
+            for name in reads:
+                found[name].update(targets)
+        return found
+
+    @cached_property
+    def _instances(self) -> list[tuple[frozenset[str], list[SyntaxNode]]]:
+        """What each instance may drive, and its connections. Without the ports of its module, that is a guess."""
+        assigned = {name for assignment in self.assignments for name in assignment.targets}
+        found = []
+        for instance in self.module.find("HierarchicalInstance"):
+            ends = [end.parts[0] for end in instance.find("NamedPortConnection", "OrderedPortConnection") if end.parts]
+            if instance.parent and instance.parent.kind == "PrimitiveInstantiation":
+                found.append((frozenset(end.name for end in ends[:1]), ends[1:]))
+            else:
+                driven = {end.name for end in ends if self.role(end) in ("output", "internal")}
+                found.append((frozenset(driven - assigned), ends))
+        return found
+
+    @cached_property
+    def _clocks(self) -> set[str]:
+        return {name for process in self.processes for edge in process.edges for name in edge.mentions()}
+
+    @cached_property
+    def _cone(self) -> set[str] | None:
+        opaque = self.module.find("HierarchyInstantiation", "PrimitiveInstantiation", "InvocationExpression")
+        found = {name for name in self._failing if name in self.signals}
+        if opaque or not found:
+            return None
+        sources = defaultdict[str, set[str]](set)
+        for assignment in self.assignments:
+            for name in assignment.targets:
+                sources[name] |= self.reads(assignment)
+        return _closure(found, sources)
+
+    def _in_focus(self, part: SyntaxNode) -> bool:
+        return part.start <= self._focus[1] and self._focus[0] <= part.end
+
+    def _target_width(self, assignment: Assignment) -> int | None:
+        if assignment.left.kind != "Declarator":
+            return self.width(assignment.left)
+        return self.signals[assignment.left.name].width if assignment.left.name in self.signals else None
+
+    def _assignments(self) -> Iterator[Assignment]:
+        processes = {process.part: process for process in self.processes}
+        for part in self.module.find(*ASSIGNMENTS, "Declarator"):
+            parent = part.parent.kind if part.parent else ""
+            if part.kind.endswith("AssignmentExpression") and parent in ("ExpressionStatement", "ContinuousAssign"):
+                left, right = part.parts[0], part.parts[-1]
+                names = [n.name for n in left.find(*NAMES) if not left.holds(n.above("ElementSelect") or self.module)]
+                process = processes.get(part.above(*ALWAYS) or part)
+                right = right.parts[-1] if right.kind == "TimingControlExpression" else right
+                yield Assignment(part, left, right, names, process)
+            elif (
+                part.kind == "Declarator" and parent == "NetDeclaration" and (given := part.child("EqualsValueClause"))
+            ):
+                yield Assignment(part, part, given.parts[0], [part.name], None)
+
+    def _process(self, part: SyntaxNode) -> AlwaysBlock:
+        timed = part.parts[-1] if part.parts[-1].kind == "TimingControlStatement" else None
+        control, body = (timed.parts[0], timed.parts[-1]) if timed else (None, part.parts[-1])
+        events = control.find("SignalEventExpression") if control else []
+        process = AlwaysBlock(part, body, control, [event for event in events if event.tokens])
+        first = next(iter(items(body)), None)
+        if process.edges and first is not None and first.kind == IF and (level := _level(first.parts[0])):
+            name, high = level
+            edge = next((e for e in process.edges if len(process.edges) > 1 and e.parts[0].text == name), None)
+            values = [a.parts[-1] for a in first.parts[1].walk() if a.kind.endswith("AssignmentExpression")]
+            is_input = name in self.signals and self.signals[name].role == "input"
+            if edge or (is_input and (RESET_NAME.search(name) or all(map(self.is_constant, values)))):
+                process.reset = ResetBranch(first, name, high, edge)
+        return process
+
+
+def anatomies(
+    text: str, failing: frozenset[str] = frozenset(), region: tuple[int, int] = (0, 0)
+) -> list[ModuleAnalysis]:
+    modules = tree_of(text).find("ModuleDeclaration")
+    return [ModuleAnalysis(module, failing if len(modules) == 1 else frozenset(), region) for module in modules]
+
+
+def items(statement: SyntaxNode) -> list[SyntaxNode]:
+    """The statements of a block, or the statement itself."""
+    return (
+        [part for part in statement.parts if part.kind.endswith("Statement")]
+        if statement.kind == BLOCK
+        else [statement]
+    )
+
+
+def else_of(statement: SyntaxNode) -> SyntaxNode | None:
+    clause = statement.child("ElseClause")
+    return clause.parts[0] if clause and clause.parts else None
+
+
+def _closure(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    found = set(names)
+    waiting = list(found)
+    for name in waiting:
+        waiting += (more := links.get(name, set()) - found)
+        found |= more
+    return found
+
+
+def _level(condition: SyntaxNode) -> tuple[str, bool] | None:
+    """The one signal that a condition tests, and whether for 1."""
+    condition = condition.bare
+    if condition.kind == "IdentifierName":
+        return condition.name, True
+    inner = _level(condition.parts[0]) if condition.parts else None
+    if inner and condition.kind in NEGATIONS:
+        return inner[0], not inner[1]
+    if inner and condition.kind in COMPARISONS[:2] and (literal := literal_of(condition.parts[-1])):
+        return inner[0], inner[1] == (bool(literal.value) == (condition.kind == "EqualityExpression"))
+    return None

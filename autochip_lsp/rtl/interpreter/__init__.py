@@ -1,0 +1,1 @@
+"""A four-state interpreter of the netlist, for replaying part of a run."""

@@ -1,0 +1,1 @@
+"""The elaborated design as a netlist of statements and expressions."""

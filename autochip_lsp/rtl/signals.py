@@ -1,0 +1,149 @@
+"""What a module declares, and the values and widths that can be told from its syntax."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from autochip_lsp.verilog.literals import literal_of
+from autochip_lsp.verilog.syntax_tree import SyntaxNode
+
+COMPARISONS = tuple(
+    f"{name}Expression"
+    for name in (
+        *("Equality", "Inequality", "CaseEquality", "CaseInequality"),
+        *("LessThan", "LessThanEqual", "GreaterThan", "GreaterThanEqual"),
+    )
+)
+LOGICAL = ("LogicalAndExpression", "LogicalOrExpression")
+BITWISE = ("BinaryAndExpression", "BinaryOrExpression", "BinaryXorExpression", "BinaryXnorExpression")
+NEGATIONS = ("UnaryLogicalNotExpression", "UnaryBitwiseNotExpression")
+REDUCTIONS = tuple(f"UnaryBitwise{name}Expression" for name in ("And", "Or", "Xor", "Nand", "Nor", "Xnor"))
+SHIFTS = tuple(f"{how}Shift{way}Expression" for how in ("Logical", "Arithmetic") for way in ("Left", "Right"))
+_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
+    "AddExpression": operator.add,
+    "SubtractExpression": operator.sub,
+    "MultiplyExpression": operator.mul,
+    "DivideExpression": lambda a, b: a // (b or 1),
+}
+_PORTS = ("ImplicitAnsiPort", "PortDeclaration")
+_DECLARATIONS = (*_PORTS, "DataDeclaration", "NetDeclaration", "ParameterDeclaration", "EnumType")
+
+
+@dataclass(eq=False)
+class DeclaredSignal:
+    name: str
+    role: str
+    """`input`, `output`, `inout`, `internal`, `constant` or `index`."""
+    declarators: list[SyntaxNode] = field(default_factory=list)
+    type: SyntaxNode | None = None
+    """As declared, also where a port takes it from the port before."""
+    bounds: tuple[int, int] | None = None
+    """Of its bits, left and right; None where they cannot be told."""
+    array: bool = False
+    variable: bool = False
+    enum: SyntaxNode | None = None
+    value: int | None = None
+
+    @property
+    def width(self) -> int | None:
+        return abs(self.bounds[0] - self.bounds[1]) + 1 if self.bounds else None
+
+
+Signals = Mapping[str, DeclaredSignal]
+
+
+def signals_of(module: SyntaxNode) -> dict[str, DeclaredSignal]:
+    signals: dict[str, DeclaredSignal] = {}
+    enums = {part.name: part.parts[0] for part in module.find("TypedefDeclaration") if part.child("EnumType")}
+    direction, written = "", None
+    for declaration in module.find(*_DECLARATIONS):
+        if declaration.above("FunctionDeclaration", "TaskDeclaration"):
+            continue
+        header = declaration.parts[0] if declaration.kind in _PORTS else declaration
+        if declaration.kind != "ImplicitAnsiPort" or header.text.strip() or written is None:
+            written = next((part for part in header.parts if part.kind.endswith("Type")), None)
+            direction = next((t.text for t in header.tokens if t.text in ("input", "output", "inout")), "")
+        enum = declaration if declaration.kind == "EnumType" else None
+        if written is not None and enum is None:
+            enum = written if written.kind == "EnumType" else enums.get(written.text)
+        constant = declaration.kind in ("ParameterDeclaration", "EnumType")
+        for declarator in (part for part in declaration.parts if part.kind == "Declarator"):
+            role = direction or ("constant" if constant else "internal")
+            signal = signals.setdefault(declarator.name, DeclaredSignal(declarator.name, role))
+            signal.declarators.append(declarator)
+            signal.type, signal.enum = written, enum
+            signal.bounds = _bounds(enum.parts[0] if enum else written, signals)
+            signal.array = declarator.child("VariableDimension") is not None
+            signal.variable |= written is not None and written.kind != "ImplicitType"
+            if constant:
+                _evaluate(signal, declarator, signals)
+    for loop in module.find("ForLoopStatement", "LoopGenerate"):
+        name = loop.name or next((part.name for part in loop.parts[0].walk() if part.name), "")
+        signals[name] = DeclaredSignal(name, "index", signals[name].declarators if name in signals else [])
+    return signals
+
+
+def value_of(part: SyntaxNode, signals: Signals) -> int | None:
+    part = part.bare
+    if literal := literal_of(part):
+        return literal.value
+    if part.kind == "IdentifierName":
+        return signals[part.name].value if part.name in signals else None
+    if part.kind in _ARITHMETIC:
+        left, right = (value_of(side, signals) for side in part.parts[-2:])
+        return None if left is None or right is None else _ARITHMETIC[part.kind](left, right)
+    return None
+
+
+def width_of(part: SyntaxNode, signals: Signals) -> int | None:
+    """None where it cannot be told, and for a number with no size."""
+    part = part.bare
+    kind = part.kind
+    if kind in (*COMPARISONS, *LOGICAL, *REDUCTIONS, "UnaryLogicalNotExpression"):
+        return 1
+    if kind == "IntegerVectorExpression":
+        size = part.text.partition("'")[0].strip()
+        return int(size) if size.isdigit() else None
+    if kind == "IdentifierName":
+        return signals[part.name].width if part.name in signals else None
+    if kind == "IdentifierSelectName" and part.name in signals and part.parts[-1].parts:
+        signal, select = signals[part.name], part.parts[-1].parts[0]
+        if select.kind == "BitSelect":
+            return signal.width if signal.array and len(part.parts) == 1 else 1
+        left, right = (value_of(side, signals) for side in select.parts)
+        if select.kind != "SimpleRangeSelect":
+            return right
+        return None if left is None or right is None else abs(left - right) + 1
+    if kind == "ConcatenationExpression":
+        widths = [width_of(item, signals) for item in part.parts]
+        return sum(filter(None, widths)) if all(widths) else None
+    if kind == "MultipleConcatenationExpression":
+        return (value_of(part.parts[0], signals) or 0) * (width_of(part.parts[1], signals) or 0) or None
+    if kind in (*BITWISE, *_ARITHMETIC, *SHIFTS, "UnaryBitwiseNotExpression", "ConditionalExpression"):
+        sides = part.parts[:1] if kind in SHIFTS else part.parts[-2:]
+        return max((width_of(side, signals) or 0 for side in sides), default=0) or None
+    return None
+
+
+def _bounds(written: SyntaxNode | None, signals: Signals) -> tuple[int, int] | None:
+    if written is None or written.kind in ("IntType", "IntegerType", "Declarator"):
+        return (31, 0)
+    if written.kind not in ("ImplicitType", "RegType", "LogicType", "BitType") or len(written.parts) > 1:
+        return None
+    if not written.parts:
+        return (0, 0)
+    ranges = written.find("SimpleRangeSelect")
+    left, right = (value_of(side, signals) for side in ranges[0].parts) if ranges else (None, None)
+    return None if left is None or right is None or abs(left - right) > 2**16 else (left, right)
+
+
+def _evaluate(signal: DeclaredSignal, declarator: SyntaxNode, signals: Signals) -> None:
+    if given := declarator.child("EqualsValueClause"):
+        signal.value = value_of(given.parts[0], signals)
+        if signal.enum is None and not (signal.type and signal.type.text.strip()):
+            width = width_of(given.parts[0], signals)
+            signal.bounds = (width - 1, 0) if width else None
+    elif signal.enum is not None:
+        earlier = [part for part in signal.enum.parts if part.kind == "Declarator" and part.start < declarator.start]
+        before = signals[earlier[-1].name].value if earlier else -1
+        signal.value = None if before is None else before + 1

@@ -1,0 +1,89 @@
+"""How a search ended, and what it proposes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from autochip_lsp.design.design_file import Design
+from autochip_lsp.judge import Verdict
+from autochip_lsp.search.tree import LOCAL, Candidate
+
+StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
+SPEC_UNREAD = "comes from local repair, which does not read the spec: check the change against it"
+
+
+@dataclass(frozen=True)
+class Spending:
+    queries: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = 0.0
+    """None where a price is unknown."""
+    estimated: bool = False
+
+    def __str__(self) -> str:
+        if self.dollars is None:
+            return "cost unknown"
+        figure = f"${self.dollars:.2f}" if self.dollars >= 0.1 or not self.dollars else f"${self.dollars:.3f}"
+        figure = f"${self.dollars:.4f}" if 0 < self.dollars < 0.001 else figure
+        return f"about {figure}" if self.estimated and self.dollars else figure
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    design: Design
+    verdict: Verdict
+    """Of the proposal; of the user's own module where there is none."""
+    stop_reason: StopReason
+    proposal: Candidate | None = None
+    spending: Spending = Spending()
+    caveats: tuple[str, ...] = ()
+    """Phrases that follow "It"."""
+    message: str = ""
+    """Why the search stopped short, with the cure."""
+    setup_failed: bool = False
+    run_dir: Path | None = None
+
+    @property
+    def source(self) -> str:
+        """The whole file with the proposal applied."""
+        module = self.proposal.module if self.proposal else None
+        return self.design.text if module is None else self.design.with_module(module)
+
+    @property
+    def title(self) -> str:
+        """What the proposal earned and cost."""
+        verdict = self.verdict
+        if verdict.passed:
+            earned = verdict.summary
+        elif verdict.mismatches and verdict.samples:
+            earned = f"best found: {verdict.mismatches} of {verdict.samples} still mismatch"
+        else:
+            earned = f"best found: still {verdict.summary}"
+        by_repair_alone = self.proposal is not None and self.proposal.author == LOCAL and not self.spending.queries
+        return f"{earned}, {'no model' if by_repair_alone else self.spending}"
+
+    def as_json(self) -> dict[str, object]:
+        proposal, spending = self.proposal, self.spending
+        return self.verdict.as_json() | {
+            "file": str(self.design.path),
+            "module": self.design.name,
+            "source": self.source,
+            "queries": spending.queries,
+            "input_tokens": spending.input_tokens,
+            "output_tokens": spending.output_tokens,
+            "cost_usd": spending.dollars,
+            "cost_estimated": spending.estimated,
+            "run_dir": self.run_dir and str(self.run_dir),
+            "stop_reason": self.stop_reason,
+            "message": self.message,
+            "proposal": proposal
+            and {
+                "candidate": proposal.id,
+                "author": proposal.author,
+                "title": self.title,
+                "steps": list(proposal.steps),
+                "caveats": list(self.caveats),
+                "stimulus": proposal.stimulus,
+            },
+        }

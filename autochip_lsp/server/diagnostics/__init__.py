@@ -1,0 +1,1 @@
+"""When diagnostics are computed, and how they are published."""

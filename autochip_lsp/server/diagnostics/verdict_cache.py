@@ -1,0 +1,125 @@
+"""Each module's last standing, and earlier ones by content."""
+
+import hashlib
+from collections import OrderedDict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autochip_lsp.api.check import CheckResult
+from autochip_lsp.design.project import Project
+from autochip_lsp.explain import Explanation
+from autochip_lsp.judge import Verdict
+from autochip_lsp.settings import Settings
+from autochip_lsp.text import lines
+
+if TYPE_CHECKING:
+    from autochip_lsp.server.session import Session
+
+SLOW_SECONDS = 2.0
+_CACHED = 32
+_AFFECTING = ("preset", "iverilog", "compile_seconds", "simulate_seconds", "stall_seconds", "memory_mb", "output_mb")
+
+
+@dataclass(frozen=True)
+class CachedCheck:
+    standing: CheckResult
+    stale: bool = False
+
+    @property
+    def label(self) -> str:
+        verdict = self.standing.verdict
+        if verdict.passed:
+            label = verdict.summary.removesuffix(" samples")
+        elif verdict.mismatches:
+            label = f"{verdict.mismatches} mismatch{'es' * (verdict.mismatches != 1)}"
+        else:
+            label = "not simulated" if _was_held(self.standing) else verdict.summary.removeprefix("is ")
+        return f"{label} (stale)" if self.stale else label
+
+
+class Standings:
+    def __init__(self) -> None:
+        self._last: dict[tuple[Path, str], CachedCheck] = {}
+        self._slow: set[tuple[Path, str]] = set()
+        self._by_content: OrderedDict[str, CheckResult] = OrderedDict()
+
+    @staticmethod
+    def key(project: Project, settings: Settings) -> str:
+        texts = (project.design.text, list(project.files().texts.values()))
+        facts = (project.digest(), texts, [getattr(settings, name) for name in _AFFECTING])
+        return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()
+
+    def of(self, path: Path, module: str) -> CachedCheck | None:
+        return self._last.get((path, module))
+
+    def explanations(self) -> list[Explanation]:
+        """Those that hold for the present texts."""
+        return [found for entry in self._last.values() if not entry.stale and (found := entry.standing.explanation)]
+
+    def is_slow(self, project: Project) -> bool:
+        return _name(project) in self._slow
+
+    def recall(self, project: Project, key: str) -> bool:
+        """Make the standing for this very content the module's, if there is one."""
+        if key in self._by_content:
+            self._by_content.move_to_end(key)
+            self._last[_name(project)] = CachedCheck(self._by_content[key])
+        elif entry := self._last.get(_name(project)):
+            self._last[_name(project)] = replace(entry, stale=True)
+        return key in self._by_content
+
+    def unwritten(self, project: Project, settings: Settings) -> Verdict | None:
+        """The verdict on a module that is yet to be written, if its testbench was found fit for this very content.
+
+        No other verdict can stand in for a check, since they are kept without the tools' output.
+        """
+        known = self._by_content.get(self.key(project, settings)) if project.design.generate else None
+        return known.verdict if known and known.verdict.status == "no-module" else None
+
+    def keep(self, project: Project, key: str, standing: CheckResult) -> None:
+        standing = replace(standing, verdict=replace(standing.verdict, compiler_output="", simulator_output=""))
+        verdict = standing.verdict
+        self._last[_name(project)], self._by_content[key] = CachedCheck(standing), standing
+        while len(self._by_content) > _CACHED:
+            self._by_content.popitem(last=False)
+        # A zero-delay loop is the module's slip, and says nothing of how long the testbench takes.
+        if verdict.seconds and not any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics):
+            (self._slow.add if verdict.seconds > SLOW_SECONDS else self._slow.discard)(_name(project))
+
+    def outdate(self, path: Path) -> None:
+        self._last |= {name: replace(entry, stale=True) for name, entry in self._last.items() if name[0] == path}
+
+    def forget(self, path: Path) -> None:
+        self._last = {name: entry for name, entry in self._last.items() if name[0] != path}
+
+
+def _name(project: Project) -> tuple[Path, str]:
+    return project.design.path, project.design.name
+
+
+def _was_held(standing: CheckResult) -> bool:
+    return any(diagnostic.code == "needs-command" for diagnostic in standing.verdict.diagnostics)
+
+
+def announce(session: "Session", path: Path) -> None:
+    """Have the client show the standings of a file's modules anew."""
+    session.refresh_lenses()
+    state = session.live.documents.get(path)
+    modules = []
+    for design in (project.design for project in (state.survey.tested if state and state.survey else ())):
+        entry = session.live.standings.of(path, design.name)
+        verdict = entry.standing.verdict if entry else None
+        modules.append(
+            {
+                "module": design.name,
+                "line": design.place.line - 1,
+                "end_line": lines.position(design.text, design.end)[0] - 1,
+                "label": entry.label if entry else "not checked",
+                **{name: getattr(verdict, name, None) for name in ("status", "score", "mismatches", "samples")},
+                "stale": bool(entry and entry.stale),
+                "explained": bool(entry and not entry.stale and entry.standing.explanation),
+                "proposal": session.proposals.offer(design) is not None,
+            }
+        )
+    session.notify("autochip/standing", {"uri": session.documents.uri(path), "modules": modules})

@@ -1,0 +1,1 @@
+"""The protocol's requests, a file for each."""

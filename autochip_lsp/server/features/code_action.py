@@ -1,0 +1,110 @@
+"""Code actions: the proposal, quick fixes, and the ways to start a search."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lsprotocol import types
+
+from autochip_lsp.api.file_analysis import is_ours
+from autochip_lsp.cancel import in_thread
+from autochip_lsp.design.design_file import is_testbench, read_designs
+from autochip_lsp.design.project import Project
+from autochip_lsp.design.snapshot import snapshot
+from autochip_lsp.draft.drafter import hindrance
+from autochip_lsp.explain.explanation import suspect_outside
+from autochip_lsp.repair import quick_fixes
+from autochip_lsp.server.commands.dispatch import design_at
+from autochip_lsp.server.commands.draft import waiting
+from autochip_lsp.server.commands.proposal import edit_for, is_current, title
+from autochip_lsp.server.documents import to_offset
+from autochip_lsp.server.session import Session
+
+_KIND = types.CodeActionKind.QuickFix
+
+
+def command(session: Session, project: Project, label: str, name: str, **options: Any) -> types.Command:
+    design = project.design
+    return types.Command(
+        label,
+        f"autochip.{name}",
+        arguments=[{"uri": session.documents.uri(design.path), "module": design.name, **options}],
+    )
+
+
+def run_label(project: Project) -> str:
+    return "Generate with AutoChip" if project.design.generate else "Repair with AutoChip"
+
+
+async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    if params.context.only and not any(_KIND.startswith(kind) for kind in params.context.only):
+        return []
+    documents = session.documents
+    path = documents.path(params.text_document.uri)
+    text, workspace = documents.text(path), documents.workspace()
+    start, end = (to_offset(text, position, documents.encoding) for position in (params.range.start, params.range.end))
+    designs = read_designs(path, text)
+    design = design_at(designs, start) or designs[-1]
+    project = await in_thread(lambda _: snapshot(design, workspace))
+    offer = session.proposals.offer(design)
+    current = offer is not None and await is_current(session, offer)
+    first, last = params.range.start.line + 1, params.range.end.line + 1
+    found = session.publisher.about(path)
+    fixes = await in_thread(lambda _: quick_fixes(project, [*found, *project.problems]) if design.module else [])
+    if documents.text(path) != text:
+        return []
+    actions = []
+    if offer is not None:
+        preferred = offer.proposal.passes and current and not offer.replaces_edits
+        actions.append(
+            types.CodeAction(title(offer, current), _KIND, is_preferred=preferred, edit=edit_for(session, offer))
+        )
+    for fix in (fix for fix in fixes if fix.place.line <= last and first <= fix.place.end_line):
+        mended = [session.publisher.convert(d, text) for d in found if d.place == fix.place]
+        actions.append(
+            types.CodeAction(fix.title, _KIND, mended or None, edit=documents.edit(path, text, list(fix.edits)))
+        )
+    # A selection that ends at the start of a line does not take that line in.
+    selected = (
+        (first, last - (params.range.end.character == 0))
+        if last > first and design.start < start < end < design.end
+        else None
+    )
+    for one in _commands(session, project, offer is not None, selected):
+        actions.append(types.CodeAction(one.title, _KIND, command=one))
+    return actions
+
+
+def _commands(
+    session: Session, project: Project, proposed: bool, selected: tuple[int, int] | None
+) -> Iterator[types.Command]:
+    design = project.design
+    entry = session.live.standings.of(design.path, design.name)
+    standing = entry.standing if entry and not entry.stale else None
+    if (design.path, design.name) in session.running:
+        yield command(session, project, "Cancel AutoChip", "cancel")
+        return
+    if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):
+        return
+    unjudged = standing is None or standing.verdict.status == "no-verdict"
+    if (draft := waiting(session, design)) and not design.arguments("testbench"):
+        yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
+        yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
+    elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
+        yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
+    if not (standing and standing.verdict.passed):
+        yield command(session, project, run_label(project), "run")
+    if selected and not design.generate:
+        yield command(
+            session, project, f"Repair lines {selected[0]} to {selected[1]} with AutoChip", "run", lines=list(selected)
+        )
+    if standing and (suspect := suspect_outside(standing.explanation)):
+        label = f"Repair {suspect.module} with AutoChip (the likeliest fault is there)"
+        yield command(session, project, label, "run", module=suspect.module)
+    if proposed or session.proposals.has_history(design):
+        yield command(session, project, "Try again with a model", "run", with_model=True)
+    if proposed:
+        yield command(session, project, "Discard AutoChip's proposal", "discard")
+    if (project.tops or project.oracle) and unjudged:
+        yield command(session, project, "Check with AutoChip", "check")
+    if standing and standing.verdict.passed:
+        yield command(session, project, "Measure the testbench's strength", "strength")

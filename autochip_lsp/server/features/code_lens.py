@@ -1,0 +1,46 @@
+"""Code lenses: each module's standing, and what can be done about it."""
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+
+from autochip_lsp.api.file_analysis import is_ours, survey
+from autochip_lsp.cancel import in_thread
+from autochip_lsp.design.project import Project
+from autochip_lsp.errors import SetupError
+from autochip_lsp.server.features.code_action import command, run_label
+from autochip_lsp.server.session import Session
+
+
+async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
+    documents = session.documents
+    path, workspace = documents.path(params.text_document.uri), documents.workspace()
+    state = session.live.documents.get(path)
+    found = state.survey if state else None
+    if found is None or found.text != documents.text(path):
+        try:
+            found = await in_thread(lambda _: survey(path, workspace))
+        except SetupError:
+            return []
+    return [
+        types.CodeLens(documents.range(project.design.place, found.text), one)
+        for project in found.projects
+        for one in _commands(session, project)
+    ]
+
+
+def _commands(session: Session, project: Project) -> Iterator[types.Command]:
+    design = project.design
+    entry, offer = session.live.standings.of(design.path, design.name), session.proposals.offer(design)
+    if not (is_ours(project) or offer or (design.generate and design.spec and design.module)):
+        return
+    if not design.generate:
+        yield command(session, project, entry.label if entry else "not checked", "check")
+    standing = entry.standing if entry and not entry.stale else None
+    if (design.path, design.name) in session.running:
+        yield command(session, project, "Cancel AutoChip", "cancel")
+    elif not (standing and standing.verdict.passed):
+        yield command(session, project, run_label(project), "run")
+    if offer is not None and not offer.replaces_edits:
+        # What it earned is left to the code action, which checks that it still holds.
+        yield command(session, project, "Apply the proposal", "accept")

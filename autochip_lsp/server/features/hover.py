@@ -1,0 +1,56 @@
+"""A mismatch's explanation: on hover, as data for a picture, and as the whole waveform."""
+
+import hashlib
+import re
+
+from lsprotocol import types
+
+from autochip_lsp.api.proposals import state_folder
+from autochip_lsp.cancel import in_thread
+from autochip_lsp.errors import SetupError
+from autochip_lsp.explain import write_vcd
+from autochip_lsp.judge import Judge
+from autochip_lsp.server.commands.dispatch import Call
+from autochip_lsp.server.session import Session
+
+
+def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
+    path, line = session.documents.path(params.text_document.uri), params.position.line + 1
+    failures = [
+        failure
+        for explanation in session.live.standings.explanations()
+        for failure in explanation.failures
+        if (place := failure.suspects[0].place).file == path and place.line <= line <= place.end_line
+    ]
+    if not failures:
+        return None
+    # The diagnostic above it names the output, and a hover has little room.
+    tables = [f"{failure.output}:\n" * (len(failures) > 1) + failure.table() for failure in failures[:3]]
+    text = "\n\n".join(tables)
+    document = session.server.client_capabilities.text_document
+    formats = document.hover.content_format if document and document.hover else None
+    if formats and types.MarkupKind.Markdown not in formats:
+        return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text))
+    # Inside a fence that nothing in it can close, every name stays text.
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{text}\n{fence}"))
+
+
+async def explanation(call: Call) -> object:
+    design = call.design
+    entry = call.session.live.standings.of(design.path, design.name)
+    found = entry.standing.explanation if entry and not entry.stale else None
+    return found and found.as_json() | {"tables": [failure.table() for failure in found.failures]}
+
+
+async def vcd(call: Call) -> object:
+    project, settings = await call.open()
+    design = project.design
+    folder = state_folder() / "waves" / hashlib.sha256(bytes(design.path)).hexdigest()[:16]
+    destination = folder / f"{design.name}.vcd"
+    if not await in_thread(lambda cancel: write_vcd(Judge(project, settings), None, destination, cancel)):
+        raise SetupError(
+            f"`{design.name}` has no waveform, as it cannot be simulated. Check it to see why.", "no-waveform"
+        )
+    call.session.tell_result(f"The waveform is in {destination}")
+    return {"path": str(destination)}

@@ -1,0 +1,72 @@
+"""The editor's notifications, and the server's start and end."""
+
+from dataclasses import asdict
+
+from lsprotocol import types
+
+from autochip_lsp.api.doctor import examine_health
+from autochip_lsp.cancel import in_thread
+from autochip_lsp.design.design_file import read_designs
+from autochip_lsp.server.commands.dispatch import Call
+from autochip_lsp.server.session import Session
+
+
+def initialized(session: Session, _: types.InitializedParams) -> None:
+    """Being called has loaded the engine, ahead of the first document."""
+
+
+async def shutdown(session: Session, _: None) -> None:
+    await session.close()
+
+
+def configuration_changed(session: Session, params: types.DidChangeConfigurationParams) -> None:
+    session.configuration.update(params.settings)
+    for path in list(session.live.documents):
+        session.live.check(path, "dependency")
+
+
+async def set_keys(call: Call) -> object:
+    call.session.configuration.set_keys(call.options.get("keys"))
+    return {"keys": sorted(call.session.configuration.keys)}
+
+
+def opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
+    path = session.documents.opened(params.text_document.uri)
+    session.live.check(path, "open")
+    session.live.check_dependents(path, "open")
+
+
+def changed(session: Session, params: types.DidChangeTextDocumentParams) -> None:
+    path = session.documents.path(params.text_document.uri)
+    session.publisher.outdate(path)
+    session.live.check(path, "change")
+    session.live.check_dependents(path, "change")
+    if session.proposals.has_any(path):
+        # An editor does not say when a code action is taken; asking for the offers notices it.
+        for design in read_designs(path, session.documents.text(path)):
+            session.proposals.offer(design)
+
+
+def saved(session: Session, params: types.DidSaveTextDocumentParams) -> None:
+    path = session.documents.path(params.text_document.uri)
+    session.live.check(path, "save")
+    session.live.check_dependents(path, "save")
+
+
+def closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
+    path = session.documents.path(params.text_document.uri)
+    session.live.close(path)
+    session.documents.closed(path)
+    session.live.check_dependents(path, "dependency")
+
+
+async def doctor(call: Call) -> object:
+    session = call.session
+    folder = call.path.parent if call.options.get("uri") else next(iter(session.documents.folders), None)
+    configuration = session.configuration
+    findings = await in_thread(
+        lambda _: examine_health(folder, lambda: configuration.settings(folder), configuration.keys)
+    )
+    problems = [finding.text for finding in findings if finding.level == "problem"]
+    session.tell_result(" ".join(problems) or "; ".join(f"{finding.topic}: {finding.text}" for finding in findings))
+    return {"healthy": not problems, "findings": [asdict(finding) for finding in findings]}

@@ -1,0 +1,67 @@
+"""A long command at work: its progress bar, and every way in which a client can cancel it."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from autochip_lsp.design.design_file import Design
+from autochip_lsp.errors import SetupError
+from autochip_lsp.server.session import Session
+
+_ANSWER_SECONDS = 2.0
+
+
+@contextlib.asynccontextmanager
+async def working(
+    session: Session, design: Design, title: str, cancel: Callable[[], object]
+) -> AsyncIterator[Callable[[str], None]]:
+    """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
+    name = (design.path, design.name)
+    if name in session.running:
+        raise SetupError(f"AutoChip is still at work on `{design.name}`. Wait for it, or cancel it.", "busy")
+    session.running[name] = cancel
+    progress, token = session.server.work_done_progress, None
+
+    def on_cancel(future: "Future[Any] | asyncio.Future[Any]") -> None:
+        if future.cancelled():
+            cancel()
+
+    def report(message: str) -> None:
+        if token is not None:
+            progress.report(token, types.WorkDoneProgressReport(message=message, cancellable=True))
+
+    try:
+        # On `$/cancelRequest` pygls answers the client, but leaves the command running and spending.
+        protocol = session.server.protocol
+        if protocol.msg_id is not None and (request := protocol._request_futures.get(protocol.msg_id)):
+            request.add_done_callback(on_cancel)
+        else:
+            cancel()
+        if token := await _new_token(session):
+            progress.begin(token, types.WorkDoneProgressBegin(title, cancellable=True))
+            progress.tokens[token].add_done_callback(on_cancel)
+        session.refresh_lenses()
+        yield report
+    finally:
+        del session.running[name]
+        if token is not None:
+            progress.end(token, types.WorkDoneProgressEnd())
+        session.refresh_lenses()
+
+
+async def _new_token(session: Session) -> str | None:
+    window = session.server.client_capabilities.window
+    if session.configuration.shows_progress or not (window and window.work_done_progress):
+        return None
+    token = f"autochip-{uuid.uuid4()}"
+    try:
+        await asyncio.wait_for(session.server.work_done_progress.create_async(token), _ANSWER_SECONDS)
+    except (TimeoutError, JsonRpcException):
+        return None
+    return token

@@ -1,0 +1,106 @@
+"""Finding the sources of settings and laying them over one another."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from autochip_lsp import textfile
+from autochip_lsp.errors import SetupError
+from autochip_lsp.settings.model import Settings
+from autochip_lsp.settings.trust import admit, raised_by_project
+from autochip_lsp.settings.validation import checked, setting_names
+
+PROJECT_FILE = "autochip.toml"
+
+
+def user_config_path() -> Path:
+    """Where the user's file is, or would be."""
+    if named := os.environ.get("AUTOCHIP_CONFIG"):
+        return Path(named).expanduser()
+    return platformdirs.user_config_path("autochip", appauthor=False) / "config.toml"
+
+
+def project_config_path(start: Path | None) -> Path | None:
+    """The nearest `autochip.toml` at or above the folder `start`."""
+    if start is None:
+        return None
+    folder = Path(os.path.normpath(start.absolute()))
+    return next((path for above in (folder, *folder.parents) if _is_file(path := above / PROJECT_FILE)), None)
+
+
+def load(
+    start: Path | None,
+    *,
+    editor_user: Mapping[str, Any] = {},
+    editor_workspace: Mapping[str, Any] = {},
+    flags: Mapping[str, Any] = {},
+) -> Settings:
+    """The settings in force in the folder `start`. In the mappings, None means unset."""
+    user_path, project_path = user_config_path(), project_config_path(start)
+    has_user_file = _is_file(user_path)
+    if project_path and has_user_file and project_path.samefile(user_path):
+        project_path = None
+
+    user_file = _trusted(_read(user_path) if has_user_file else {}, str(user_path))
+    editor = _trusted(editor_user, "the editor's settings")
+    command = _trusted(flags, "the command's options")
+    if command.keys() & {"model", "final_model", "ladder"}:
+        command.setdefault("no_model", False)
+    user = _merge([user_file, editor])
+    project, project_notices = _untrusted(_read(project_path) if project_path else {}, str(project_path), user)
+    workspace, workspace_notices = _untrusted(editor_workspace, "the workspace's settings", user)
+
+    settings = _merge([user_file, project, editor, workspace, command])
+    return replace(
+        settings,
+        notices=(*project_notices, *workspace_notices),
+        raised_by_project=raised_by_project(settings, _merge([user_file, editor, command])),
+    )
+
+
+def _trusted(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
+    return checked(setting_names(raw, source), source)
+
+
+def _untrusted(raw: Mapping[str, Any], source: str, user: Settings) -> tuple[dict[str, Any], list[str]]:
+    return admit(setting_names(raw, source), source, user)
+
+
+def _merge(layers: Iterable[Mapping[str, Any]]) -> Settings:
+    settings = Settings()
+    for layer in layers:
+        if "model" in layer or "ladder" in layer:
+            # Whoever names the first model names them all: `--model` must not inherit a hosted final model.
+            settings = replace(settings, model=None, ladder=(), final_model=None)
+        combined = {
+            "providers": {**settings.providers, **layer.get("providers", {})},
+            "prices": {**settings.prices, **layer.get("prices", {})},
+            "local_only": settings.local_only or layer.get("local_only", False),
+        }
+        settings = replace(settings, **{**layer, **combined})
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = textfile.read(path).text.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SetupError(
+            f"{path} is not valid TOML: {error}. Write each setting as name = value, with text in quotes "
+            "(single quotes around a path with backslashes).",
+            "bad-setting",
+        ) from error
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:
+        # A folder above the project that we may not enter holds no settings of ours.
+        return False

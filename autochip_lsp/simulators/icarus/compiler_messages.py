@@ -1,0 +1,49 @@
+"""Reading what Icarus's compiler prints."""
+
+import re
+from dataclasses import dataclass, replace
+
+from autochip_lsp.text.diagnostic import Severity
+
+# The file is all before the first `:LINE:`, so a drive letter stays part of it.
+_LOCATED = re.compile(r"(.+?):(\d+):(?:\d+:)? ?(.*)")
+_LABEL = re.compile(r"(?:vvp\.tgt )?(error|warning|sorry|internal error|note)\s*:\s*(.*)", re.IGNORECASE)
+_NOISE = re.compile(
+    r"\d+ error\(s\)|I give up|\*\*\*|\s+\S+ referenced \d+ times|Elaboration failed|error: Code generation had"
+    r"|errors preprocessing|Preprocessor failed"
+)
+
+
+@dataclass(frozen=True)
+class CompilerMessage:
+    file: str
+    """Empty, with line 0, where Icarus names no place."""
+    line: int
+    severity: Severity
+    code: str
+    text: str
+
+
+def read_messages(output: str, failed: bool) -> list[CompilerMessage]:
+    """Each message once, with its continuation lines. Icarus says `sorry` both when it gives up and when it goes on."""
+    messages: list[CompilerMessage] = []
+    for line in output.split("\n"):
+        if not line.strip() or _NOISE.match(line):
+            continue
+        located = _LOCATED.fullmatch(line)
+        file, number, rest = (located[1], int(located[2][:9]), located[3].strip()) if located else ("", 0, line.strip())
+        labelled = _LABEL.match(rest)
+        if messages and not labelled and (rest.startswith(":") or line[0].isspace()):
+            messages[-1] = replace(messages[-1], text=f"{messages[-1].text} {rest.lstrip(': ')}".strip())
+            continue
+        label, text = (labelled[1].lower(), labelled[2]) if labelled else ("error", rest)
+        if label in ("warning", "note") or not failed:
+            messages.append(CompilerMessage(file, number, "warning", "compile-warning", text))
+        elif label in ("sorry", "internal error"):
+            messages.append(CompilerMessage(file, number, "error", "unsupported", f"Icarus Verilog lacks this: {text}"))
+        elif missing := re.match(r"Include file (.*) not found", text):
+            messages.append(CompilerMessage(file, max(number - 1, 1), "error", "missing-include", missing.group()))
+        else:
+            code = "missing-module" if text.startswith("Unknown module type") else "compile-error"
+            messages.append(CompilerMessage(file, number, "error", code, text))
+    return list(dict.fromkeys(messages))

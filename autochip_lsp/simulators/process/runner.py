@@ -1,0 +1,281 @@
+"""Running a program under caps on time, memory and output, with at most one program a core."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from autochip_lsp.cancel import Cancel, changed
+from autochip_lsp.errors import SetupError
+from autochip_lsp.simulators.process.scratch import tell_janitor
+
+if TYPE_CHECKING:
+    import psutil
+
+Limit = Literal["time", "memory", "output", "disk", "stall"]
+_TICK = 0.02
+_DISK_FACTOR = 32
+_NICENESS = 7
+_KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+# What vvp prints when SIGINT pauses it and the end of its input lets it go on.
+_PAUSE = re.compile(
+    rb"\*\* VVP Stop\(0\) \*\*\n(?:\*\* Flushing.*\n)?\*\* Current simulation time is (\d+) ticks\.\n> (?:\*\* Continue \*\*\n)?"
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory_mb: float
+    output_mb: float
+    jobs: int = 0
+    """How many programs may run at once, this one included. 0 is the number of cores."""
+    stall_seconds: float = 0
+    """For vvp: processor time for which simulated time may stand still. 0 does not look."""
+    work_seconds: float | None = None
+    """A limit on processor time. An estimate of how long a run needs goes here, so that it holds on a busy machine."""
+
+
+@dataclass(frozen=True)
+class ProcessResult:
+    code: int
+    output: str
+    """Standard output and standard error, in the order written."""
+    seconds: float
+    """On the clock."""
+    work_seconds: float
+    """Processor time, or on Windows the clock's."""
+    limit: Limit | None = None
+    stopped: bool = False
+    """The caller's `until` ended it."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run(
+    command: Sequence[str],
+    folder: Path,
+    limits: Limits,
+    cancel: Cancel | None = None,
+    until: Callable[[bytes], bool] | None = None,
+) -> ProcessResult:
+    """`until` sees each piece of output as it comes, and ends the program by returning True."""
+    cancel = cancel or Cancel()
+    environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    with _core(limits.jobs or cores(), cancel):
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment | {"TMP": ".", "TMPDIR": ".", "TEMP": ".", "LC_ALL": "C"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                process_group=0,
+            )
+        except OSError as error:
+            raise SetupError(
+                f"Cannot start {command[0]}: {error.strerror}. Run `autochip doctor`.", "no-icarus"
+            ) from error
+        child = _Child(process, folder, limits, cancel)
+        with process, _watched(child):
+            stopped = child.read(until)
+    cancel.check()
+    output = bytes(child.output)
+    text = (_PAUSE.sub(b"", output) if child.asked else output).decode("utf-8", "replace").replace("\r\n", "\n")
+    limit = child.limit or _limit_of_the_system(process.returncode, text)
+    return ProcessResult(process.returncode, text, time.monotonic() - child.started, child.work, limit, stopped)
+
+
+def _limit_of_the_system(code: int, output: str) -> Limit | None:
+    if code and re.search(r"bad_alloc|bad_array_new_length|(?:ran )?out of memory", output[-2000:]):
+        return "memory"
+    if sys.platform != "win32" and code == -signal.SIGXFSZ:
+        return "disk"
+    return None
+
+
+@dataclass(eq=False)
+class _Child:
+    process: "subprocess.Popen[bytes]"
+    folder: Path
+    limits: Limits
+    cancel: Cancel
+    started: float = field(default_factory=time.monotonic)
+    output: bytearray = field(default_factory=bytearray)
+    limit: Limit | None = None
+    measured: float = 0.06
+    """When, since the start, memory and disk are next measured. Most programs have ended by then."""
+    asked: float = 0
+    """Processor time at which vvp was last asked for its simulated time."""
+    read_to: int = 0
+    ticks: bytes = b""
+    moved: float = 0
+    """Processor time at which simulated time was last seen to have moved."""
+    work: float = 0
+    """Processor time in all, once it has ended."""
+
+    def read(self, until: Callable[[bytes], bool] | None) -> bool:
+        assert self.process.stdout is not None
+        while piece := self.process.stdout.read(65536):
+            self.output += piece
+            if len(self.output) > self.limits.output_mb * 2**20:
+                self.kill("output")
+                break
+            if until is not None and until(piece):
+                self.kill(None)
+                return True
+        return False
+
+    def wait(self) -> None:
+        if sys.platform != "win32":
+            with contextlib.suppress(ChildProcessError):  # whoever started us ignores SIGCHLD
+                _, status, usage = os.wait4(self.process.pid, 0)
+                self.process.returncode, self.work = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+                return
+        self.process.wait()
+        self.work = time.monotonic() - self.started
+
+    def kill(self, limit: Limit | None) -> None:
+        self.limit = self.limit or limit
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                for member in self._family():
+                    member.kill()
+            else:
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def inspect(self) -> None:
+        age = time.monotonic() - self.started
+        if self.cancel.is_set or age > self.limits.seconds:
+            self.kill("time")
+        elif age > self.measured:
+            import psutil
+
+            self.measured = age + 0.1
+            with contextlib.suppress(psutil.Error, OSError):
+                family = self._family()
+                used = sum(family[0].cpu_times()[:2])
+                if self.limits.work_seconds and used > self.limits.work_seconds:
+                    self.kill("time")
+                elif sum(member.memory_info().rss for member in family) > self.limits.memory_mb * 2**20:
+                    self.kill("memory")
+                elif age > 0.5 and _size(self.folder) > self.limits.output_mb * _DISK_FACTOR * 2**20:
+                    self.kill("disk")
+                elif self.limits.stall_seconds and sys.platform == "linux":
+                    self._look_for_stall(used)
+
+    def _family(self) -> "list[psutil.Process]":
+        import psutil
+
+        leader = psutil.Process(self.process.pid)
+        return [leader] if self.limits.stall_seconds else [leader, *leader.children(recursive=True)]
+
+    def _look_for_stall(self, used: float) -> None:
+        """SIGINT makes vvp print its time and go on. In a zero-delay loop it repeats one time, or never answers."""
+        for pause in _PAUSE.finditer(bytes(self.output[self.read_to :])):
+            if pause.group(1) != self.ticks:
+                self.ticks, self.moved = pause.group(1), self.asked
+        self.read_to = max(len(self.output) - 200, 0)
+        if used - self.moved > self.limits.stall_seconds:
+            self.kill("stall")
+        elif used - self.asked > self.limits.stall_seconds / 4:
+            caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{self.process.pid}/status").read_text())
+            if caught and int(caught.group(1), 16) >> (signal.SIGINT - 1) & 1:
+                self.asked = used
+                os.kill(self.process.pid, signal.SIGINT)
+            else:  # still loading, when the signal would end it
+                self.moved = used
+
+
+def _size(folder: Path) -> int:
+    """Each file counts as at least a block, so that a flood of empty ones is seen too."""
+    return sum(max(Path(base, name).stat().st_size, 4096) for base, _, names in os.walk(folder) for name in names)
+
+
+_children: set[_Child] = set()
+_busy = 0
+_watchdog: threading.Thread | None = None
+
+
+@contextlib.contextmanager
+def _core(jobs: int, cancel: Cancel) -> Iterator[None]:
+    global _busy
+    with changed:
+        while _busy >= jobs and not cancel.is_set:
+            changed.wait(_TICK)
+        cancel.check()
+        _busy += 1
+    try:
+        yield
+    finally:
+        with changed:
+            _busy -= 1
+            changed.notify_all()
+
+
+@contextlib.contextmanager
+def _watched(child: _Child) -> Iterator[None]:
+    global _watchdog
+    pid = child.process.pid
+    tell_janitor(pid, True)
+    _cap_in_the_kernel(pid, child.limits)
+    if sys.platform != "win32":
+        # Below us, so that a keystroke or a reply never waits for a core.
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+    with changed:
+        _children.add(child)
+        if _watchdog is None:
+            _watchdog = threading.Thread(target=_watch, name="autochip-watchdog", daemon=True)
+            _watchdog.start()
+        changed.notify_all()
+    try:
+        yield
+    except BaseException:
+        child.kill(None)
+        raise
+    finally:
+        child.wait()
+        with changed:
+            _children.discard(child)
+        tell_janitor(pid, False)
+
+
+def _cap_in_the_kernel(pid: int, limits: Limits) -> None:
+    """A second line behind the watchdog, for what is too fast for it. Setting it before exec is unsafe with threads."""
+    if sys.platform == "linux":
+        import resource
+
+        caps = {
+            resource.RLIMIT_AS: (limits.memory_mb * 2 + 256) * 2**20,
+            resource.RLIMIT_CPU: limits.seconds + 5,
+            resource.RLIMIT_FSIZE: limits.output_mb * _DISK_FACTOR * 2**20,
+            resource.RLIMIT_CORE: 0,
+        }
+        for name, cap in caps.items():
+            with contextlib.suppress(OSError, ValueError):
+                resource.prlimit(pid, name, (int(cap), int(cap)))
+
+
+def _watch() -> None:
+    while True:
+        with changed:
+            changed.wait_for(lambda: _children)
+            children = list(_children)
+        for child in children:
+            if child.process.returncode is None:
+                child.inspect()
+        with changed:
+            changed.wait(_TICK)

@@ -1,0 +1,1 @@
+"""The structure of a testbench: its checks, counters and connections."""

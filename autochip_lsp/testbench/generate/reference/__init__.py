@@ -1,0 +1,1 @@
+"""A testbench that compares the design with a reference module."""

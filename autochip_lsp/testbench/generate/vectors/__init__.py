@@ -1,0 +1,1 @@
+"""A testbench that applies a table of vectors."""

@@ -1,0 +1,1 @@
+"""From a simulation's output to a result."""

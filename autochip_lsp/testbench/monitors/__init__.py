@@ -1,0 +1,1 @@
+"""Verilog that is added to a run to observe it."""

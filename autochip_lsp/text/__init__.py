@@ -1,0 +1,1 @@
+"""Lines, edits and diagnostics of any text. Nothing here knows Verilog."""

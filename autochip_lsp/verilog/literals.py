@@ -1,0 +1,58 @@
+"""Numbers as they are written, so that a new value keeps the old one's base, width and digit grouping."""
+
+import re
+from dataclasses import dataclass
+
+from autochip_lsp.verilog.syntax_tree import SyntaxNode
+
+LITERALS = ("IntegerLiteralExpression", "IntegerVectorExpression", "UnbasedUnsizedLiteralExpression")
+_BASED = re.compile(r"((\d*)\s*'s?([bodh])\s*)([\da-f_]+)", re.IGNORECASE)
+_BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
+_WIDEST = 4096
+
+
+@dataclass(frozen=True)
+class Literal:
+    value: int
+    size: int | None = None
+    prefix: str = ""
+    base: str = "d"
+    digits: str = "0"
+
+    def written(self, value: int) -> str:
+        digits = format(value, "X" if self.base == "h" and self.digits.isupper() else self.base.replace("h", "x"))
+        if self.base == "d":
+            return self.prefix + digits
+        plain = self.digits.replace("_", "")
+        digits = digits.zfill(len(plain))
+        if len(digits) == len(plain):
+            fresh = iter(digits)
+            digits = "".join(old if old == "_" else next(fresh) for old in self.digits)
+        return self.prefix + digits
+
+    def resized(self, size: int) -> str:
+        digits = self.digits.zfill(size) if self.base == "b" and "_" not in self.digits else self.digits
+        return re.sub(r"^\d*", str(size), self.prefix) + digits
+
+
+def literal_of(part: SyntaxNode) -> Literal | None:
+    """None for what is not a plain number, and for one with unknown bits."""
+    text = part.text if part.kind in LITERALS else ""
+    if len(text) > _WIDEST:
+        return None
+    if re.fullmatch(r"\d[\d_]*", text):
+        return Literal(int(text.replace("_", "")))
+    if found := _BASED.fullmatch(text):
+        base = found[3].lower()
+        try:
+            value = int(found[4].replace("_", ""), _BASES[base])
+        except ValueError:
+            return None
+        size = int(found[2]) if found[2] else None
+        return Literal(value, size, found[1], base, found[4]) if (size or 0) <= _WIDEST else None
+    return None
+
+
+def constant(value: int, width: int | None) -> str:
+    """A new literal, where there is no old one to take after."""
+    return f"1'b{value}" if width == 1 else f"{width}'d{value}" if width else str(value)
