@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from autochip_lsp.design.design_file import Design
-from autochip_lsp.design.project import Unit
+from autochip_lsp.design.project import Unit, units_of
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, canonical, files_in, files_under
 from autochip_lsp.errors import SetupError
 from autochip_lsp.verilog import scanner
@@ -39,13 +39,11 @@ class Library:
             return
         text = self.texts[path] = self.design.text if path == self.design.path else self.workspace.read(path)
         self.macros = scanner.macros(text) | self.macros
-        found = [Unit(s.name, path, s.start, s.end, frozenset()) for s in scanner.modules(text)]
-        found += [Unit(n, path, 0, len(text), frozenset()) for n in scanner.packages(text) | scanner.primitives(text)]
         for include in scanner.includes(text):
             if target := self._included(path, include.name):
                 self.includes[path, include.name] = target
                 self.add(target)
-        for unit in found:
+        for unit in units_of(path, text):
             if unit.name != self.design.name and unit.name not in self.units:
                 uses = self.uses(path, text[unit.start : unit.end]) - {unit.name}
                 self.units[unit.name] = Unit(unit.name, path, unit.start, unit.end, uses)

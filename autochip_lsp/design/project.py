@@ -99,6 +99,13 @@ class Project:
         """A file of the testbench that still has the mark of a model's draft."""
         return next((path for path in self.testbench if DRAFT_MARK in self.texts[path]), None)
 
+    @property
+    def under_test(self) -> list[str]:
+        """The modules that a fix may change, the design's own first."""
+        names = self.reachable([*sorted(mentioned(self.design.module)), *self.tops])
+        modules = [n for n in names if any(s.name == n for s in scanner.modules(self.texts[self.units[n].path]))]
+        return [self.design.name, *(name for name in modules if name not in self.bench_modules)]
+
     def visible(self, place: Place) -> Place:
         """A place that the user can open."""
         for path, line, stand_in in self.generated:
@@ -166,6 +173,13 @@ class Project:
             targets = (self.includes.get((path, include.name)) for include in scanner.includes(texts[path]))
             chosen += [target for target in dict.fromkeys(targets) if target and target not in chosen]
         return chosen
+
+
+def units_of(path: Path, text: str) -> list[Unit]:
+    """Return the modules, packages and primitives of a file, with no `uses` yet."""
+    found = [Unit(span.name, path, span.start, span.end, frozenset()) for span in scanner.modules(text)]
+    whole = sorted(scanner.packages(text) | scanner.primitives(text))
+    return found + [Unit(name, path, 0, len(text), frozenset()) for name in whole]
 
 
 def reachable(units: Mapping[str, Unit], names: Iterable[str]) -> list[str]:

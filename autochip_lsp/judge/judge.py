@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.patch import Patch, focused, patched
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import testbench_names
 from autochip_lsp.judge.admission import Admission
@@ -32,6 +33,7 @@ class Judge:
     def __init__(
         self, project: Project, settings: Settings, confined: bool = False, own: Verdict | None = None
     ) -> None:
+        self.snapshot = project
         self._oracle = attach(project)
         project = self._oracle.project
         self.project, self.settings, self.confined = project, settings, confined or project.drafted is not None
@@ -39,6 +41,16 @@ class Judge:
         self.admission = Admission(self.simulator)
         self._paper = settings.preset == "paper"
         self._own = own
+
+    def focused(self, module: str) -> "Judge":
+        """Return a judge of the same test whose design is `module`, one of `Project.under_test`."""
+        if module == self.project.design.name:
+            return self
+        return Judge(focused(self.snapshot, module), self.settings, self.confined)
+
+    def patched(self, patch: Patch) -> "Judge":
+        """Return a judge of the same test with the patch in place. It takes the patch for the user's own text."""
+        return Judge(patched(self.snapshot, patch), self.settings, self.confined)
 
     def check(self, cancel: Cancel | None = None) -> Verdict:
         """The verdict on the user's own module, with each fault laid at the right file."""

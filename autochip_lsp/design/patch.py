@@ -1,0 +1,62 @@
+"""A candidate as new text for some files, and the snapshots that follow from one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from autochip_lsp.design.design_file import choose_design
+from autochip_lsp.design.project import Project, Unit, units_of
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface, mentioned
+
+Patch = Mapping[Path, str]
+"""The whole new text of each changed file."""
+
+
+def module_patch(project: Project, module: str) -> Patch:
+    """Return the patch that puts `module` in place of the project's design."""
+    return {project.design.path: project.design.with_module(module)}
+
+
+def focused(project: Project, name: str) -> Project:
+    """Return the same test with the module `name` as its design, for work that changes one module at a time."""
+    design = project.design
+    if name == design.name:
+        return project
+    path = project.units[name].path
+    inner = choose_design(path, project.texts[path], name)
+    units = {other: unit for other, unit in project.units.items() if other != name}
+    units[design.name] = _unit(project, design.name, design.path, design.start, design.end)
+    return replace(
+        project,
+        design=replace(inner, directives=design.directives),
+        units=units,
+        offered=tuple(other for other in project.reachable(mentioned(inner.module)) if other != name),
+        header=interface(inner.module).header,
+    )
+
+
+def patched(project: Project, patch: Patch) -> Project:
+    """Return the snapshot as it would be with the patch saved. The patch must keep the design's module."""
+    design = project.design
+    if design.path in patch:
+        new = choose_design(design.path, patch[design.path], design.name)
+        design = replace(design, text=new.text, start=new.start, end=new.end)
+    project = replace(project, design=design, texts={**project.texts, **patch})
+    units = {name: unit for name, unit in project.units.items() if unit.path not in patch}
+    for path, text in patch.items():
+        for unit in units_of(path, text):
+            if unit.name != design.name and unit.name not in units:
+                units[unit.name] = _unit(project, unit.name, path, unit.start, unit.end)
+    return replace(project, units=units)
+
+
+def _unit(project: Project, name: str, path: Path, start: int, end: int) -> Unit:
+    """Return the unit, as using all that its text, the fragments that it includes and its macros mention."""
+    text = project.texts[path][start:end]
+    targets = [project.includes.get((path, include.name)) for include in scanner.includes(text)]
+    uses = set(mentioned(text)).union(*(mentioned(project.texts[target]) for target in targets if target))
+    if wanted := scanner.macro_uses(text):
+        for macros in (project.defines, *map(scanner.macros, project.texts.values())):
+            uses |= {macros[use] for use in wanted & macros.keys()}
+    return Unit(name, path, start, end, frozenset(uses - {name}))
