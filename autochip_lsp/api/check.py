@@ -9,6 +9,7 @@ from autochip_lsp.explain import Explanation, Trace, explain
 from autochip_lsp.explain.explanation import explanation_applied
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.error_attribution import in_module
+from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.lint import lint
 
@@ -46,7 +47,7 @@ def reconcile(slang: Sequence[Diagnostic], icarus: Sequence[Diagnostic]) -> list
     errors = {(d.place.file, d.place.line) for d in exact if d.severity == "error"}
     marked = {(d.place.file, d.place.line) for d in exact}
     # After a syntax error Icarus names lines before and after the fault.
-    garbled = any(d.code == "syntax" for d in exact) and any("syntax error" in d.message for d in failed)
+    garbled = any(d.code == "syntax" for d in exact) and any(is_about(d.message, "syntax-error") for d in failed)
 
     def is_said(diagnostic: Diagnostic) -> bool:
         at = (diagnostic.place.file, diagnostic.place.line)

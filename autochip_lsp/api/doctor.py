@@ -55,13 +55,13 @@ def _icarus(settings: Settings) -> DoctorCheck:
             verdict = judge.check()
     except SetupError as error:
         return DoctorCheck("problem", "Icarus", str(error))
-    toolchain = judge.simulator.toolchain
+    simulator = judge.simulator
     if not verdict.passed:
         cause = " ".join(diagnostic.message for diagnostic in verdict.diagnostics[:1])
         return DoctorCheck(
-            "problem", "Icarus", f"{toolchain.iverilog} fails on a trivial design. Install it again. {cause}"
+            "problem", "Icarus", f"{simulator.program} fails on a trivial design. Install it again. {cause}"
         )
-    return DoctorCheck("ok", "Icarus", f"{toolchain.version} at {toolchain.iverilog} compiles and simulates")
+    return DoctorCheck("ok", "Icarus", f"{simulator.version} at {simulator.program} compiles and simulates")
 
 
 def _models(settings: Settings, keys: Mapping[str, str]) -> Iterator[DoctorCheck]:

@@ -21,7 +21,7 @@ from autochip_lsp.search.prompts import fence
 from autochip_lsp.search.readiness import require_model
 from autochip_lsp.search.result import Spending
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.icarus.simulator import Simulator
+from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.testbench.monitors.check_coverage import can_report_a_pass
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface
@@ -171,7 +171,7 @@ class Drafter:
         if project.problems:
             raise SetupError(project.problems[0].message, project.problems[0].code)
         empty = project.files(f"{project.header}\nendmodule", with_testbench=False)
-        with Simulator(project, self._settings).build(empty, cancel, tops=[project.design.name]) as build:
+        with simulator_for(project, self._settings).build(empty, cancel, tops=[project.design.name]) as build:
             if not build.ok:
                 message = f"The header of `{project.design.name}` does not compile: {build.diagnostics[0].message}"
                 raise SetupError(f"{message.rstrip('.')}. Mend it first.", "no-ports")

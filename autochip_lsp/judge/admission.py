@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge.candidate_rules import UNREADABLE, Gate, Violation
-from autochip_lsp.simulators.icarus.simulator import Simulator
+from autochip_lsp.simulators.simulator import Simulator
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 

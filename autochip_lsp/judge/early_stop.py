@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.simulators.icarus.simulator import Monitor
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner

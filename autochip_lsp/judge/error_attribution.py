@@ -1,12 +1,12 @@
 """Telling whether a failed compile is the module's fault, the testbench's or another file's."""
 
-import re
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.setup_checks import MISSING_MODULE_CURE
-from autochip_lsp.simulators.icarus.simulator import Simulator
+from autochip_lsp.simulators.message_kinds import is_about, looks_inside
+from autochip_lsp.simulators.simulator import Simulator
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
@@ -49,15 +49,10 @@ def errors_without_module(simulator: Simulator, cancel: Cancel | None) -> list[D
     if any(in_module(project, d.place, design.module) for d in errors):
         return []
     if not usable:
-        errors = errors if any("syntax error" in d.message or d.code == "unsupported" for d in errors) else []
+        errors = errors if any(is_about(d.message, "syntax-error") or d.code == "unsupported" for d in errors) else []
     # A testbench may look inside the module, where the stub has nothing.
-    inside = {(d.place.file, d.place.line) for d in errors if _needs_the_body(d.message)}
+    inside = {(d.place.file, d.place.line) for d in errors if looks_inside(d.message)}
     return [with_cure(d) for d in errors if (d.place.file, d.place.line) not in inside]
-
-
-def _needs_the_body(message: str) -> bool:
-    quoted = "".join(re.findall(r"[`'][^' ]+'", message.split(" in ")[0]))
-    return "." in quoted or "not found in" in message or "Unable to find" in message or "unknown task" in message
 
 
 def with_cure(diagnostic: Diagnostic) -> Diagnostic:
@@ -67,6 +62,6 @@ def with_cure(diagnostic: Diagnostic) -> Diagnostic:
         "unsupported": "Write it another way, or try a newer Icarus.",
     }
     cure = cures.get(diagnostic.code)
-    if "is not a port of" in diagnostic.message or "Wrong number of ports" in diagnostic.message:
+    if is_about(diagnostic.message, "port-list"):
         cure = "The testbench and the module must agree on the ports."
     return replace(diagnostic, message=f"{diagnostic.message.rstrip('.')}. {cure}") if cure else diagnostic

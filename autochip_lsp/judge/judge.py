@@ -13,8 +13,9 @@ from autochip_lsp.judge.error_attribution import errors_without_module, in_modul
 from autochip_lsp.judge.pass_criteria import SILENT, conclude, has_an_end, over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.icarus.simulator import Build, Monitor, Simulator
-from autochip_lsp.simulators.icarus.vvp import instance_paths, unconfined_call
+from autochip_lsp.simulators.message_kinds import is_about
+from autochip_lsp.simulators.selection import simulator_for
+from autochip_lsp.simulators.simulator import Build, Monitor
 from autochip_lsp.testbench.generate import attach
 from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, compares_anything, watch_checks
 from autochip_lsp.testbench.monitors.mute_design import NEVER, quiet
@@ -37,7 +38,7 @@ class Judge:
         self._oracle = attach(project)
         project = self._oracle.project
         self.project, self.settings, self.confined = project, settings, confined or project.drafted is not None
-        self.simulator = Simulator(project, settings)
+        self.simulator = simulator_for(project, settings)
         self.admission = Admission(self.simulator)
         self._paper = settings.preset == "paper"
         self._own = own
@@ -164,7 +165,7 @@ class Judge:
                 return replace(verdict, status="compile-error", score=-1.0, diagnostics=tuple(foreign))
             own = [d for d in errors if self._is_inside(d)]
             return replace(verdict, status="testbench-error", score=-1.0, diagnostics=(*foreign, *own))
-        if not any("syntax error" in d.message for d in errors):
+        if not any(is_about(d.message, "syntax-error") for d in errors):
             looking_in = errors and all(in_testbench(project, d.place) for d in errors)
             return replace(verdict, status="testbench-error") if looking_in else verdict
         # An unclosed block shows up as errors in whatever is compiled after it.
@@ -219,10 +220,10 @@ class Judge:
         project, design = self.project, self.project.design
         if self._paper and build.output.strip():
             return Verdict("compile-error", -0.5, diagnostics=build.diagnostics, compiler_output=build.output)
-        if not instance_paths(build.program, design.name):
+        if not build.instances(design.name):
             message = f"The testbench's instance of `{design.name}` is not compiled. Check @top, @define and @param."
             return refusal("testbench-error", Diagnostic(design.place, "error", "not-instantiated", message))
-        if self.confined and (task := unconfined_call(build.program)):
+        if self.confined and (task := build.unconfined_call()):
             cure = f"Read {project.drafted.name}, then delete its mark." if project.drafted else "Run AutoChip's Check."
             message = f"Not simulated by itself, since {task} could write outside the scratch folder. {cure}"
             return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
@@ -230,7 +231,9 @@ class Judge:
         if verdict.passed and not self._compares:
             message = "The testbench prints a pass without comparing anything. Add checks, or confirm it with @pass."
             verdict = refusal("no-verdict", Diagnostic(design.place, "error", "no-verdict", message))
-        warnings = [d for d in build.diagnostics if d.message.startswith("Port ") or not in_testbench(project, d.place)]
+        warnings = [
+            d for d in build.diagnostics if is_about(d.message, "port-width") or not in_testbench(project, d.place)
+        ]
         return replace(verdict, diagnostics=(*verdict.diagnostics, *warnings), compiler_output=build.output)
 
     @cached_property

@@ -6,6 +6,7 @@ from dataclasses import replace
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
+from autochip_lsp.simulators.message_kinds import unread_data
 from autochip_lsp.simulators.process.runner import Limit, ProcessResult
 from autochip_lsp.testbench.log.line_patterns import read_line
 from autochip_lsp.testbench.log.parser import Reading, read_output
@@ -17,10 +18,6 @@ from autochip_lsp.verilog import scanner
 SILENT = (
     "The testbench does not report a pass or a failure in a form that AutoChip knows. Have it print PASS or FAIL after "
     "its checks, or name its own wording above the module with `// @pass REGEX` or `// @fail REGEX`."
-)
-_UNREAD_DATA = re.compile(
-    r"^(?:ERROR|WARNING): (.+?):(\d+): (\$readmem\w: Unable to open.*|\$readmem\w's file name.*|invalid file descriptor \(0x0\) given to \$f(?:scanf|get|read|eof).*)",
-    re.MULTILINE,
 )
 _KEPT_OUTPUT = 100_000
 
@@ -57,9 +54,10 @@ def conclude(project: Project, settings: Settings, run: ProcessResult, watch: Wa
     output = output.replace(f"{ENDED}\n", "")
     if run.limit:
         verdict = over_limit(project, settings, run.limit, False, run.seconds)
-    elif unread := _UNREAD_DATA.search(output):
-        message = f"A data file cannot be read: {unread.group(3)} Paths are relative to the testbench, and Icarus takes only ASCII ones."
-        place = place_named(project, unread.group(1), int(unread.group(2)))
+    elif unread := unread_data(output):
+        name, line, complaint = unread
+        message = f"A data file cannot be read: {complaint} Paths are relative to the testbench, and Icarus takes only ASCII ones."
+        place = place_named(project, name, line)
         verdict = refusal("testbench-error", Diagnostic(place, "error", "missing-data", message))
     else:
         reading = read_output(output, project.values("pass"), project.values("fail"))

@@ -10,9 +10,8 @@ from weakref import WeakKeyDictionary
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.simulators.icarus.random_streams import FRESH_STREAMS, shifted
-from autochip_lsp.simulators.icarus.simulator import Monitor
-from autochip_lsp.simulators.icarus.vvp import instance_paths
+from autochip_lsp.simulators.random_streams import FRESH_STREAMS, shifted
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import Interface, interface
 from autochip_lsp.verilog.syntax_tree import NAMES, tree_of
@@ -68,7 +67,7 @@ def places_of(judge: Judge, module: str, cancel: Cancel | None) -> list[str]:
     """The hierarchical names of the testbench's instances of the design."""
     if not _paths.get(judge):
         with judge.simulator.build(judge.project.files(module), cancel) as build:
-            _paths[judge] = instance_paths(build.program, judge.project.design.name) if build.ok else []
+            _paths[judge] = build.instances(judge.project.design.name) if build.ok else []
     return _paths[judge]
 
 

@@ -6,7 +6,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import output_signals, places_of
 from autochip_lsp.rtl.signals import COMPARISONS
-from autochip_lsp.simulators.icarus.simulator import Monitor
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.monitors.check_coverage import rewritten
 from autochip_lsp.text import edits
 from autochip_lsp.verilog.module_interface import interface

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge.judge import Judge
-from autochip_lsp.simulators.icarus.simulator import Monitor
-from autochip_lsp.simulators.icarus.vvp import unconfined_call
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.monitors.vcd_dump import without_dumps
 
 _NAME = "autochip.vcd"
@@ -21,7 +20,7 @@ def write_vcd(judge: Judge, module: str | None, destination: Path, cancel: Cance
     calls = f'$dumpfile("{_NAME}"); $dumplimit({_MAX_BYTES}); $dumpvars(0, {project.tops[0]});'
     beside = Monitor(f"module autochip_dump; initial begin {calls} end endmodule", ("autochip_dump",))
     with judge.simulator.build(without_dumps(project.files(module)), cancel, beside) as build:
-        if not build.ok or (judge.confined and unconfined_call(build.program)):
+        if not build.ok or (judge.confined and build.unconfined_call()):
             return False
         build.run(dump=True)
         try:

@@ -13,10 +13,10 @@ from autochip_lsp.judge.batch.testbench_copies import Copies, find_copies
 from autochip_lsp.judge.batch.variant import TRACE, BatchOutput, Harness
 from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.verdict import Verdict
-from autochip_lsp.simulators.icarus.compiler_messages import read_messages
-from autochip_lsp.simulators.icarus.random_streams import shifted
-from autochip_lsp.simulators.icarus.simulator import Monitor, Simulator
-from autochip_lsp.simulators.icarus.vvp import unconfined_call
+from autochip_lsp.simulators.message_kinds import is_about
+from autochip_lsp.simulators.random_streams import shifted
+from autochip_lsp.simulators.selection import simulator_for
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.monitors.check_coverage import rewritten
 
 Method = Literal["twin", "copies", "alone"]
@@ -35,7 +35,7 @@ class Screen:
     def __init__(self, judge: Judge, example: str, verdict: Verdict, cancel: Cancel | None = None) -> None:
         self._judge, self._project = judge, judge.project
         settings = judge.settings
-        self._simulator = Simulator(self._project, replace(settings, stall_seconds=_STALL_SECONDS))
+        self._simulator = simulator_for(self._project, replace(settings, stall_seconds=_STALL_SECONDS))
         self._guarded = False
         self._neighbours = sorted(set(self._project.units) - self._project.bench_modules)
         ports = self._project.interface_of(self._project.design.name)
@@ -160,11 +160,11 @@ class Screen:
         files = project.files(f"{outside}\nmodule {project.design.name}; {uses} endmodule")
         with self._simulator.build(rewritten(files, dict(harness.changes)), cancel, harness.beside + beside) as b:
             if not b.ok:
-                errors = [m for m in read_messages(b.compiled.output, True) if m.severity == "error"]
+                errors = [m for m in b.messages if m.severity == "error"]
                 # After a syntax error, the compiler may find fault with any variant that follows.
-                errors = errors[:1] if any("syntax error" in m.text for m in errors) else errors
+                errors = errors[:1] if any(is_about(m.text, "syntax-error") for m in errors) else errors
                 return {int(found[1]) for m in errors if (found := variant.NUMBER.search(m.file))}
-            if self._judge.confined and unconfined_call(b.program):
+            if self._judge.confined and b.unconfined_call():
                 return set()
             finished = b.run(work_seconds=b.compiled.work_seconds * 2 + seconds if seconds else _RUN_SECONDS)
             trace = b.run_folder / TRACE

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.score import Expected, ScreenScore, Trial
 from autochip_lsp.judge.batch.variant import TRACE, BatchOutput, Harness, name_of
-from autochip_lsp.simulators.icarus.random_streams import shifted
+from autochip_lsp.simulators.random_streams import shifted
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.drivers import targets

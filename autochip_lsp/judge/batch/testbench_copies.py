@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.score import ScreenScore, Trial
 from autochip_lsp.judge.batch.variant import BatchOutput, Harness, name_of, renamed, with_keywords
-from autochip_lsp.simulators.icarus.random_streams import seed_of
-from autochip_lsp.simulators.icarus.simulator import Monitor
+from autochip_lsp.simulators.random_streams import seed_of
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.log.parser import Reading, read_output
 from autochip_lsp.testbench.monitors.check_coverage import watch_checks
 from autochip_lsp.text import edits

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from autochip_lsp.simulators.icarus.simulator import Monitor
 from autochip_lsp.simulators.process.runner import ProcessResult
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import ancestors, is_legacy, kind, parse

@@ -7,14 +7,13 @@ from dataclasses import replace
 from autochip_lsp.design.project import Project
 from autochip_lsp.mutation.mutation import Mutation, change
 from autochip_lsp.repair.quickfix import declarations, icarus_workarounds, syntax
+from autochip_lsp.simulators.message_kinds import Kind, is_about, missing_module
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.syntax_tree import readable
 
-_SYNTAX = r"syntax|expected|Invalid module|[Mm]alformed|incomprehensible|could not be checked"
-_UNKNOWN = r"Unable to bind|Could not find variable|unknown in|undeclared|not defined|genvar is missing|after use"
 _SYNTAX_MENDS = (
     syntax.braces,
     syntax.bare_replication,
@@ -22,21 +21,18 @@ _SYNTAX_MENDS = (
     syntax.procedural_genvar,
     syntax.missing_token,
 )
-_MENDS: tuple[tuple[Callable[[str], syntax.Found], str], ...] = (
-    (syntax.last_comma, r"[Ss]uperfluous comma|syntax error"),
-    (declarations.declared_twice, r"already been declared|redefinition|duplicate declaration"),
-    (declarations.net_in_process, r"not a valid l-value|assign to a net"),
-    (declarations.variable_driven_as_net, r"cannot be driven|must support (?:a )?continuous"),
-    (declarations.declared_late, _UNKNOWN + r"|used before"),
-    (declarations.undeclared, _UNKNOWN),
-    (declarations.too_narrow, r"Index .* is out of range"),
-    (icarus_workarounds.enum_width, r"Enumeration name|enum value|value .* overflows"),
-    (icarus_workarounds.enum_cast, r"explicit cast|cast operation"),
-    (
-        icarus_workarounds.whole_array,
-        r"entire array|assign to array|implicitly cast|[Aa]ssignment pattern|cannot be assigned to type",
-    ),
-    (icarus_workarounds.inside, r'"inside" expressions'),
+_MENDS: tuple[tuple[Callable[[str], syntax.Found], Kind], ...] = (
+    (syntax.last_comma, "last-comma"),
+    (declarations.declared_twice, "declared-twice"),
+    (declarations.net_in_process, "net-in-process"),
+    (declarations.variable_driven_as_net, "variable-driven-as-net"),
+    (declarations.declared_late, "used-before-declared"),
+    (declarations.undeclared, "unknown-name"),
+    (declarations.too_narrow, "index-out-of-range"),
+    (icarus_workarounds.enum_width, "enum-width"),
+    (icarus_workarounds.enum_cast, "enum-cast"),
+    (icarus_workarounds.whole_array, "whole-array"),
+    (icarus_workarounds.inside, "inside-operator"),
 )
 _COST = 0.1
 
@@ -47,12 +43,12 @@ def mends(project: Project, module: str, diagnostics: Sequence[Diagnostic]) -> l
     errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
     found = list(_wrong_name(project, module, errors))
     if readable(module).errors:
-        complaint = next((d for d in errors if d.code == "syntax" or re.search(_SYNTAX, d.message)), None)
+        complaint = next((d for d in errors if d.code == "syntax" or is_about(d.message, "malformed")), None)
         slips = next(filter(None, (list(mend(module)) for mend in _SYNTAX_MENDS)), []) if complaint else []
         found += [(complaint, one) for _, one in slips if complaint]
     else:
-        for mend, pattern in _MENDS:
-            answered = [d for d in errors if re.search(pattern, d.message)]
+        for mend, kind in _MENDS:
+            answered = [d for d in errors if is_about(d.message, kind)]
             for about, one in mend(module) if answered else ():
                 subjects = set(about.split())
                 found += [
@@ -72,12 +68,13 @@ def _named(diagnostic: Diagnostic, text: str, in_text: bool) -> set[str]:
 def _wrong_name(project: Project, module: str, errors: list[Diagnostic]) -> Iterator[tuple[Diagnostic, Mutation]]:
     spans = scanner.modules(module)
     for diagnostic in errors:
-        wanted = re.match(r"(?:The testbench instantiates `|Unknown module type: )(\w+)", diagnostic.message)
-        if wanted and len(spans) == 1 and spans[0].name != wanted[1]:
+        ours = re.match(r"The testbench instantiates `(\w+)", diagnostic.message)
+        wanted = ours[1] if ours else missing_module(diagnostic.message)
+        if wanted and len(spans) == 1 and spans[0].name != wanted:
             span = spans[0]
-            if diagnostic.code == "not-instantiated" or wanted[1] == project.design.name:
-                renames = [TextEdit(span.name_start, span.name_start + len(span.name), wanted[1])]
+            if diagnostic.code == "not-instantiated" or wanted == project.design.name:
+                renames = [TextEdit(span.name_start, span.name_start + len(span.name), wanted)]
                 if label := re.search(rf"endmodule\s*:\s*({scanner.NAME})", scanner.code(module)):
-                    renames.append(TextEdit(*label.span(1), wanted[1]))
-                yield diagnostic, change(f"the module renamed to `{wanted[1]}`", *renames)
+                    renames.append(TextEdit(*label.span(1), wanted))
+                yield diagnostic, change(f"the module renamed to `{wanted}`", *renames)
                 return

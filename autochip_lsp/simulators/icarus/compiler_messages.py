@@ -1,9 +1,9 @@
 """Reading what Icarus's compiler prints."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from autochip_lsp.text.diagnostic import Severity
+from autochip_lsp.simulators.simulator import CompilerMessage
 
 # The file is all before the first `:LINE:`, so a drive letter stays part of it.
 _LOCATED = re.compile(r"(.+?):(\d+):(?:\d+:)? ?(.*)")
@@ -12,16 +12,6 @@ _NOISE = re.compile(
     r"\d+ error\(s\)|I give up|\*\*\*|\s+\S+ referenced \d+ times|Elaboration failed|error: Code generation had"
     r"|errors preprocessing|Preprocessor failed"
 )
-
-
-@dataclass(frozen=True)
-class CompilerMessage:
-    file: str
-    """Empty, with line 0, where Icarus names no place."""
-    line: int
-    severity: Severity
-    code: str
-    text: str
 
 
 def read_messages(output: str, failed: bool) -> list[CompilerMessage]:

@@ -1,4 +1,4 @@
-"""Compiling a set of files in a scratch folder and running the result. What the output means is decided elsewhere."""
+"""Icarus Verilog behind the simulator interface."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,35 +10,28 @@ from pathlib import Path
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.icarus.build_directory import ROOT, Stage, copy_data, stage
+from autochip_lsp.simulators.build_directory import ROOT, Stage, stage
+from autochip_lsp.simulators.icarus import vvp
 from autochip_lsp.simulators.icarus.compiler_messages import read_messages
 from autochip_lsp.simulators.icarus.toolchain import find_toolchain
 from autochip_lsp.simulators.process import runner
 from autochip_lsp.simulators.process.runner import Limits, ProcessResult
 from autochip_lsp.simulators.process.scratch import scratch_folder
-from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.simulators.simulator import Build, Capabilities, CompilerMessage, Monitor, Simulator
 from autochip_lsp.verilog.elaboration import FileSet
 
 _FLAGS = ("-Wall", "-Winfloop", "-Wno-timescale", "-g2012")
 _PROGRAM = "autochip.vvp"
-_MAX_DIAGNOSTICS = 100
 
 
-@dataclass(frozen=True)
-class Monitor:
-    """SystemVerilog of our own to compile with the testbench, and those of its modules that run as roots."""
+class Icarus(Simulator):
+    name = "Icarus Verilog"
+    capabilities = Capabilities(four_state=True, cheap_compile=True)
 
-    text: str = ""
-    tops: tuple[str, ...] = ()
-
-    def __add__(self, other: "Monitor") -> "Monitor":
-        return Monitor("\n".join(filter(None, (self.text, other.text))), self.tops + other.tops)
-
-
-class Simulator:
     def __init__(self, project: Project, settings: Settings) -> None:
-        self.project, self.settings = project, settings
+        super().__init__(project, settings)
         self.toolchain = find_toolchain(settings.iverilog)
+        self.version, self.program = self.toolchain.version, self.toolchain.iverilog
 
     @contextmanager
     def build(
@@ -47,8 +40,7 @@ class Simulator:
         cancel: Cancel | None = None,
         beside: Monitor | None = None,
         tops: Sequence[str] | None = None,
-    ) -> Iterator["Build"]:
-        """Compile with the testbench's tops. With other `tops` it is only a check, which does not wait for a core."""
+    ) -> Iterator[Build]:
         project, beside = self.project, beside or Monitor()
         arguments = ["-o", _PROGRAM] if tops is None else ["-tnull"]
         arguments += [f"-s{top}" for top in (*(project.tops if tops is None else tops), *beside.tops)]
@@ -56,10 +48,9 @@ class Simulator:
             arguments += [f"-P{project.tops[0]}.{assignment}" for assignment in project.values("param")]
         with scratch_folder() as folder:
             staged, finished = self._iverilog(files, beside.text, arguments, folder, cancel, urgent=tops is not None)
-            yield Build(self, staged, folder, finished, cancel)
+            yield IcarusBuild(self, staged, folder, finished, cancel)
 
     def preprocess(self, files: FileSet, cancel: Cancel | None = None) -> str | None:
-        """The text that Icarus's parser would see; None if its preprocessor fails."""
         with scratch_folder() as folder:
             _, finished = self._iverilog(files, "", ["-E", "-o", "expanded.v"], folder, cancel)
             expanded = folder / "expanded.v"
@@ -87,14 +78,8 @@ class Simulator:
 
 
 @dataclass
-class Build:
-    """Valid inside `Simulator.build`, whose end removes the folder."""
-
-    simulator: Simulator
-    stage: Stage
-    folder: Path
-    compiled: ProcessResult
-    cancel: Cancel | None
+class IcarusBuild(Build):
+    simulator: Icarus
 
     @cached_property
     def ok(self) -> bool:
@@ -102,30 +87,19 @@ class Build:
         output = self.compiled.output
         return not (self.compiled.code or self.compiled.limit or ": error: " in output or "Include file " in output)
 
-    @property
-    def output(self) -> str:
-        return self.stage.translate(self.compiled.output)
+    @cached_property
+    def messages(self) -> list[CompilerMessage]:
+        return read_messages(self.compiled.output[:500_000], not self.ok)
 
     @cached_property
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        nowhere = self.simulator.project.design.place
-        found = [
-            Diagnostic(self.stage.locate(m.file, m.line) or nowhere, m.severity, m.code, self.stage.translate(m.text))
-            for m in read_messages(self.compiled.output[:500_000], not self.ok)
-            if m.severity == "error" or not m.file.endswith(ROOT)
-        ]
-        if not self.ok and not any(diagnostic.severity == "error" for diagnostic in found):
-            found.append(Diagnostic(nowhere, "error", "compile-error", "Icarus Verilog failed without saying why."))
-        return tuple(sorted(found, key=lambda diagnostic: diagnostic.severity != "error")[:_MAX_DIAGNOSTICS])
-
-    @cached_property
-    def program(self) -> str:
+    def _program(self) -> str:
         return (self.folder / _PROGRAM).read_bytes().decode("latin-1")
 
-    @cached_property
-    def run_folder(self) -> Path:
-        """Where the simulation runs, and so where its dump and other files appear."""
-        return copy_data(self.simulator.project.data, self.folder)
+    def instances(self, module: str) -> list[str]:
+        return vvp.instance_paths(self._program, module)
+
+    def unconfined_call(self) -> str | None:
+        return vvp.unconfined_call(self._program)
 
     def run(
         self,
@@ -134,14 +108,12 @@ class Build:
         work_seconds: float | None = None,
         until: Callable[[bytes], bool] | None = None,
     ) -> ProcessResult:
-        """The output has the user's file names and lines. Waveforms are only written with `dump`."""
         settings = self.simulator.settings
-        plusargs = [f"+{text.removeprefix('+')}" for text in (*self.simulator.project.values("plusarg"), *plusargs)]
         command = [
             str(self.simulator.toolchain.vvp),
             str(self.folder / _PROGRAM),
             "-vcd" if dump else "-none",
-            *plusargs,
+            *self.plusargs(plusargs),
         ]
         caps = settings.simulate_seconds, settings.memory_mb, settings.output_mb
         limits = Limits(*caps, settings.jobs, settings.stall_seconds, work_seconds)

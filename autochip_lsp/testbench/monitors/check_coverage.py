@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.simulators.icarus.simulator import Monitor
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.analysis.checks import CheckSite, find_sites, macro_sites, outputs_seen, spread
 from autochip_lsp.testbench.analysis.error_counters import COUNTER, error_counters
 from autochip_lsp.testbench.log.parser import read_output

@@ -11,8 +11,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from autochip_lsp.cancel import Cancel
-from autochip_lsp.simulators.icarus.simulator import Monitor, Simulator
-from autochip_lsp.simulators.icarus.vvp import unconfined_call
+from autochip_lsp.simulators.simulator import Monitor, Simulator
 from autochip_lsp.text import edits
 from autochip_lsp.verilog.elaboration import FileSet
 
@@ -88,7 +87,7 @@ def record(
         calls.setdefault(hook.path, []).append(edits.TextEdit(hook.offset, hook.offset, call))
     hooked = replace(files, texts={path: edits.apply(text, calls.get(path, ())) for path, text in files.texts.items()})
     with simulator.build(hooked, cancel, Monitor("\n".join(_module(probe)), (_NAME,))) as build:
-        if not build.ok or (confined and unconfined_call(build.program)):
+        if not build.ok or (confined and build.unconfined_call()):
             return None
         return _read(build.run().output, probe)
 

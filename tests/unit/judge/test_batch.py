@@ -7,7 +7,7 @@ from support.projects import BAD, GOOD, TESTBENCH, counter, judge_of
 
 from autochip_lsp.judge.batch.score import Trial
 from autochip_lsp.judge.batch.screen import Screen
-from autochip_lsp.simulators.icarus.random_streams import FRESH_STREAMS
+from autochip_lsp.simulators.random_streams import FRESH_STREAMS
 
 pytestmark = pytest.mark.icarus
 PLAIN = TESTBENCH.replace("golden model (.clk(clk), .rst(rst), .en(en), .q(want));", "").replace(

@@ -1,7 +1,7 @@
 """Other random streams for a testbench, without editing it."""
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.simulators.icarus.simulator import Monitor
+from autochip_lsp.simulators.simulator import Monitor
 
 FRESH_STREAMS = (5_003, 10_007)
 """Far enough from the stock stream, and from each other, that an ordinary testbench's draws do not overlap.
