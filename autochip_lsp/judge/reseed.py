@@ -13,14 +13,16 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.random_streams import FRESH_STREAMS, shifted
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.drivers import ASSIGNMENTS
 from autochip_lsp.verilog.module_interface import Interface, interface
-from autochip_lsp.verilog.syntax_tree import NAMES, tree_of
+from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode, tree_of
 
 Stimulus = Literal["fresh", "fixed", "stock-only"]
 
 _DRAW = re.compile(r"\$urandom|\$random\b(?!\s*\(\s*[^\s)])")
 _DIGEST = re.compile(r"@@autochip inputs (\d+ -?\d+)\n")
 _COMPARISONS = ("EqualityExpression", "InequalityExpression", "CaseEqualityExpression", "CaseInequalityExpression")
+_CHOICES = ("ConditionalStatement", "CaseStatement", "ConditionalExpression")
 _LONG_SECONDS = 1.0
 _paths: WeakKeyDictionary[Judge, list[str]] = WeakKeyDictionary()
 
@@ -29,13 +31,13 @@ _paths: WeakKeyDictionary[Judge, list[str]] = WeakKeyDictionary()
 class Confirmation:
     stimulus: Stimulus
     stream: int = 0
-    """The stream on which the module failed, for `stock-only`."""
+    """The stream on which the module failed, or 0. With `fixed`, the testbench's stored answers explain the failure."""
 
 
 def confirm(judge: Judge, module: str, cancel: Cancel | None = None, at_once: bool = False) -> Stimulus:
-    """What a module that passes the stock stimulus does on other random streams.
+    """Run a module that passes the default stimulus on other random streams, and return what that showed.
 
-    `fixed` means that the testbench has no other stimulus to offer. With `at_once` the streams run side by side,
+    `fixed` means that the testbench can judge no other stimulus. With `at_once` the streams run side by side,
     which suits a short testbench. Otherwise a long one runs on the first only.
     """
     return confirmation(judge, module, cancel, at_once).stimulus
@@ -55,7 +57,7 @@ def confirmation(judge: Judge, module: str, cancel: Cancel | None = None, at_onc
         verdicts = pool.map(run, FRESH_STREAMS) if at_once else map(run, FRESH_STREAMS)
     for stream, verdict in zip(FRESH_STREAMS, verdicts, strict=True):
         if not verdict.passed:
-            return Confirmation("fixed") if _expects_constants(project) else Confirmation("stock-only", stream)
+            return Confirmation("fixed" if _stores_answers(project) else "stock-only", stream)
         seen.append(_DIGEST.findall(verdict.simulator_output))
         if verdict.seconds > _LONG_SECONDS and not at_once:
             break
@@ -107,7 +109,7 @@ def _input_probe(judge: Judge, module: str, cancel: Cancel | None) -> Monitor:
 
 
 def _stock_differs(judge: Judge, module: str, probe: Monitor, fresh: list[str], cancel: Cancel | None) -> bool:
-    """The stock run ends as soon as its inputs are seen to differ."""
+    """Return True if the default seed drives other inputs than the fresh one. The run ends once that is seen."""
 
     def differs(output: str) -> bool:
         return any(digest not in fresh for digest in _DIGEST.findall(output))
@@ -116,17 +118,49 @@ def _stock_differs(judge: Judge, module: str, probe: Monitor, fresh: list[str], 
         return bool(fresh) and build.ok and differs(build.run(until=lambda b: differs(b.decode("latin-1"))).output)
 
 
-def _expects_constants(project: Project) -> bool:
-    """Whether the outputs are only compared with answers that were worked out for the stock stream.
+def _stores_answers(project: Project) -> bool:
+    """Return True if the outputs are only compared with answers that were worked out for the default stream.
 
-    A correct design then fails on any other, which says nothing about it.
+    A correct design then fails on any other, which says nothing about it. A constant is no stored answer where the
+    stimulus chooses it, as in `if (a >= b) check(y === 1)` or `y === table[a]`.
     """
-    compared = []
+    stored = []
     for host, signals in output_signals(project):
         text, outputs = project.text_of(host), set(signals.values())
+        tree = tree_of(text)
+        drawn = _drawn_signals(tree) - outputs
         from_files = set(re.findall(r'\$readmem\w\s*\(\s*"[^"]*"\s*,\s*(\w+)', text))
-        for comparison in tree_of(text).find(*_COMPARISONS):
+        for comparison in tree.find(*_COMPARISONS):
             names = {part.name for part in comparison.find(*NAMES) if not part.above("ElementSelect")}
             if names & outputs:
-                compared.append(names - outputs - from_files)
-    return bool(compared) and not any(compared)
+                stored.append(not names - outputs - from_files and drawn.isdisjoint(_deciding_names(comparison)))
+    return bool(stored) and all(stored)
+
+
+def _drawn_signals(tree: SyntaxNode) -> set[str]:
+    """Return the testbench's variables whose values follow from its random numbers."""
+    flows = []
+    for part in tree.find(*ASSIGNMENTS):
+        flows.append((part.parts[0].mentions()[:1], part.parts[-1].text, _deciding_names(part, nested=False)))
+    flows += [([part.name], part.text, set(part.mentions())) for part in tree.find("Declarator")]
+    for routine in tree.find("TaskDeclaration", "FunctionDeclaration"):
+        name, own = routine.parts[0].mentions()[:1], [part.name for part in routine.find("Declarator")]
+        calls = [call for call in tree.find("InvocationExpression") if call.mentions()[:1] == name]
+        flows += [(own, call.text, set(call.mentions())) for call in calls]
+    drawn = {name for targets, text, _ in flows if _DRAW.search(text) for name in targets}
+    while more := {name for targets, _, reads in flows if reads & drawn for name in targets} - drawn:
+        drawn |= more
+    return drawn
+
+
+def _deciding_names(part: SyntaxNode, nested: bool = True) -> set[str]:
+    """Return the names in an expression and in the conditions around it; with `nested`, in those that it guards too."""
+    tests, above = [part], part.above(*_CHOICES)
+    if nested and above is not None and above.parts[0].holds(part):
+        tests += [inner.parts[0] for inner in above.find(*_CHOICES)]
+    while above is not None:
+        tests.append(above.parts[0])
+        if above.kind == "CaseStatement":
+            tests += [label for arm in above.parts[1:] for label in arm.parts[:-1]]
+        above = above.above(*_CHOICES)
+    return {name for test in tests for name in test.mentions()}
