@@ -1,16 +1,16 @@
 """Users' files as text, and text back into them with their encoding intact."""
 
-import codecs
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import charset_normalizer
 
 from autochip_lsp.errors import SetupError
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
-_ENCODINGS = ["utf_16_le", "utf_16_be", "gb18030", "cp932", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16_le", "utf_16_be", "gb18030", "cp932", "cp1252", "latin_1"]
 
 
 @dataclass(frozen=True)
@@ -20,32 +20,23 @@ class TextFile:
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""
+    body: bytes = field(default=b"", repr=False, compare=False)
 
     def encode(self, text: str) -> bytes:
-        # A character that the encoding lacks can only come from a model's comment.
-        return self.mark + text.encode(self.encoding, "replace")
+        """Return `text` as this file's bytes. Unchanged lines are copied, as Shift-JIS spells some letters two ways."""
+        old, new = (version.encode(self.encoding, "replace").split(b"\n") for version in (self.text, text))
+        as_read = dict(zip(old, self.body.split(b"\n"), strict=False))
+        return self.mark + b"\n".join(as_read.get(line, line) for line in new)
 
 
 def decode(data: bytes) -> TextFile:
-    mark, encoding = next(((m, e) for m, e in _MARKS if data.startswith(m)), (b"", "utf-8"))
-    body = data[len(mark) :]
-    file = _exactly(body, encoding, mark)
-    wide = not mark and body[:200].count(0) * 8 > len(body[:200])
-    if file is None or wide:
-        import charset_normalizer
-
-        guess = charset_normalizer.from_bytes(body, cp_isolation=_ENCODINGS[:2] if wide else _ENCODINGS[2:])
-        file = _exactly(body, best.encoding, mark) if (best := guess.best()) else None
-    return file or TextFile(body.decode("latin-1"), "latin-1", mark)
-
-
-def _exactly(body: bytes, encoding: str, mark: bytes) -> TextFile | None:
-    """The decoded file, if writing it back would change no byte."""
-    try:
-        text = body.decode(encoding)
-        return TextFile(text, encoding, mark) if text.encode(encoding) == body else None
-    except UnicodeError:
-        return None
+    """Return the likeliest reading of `data`. Source code is all punctuation, so none is refused as too messy."""
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
+    # A few bytes of ASCII are also valid UTF-16, but every file of ours has some ASCII in it.
+    encoding = max(readings, key=lambda reading: any(map(str.isascii, str(reading)))).encoding
+    text = data.decode(encoding)
+    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
+    return TextFile(text.removeprefix("\ufeff"), encoding.replace("_", "-"), mark, data[len(mark) :])
 
 
 def read(path: Path, limit_mb: float = 16) -> TextFile:

@@ -7,7 +7,7 @@ from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
-from autochip_lsp.settings.model import SETTINGS, Shape
+from autochip_lsp.settings.model import Candidates, Depth, StartDepth, Switch, Table, Text
 from autochip_lsp.settings.validation import check, checked, suggestion
 
 # The original loads Code Llama and RTLCoder into its own process. We ask a local server for them.
@@ -20,18 +20,27 @@ _PROVIDERS = {
     "RTLCoder": "ollama",
 }
 _USUAL_IDS = {"CodeLlama": "codellama", "RTLCoder": "rtlcoder"}
-_TEXT: Shape = {"type": "string"}
-_GENERAL: dict[str, Shape] = {
-    **dict.fromkeys(["prompt", "name", "testbench", "model_family", "model_id", "outdir", "log"], _TEXT),
-    "num_candidates": SETTINGS["candidates"].metadata["shape"],
-    "iterations": SETTINGS["depth"].metadata["shape"],
-    "mixed_models": {"type": "boolean"},
-}
-_STEP: dict[str, Shape] = {
-    "start_iteration": {"type": "integer", "minimum": -1000, "maximum": 1000},
-    "model_family": _TEXT,
-    "model_id": _TEXT,
-}
+
+
+@dataclass(frozen=True)
+class _General(Table):
+    prompt: Text
+    name: Text = ""
+    testbench: Text = ""
+    model_family: Text = ""
+    model_id: Text = ""
+    outdir: Text = ""
+    log: Text = ""
+    num_candidates: Candidates | None = None
+    iterations: Depth | None = None
+    mixed_models: Switch = False
+
+
+@dataclass(frozen=True)
+class _MixedModel(Table):
+    start_iteration: StartDepth
+    model_family: Text = ""
+    model_id: Text = ""
 
 
 @dataclass(frozen=True)
@@ -56,27 +65,23 @@ def read_original_config(path: Path) -> OriginalConfig:
     for key in raw.keys() - {"general", "mixed-models", "mixed_models"}:
         cure = suggestion(key, ["general", "mixed-models"])
         raise SetupError(f"In {source}, there is no table {key!r}. {cure}", "bad-setting")
-    general = check(raw["general"], _table(_GENERAL, "prompt"), source, "general")
+    general = check(raw["general"], _General, source, "general")
 
-    flags = {"candidates": general.get("num_candidates"), "depth": general.get("iterations")}
-    if general.get("mixed_models"):
+    flags = {"candidates": general.num_candidates, "depth": general.iterations}
+    if general.mixed_models:
         flags["ladder"] = _ladder(raw.get("mixed-models") or raw.get("mixed_models"), source)
-    elif general.get("model_family") or general.get("model_id"):
+    elif general.model_family or general.model_id:
         flags["model"] = _model(general, source, "general")
     flags = {name: value for name, value in flags.items() if value is not None}
     checked(flags, source)
     return OriginalConfig(
-        prompt=_locate(general["prompt"], path),
-        module=general.get("name") or None,
-        testbench=_locate(general["testbench"], path) if general.get("testbench") else None,
-        out=_locate(general["outdir"], path) if general.get("outdir") else None,
-        log=general.get("log") or None,
+        prompt=_locate(general.prompt, path),
+        module=general.name or None,
+        testbench=_locate(general.testbench, path) if general.testbench else None,
+        out=_locate(general.outdir, path) if general.outdir else None,
+        log=general.log or None,
         flags=flags,
     )
-
-
-def _table(properties: dict[str, Shape], *required: str) -> Shape:
-    return {"type": "object", "properties": properties, "required": required}
 
 
 def _ladder(models: object, source: str) -> list[dict[str, Any]]:
@@ -89,18 +94,18 @@ def _ladder(models: object, source: str) -> list[dict[str, Any]]:
     steps = []
     for name, entry in models.items():
         key = f"mixed-models.{name}"
-        step = check(entry, _table(_STEP, "start_iteration"), source, key)
-        steps.append({"model": _model(step, source, key), "start_depth": step["start_iteration"]})
+        step = check(entry, _MixedModel, source, key)
+        steps.append({"model": _model(step, source, key), "start_depth": step.start_iteration})
     return steps
 
 
-def _model(table: dict[str, Any], source: str, key: str) -> str:
-    given = table.get("model_family", "")
+def _model(table: _General | _MixedModel, source: str, key: str) -> str:
+    given = table.model_family
     family = next((name for name in _PROVIDERS if name.lower() == given.lower()), None)
     if family is None:
         cure = suggestion(given, _PROVIDERS)
         raise SetupError(f"In {source}, `{key}.model_family` names no known family. {cure}", "unknown-model")
-    model_id = table.get("model_id", "").strip() or _USUAL_IDS.get(family)
+    model_id = table.model_id.strip() or _USUAL_IDS.get(family)
     if not model_id:
         raise SetupError(f"In {source}, `{key}` has no `model_id`. Add the id of a {family} model.", "unknown-model")
     return f"{_PROVIDERS[family]}:{model_id}"

@@ -3,9 +3,10 @@
 import copy
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from autochip_lsp.settings.model import SETTINGS, Settings
+from autochip_lsp.settings.validation import shape_of
 
 _PROJECT_MAY = {
     "any": "set it",
@@ -21,7 +22,7 @@ def schema() -> dict[str, Any]:
     """The JSON schema of a settings file. `x-scope` says how far a project is trusted with each setting."""
     properties = {}
     for name, entry in SETTINGS.items():
-        shape = copy.deepcopy(entry.metadata["shape"])
+        shape = copy.deepcopy(shape_of(cast(Any, entry.type)))
         shape |= {"default": _default(name), "description": entry.metadata["description"]}
         if shape["default"] is None:
             shape["type"] = [shape["type"], "null"]

@@ -1,26 +1,22 @@
-"""From one source's raw keys and values to checked settings, or to an error that says how to mend them."""
+"""From one source's raw keys and values to checked settings, or to an error that says how to correct them."""
 
 import difflib
 import json
-import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from autochip_lsp.errors import SetupError
-from autochip_lsp.settings.model import SETTINGS, Price, ProviderSettings, Settings, Shape, Step
+from autochip_lsp.settings.model import SETTINGS, Settings
+
+Shape = dict[str, Any]
+"""A JSON schema."""
 
 # What people write from the flags, the paper or other tools, and spelling alone would not find.
 _SYNONYMS = {"k": "candidates", "d": "depth", "iterations": "depth", "max_tokens": "reply_tokens", "url": "base_url"}
-_KINDS: dict[str, tuple[type, ...]] = {
-    "boolean": (bool,),
-    "integer": (int, float),
-    "number": (int, float),
-    "string": (str,),
-    "array": (list, tuple),
-    "object": (Mapping,),
-}
 _DEFAULTS = Settings()
 
 
@@ -35,7 +31,10 @@ def setting_names(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
     """The values that are set, under the names of `Settings`' fields."""
     if not isinstance(raw, Mapping):
         raise _error(source, "the settings must be a table of names and values.")
-    named = _known_keys(raw, SETTINGS, source, "")
+    named = {_snake_case(key): value for key, value in raw.items() if value is not None}
+    for key in raw:
+        if _snake_case(key) in named.keys() - SETTINGS.keys():
+            raise _error(source, _unknown(str(key), "", SETTINGS))
     # An editor's form has no way to say "unset" but an empty box.
     return {
         name: value
@@ -45,39 +44,41 @@ def setting_names(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
 
 
 def checked(named: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """The values as `Settings` holds them."""
-    values = {name: check(value, SETTINGS[name].metadata["shape"], source, name) for name, value in named.items()}
+    """Return the values as `Settings` holds them, or raise for the first that is wrong."""
+    values = {name: check(value, SETTINGS[name].type, source, name) for name, value in named.items()}
     if "model" in values and "ladder" in values:
         raise _error(source, "`model` and `ladder` are both set. Keep one of them.")
     for name in values.keys() & {"model", "final_model"}:
         values[name] = _model_name(values[name])
     if "ladder" in values:
-        values["ladder"] = tuple(Step(_model_name(s["model"]), s.get("start_depth", 0)) for s in values["ladder"])
+        values["ladder"] = tuple(replace(step, model=_model_name(step.model)) for step in values["ladder"])
         starts = [step.start_depth for step in values["ladder"]]
         if len(set(starts)) < len(starts):
             raise _error(source, "two models of `ladder` start at the same depth. Give each its own `start_depth`.")
     if values.get("iverilog", "").startswith(("~/", "~\\")):
         values["iverilog"] = str(Path.home() / values["iverilog"][2:])
-    if "providers" in values:
-        values["providers"] = {name: ProviderSettings(**table) for name, table in values["providers"].items()}
     if "prices" in values:
-        values["prices"] = {_model_name(name): Price(**table) for name, table in values["prices"].items()}
+        values["prices"] = {_model_name(name): price for name, price in values["prices"].items()}
     return values
 
 
-def check(value: Any, shape: Shape, source: str, key: str) -> Any:
-    """`value` in its normal form, if it has this shape."""
-    kind = shape["type"]
-    if isinstance(value, Path):
-        value = str(value)
-    if not _fits(value, shape):
-        cure = f" {suggestion(value, shape['enum'])}" if "enum" in shape and isinstance(value, str) else ""
-        raise _error(source, f"`{key}` must be {expected(shape)}{_instead(value)}.{cure}")
-    if kind == "array":
-        return [check(item, shape["items"], source, f"{key}[{index}]") for index, item in enumerate(value)]
-    if kind == "object":
-        return _check_table(value, shape, source, key)
-    return int(value) if kind == "integer" else float(value) if kind == "number" else value
+def check(value: Any, kind: Any, source: str, key: str) -> Any:
+    """Return `value` as an instance of the type `kind`, or raise an error that names `source` and `key`."""
+    from pydantic import ValidationError
+
+    try:
+        return _adapter(kind).validate_python(_normal(value, shape_of(kind)))
+    except ValidationError as error:
+        # A misspelt key explains a missing one. The cause is dropped, as pydantic's text repeats the value.
+        first = min(error.errors(), key=lambda entry: entry["type"] == "missing")
+        raise _error(source, _problem(first, shape_of(kind), key)) from None
+
+
+@cache
+def shape_of(kind: Any) -> Shape:
+    """Return the JSON schema of a type, in the plain form that an editor's settings page can show."""
+    schema = _adapter(kind).json_schema()
+    return _plain(schema, schema.pop("$defs", {}))
 
 
 def expected(shape: Shape) -> str:
@@ -85,57 +86,88 @@ def expected(shape: Shape) -> str:
         return str(shape["title"])
     if "enum" in shape:
         return " or ".join(f'"{value}"' for value in shape["enum"])
-    if shape["type"] == "integer":
+    if shape["type"] == "integer" and "maximum" in shape:
         return f"a whole number from {shape['minimum']:,} to {shape['maximum']:,}"
     if shape["type"] == "number":
         return f"a number above 0 and up to {shape['maximum']:,}" if "maximum" in shape else "a number, 0 or more"
-    return {"boolean": "true or false", "string": "text", "array": "a list", "object": "a table"}[shape["type"]]
+    words = {"boolean": "true or false", "integer": "a whole number", "string": "text", "array": "a list"}
+    return words.get(shape["type"], "a table")
 
 
-def _fits(value: Any, shape: Shape) -> bool:
-    kind = shape["type"]
-    if not isinstance(value, _KINDS[kind]) or isinstance(value, bool) != (kind == "boolean"):
-        return False
-    if isinstance(value, str):
-        return (
-            value in shape.get("enum", [value])
-            and re.fullmatch(shape.get("pattern", ".*"), value) is not None
-            and not re.search(r"[\x00-\x1f\x7f]", value)
-        )
-    if isinstance(value, int | float) and kind != "boolean":
-        # Written so that NaN and infinity fail, before `int` could trip over them.
-        in_range = shape.get("minimum", -math.inf) <= value <= shape.get("maximum", 1e15)
-        return bool(in_range and value != shape.get("exclusiveMinimum") and (kind == "number" or value == int(value)))
-    return True
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
-def _check_table(table: Mapping[str, Any], shape: Shape, source: str, key: str) -> dict[str, Any]:
-    if "properties" not in shape:
-        for name in table:
-            if not _fits(name, shape["propertyNames"]):
-                raise _error(source, f"{name!r} in `{key}` must be {expected(shape['propertyNames'])}.")
-        inner = shape["additionalProperties"]
-        return {name: check(value, inner, source, f"{key}.{name}") for name, value in table.items()}
-    named = _known_keys(table, shape["properties"], source, f"{key}.")
-    for name in shape["required"]:
-        if name not in named:
-            raise _error(source, f"`{key}` has no `{name}`. Add it, as {expected(shape['properties'][name])}.")
-    return {name: check(value, shape["properties"][name], source, f"{key}.{name}") for name, value in named.items()}
+def _plain(shape: Shape, definitions: Mapping[str, Shape]) -> Shape:
+    """Return `shape` with no references or nulls, and with titles only where they explain a pattern."""
+    if "$ref" in shape:
+        return _plain(definitions[shape["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in shape:
+        return _plain(shape["anyOf"][0], definitions)
+    dropped = {"default", "description", "patternProperties", "title"}
+    plain = {name: value for name, value in shape.items() if name not in dropped}
+    if "pattern" in shape and "description" in shape:
+        plain["title"] = shape["description"]
+    for pattern, inner in shape.get("patternProperties", {}).items():
+        plain["propertyNames"] = _plain({"type": "string", "pattern": pattern, **shape.get("propertyNames", {})}, {})
+        plain["additionalProperties"] = inner
+    for name in ("items", "additionalProperties"):
+        if isinstance(plain.get(name), dict):
+            plain[name] = _plain(plain[name], definitions)
+    if "properties" in shape:
+        plain["properties"] = {name: _plain(inner, definitions) for name, inner in shape["properties"].items()}
+        plain.setdefault("required", [])
+    return plain
 
 
-def _known_keys(table: Mapping[str, Any], known: Mapping[str, Any], source: str, prefix: str) -> dict[str, Any]:
-    named = {}
-    for key, value in table.items():
-        if value is None:
-            continue
-        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", str(key)).lower()
-        if name not in known:
-            cure = suggestion(name, known)
-            if name.endswith("key"):
-                cure = "Keys are never kept in settings: use an environment variable, such as OPENAI_API_KEY."
-            raise _error(source, f"there is no setting `{prefix}{repr(str(key))[1:-1]}`. {cure}")
-        named[name] = value
-    return named
+def _normal(value: Any, shape: Shape) -> Any:
+    """Return `value` without the habits of editors and flags: camelCase keys, nulls, 64.0 for 64, paths."""
+    if isinstance(value, Mapping) and "properties" in shape:
+        named = {_snake_case(key): inner for key, inner in value.items() if inner is not None}
+        return {name: _normal(inner, shape["properties"].get(name, {})) for name, inner in named.items()}
+    if isinstance(value, Mapping):
+        return {name: _normal(inner, shape.get("additionalProperties", {})) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_normal(item, shape.get("items", {})) for item in value]
+    if isinstance(value, float) and value.is_integer() and shape.get("type") == "integer":
+        return int(value)
+    if isinstance(value, str) and re.search(r"[\x00-\x1f\x7f]", value):
+        return value.encode(errors="replace")  # No type takes bytes, so it is refused with the usual message.
+    return str(value) if isinstance(value, Path) else value
+
+
+def _problem(error: Mapping[str, Any], shape: Shape, key: str) -> str:
+    """Say in the user's terms what one of pydantic's errors means."""
+    for depth, step in enumerate(error["loc"], 1):
+        if error["loc"][depth:] == ("[key]",):
+            return f"{step!r} in `{key}` must be {expected(shape.get('propertyNames', {'type': 'string'}))}."
+        if shape["type"] == "array":
+            shape, key = shape["items"], f"{key}[{step}]"
+        elif "properties" not in shape:
+            shape, key = shape["additionalProperties"], f"{key}.{step}"
+        elif step not in shape["properties"]:
+            return _unknown(step, f"{key}.", shape["properties"])
+        elif error["type"] == "missing" and depth == len(error["loc"]):
+            return f"`{key}` has no `{step}`. Add it, as {expected(shape['properties'][step])}."
+        else:
+            shape, key = shape["properties"][step], f"{key}.{step}"
+    value = error["input"]
+    cure = f" {suggestion(value, shape['enum'])}" if "enum" in shape and isinstance(value, str) else ""
+    return f"`{key}` must be {expected(shape)}{_instead(value)}.{cure}"
+
+
+def _unknown(key: str, prefix: str, known: Iterable[str]) -> str:
+    cure = suggestion(_snake_case(key), known)
+    if key.lower().endswith("key"):
+        cure = "Keys are never kept in settings: use an environment variable, such as OPENAI_API_KEY."
+    return f"there is no setting `{prefix}{repr(key)[1:-1]}`. {cure}"
+
+
+def _snake_case(key: object) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", str(key)).lower()
 
 
 def _instead(value: object) -> str:

@@ -157,6 +157,18 @@ def test_any_bytes_are_written_back_as_they_were(data):
     assert file.encode(file.text) == data
 
 
+@pytest.mark.parametrize("text", ["a.v\n", "a.sv", "{}", "k=1\n", "//!@#$%^&*()_+\n\n", "module m;\nendmodule\n\x1a"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_tiny_file_is_read_as_it_was_written(text, encoding):
+    assert textfile.decode(text.encode(encoding)).text == text
+
+
+def test_an_edit_keeps_the_spelling_of_shift_jis_on_other_lines():
+    comment = "// 同期リセット付きのカウンタ ".encode("cp932") + b"\xfb\xfc\n"
+    file = textfile.decode(comment + b"wire a;\n")
+    assert (file.encoding, file.encode(file.text.replace("wire", "reg"))) == ("cp932", comment + b"reg a;\n")
+
+
 def test_a_stray_nul_does_not_make_a_file_utf_16():
     assert textfile.decode(f"// größer\0\n{GOOD}".encode()).text.startswith("// größer")
 
