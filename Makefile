@@ -13,7 +13,7 @@ demo: .venv/runs
 	@$(PY) scripts/demo.py
 
 test: .venv/develops
-	@$(TOOLS) iverilog nvim git patch
+	@$(TOOLS) iverilog nvim git patch yosys
 	$(PY) -m pytest -q -n auto
 
 lint: .venv/develops $(NODE_MODULES)

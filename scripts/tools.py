@@ -27,6 +27,7 @@ class Tool:
 
 TOOLS = {
     "iverilog": Tool("iverilog=12", "iverilog", "icarus-verilog", (11, 0), ("iverilog", "vvp")),
+    "yosys": Tool("yosys", "yosys", "yosys", (), ("yosys",)),
     "nvim": Tool("nvim", "neovim", "neovim", (0, 11), ("nvim",)),
     "node": Tool("nodejs", "nodejs", "node", (20, 0), ("node", "npm", "npx")),
     "npm": Tool(None, "npm", "node"),

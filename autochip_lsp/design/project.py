@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
+from autochip_lsp.design.answers import Answer, answers_path
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.text import edits
 from autochip_lsp.text.diagnostic import Diagnostic, Place
@@ -93,6 +94,14 @@ class Project:
     """Once the oracle is attached: each line of ours (0 for a whole file), and the user's place that stands for it."""
     copies: Mapping[Path, Path] = field(default_factory=dict)
     """Files that exist only in memory, each with the one whose lines it has."""
+    answers: tuple[Answer, ...] = ()
+    """Vectors that the design must pass as well as its testbench."""
+
+    @property
+    def answers_file(self) -> Path:
+        """Where the answers are kept: beside the testbench, or what stands in for one."""
+        own = [path for path in self.testbench if not any(path == at and not line for at, line, _ in self.generated)]
+        return answers_path(own[0] if own else self.oracle.path if self.oracle else self.design.path)
 
     @property
     def drafted(self) -> Path | None:
@@ -165,7 +174,7 @@ class Project:
         problems = [problem.message for problem in self.problems]
         bench = (self.tops, self.oracle and self.oracle.content, self.drafted is not None)
         facts = (self.design.name, code, bench, sorted(self.defines.items()), directives, self.data, problems)
-        return hashlib.sha256(repr(facts).encode("utf-8", "replace")).hexdigest()
+        return hashlib.sha256(repr((*facts, *map(str, self.answers))).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
         chosen = list(dict.fromkeys(paths))

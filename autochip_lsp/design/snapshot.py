@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from autochip_lsp.design.answers import read_answers
 from autochip_lsp.design.data_files import data_files, kept_apart
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.file_lists import Links, read_links
@@ -137,15 +138,18 @@ def _assemble(
     data = data_files([*files.texts.values(), *code.values()], options, [*folders, *(path.parent for path in code)])
     data += kept_apart(data_files(code.values(), (), [path.parent for path in code]), data)
     watched = {*files.texts, *theirs, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}
+    kept = replace(project, oracle=oracle).answers_file
+    answers, unreadable = read_answers(kept, workspace.read(kept) if workspace.exists(kept) else "")
     return replace(
         project,
+        answers=answers,
         # For showing a line of the oracle beside a message about it.
         texts={**theirs, **{path: text for path, text in project.texts.items() if text or path not in theirs}},
         oracle=oracle,
         header=project.header if design.module else infer_header(project),
         data=data,
-        problems=tuple(links.problems or find_problems(project, files, tops, bench)),
-        watched=frozenset(watched),
+        problems=tuple(links.problems or find_problems(project, files, tops, bench) or unreadable),
+        watched=frozenset({*watched, kept}),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,10 @@ class Pin:
 class PortList:
     pins: tuple[Pin, ...] = ()
     parameters: frozenset[str] = frozenset()
+    values: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    """The parameters that this instance overrides, each with its value as a literal."""
+    path: str = field(default="", compare=False)
+    """The instance's hierarchical name."""
 
     @property
     def inputs(self) -> list[Pin]:
@@ -119,4 +123,15 @@ def _shape(body: Any) -> PortList:
         written = f"[{bounds.left}:{bounds.right}]" if bounds.width == width and (bounds.left or bounds.right) else ""
         direction = _DIRECTIONS.get(port.direction.name, "inout")
         pins.append(Pin(port.name, direction, width, written, bool(port.type.isSigned)))
-    return PortList(tuple(pins), frozenset(one.name for one in body.parameters if not one.isLocalParam))
+    parameters = [one for one in body.parameters if not one.isLocalParam]
+    values = tuple((one.name, _literal(one)) for one in parameters if one.kind.name == "Parameter" and one.isOverridden)
+    return PortList(tuple(pins), frozenset(one.name for one in parameters), values, body.hierarchicalPath)
+
+
+def _literal(parameter: Any) -> str:
+    """slang shortens a long number when it prints one, so the bits are read one by one."""
+    if not parameter.type.isIntegral or parameter.value.value is None:
+        return str(parameter.value)
+    number = parameter.value.value
+    bits = "".join(str(number[at]) for at in reversed(range(number.bitWidth)))
+    return f"{number.bitWidth}'{'s' if number.isSigned else ''}b{bits}"
