@@ -1,5 +1,7 @@
 """The one error that users see in place of a traceback."""
 
+from autochip_lsp.results.verdict import SetupFailure
+
 
 class SetupError(Exception):
     """Something that the user has to mend first. The message names the cause and the cure."""
@@ -9,6 +11,5 @@ class SetupError(Exception):
         self.code = code
 
     def as_json(self) -> dict[str, object]:
-        """In the shape of a command's result."""
-        unknown = dict.fromkeys(("score", "mismatches", "samples"))
-        return {"status": "setup-error", **unknown, "diagnostics": [], "code": self.code, "message": str(self)}
+        """Return the error in the shape of a command's result."""
+        return SetupFailure(code=self.code, message=str(self)).as_json()

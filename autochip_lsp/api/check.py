@@ -1,4 +1,4 @@
-"""Where the user's module stands: its verdict, with every fault on the line that causes it."""
+"""Checking one test: its verdict, with every fault on the line that causes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,32 +6,75 @@ from dataclasses import dataclass, replace
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.explain import Explanation, Trace, explain
-from autochip_lsp.explain.explanation import explanation_applied
+from autochip_lsp.explain.explanation import explanation_applied, suspect_outside
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.error_attribution import in_module
+from autochip_lsp.results.commands import CheckResult
+from autochip_lsp.results.verdict import SETUP_STATUSES
+from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.lint import lint
+
+__all__ = [
+    "Examination",
+    "Explanation",
+    "Verdict",
+    "check_project",
+    "check_result",
+    "examine",
+    "reconcile",
+    "suspect_outside",
+    "verdict_sentence",
+]
 
 _FROM_ICARUS = ("compile-error", "compile-warning", "unsupported")
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class Examination:
     verdict: Verdict
     explanation: Explanation | None = None
 
-    def as_json(self) -> dict[str, object]:
-        return self.verdict.as_json() | {"explanation": self.explanation and self.explanation.as_json()}
+    @property
+    def label(self) -> str:
+        """The verdict in two or three words, for a code lens or a table."""
+        verdict = self.verdict
+        if verdict.passed and verdict.samples:
+            return f"passes {verdict.samples}/{verdict.samples}"
+        if verdict.mismatches:
+            return "1 mismatch" if verdict.mismatches == 1 else f"{verdict.mismatches} mismatches"
+        if any(diagnostic.code == "needs-command" for diagnostic in verdict.diagnostics):
+            return "not simulated"
+        return "not written yet" if verdict.status == "no-module" else verdict.summary
 
 
-def examine(judge: Judge, cancel: Cancel | None = None) -> CheckResult:
+def check_project(
+    project: Project, settings: Settings, cancel: Cancel | None = None, confined: bool = False
+) -> Examination:
+    """Compile, simulate and explain. With `confined`, a simulation that might write the user's files is not run."""
+    return examine(Judge(project, settings, confined), cancel)
+
+
+def check_result(project: Project, examination: Examination) -> CheckResult:
+    design, verdict = project.design, examination.verdict
+    summary = verdict_sentence(design.name, verdict)
+    return CheckResult.of(verdict, examination, file=design.path, module=design.name, summary=summary)
+
+
+def verdict_sentence(name: str, verdict: Verdict) -> str:
+    """Return the verdict as a sentence, with the first error where the set-up is at fault."""
+    errors = [diagnostic.message for diagnostic in verdict.diagnostics if diagnostic.severity == "error"]
+    return " ".join([f"{name} {verdict.summary}.", *(errors[:1] if verdict.status in SETUP_STATUSES else [])])
+
+
+def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
     verdict = judge.check(cancel)
     explanation = explain(judge, None, verdict, cancel) if verdict.status == "mismatch" else None
     verdict = explanation_applied(verdict, explanation)
     if not judge.project.problems and not judge.project.design.generate:
         verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
-    return CheckResult(verdict, explanation and replace(explanation, trace=Trace()))
+    return Examination(verdict, explanation and replace(explanation, trace=Trace()))
 
 
 def _lint(project: Project) -> list[Diagnostic]:
@@ -40,7 +83,10 @@ def _lint(project: Project) -> list[Diagnostic]:
 
 
 def reconcile(slang: Sequence[Diagnostic], icarus: Sequence[Diagnostic]) -> list[Diagnostic]:
-    """Each fault once. Icarus decides whether there is an error at all, and slang has the better ranges."""
+    """Merge the two tools' diagnostics, so that each fault is there once.
+
+    Icarus decides whether there is an error at all, and slang has the better ranges.
+    """
     files = {diagnostic.place.file for diagnostic in slang}
     failed = [d for d in icarus if d.severity == "error" and d.code in _FROM_ICARUS and d.place.file in files]
     exact = [d for d in slang if d.severity != "error" or failed]

@@ -3,9 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from autochip_lsp import __version__
 from autochip_lsp.design.target import open_project
@@ -13,6 +11,7 @@ from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.models import key_variables, ladder
+from autochip_lsp.results.commands import DoctorCheck, DoctorResult
 from autochip_lsp.settings import Settings, project_config_path, user_config_path
 from autochip_lsp.simulators.process.scratch import scratch_folder
 
@@ -21,16 +20,12 @@ module trial_tb; wire b; trial dut (1'b0, b); initial #1 if (b === 1'b1) $displa
 """
 
 
-@dataclass(frozen=True)
-class DoctorCheck:
-    level: Literal["ok", "note", "problem"]
-    topic: str
-    text: str
+def doctor_result(folder: Path | None, load: Callable[[], Settings], keys: Mapping[str, str] = {}) -> DoctorResult:
+    findings = _findings(folder, load, keys)
+    return DoctorResult(healthy=all(finding.level != "problem" for finding in findings), findings=findings)
 
 
-def examine_health(
-    folder: Path | None, load: Callable[[], Settings], keys: Mapping[str, str] = {}
-) -> list[DoctorCheck]:
+def _findings(folder: Path | None, load: Callable[[], Settings], keys: Mapping[str, str]) -> list[DoctorCheck]:
     found = [DoctorCheck("ok", "AutoChip", f"{__version__}, on Python {platform.python_version()}")]
     try:
         settings = load()

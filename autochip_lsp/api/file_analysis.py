@@ -10,12 +10,15 @@ from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
+from autochip_lsp.repair import quick_fixes
 from autochip_lsp.settings import Settings
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.lint import lint
 from autochip_lsp.verilog.module_interface import mentioned
+
+__all__ = ["FileAnalysis", "is_addressed", "is_ours", "quick_fixes", "survey"]
 
 _MAX_MODULES = 24
 # An ordinary doc comment may hold these too.

@@ -6,19 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from autochip_lsp.api.models import Entry, Recording, Rung, Usage
+from autochip_lsp.api.run import LOCAL, Candidate, Options, SearchResult, events, run_search
+from autochip_lsp.api.sources import Project
 from autochip_lsp.bench.meter import Meter, Metered
 from autochip_lsp.bench.plan import Job
 from autochip_lsp.bench.recorded import Replay, charge_of
 from autochip_lsp.bench.results import Charge, Result, total
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge import Judge
-from autochip_lsp.models import Entry, Recording, Rung, Usage
-from autochip_lsp.search import events
-from autochip_lsp.search.engine import Options, Search
-from autochip_lsp.search.result import SearchResult
-from autochip_lsp.search.run_log import Record
-from autochip_lsp.search.tree import LOCAL, Candidate
 
 _FOR_ALL_TASKS = ("no-icarus", "no-key", "no-model", "unwritable")
 
@@ -52,10 +48,12 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
     metered = [Rung(Metered(rung.model, meter), rung.start_depth) for rung in arm.rungs]
     outcome: SearchResult | None = None
     try:
-        judge = await in_thread(lambda _: Judge(task.project(), arm.settings))
-        listeners: list[events.Listener] = [notes, Record(judge.project, arm.settings, record)] if record else [notes]
+        project = await in_thread(lambda _: task.project())
         options = Options(patient=True, raw_feedback=arm.raw_feedback)
-        outcome = await Search(judge, arm.replay.rungs(task.name) if arm.replay else metered, options, listeners).run()
+        rungs = arm.replay.rungs(task.name) if arm.replay else metered
+        outcome = await run_search(
+            project, arm.settings, options, rungs=rungs, record=record or False, listeners=[notes]
+        )
     except SetupError as error:
         if error.code in _FOR_ALL_TASKS or meter.charges:
             raise
@@ -75,7 +73,7 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
         outcome.verdict.status,
         task.category,
         outcome.verdict.score,
-        await _without_repair(job, judge, outcome, notes, entries),
+        await _without_repair(job, project, outcome, notes, entries),
         proposal.stimulus if proposal else None,
         outcome.stop_reason,
         proposal.author if proposal else None,
@@ -102,7 +100,7 @@ def _charged(result: Result, charges: Sequence[Charge]) -> Result:
 
 
 async def _without_repair(
-    job: Job, judge: Judge, outcome: SearchResult, notes: _Notes, entries: Sequence[Entry]
+    job: Job, project: Project, outcome: SearchResult, notes: _Notes, entries: Sequence[Entry]
 ) -> bool | None:
     """Whether the same search with local repair off passes. It is found out from the replies at hand, for free."""
     arm, settings, proposal = job.arm, job.arm.settings, outcome.proposal
@@ -116,8 +114,7 @@ async def _without_repair(
     if any(candidate and candidate.verdict.passed for candidate in judged):
         return True
     if None in judged:
-        plain = Judge(judge.project, replace(settings, repair_seconds=0.0))
-        rungs = Replay(Recording(fair)).rungs(job.task.name)
-        if (await Search(plain, rungs, Options(raw_feedback=True)).run()).verdict.passed:
+        plain, rungs = replace(settings, repair_seconds=0.0), Replay(Recording(fair)).rungs(job.task.name)
+        if (await run_search(project, plain, Options(raw_feedback=True), rungs=rungs, record=False)).verdict.passed:
             return True
     return False if not arm.rungs or len(fair) == settings.candidates * (settings.depth + 1) else None

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from autochip_lsp.api.models import Budget, Reservation
 from autochip_lsp.bench.journal import append_line, damaged, read_lines
-from autochip_lsp.models import Budget, Reservation
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from autochip_lsp.api.models import Entry, Model, ProviderError, Reply, Request, Usage, estimate_usage
 from autochip_lsp.bench.journal import append_line
 from autochip_lsp.bench.ledger import Bill, Ledger
 from autochip_lsp.bench.results import Charge
-from autochip_lsp.models import Entry, Model, ProviderError, Reply, Request, Usage
-from autochip_lsp.models.messages import estimate_usage
 
 THE_MODELS_OWN = ("context-overflow", "refusal", "bad-reply")
 """These say something of the model on that task. Any other fault is the network's or the provider's."""

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autochip_lsp.api.models import Message, Model, Request, conversation
 from autochip_lsp.bench.results import total
 from autochip_lsp.bench.suites import Task
 from autochip_lsp.bench.sweep import Arm
-from autochip_lsp.models import Message, Model, Request
-from autochip_lsp.search.prompts import conversation
 
 _FEEDBACK_BYTES = 8000
 _BYTES_PER_TOKEN = 4

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from autochip_lsp.api.models import Entry, Recording, ReplayModel, Rung, Usage, read_replies
 from autochip_lsp.bench.results import Charge
-from autochip_lsp.models import Entry, Recording, Rung, Usage, read_replies
-from autochip_lsp.models.replay import ReplayModel
 from autochip_lsp.settings import Price, Settings
 
 # As the paper gives them. Its logs name these models, and hold no costs.

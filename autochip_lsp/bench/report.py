@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
+from autochip_lsp.api.run import LOCAL
 from autochip_lsp.bench.charts import Point, bar, colour, scatter
 from autochip_lsp.bench.results import VERSION, Result
 from autochip_lsp.bench.statistics import ArmResult, Share
-from autochip_lsp.search.tree import LOCAL
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from autochip_lsp.models import Usage
+from autochip_lsp.api.models import Usage
 
 VERSION = 1
 _NOT_IN_CSV = ("module", "scores")

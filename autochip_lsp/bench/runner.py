@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from autochip_lsp.api.models import Entry, entry_of
+from autochip_lsp.api.run import cores
 from autochip_lsp.bench.folder import Folder
 from autochip_lsp.bench.job import run_job
 from autochip_lsp.bench.journal import damaged, read_lines
@@ -14,9 +16,6 @@ from autochip_lsp.bench.meter import THE_MODELS_OWN, Meter, OverBudget
 from autochip_lsp.bench.plan import Job
 from autochip_lsp.bench.results import Result
 from autochip_lsp.errors import SetupError
-from autochip_lsp.models import Entry
-from autochip_lsp.models.replay import entry_of
-from autochip_lsp.simulators.process.runner import cores
 
 _MOST_OUTAGES = 3
 _HOSTED_AT_ONCE = 4

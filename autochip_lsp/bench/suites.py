@@ -7,11 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autochip_lsp import textfile
-from autochip_lsp.design.design_file import choose_design, is_testbench, read_designs
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.prose import as_comment, commented
-from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.workspace import SKIPPED_FOLDERS, SOURCE_SUFFIXES, Workspace, canonical
+from autochip_lsp.api.sources import (
+    SKIPPED_FOLDERS,
+    SOURCE_SUFFIXES,
+    Project,
+    Workspace,
+    as_comment,
+    canonical,
+    choose_design,
+    commented,
+    is_testbench,
+    read_designs,
+    snapshot,
+)
 from autochip_lsp.errors import SetupError
 
 MANIFEST = "bench.json"

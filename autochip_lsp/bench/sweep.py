@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from autochip_lsp.api.models import Rung, ladder
 from autochip_lsp.bench.recorded import Replay
 from autochip_lsp.errors import SetupError
-from autochip_lsp.models import Rung, ladder
 from autochip_lsp.settings import Settings, load
 
 # The bench's total is what limits spending, so that no search is quietly cut short by the editor's default.

@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from autochip_lsp.api.views import FOLDER
 from autochip_lsp.bench.categories import categorised
 from autochip_lsp.bench.folder import Folder, claimed
 from autochip_lsp.bench.plan import ceiling, jobs_of, survey
@@ -23,7 +24,6 @@ from autochip_lsp.cli.bench_output import announce, conclude, progress, publish
 from autochip_lsp.cli.progress import on_interrupt
 from autochip_lsp.cli.terminal import say, short
 from autochip_lsp.errors import SetupError
-from autochip_lsp.search.run_log import FOLDER
 from autochip_lsp.settings import load
 
 _AXES = ("preset", "candidates", "depth", "context", "repair_seconds")

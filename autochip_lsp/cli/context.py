@@ -4,12 +4,9 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
+from autochip_lsp.api.sources import Project, Workspace, canonical, open_project
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.terminal import say
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.target import open_project
-from autochip_lsp.design.workspace import Workspace, canonical
-from autochip_lsp.judge import SETUP_STATUSES, Verdict
 from autochip_lsp.settings import Settings, load
 
 
@@ -28,7 +25,3 @@ def open_design(
     }
     workspace = Workspace({} if text is None else {path: text}, file_mb=settings.file_mb)
     return open_project(path, workspace, options.module, named), settings
-
-
-def exit_status(verdict: Verdict) -> int:
-    return 0 if verdict.passed else 2 if verdict.status in SETUP_STATUSES else 1

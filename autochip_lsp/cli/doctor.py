@@ -2,10 +2,9 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
-from autochip_lsp.api.doctor import examine_health
+from autochip_lsp.api.doctor import doctor_result
 from autochip_lsp.cli.terminal import console, plain
 from autochip_lsp.settings import load
 
@@ -13,12 +12,11 @@ _STYLES = {"ok": "green", "note": "yellow", "problem": "bold red"}
 
 
 def main(options: Namespace) -> int:
-    findings = examine_health(Path.cwd(), lambda: load(Path.cwd()))
-    healthy = all(finding.level != "problem" for finding in findings)
+    result = doctor_result(Path.cwd(), lambda: load(Path.cwd()))
     if options.json:
-        print(json.dumps({"healthy": healthy, "findings": [asdict(finding) for finding in findings]}))
-    for finding in () if options.json else findings:
+        print(json.dumps(result.as_json()))
+    for finding in () if options.json else result.findings:
         console().print(
             plain(f"{finding.level:8}", _STYLES[finding.level]) + plain(f"{finding.topic:10}{finding.text}")
         )
-    return 0 if healthy else 2
+    return 0 if result.healthy else 2

@@ -6,15 +6,12 @@ import sys
 from argparse import Namespace
 
 from autochip_lsp import textfile
+from autochip_lsp.api.draft import Draft, directive, draft_result, draft_testbench, linking
+from autochip_lsp.api.sources import Project, Workspace
 from autochip_lsp.cli.context import open_design
 from autochip_lsp.cli.progress import on_interrupt
 from autochip_lsp.cli.terminal import console, say, short, show
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.workspace import Workspace
-from autochip_lsp.draft.draft_file import directive, linking
-from autochip_lsp.draft.drafter import Draft, Drafter
 from autochip_lsp.errors import SetupError
-from autochip_lsp.models import ladder
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import edits
 
@@ -26,7 +23,7 @@ def main(options: Namespace) -> int:
     problem = _write(draft, settings) if wanted else ""
     written = wanted and not problem
     if options.json:
-        print(json.dumps(draft.as_json() | {"written": written}))
+        print(json.dumps(draft_result(draft, written).as_json()))
     elif draft.text is not None and not written:
         # Alone on standard output, so that it can be redirected, and so that a failed write loses nothing.
         (show if console().is_terminal else sys.stdout.write)(draft.text)
@@ -41,18 +38,13 @@ def main(options: Namespace) -> int:
 
 
 async def _draft(project: Project, settings: Settings) -> Draft:
-    rungs, stop = ladder(settings), asyncio.Event()
-    drafter = Drafter(project, settings, Workspace(file_mb=settings.file_mb), rungs, lambda line: say(line, "dim"))
-    try:
-        with on_interrupt(stop.set):
-            return await drafter.run(stop)
-    finally:
-        for rung in rungs:
-            await rung.model.aclose()
+    stop, workspace = asyncio.Event(), Workspace(file_mb=settings.file_mb)
+    with on_interrupt(stop.set):
+        return await draft_testbench(project, settings, workspace, lambda line: say(line, "dim"), stop)
 
 
 def _write(draft: Draft, settings: Settings) -> str:
-    """Why it could not be written; empty if it was."""
+    """Save the draft and link it. Return why that could not be done, or "" if it was."""
     assert draft.text is not None
     design = draft.design
     try:

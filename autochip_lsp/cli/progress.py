@@ -6,22 +6,21 @@ import signal
 from collections.abc import Callable, Iterator
 
 from autochip_lsp.cli.terminal import console, plain, say
-from autochip_lsp.search import events
-from autochip_lsp.search.progress import Progress
+from autochip_lsp.results.commands import RunProgress
 
 
 @contextlib.contextmanager
-def progress_on_terminal(depth: int, log: list[str]) -> Iterator[events.Listener]:
-    """Lines, and under them a live status where standard error is a terminal. Each line is added to `log` too."""
-    progress, errors = Progress(depth), console(stderr=True)
-    with errors.status(plain(str(progress))) if errors.is_terminal else contextlib.nullcontext() as status:
+def progress_on_terminal(log: list[str]) -> Iterator[Callable[[RunProgress], None]]:
+    """Yield a function that prints progress, with a live status on a terminal. Each line is added to `log` too."""
+    errors = console(stderr=True)
+    with errors.status(plain("checking")) if errors.is_terminal else contextlib.nullcontext() as status:
 
-        def listen(event: events.Event) -> None:
-            if line := progress.update(event):
-                log.append(line)
-                say(line, "yellow" if isinstance(event, events.Notice | events.Explained) else "dim")
+        def listen(progress: RunProgress) -> None:
+            if progress.line:
+                log.append(progress.line)
+                say(progress.line, "yellow" if progress.warning else "dim")
             if status is not None:
-                status.update(plain(str(progress)))
+                status.update(plain(progress.text))
 
         yield listen
 

@@ -4,10 +4,9 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
+from autochip_lsp.api.views import last_run, read_run, run_view, runs_in, write_view
 from autochip_lsp.cli.terminal import short, show
 from autochip_lsp.errors import SetupError
-from autochip_lsp.report import last_run, run_view, write_view
-from autochip_lsp.search.run_log import read_run, runs_in
 
 
 def main(options: Namespace) -> int:

@@ -7,19 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp import textfile
+from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, write_proposal
+from autochip_lsp.api.sources import Project, commented, select_lines
 from autochip_lsp.cli.arguments import setting_flags
-from autochip_lsp.cli.context import exit_status, open_design
+from autochip_lsp.cli.context import open_design
 from autochip_lsp.cli.progress import on_interrupt, progress_on_terminal
 from autochip_lsp.cli.terminal import say, short, show, show_diagnostics, show_diff
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.prose import commented
-from autochip_lsp.design.selection import select_lines
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge import Judge
-from autochip_lsp.models import ladder
-from autochip_lsp.search.engine import Options, Search
-from autochip_lsp.search.result import SearchResult
-from autochip_lsp.search.run_log import Record
+from autochip_lsp.results.verdict import exit_status
 from autochip_lsp.settings import Settings
 from autochip_lsp.settings.autochip_config import read_original_config
 
@@ -31,16 +26,16 @@ def main(options: Namespace) -> int:
     if log_name and outcome.run_dir:
         (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")
     wanted = options.write and outcome.proposal is not None and outcome.verdict.passed
-    problem = _write(outcome, settings) if wanted else ""
+    problem = write_proposal(outcome, settings) if wanted else ""
     if problem:
         outcome = replace(outcome, message=f"{problem} The result is kept in {outcome.run_dir}.", setup_failed=True)
     if options.json:
-        print(json.dumps(outcome.as_json() | {"written": wanted and not problem}))
+        print(json.dumps(run_result(outcome, wanted and not problem).as_json()))
     else:
         _show(project, outcome, written=wanted and not problem, asked=options.write)
     if outcome.message:
         say(outcome.message, "yellow")
-    return 2 if outcome.setup_failed else exit_status(outcome.verdict)
+    return 2 if outcome.setup_failed else exit_status(outcome.verdict.status)
 
 
 def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
@@ -62,32 +57,11 @@ def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
 
 async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> SearchResult:
     selection = select_lines(project.design, *options.lines) if options.lines else None
-    judge, rungs, record = Judge(project, settings), ladder(settings), Record(project, settings, options.out)
-    try:
-        with progress_on_terminal(settings.depth, log) as progress:
-            search = Search(
-                judge, rungs, Options(options.force, options.with_model, selection, weigh=True), [record, progress]
-            )
-            with on_interrupt(search.cancel):
-                return record.complete(await search.run())
-    finally:
-        for rung in rungs:
-            await rung.model.aclose()
-
-
-def _write(outcome: SearchResult, settings: Settings) -> str:
-    """Why the file could not be written; empty if it was."""
-    path = outcome.design.path
-    try:
-        current = textfile.read(path, settings.file_mb)
-        if current.text != outcome.design.text:
-            return f"{short(path)} is not the text that the search started from, so it was left alone."
-        if not path.stat().st_mode & 0o222:
-            return f"{short(path)} is read-only, so it was left alone."
-        textfile.write_atomically(path, current.encode(outcome.source))
-    except (OSError, SetupError) as error:
-        return f"Cannot write {short(path)}: {error}."
-    return ""
+    wanted, stop = Options(options.force, options.with_model, selection, weigh=True), asyncio.Event()
+    with progress_on_terminal(log) as show_progress, on_interrupt(stop.set):
+        return await run_search(
+            project, settings, wanted, stop=stop, record=options.out or True, on_progress=show_progress
+        )
 
 
 def _show(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:

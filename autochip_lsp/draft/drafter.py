@@ -13,7 +13,7 @@ from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.draft.checks import REPORT, code_in, objection
-from autochip_lsp.draft.draft_file import directive, free_path, marked
+from autochip_lsp.draft.draft_file import free_path, marked
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import Budget, Message, Model, ProviderError, Request, Reservation, Rung
 from autochip_lsp.search.cost_tracker import CostTracker
@@ -57,20 +57,6 @@ class Draft:
             f"Drafted {self.path.name} ({self.spending}). It compiles, ends and fails an empty module, but a model "
             "wrote it: read it against the spec."
         )
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "file": str(self.design.path),
-            "module": self.design.name,
-            "summary": self.summary,
-            "text": self.text,
-            "path": str(self.path),
-            "directive": directive(self.path),
-            "stop_reason": self.stop_reason,
-            "queries": self.spending.queries,
-            "cost_usd": self.spending.dollars,
-            "cost_estimated": self.spending.estimated,
-        }
 
 
 def hindrance(project: Project) -> SetupError | None:

@@ -8,6 +8,7 @@ from typing import Literal
 from autochip_lsp.explain.trace.samples import Trace
 from autochip_lsp.explain.trace.window import Window, shortened
 from autochip_lsp.judge import Verdict
+from autochip_lsp.results.explanation import ExplanationInfo, FailureInfo, SuspectInfo
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 
@@ -42,7 +43,7 @@ class Suspect:
     """Its share of the suspicion, from 0 to 1."""
 
     def as_json(self) -> dict[str, object]:
-        return {**self.place.as_json(), "module": self.module, "text": self.text, "score": round(self.score, 3)}
+        return SuspectInfo.of(self).as_json()
 
 
 @dataclass(frozen=True)
@@ -79,20 +80,7 @@ class Failure:
         return self.window.table()
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "output": self.output,
-            "time": self.time,
-            "cycle": self.cycle,
-            "actual": self.actual,
-            "expected": self.expected,
-            "mismatches": self.mismatches,
-            "samples": self.samples,
-            "message": self.message,
-            "pattern": self.pattern and {"kind": self.pattern.kind, "sentence": self.pattern.sentence},
-            "suspects": [suspect.as_json() for suspect in self.suspects],
-            "check": self.check and self.check.as_json(),
-            "window": self.window.as_json(),
-        }
+        return FailureInfo.of(self).as_json()
 
 
 @dataclass(frozen=True)
@@ -146,11 +134,7 @@ class Explanation:
         return f"`{_quoted(suspect, characters)}`{where}"
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "module": self.module,
-            "failures": [failure.as_json() for failure in self.failures],
-            "elsewhere": self.elsewhere and self.elsewhere.as_json(),
-        }
+        return ExplanationInfo.of(self).as_json()
 
 
 def _quoted(suspect: Suspect, characters: int) -> str:

@@ -1,23 +1,12 @@
 """What the judge says of one module."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from autochip_lsp.results.verdict import SETUP_STATUSES as SETUP_STATUSES
+from autochip_lsp.results.verdict import Status as Status
+from autochip_lsp.results.verdict import VerdictInfo
 from autochip_lsp.testbench.log.parser import OutputTally
 from autochip_lsp.text.diagnostic import Diagnostic
-
-Status = Literal[
-    "pass",
-    "mismatch",
-    "compile-error",
-    "no-module",
-    "rejected",
-    "timeout",
-    "no-testbench",
-    "no-verdict",
-    "testbench-error",
-]
-SETUP_STATUSES: tuple[Status, ...] = ("no-testbench", "no-verdict", "testbench-error")
 
 
 @dataclass(frozen=True)
@@ -64,13 +53,7 @@ class Verdict:
         }[self.status]
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "status": self.status,
-            "score": self.score,
-            "mismatches": self.mismatches,
-            "samples": self.samples,
-            "diagnostics": [diagnostic.as_json() for diagnostic in self.diagnostics],
-        }
+        return VerdictInfo.of(self).as_json()
 
 
 def refusal(status: Status, *diagnostics: Diagnostic) -> Verdict:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.judge import Verdict
+from autochip_lsp.results.commands import ProposalInfo, SearchInfo
+from autochip_lsp.results.commands import StopReason as StopReason
 from autochip_lsp.search.tree import LOCAL, Candidate
 
-StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
 SPEC_UNREAD = "comes from local repair, which does not read the spec: check the change against it"
 
 
@@ -63,27 +63,19 @@ class SearchResult:
         by_repair_alone = self.proposal is not None and self.proposal.author == LOCAL and not self.spending.queries
         return f"{earned}, {'no model' if by_repair_alone else self.spending}"
 
+    @property
+    def info(self) -> SearchInfo:
+        best, spending = self.proposal, self.spending
+        return SearchInfo.of(
+            self,
+            self.verdict,
+            spending,
+            file=self.design.path,
+            module=self.design.name,
+            cost_usd=spending.dollars,
+            cost_estimated=spending.estimated,
+            proposal=best and ProposalInfo.of(best, self, candidate=best.id),
+        )
+
     def as_json(self) -> dict[str, object]:
-        proposal, spending = self.proposal, self.spending
-        return self.verdict.as_json() | {
-            "file": str(self.design.path),
-            "module": self.design.name,
-            "source": self.source,
-            "queries": spending.queries,
-            "input_tokens": spending.input_tokens,
-            "output_tokens": spending.output_tokens,
-            "cost_usd": spending.dollars,
-            "cost_estimated": spending.estimated,
-            "run_dir": self.run_dir and str(self.run_dir),
-            "stop_reason": self.stop_reason,
-            "message": self.message,
-            "proposal": proposal
-            and {
-                "candidate": proposal.id,
-                "author": proposal.author,
-                "title": self.title,
-                "steps": list(proposal.steps),
-                "caveats": list(self.caveats),
-                "stimulus": proposal.stimulus,
-            },
-        }
+        return self.info.as_json()

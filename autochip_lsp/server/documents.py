@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from autochip_lsp.design.workspace import Workspace, canonical
+from autochip_lsp.api.sources import Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Place

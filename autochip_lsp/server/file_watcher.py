@@ -16,8 +16,7 @@ from watchdog.observers.api import BaseObserver, ObservedWatch
 from watchdog.observers.polling import PollingObserver
 
 from autochip_lsp.api.file_analysis import FileAnalysis
-from autochip_lsp.design.snapshot import testbench_folders
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from autochip_lsp.api.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES, testbench_folders
 from autochip_lsp.settings import project_config_path, user_config_path
 
 _SETTLE_SECONDS = 0.1

@@ -5,13 +5,14 @@ import contextlib
 import logging
 from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lsprotocol import types
 
+from autochip_lsp.api.models import ProviderError, Rung, ladder
 from autochip_lsp.api.proposals import Proposals
 from autochip_lsp.errors import SetupError
-from autochip_lsp.models import ProviderError, Rung, ladder
+from autochip_lsp.results.result import Result
 from autochip_lsp.server.configuration import Configuration
 from autochip_lsp.server.diagnostics.publisher import Publisher
 from autochip_lsp.server.diagnostics.scheduler import Live
@@ -22,6 +23,14 @@ if TYPE_CHECKING:
     from autochip_lsp.server.main import Server
 
 
+class Work(NamedTuple):
+    """A command at work. A module may be checked or measured during its search, so these are kinds of their own."""
+
+    file: Path
+    module: str
+    kind: str = "search"
+
+
 class Session:
     def __init__(self, server: "Server") -> None:
         self.server = server
@@ -29,8 +38,8 @@ class Session:
         self.documents = Documents(server)
         self.publisher = Publisher(server, self.documents)
         self.proposals = Proposals()
-        self.running: dict[tuple[Path, str], Callable[[], object]] = {}
-        """How to cancel each command at work, by file and module."""
+        self.running: dict[Work, Callable[[], object]] = {}
+        """How to cancel each command at work."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._said: set[str] = set()
         self._ladders: list[tuple[Settings, dict[str, str], tuple[Rung, ...]]] = []
@@ -100,9 +109,9 @@ class Session:
         if not self.configuration.shows_messages:
             self.say(text, kind)
 
-    def notify(self, method: str, params: Mapping[str, Any]) -> None:
+    def notify(self, method: str, params: Result) -> None:
         if self.configuration.wants_notifications:
-            self.server.protocol.notify(method, params)
+            self.server.protocol.notify(method, params.as_json())
 
     def refresh_lenses(self) -> None:
         workspace = self.server.client_capabilities.workspace

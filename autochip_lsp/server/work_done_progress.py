@@ -5,24 +5,26 @@ import contextlib
 import uuid
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from autochip_lsp.design.design_file import Design
+from autochip_lsp.api.sources import Design
+from autochip_lsp.cancel import Cancel, in_thread
 from autochip_lsp.errors import SetupError
-from autochip_lsp.server.session import Session
+from autochip_lsp.server.session import Session, Work
 
+T = TypeVar("T")
 _ANSWER_SECONDS = 2.0
 
 
 @contextlib.asynccontextmanager
 async def working(
-    session: Session, design: Design, title: str, cancel: Callable[[], object]
+    session: Session, design: Design, title: str, cancel: Callable[[], object], kind: str = "search"
 ) -> AsyncIterator[Callable[[str], None]]:
     """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
-    name = (design.path, design.name)
+    name = Work(design.path, design.name, kind)
     if name in session.running:
         raise SetupError(f"AutoChip is still at work on `{design.name}`. Wait for it, or cancel it.", "busy")
     session.running[name] = cancel
@@ -53,6 +55,19 @@ async def working(
         if token is not None:
             progress.end(token, types.WorkDoneProgressEnd())
         session.refresh_lenses()
+
+
+async def cancellable(session: Session, design: Design, title: str, kind: str, work: Callable[[Cancel], T]) -> T:
+    """Run blocking work as a command with a progress bar. Raises `SetupError` if the client cancels it."""
+    task = asyncio.ensure_future(in_thread(work))
+    try:
+        async with working(session, design, title, task.cancel, kind):
+            await asyncio.wait([task])
+    finally:
+        task.cancel()
+    if task.cancelled():
+        raise SetupError(f"The {kind} of `{design.name}` was cancelled.", "cancelled")
+    return task.result()
 
 
 async def _new_token(session: Session) -> str | None:

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+from autochip_lsp.results.verdict import DiagnosticInfo, PlaceInfo
+from autochip_lsp.results.verdict import Severity as Severity
 from autochip_lsp.text import lines
-
-Severity = Literal["error", "warning", "information", "hint"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Place:
         return Place.of_span(file, text, first, first + len(content.strip()))
 
     def as_json(self) -> dict[str, object]:
-        return vars(self) | {"file": str(self.file)}
+        return PlaceInfo.of(self).as_json()
 
 
 @dataclass(frozen=True)
@@ -44,13 +43,4 @@ class Diagnostic:
     related: tuple[tuple[Place, str], ...] = ()
 
     def as_json(self) -> dict[str, object]:
-        return {
-            **self.place.as_json(),
-            "severity": self.severity,
-            "code": self.code,
-            "message": self.message,
-            "related": [
-                {"file": str(other.file), "line": other.line, "column": other.column, "message": message}
-                for other, message in self.related
-            ],
-        }
+        return DiagnosticInfo.of(self).as_json()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autochip_lsp.explain.trace.samples import ANY, Sample, Signal, differing
+from autochip_lsp.results.explanation import WindowInfo
 
 Role = Literal["clock", "input", "state", "actual", "expected"]
 _BEFORE, _AFTER = 11, 4
@@ -58,14 +59,7 @@ class Window:
         return "\n".join(line.rstrip() for line in lines)
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "columns": [{"time": column.time, "cycle": column.cycle} for column in self.columns],
-            "failing": self.failing,
-            "rows": [
-                {"name": row.name, "role": row.role, "width": row.width, "values": list(row.values)}
-                for row in self.rows
-            ],
-        }
+        return WindowInfo.of(self).as_json()
 
 
 def window(moments: Sequence[Sample], failing: int, output: Signal, others: Sequence[Signal]) -> Window:

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 
 from lsprotocol import types
 
+from autochip_lsp.api.sources import Design, Project, choose_design, is_testbench, open_project, read_designs
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.design_file import Design, choose_design, is_testbench, read_designs
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.target import open_project
 from autochip_lsp.errors import SetupError
+from autochip_lsp.results.result import Result
 from autochip_lsp.server.session import Session
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import lines
@@ -91,13 +90,16 @@ def design_at(designs: Sequence[Design], offset: int) -> Design | None:
     return next((design for design in designs if offset <= design.end), None)
 
 
-async def execute(session: Session, command: Callable[[Call], Awaitable[object]], arguments: Sequence[Any]) -> object:
+async def execute(
+    session: Session, command: Callable[[Call], Awaitable[Result | None]], arguments: Sequence[Any]
+) -> object:
     given = arguments[0] if arguments and isinstance(arguments[0], Mapping) else {}
     options = {
         re.sub(r"[A-Z]", lambda m: f"_{m.group().lower()}", name).replace("-", "_"): v for name, v in given.items()
     }
     try:
-        return await command(Call(session, options))
+        answer = await command(Call(session, options))
     except SetupError as error:
         session.tell_result(str(error), types.MessageType.Error)
         return error.as_json()
+    return answer and answer.as_json()

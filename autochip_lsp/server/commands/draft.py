@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 
 from lsprotocol import types
 
-from autochip_lsp.design.design_file import Design, read_designs
-from autochip_lsp.draft.draft_file import free_path, linking
-from autochip_lsp.draft.drafter import Draft, Drafter
+from autochip_lsp.api.draft import Draft, draft_result, draft_testbench, free_path, linking
+from autochip_lsp.api.sources import Design, read_designs
 from autochip_lsp.errors import SetupError
+from autochip_lsp.results.editor import Discarded, DraftAdded, DraftAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
 from autochip_lsp.server.work_done_progress import working
@@ -21,19 +21,19 @@ def waiting(session: Session, design: Design) -> Draft | None:
     return _waiting.get(session, {}).get((design.path, design.name))
 
 
-async def draft(call: Call) -> object:
+async def draft(call: Call) -> DraftAnswer:
     session = call.session
     project, settings = await call.open()
     design, stop = project.design, asyncio.Event()
     rungs, workspace = session.ladder(settings), session.documents.workspace(settings.file_mb)
     async with working(session, design, f"AutoChip: drafting a testbench for {design.name}", stop.set) as report:
-        found = await Drafter(project, settings, workspace, rungs, report).run(stop)
+        found = await draft_testbench(project, settings, workspace, report, stop, rungs)
     if found.text is None:
         session.tell_result(found.summary, types.MessageType.Warning)
     else:
         _waiting.setdefault(session, {})[design.path, design.name] = found
         session.tell_result(f"{found.summary} Add it from the module's code actions.")
-    return found.as_json() | {"uri": found.path.as_uri()}
+    return DraftAnswer.of(draft_result(found), uri=found.path.as_uri())
 
 
 def _required(call: Call) -> tuple[Design, Draft]:
@@ -45,7 +45,7 @@ def _required(call: Call) -> tuple[Design, Draft]:
     return chosen[0]
 
 
-async def accept(call: Call) -> object:
+async def accept(call: Call) -> DraftAdded:
     """The file is made here, since only an exclusive create is sure to replace nothing."""
     session, (design, found) = call.session, _required(call)
     assert found.text is not None
@@ -64,10 +64,10 @@ async def accept(call: Call) -> object:
     link = "" if result.applied else f" The editor refused the edit, so add `// @testbench {path.name}` yourself."
     summary = f"Added {path.name}. Read it against the spec, then delete its first line.{link}"
     session.tell_result(summary)
-    return {"applied": result.applied, "path": str(path), "uri": path.as_uri(), "summary": summary}
+    return DraftAdded(applied=result.applied, path=str(path), uri=path.as_uri(), summary=summary)
 
 
-async def discard(call: Call) -> object:
+async def discard(call: Call) -> Discarded:
     design, _ = _required(call)
     del _waiting[call.session][design.path, design.name]
-    return {"discarded": True}
+    return Discarded()

@@ -5,11 +5,11 @@ from pathlib import Path
 from lsprotocol import types
 
 from autochip_lsp.api.proposals import Offer, Proposal
+from autochip_lsp.api.sources import open_project, read_designs
+from autochip_lsp.api.views import read_run
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.design_file import read_designs
-from autochip_lsp.design.target import open_project
 from autochip_lsp.errors import SetupError
-from autochip_lsp.search.run_log import read_run
+from autochip_lsp.results.editor import Applied, Discarded, ProposalAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.diagnostics.verdict_cache import announce
 from autochip_lsp.server.session import Session
@@ -78,25 +78,18 @@ def _required(call: Call) -> Offer:
     return offer
 
 
-async def proposal(call: Call) -> object:
+async def proposal(call: Call) -> ProposalAnswer | None:
     if (offer := _offer(call)) is None:
         return None
     stored = offer.proposal
     current = bool(call.options.get("candidate")) or await is_current(call.session, offer)
-    return {
-        "module": stored.module,
-        "title": title(offer, current),
-        "earned": stored.title if current else "untested",
-        "passes": stored.passes and current,
-        "source": offer.source,
-        "replaces_edits": offer.replaces_edits,
-        "steps": stored.steps,
-        "caveats": stored.caveats,
-        "run_dir": stored.run_dir,
-    }
+    earned = stored.title if current else "untested"
+    return ProposalAnswer.of(
+        offer, stored, title=title(offer, current), earned=earned, passes=stored.passes and current
+    )
 
 
-async def accept(call: Call) -> object:
+async def accept(call: Call) -> Applied:
     session, offer = call.session, _required(call)
     if offer.replaces_edits and not call.option("replace_edits", bool):
         raise SetupError(
@@ -107,11 +100,11 @@ async def accept(call: Call) -> object:
     result = await session.server.workspace_apply_edit_async(
         types.ApplyWorkspaceEditParams(edit_for(session, offer), "AutoChip")
     )
-    return {"applied": result.applied}
+    return Applied(applied=result.applied)
 
 
-async def discard(call: Call) -> object:
+async def discard(call: Call) -> Discarded:
     offer = _required(call)
     call.session.proposals.discard(offer)
     announce(call.session, offer.design.path)
-    return {"discarded": True}
+    return Discarded()

@@ -4,19 +4,18 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.api.check import examine
+from autochip_lsp.api.check import Explanation, check_project
 from autochip_lsp.api.proposals import state_folder
+from autochip_lsp.api.sources import Design
+from autochip_lsp.api.views import View, last_run, read_run, run_view, waveform_view, write_view
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.design_file import Design
 from autochip_lsp.errors import SetupError
-from autochip_lsp.explain import Explanation
-from autochip_lsp.judge import Judge
-from autochip_lsp.report import View, last_run, run_view, waveform_view, write_view
-from autochip_lsp.search.run_log import read_run
+from autochip_lsp.results.editor import ViewAnswer
 from autochip_lsp.server.commands.dispatch import Call
+from autochip_lsp.server.session import Work
 
 
-async def report(call: Call) -> object:
+async def report(call: Call) -> ViewAnswer:
     session, inline = call.session, bool(call.option("inline", bool))
     if named := call.option("run_dir", str):
         folder = Path(named)
@@ -27,19 +26,19 @@ async def report(call: Call) -> object:
     running = set(session.running)
     record = await in_thread(lambda _: read_run(folder))
     file, name = Path(str(record.get("file"))), str(record.get("module"))
-    view = await in_thread(lambda _: run_view(record, folder, (file, name) in running, buttons=inline))
+    view = await in_thread(lambda _: run_view(record, folder, Work(file, name) in running, buttons=inline))
     # Candidates are applied to `uri`. A record can be copied or come with a clone, so it is not asked where that is.
     design = folder.parent.parent / file.name if folder.parent.name == ".autochip" else file
-    about = {"run_dir": str(folder), "uri": session.documents.uri(design.absolute()), "module": name}
-    return about | await _delivered(call, view, folder / "report.html")
+    about = ViewAnswer(uri=session.documents.uri(design.absolute()), module=name, run_dir=str(folder))
+    return await _delivered(call, about, view, folder / "report.html")
 
 
-async def waveform(call: Call) -> object:
+async def waveform(call: Call) -> ViewAnswer:
     design, explanation = _known(call) or await _simulated(call)
     view = waveform_view(explanation.as_json(), buttons=bool(call.option("inline", bool)))
     name = hashlib.sha256(bytes(design.path) + design.name.encode()).hexdigest()[:16]
-    about = {"uri": call.session.documents.uri(design.path), "module": design.name}
-    return about | await _delivered(call, view, state_folder() / "waves" / f"{name}.html")
+    about = ViewAnswer(uri=call.session.documents.uri(design.path), module=design.name)
+    return await _delivered(call, about, view, state_folder() / "waves" / f"{name}.html")
 
 
 def _known(call: Call) -> tuple[Design, Explanation] | None:
@@ -61,7 +60,7 @@ def _known(call: Call) -> tuple[Design, Explanation] | None:
 
 async def _simulated(call: Call) -> tuple[Design, Explanation]:
     project, settings = await replace(call, options={k: v for k, v in call.options.items() if k != "inline"}).open()
-    standing = await in_thread(lambda cancel: examine(Judge(project, settings), cancel))
+    standing = await in_thread(lambda cancel: check_project(project, settings, cancel))
     if standing.explanation is None:
         traceless = standing.verdict.status == "mismatch"
         why = (
@@ -73,11 +72,11 @@ async def _simulated(call: Call) -> tuple[Design, Explanation]:
     return project.design, standing.explanation
 
 
-async def _delivered(call: Call, view: View, default: Path) -> dict[str, object]:
+async def _delivered(call: Call, about: ViewAnswer, view: View, default: Path) -> ViewAnswer:
     if call.option("inline", bool):
-        return view.as_json()
+        return ViewAnswer.of(view.as_json(), about)
     out = call.option("out", str)
     wanted = default if not out else Path(out) if Path(out).is_absolute() else call.file(out)
     path = await in_thread(lambda _: write_view(view, wanted))
     call.session.tell_result(f"Open {path} in a browser.")
-    return {"path": str(path)}
+    return replace(about, path=str(path))

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Literal
 
 from lsprotocol import types
 
-from autochip_lsp.api.check import CheckResult, examine, reconcile
+from autochip_lsp.api.check import check_project, reconcile
 from autochip_lsp.api.file_analysis import FileAnalysis, is_addressed, survey
-from autochip_lsp.cancel import Cancel, in_thread
-from autochip_lsp.design.project import Project
+from autochip_lsp.api.sources import Project
+from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge import Judge
 from autochip_lsp.server.diagnostics.verdict_cache import Standings, announce
 from autochip_lsp.server.file_watcher import Watcher
 from autochip_lsp.settings import Settings
@@ -140,7 +139,7 @@ class Live:
             publish(last=False)
             await asyncio.sleep(SIMULATE_PAUSE if trigger == "change" else 0)
         for project, key in waiting:
-            self.standings.keep(project, key, await in_thread(partial(_examine, project, settings)))
+            self.standings.keep(project, key, await in_thread(partial(check_project, project, settings, confined=True)))
         publish(last=True)
 
     def _shown(self, project: Project, compiled: list[Diagnostic]) -> list[Diagnostic]:
@@ -154,10 +153,6 @@ class Live:
             for d in entry.standing.verdict.diagnostics
             if (invited or d.code == "mismatch") and (d.place.file, d.place.line) not in said
         ]
-
-
-def _examine(project: Project, settings: Settings, cancel: Cancel) -> CheckResult:
-    return examine(Judge(project, settings, confined=True), cancel)
 
 
 def _may_simulate(settings: Settings, trigger: Trigger) -> bool:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autochip_lsp.api.check import CheckResult
-from autochip_lsp.design.project import Project
-from autochip_lsp.explain import Explanation
-from autochip_lsp.judge import Verdict
+from autochip_lsp.api.check import Examination, Explanation, Verdict
+from autochip_lsp.api.sources import Project
+from autochip_lsp.results.editor import ModuleStanding, StandingNotice
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import lines
 
@@ -23,26 +22,19 @@ _AFFECTING = ("preset", "iverilog", "compile_seconds", "simulate_seconds", "stal
 
 @dataclass(frozen=True)
 class CachedCheck:
-    standing: CheckResult
+    standing: Examination
     stale: bool = False
 
     @property
     def label(self) -> str:
-        verdict = self.standing.verdict
-        if verdict.passed:
-            label = verdict.summary.removesuffix(" samples")
-        elif verdict.mismatches:
-            label = f"{verdict.mismatches} mismatch{'es' * (verdict.mismatches != 1)}"
-        else:
-            label = "not simulated" if _was_held(self.standing) else verdict.summary.removeprefix("is ")
-        return f"{label} (stale)" if self.stale else label
+        return f"{self.standing.label} (stale)" if self.stale else self.standing.label
 
 
 class Standings:
     def __init__(self) -> None:
         self._last: dict[tuple[Path, str], CachedCheck] = {}
         self._slow: set[tuple[Path, str]] = set()
-        self._by_content: OrderedDict[str, CheckResult] = OrderedDict()
+        self._by_content: OrderedDict[str, Examination] = OrderedDict()
 
     @staticmethod
     def key(project: Project, settings: Settings) -> str:
@@ -77,7 +69,7 @@ class Standings:
         known = self._by_content.get(self.key(project, settings)) if project.design.generate else None
         return known.verdict if known and known.verdict.status == "no-module" else None
 
-    def keep(self, project: Project, key: str, standing: CheckResult) -> None:
+    def keep(self, project: Project, key: str, standing: Examination) -> None:
         standing = replace(standing, verdict=replace(standing.verdict, compiler_output="", simulator_output=""))
         verdict = standing.verdict
         self._last[_name(project)], self._by_content[key] = CachedCheck(standing), standing
@@ -98,10 +90,6 @@ def _name(project: Project) -> tuple[Path, str]:
     return project.design.path, project.design.name
 
 
-def _was_held(standing: CheckResult) -> bool:
-    return any(diagnostic.code == "needs-command" for diagnostic in standing.verdict.diagnostics)
-
-
 def announce(session: "Session", path: Path) -> None:
     """Have the client show the standings of a file's modules anew."""
     session.refresh_lenses()
@@ -111,15 +99,15 @@ def announce(session: "Session", path: Path) -> None:
         entry = session.live.standings.of(path, design.name)
         verdict = entry.standing.verdict if entry else None
         modules.append(
-            {
-                "module": design.name,
-                "line": design.place.line - 1,
-                "end_line": lines.position(design.text, design.end)[0] - 1,
-                "label": entry.label if entry else "not checked",
-                **{name: getattr(verdict, name, None) for name in ("status", "score", "mismatches", "samples")},
-                "stale": bool(entry and entry.stale),
-                "explained": bool(entry and not entry.stale and entry.standing.explanation),
-                "proposal": session.proposals.offer(design) is not None,
-            }
+            ModuleStanding.of(
+                verdict,
+                module=design.name,
+                line=design.place.line - 1,
+                end_line=lines.position(design.text, design.end)[0] - 1,
+                label=entry.label if entry else "not checked",
+                stale=bool(entry and entry.stale),
+                explained=bool(entry and not entry.stale and entry.standing.explanation),
+                proposal=session.proposals.offer(design) is not None,
+            )
         )
-    session.notify("autochip/standing", {"uri": session.documents.uri(path), "modules": modules})
+    session.notify("autochip/standing", StandingNotice(uri=session.documents.uri(path), modules=modules))

@@ -5,19 +5,16 @@ from typing import Any
 
 from lsprotocol import types
 
-from autochip_lsp.api.file_analysis import is_ours
+from autochip_lsp.api.check import suspect_outside
+from autochip_lsp.api.draft import hindrance
+from autochip_lsp.api.file_analysis import is_ours, quick_fixes
+from autochip_lsp.api.sources import Project, is_testbench, read_designs, snapshot
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.design_file import is_testbench, read_designs
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.draft.drafter import hindrance
-from autochip_lsp.explain.explanation import suspect_outside
-from autochip_lsp.repair import quick_fixes
 from autochip_lsp.server.commands.dispatch import design_at
 from autochip_lsp.server.commands.draft import waiting
 from autochip_lsp.server.commands.proposal import edit_for, is_current, title
 from autochip_lsp.server.documents import to_offset
-from autochip_lsp.server.session import Session
+from autochip_lsp.server.session import Session, Work
 
 _KIND = types.CodeActionKind.QuickFix
 
@@ -80,7 +77,7 @@ def _commands(
     design = project.design
     entry = session.live.standings.of(design.path, design.name)
     standing = entry.standing if entry and not entry.stale else None
-    if (design.path, design.name) in session.running:
+    if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
         return
     if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from autochip_lsp.api.file_analysis import is_ours, survey
+from autochip_lsp.api.sources import Project
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.features.code_action import command, run_label
-from autochip_lsp.server.session import Session
+from autochip_lsp.server.session import Session, Work
 
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
@@ -37,7 +37,7 @@ def _commands(session: Session, project: Project) -> Iterator[types.Command]:
     if not design.generate:
         yield command(session, project, entry.label if entry else "not checked", "check")
     standing = entry.standing if entry and not entry.stale else None
-    if (design.path, design.name) in session.running:
+    if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
     elif not (standing and standing.verdict.passed):
         yield command(session, project, run_label(project), "run")

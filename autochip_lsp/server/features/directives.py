@@ -7,14 +7,19 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from autochip_lsp.design.design_file import read_designs
-from autochip_lsp.design.directives import SUMMARIES, TAKE_FILES, TAKE_FOLDERS
-from autochip_lsp.design.file_lists import path_arguments
-from autochip_lsp.design.workspace import SOURCE_SUFFIXES, canonical
+from autochip_lsp.api.sources import (
+    SOURCE_SUFFIXES,
+    SUMMARIES,
+    TAKE_FILES,
+    TAKE_FOLDERS,
+    canonical,
+    path_arguments,
+    read_designs,
+    without_comments,
+)
 from autochip_lsp.server.documents import to_offset, to_range
 from autochip_lsp.server.session import Session
 from autochip_lsp.text import lines
-from autochip_lsp.verilog import scanner
 
 _TYPED = re.compile(r'[\s/*!]*@(\w*)(?:(:?\s+)(?:"[^"]*"\s+|[^\s"]+\s+)*("[^"]*|[^\s"]*))?$')
 _MAX_PATHS = 500
@@ -27,7 +32,7 @@ async def completion(session: Session, params: types.CompletionParams) -> list[t
     offset = to_offset(text, params.position, documents.encoding)
     start = lines.line_span(text, params.position.line + 1)[0]
     typed = _TYPED.match(text[start:offset])
-    if typed is None or scanner.without_comments(text)[start:offset].strip():
+    if typed is None or without_comments(text)[start:offset].strip():
         return None
 
     def item(

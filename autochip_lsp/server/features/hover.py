@@ -6,10 +6,10 @@ import re
 from lsprotocol import types
 
 from autochip_lsp.api.proposals import state_folder
+from autochip_lsp.api.views import dump_waveform
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
-from autochip_lsp.explain import write_vcd
-from autochip_lsp.judge import Judge
+from autochip_lsp.results.editor import ExplanationAnswer, PathAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
 
@@ -36,21 +36,21 @@ def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{text}\n{fence}"))
 
 
-async def explanation(call: Call) -> object:
+async def explanation(call: Call) -> ExplanationAnswer | None:
     design = call.design
     entry = call.session.live.standings.of(design.path, design.name)
     found = entry.standing.explanation if entry and not entry.stale else None
-    return found and found.as_json() | {"tables": [failure.table() for failure in found.failures]}
+    return ExplanationAnswer.of(found, tables=[failure.table() for failure in found.failures]) if found else None
 
 
-async def vcd(call: Call) -> object:
+async def vcd(call: Call) -> PathAnswer:
     project, settings = await call.open()
     design = project.design
     folder = state_folder() / "waves" / hashlib.sha256(bytes(design.path)).hexdigest()[:16]
     destination = folder / f"{design.name}.vcd"
-    if not await in_thread(lambda cancel: write_vcd(Judge(project, settings), None, destination, cancel)):
+    if not await in_thread(lambda cancel: dump_waveform(project, settings, destination, cancel)):
         raise SetupError(
             f"`{design.name}` has no waveform, as it cannot be simulated. Check it to see why.", "no-waveform"
         )
     call.session.tell_result(f"The waveform is in {destination}")
-    return {"path": str(destination)}
+    return PathAnswer(path=str(destination))

@@ -1,12 +1,12 @@
 """The editor's notifications, and the server's start and end."""
 
-from dataclasses import asdict
-
 from lsprotocol import types
 
-from autochip_lsp.api.doctor import examine_health
+from autochip_lsp.api.doctor import doctor_result
+from autochip_lsp.api.sources import read_designs
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.design_file import read_designs
+from autochip_lsp.results.commands import DoctorResult
+from autochip_lsp.results.editor import KeysAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
 
@@ -25,9 +25,9 @@ def configuration_changed(session: Session, params: types.DidChangeConfiguration
         session.live.check(path, "dependency")
 
 
-async def set_keys(call: Call) -> object:
+async def set_keys(call: Call) -> KeysAnswer:
     call.session.configuration.set_keys(call.options.get("keys"))
-    return {"keys": sorted(call.session.configuration.keys)}
+    return KeysAnswer(keys=sorted(call.session.configuration.keys))
 
 
 def opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
@@ -60,13 +60,13 @@ def closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
     session.live.check_dependents(path, "dependency")
 
 
-async def doctor(call: Call) -> object:
+async def doctor(call: Call) -> DoctorResult:
     session = call.session
     folder = call.path.parent if call.options.get("uri") else next(iter(session.documents.folders), None)
     configuration = session.configuration
-    findings = await in_thread(
-        lambda _: examine_health(folder, lambda: configuration.settings(folder), configuration.keys)
+    result = await in_thread(
+        lambda _: doctor_result(folder, lambda: configuration.settings(folder), configuration.keys)
     )
-    problems = [finding.text for finding in findings if finding.level == "problem"]
-    session.tell_result(" ".join(problems) or "; ".join(f"{finding.topic}: {finding.text}" for finding in findings))
-    return {"healthy": not problems, "findings": [asdict(finding) for finding in findings]}
+    problems = [finding.text for finding in result.findings if finding.level == "problem"]
+    session.tell_result(" ".join(problems) or "; ".join(f"{one.topic}: {one.text}" for one in result.findings))
+    return result

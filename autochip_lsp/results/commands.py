@@ -1,0 +1,124 @@
+"""What the commands answer, in every front end."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autochip_lsp.results.explanation import ExplanationInfo
+from autochip_lsp.results.result import Result
+from autochip_lsp.results.verdict import DiagnosticInfo, VerdictInfo
+
+StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(VerdictInfo):
+    """The verdict of one test, and why it fails."""
+
+    explanation: ExplanationInfo | None
+    file: str
+    module: str
+    summary: str
+    """A sentence for the user."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposalInfo(Result):
+    candidate: str
+    """Its id in the run's record."""
+    author: str
+    title: str
+    steps: list[str]
+    """What local repair changed."""
+    caveats: list[str]
+    """Phrases that follow "It"."""
+    stimulus: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchInfo(VerdictInfo):
+    """How a search ended. The verdict is the proposal's, or the design's own where there is no proposal."""
+
+    file: str
+    module: str
+    source: str
+    """The whole file with the proposal applied."""
+    queries: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """Null where a price is unknown."""
+    cost_estimated: bool
+    run_dir: str | None
+    stop_reason: StopReason
+    message: str
+    """Why the search stopped short, with the cure."""
+    proposal: ProposalInfo | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult(SearchInfo):
+    summary: str
+    """A sentence for the user."""
+    written: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunProgress(Result):
+    """The state of a search after one of its steps."""
+
+    run_dir: str
+    finished: bool
+    text: str
+    """The state in a line."""
+    line: str | None
+    """A new line for a log."""
+    warning: bool
+    """Whether `line` needs the user's attention."""
+    depth: int | None
+    model: str
+    host: str
+    best: float | None
+    cost_usd: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StrengthResult(Result):
+    """How many seeded bugs a testbench catches."""
+
+    file: str
+    module: str
+    summary: str
+    seeded: int
+    caught: int
+    survived: int
+    weak: bool
+    survivors: list[DiagnosticInfo]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DraftResult(Result):
+    file: str
+    module: str
+    summary: str
+    text: str | None
+    """The testbench, or null if none was drafted."""
+    path: str
+    directive: str
+    stop_reason: Literal["drafted", "exhausted", "budget", "cancelled", "provider-error"]
+    queries: int
+    cost_usd: float | None
+    cost_estimated: bool
+    written: bool = False
+
+
+@dataclass(frozen=True)
+class DoctorCheck(Result):
+    level: Literal["ok", "note", "problem"]
+    topic: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoctorResult(Result):
+    healthy: bool
+    findings: list[DoctorCheck]

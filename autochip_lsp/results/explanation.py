@@ -1,0 +1,74 @@
+"""Why a design fails its testbench."""
+
+from dataclasses import dataclass
+
+from autochip_lsp.results.result import Result
+from autochip_lsp.results.verdict import PlaceInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuspectInfo(PlaceInfo):
+    module: str
+    text: str
+    score: float
+    """Its share of the suspicion, from 0 to 1."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "score", round(self.score, 3))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatternInfo(Result):
+    kind: str
+    sentence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnInfo(Result):
+    time: float
+    cycle: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowInfo(Result):
+    name: str
+    role: str
+    width: int
+    values: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowInfo(Result):
+    """The signals around a failure. Each column has the values just before its time."""
+
+    columns: list[ColumnInfo]
+    failing: int
+    rows: list[RowInfo]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureInfo(Result):
+    """The first time that one output is wrong."""
+
+    output: str
+    time: float
+    cycle: int | None
+    actual: str
+    expected: str | None
+    mismatches: int | None
+    samples: int | None
+    message: str
+    pattern: PatternInfo | None
+    suspects: list[SuspectInfo]
+    """Most suspect first."""
+    check: PlaceInfo | None
+    window: WindowInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplanationInfo(Result):
+    module: str
+    failures: list[FailureInfo]
+    """One for each failing output, earliest first."""
+    elsewhere: SuspectInfo | None
+    """The first suspect, if the fault clearly lies in another module."""
