@@ -103,11 +103,11 @@ export class Views implements vscode.Disposable {
   private pressed({ action, candidate, file, line }: Press, { uri, module, run_dir }: View): unknown {
     switch (action) {
       case "diff":
-        return this.reviews.show({ uri, module, run_dir, candidate });
+        return this.reviews.show({ uri, module, run_dir: run_dir ?? undefined, candidate });
       case "apply":
-        return this.reviews.accept({ uri, module, run_dir, candidate });
+        return this.reviews.accept({ uri, module, run_dir: run_dir ?? undefined, candidate });
       case "save":
-        return this.save(uri, module, run_dir);
+        return this.save(uri, module, run_dir ?? undefined);
       case "reveal": {
         const selection = new vscode.Range(Number(line) - 1, 0, Number(line), 0);
         return vscode.window.showTextDocument(vscode.Uri.file(file ?? ""), {
