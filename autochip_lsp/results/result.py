@@ -1,11 +1,11 @@
 """The base of every result type: filling it from the engine's objects, and writing it as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from pathlib import PurePath
 from types import UnionType
-from typing import Any, Self, Union, get_args, get_origin, get_type_hints
+from typing import Any, Self, Union, cast, get_args, get_origin, get_type_hints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class Result:
         """
         searched = (given, *sources, *(place for source in sources if (place := getattr(source, "place", None))))
         values = {}
-        for name, annotation in _annotations(cls).items():
+        for name, annotation in _annotations(cast(Hashable, cls)).items():
             found = (s.get(name, MISSING) if isinstance(s, Mapping) else getattr(s, name, MISSING) for s in searched)
             if (value := next((value for value in found if value is not MISSING), MISSING)) is not MISSING:
                 values[name] = _converted(value, annotation)
@@ -31,7 +31,7 @@ class Result:
 
 
 @cache
-def _annotations(kind: type) -> dict[str, Any]:
+def _annotations(kind: Any) -> dict[str, Any]:
     hints = get_type_hints(kind)
     return {field.name: hints[field.name] for field in fields(kind)}
 
