@@ -15,6 +15,7 @@ from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.parser import is_legacy
 from autochip_lsp.verilog.rewrite.hoist_declarations import declare_before_use
+from autochip_lsp.verilog.system_tasks import VENDOR_DUMP, silenced
 
 ROOT = "autochip.v"
 _NOWHERE = "autochip-nowhere/"
@@ -96,9 +97,10 @@ def _rewritten(path: Path, text: str, files: FileSet, names: dict[Path, str]) ->
                 edits.TextEdit(include.start, include.end, f'"{_NOWHERE}{include.name.replace("..", "up")}"')
             )
     if "$stop" in text:
-        # `vvp -n` would do the same, but it also turns the SIGINT that looks for a stall into the end.
+        # Nobody is there to go on from a `$stop`.
         stops = re.finditer(r"(?<![\w$])\$stop\b", scanner.code(text))
         changes += [edits.TextEdit(*found.span(), "$finish") for found in stops]
+    changes += silenced(text, VENDOR_DUMP)
     return edits.apply(text, changes)
 
 

@@ -11,17 +11,19 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.build_directory import ROOT, Stage, stage
-from autochip_lsp.simulators.icarus import vvp
+from autochip_lsp.simulators.icarus import heartbeat, vvp
 from autochip_lsp.simulators.icarus.compiler_messages import read_messages
 from autochip_lsp.simulators.icarus.toolchain import find_toolchain
 from autochip_lsp.simulators.process import runner
 from autochip_lsp.simulators.process.runner import Limits, ProcessResult
-from autochip_lsp.simulators.process.scratch import scratch_folder
+from autochip_lsp.simulators.process.scratch import require_space, scratch_folder
 from autochip_lsp.simulators.simulator import Build, Capabilities, CompilerMessage, Monitor, Simulator
 from autochip_lsp.verilog.elaboration import FileSet
 
 _FLAGS = ("-Wall", "-Winfloop", "-Wno-timescale", "-g2012")
 _PROGRAM = "autochip.vvp"
+_LOADED_PER_SECOND = 2_000_000
+"""Bytes of a compiled program that even a slow machine loads in a second."""
 
 
 class Icarus(Simulator):
@@ -42,6 +44,8 @@ class Icarus(Simulator):
         tops: Sequence[str] | None = None,
     ) -> Iterator[Build]:
         project, beside = self.project, beside or Monitor()
+        if tops is None:
+            beside += heartbeat.MONITOR
         arguments = ["-o", _PROGRAM] if tops is None else ["-tnull"]
         arguments += [f"-s{top}" for top in (*(project.tops if tops is None else tops), *beside.tops)]
         if tops is None:
@@ -71,10 +75,17 @@ class Icarus(Simulator):
         staged = stage(self.project, files, self.toolchain.major, settings.preset == "paper", extra)
         staged.write(folder)
         folders = [f"-I{path}" for path in self.project.include_folders]
-        command = [str(self.toolchain.iverilog), *_FLAGS, *arguments, *folders, ROOT]
+        command = [
+            str(self.toolchain.iverilog),
+            *self.toolchain.base_option(folder),
+            *_FLAGS,
+            *arguments,
+            *folders,
+            ROOT,
+        ]
         jobs = sys.maxsize if urgent else settings.jobs
         limits = Limits(settings.compile_seconds, settings.memory_mb, settings.output_mb, jobs)
-        return staged, runner.run(command, folder, limits, cancel)
+        return staged, self.toolchain.checked(runner.run(command, folder, limits, cancel), folder)
 
 
 @dataclass
@@ -116,6 +127,15 @@ class IcarusBuild(Build):
             *self.plusargs(plusargs),
         ]
         caps = settings.simulate_seconds, settings.memory_mb, settings.output_mb
-        limits = Limits(*caps, settings.jobs, settings.stall_seconds, work_seconds)
-        finished = runner.run(command, self.run_folder, limits, self.cancel, until)
+        plain = Limits(*caps, settings.jobs, work_seconds=work_seconds)
+        finished = None
+        if not dump:  # the beats would stretch a waveform beyond its end
+            beats, loading = self.run_folder / heartbeat.FILE, len(self._program) / _LOADED_PER_SECOND
+            beats.unlink(missing_ok=True)
+            limits = replace(plain, stall_seconds=settings.stall_seconds, heartbeat=beats, load_seconds=loading)
+            finished = runner.run(command, self.run_folder, limits, self.cancel, until)
+        if finished is None or (not until and heartbeat.moved_the_end(self.run_folder, self.stage.files)):
+            finished = runner.run([*command, heartbeat.OFF], self.run_folder, plain, self.cancel, until)
+        if finished.limit != "disk":
+            require_space(self.folder)
         return replace(finished, output=self.stage.translate(finished.output))

@@ -8,10 +8,16 @@ from functools import lru_cache
 from pathlib import Path
 
 from autochip_lsp.errors import SetupError
-from autochip_lsp.simulators.process.runner import Limits, run
-from autochip_lsp.simulators.process.scratch import scratch_folder
+from autochip_lsp.simulators.process.runner import Limits, ProcessResult, run
+from autochip_lsp.simulators.process.scratch import require_space, scratch_folder
 
 OLDEST = 11
+_SPECIAL_TO_A_SHELL = re.compile(r"[\s()&;'$]")
+_NOT_STARTED = re.compile(
+    r"^(?:/\S*/)?(?:ba|da|z)?sh: .*(?:not found|No such file|Permission denied|cannot execute|Syntax error).*"
+    r"|^.*(?:error while loading shared libraries|is not recognized as an internal).*",
+    re.MULTILINE,
+)
 _INSTALL = {
     "darwin": "`brew install icarus-verilog`",
     "win32": "MSYS2's `pacman -S mingw-w64-ucrt-x86_64-iverilog`",
@@ -28,6 +34,28 @@ class Toolchain:
     @property
     def major(self) -> int:
         return int(self.version.partition(".")[0])
+
+    def base_option(self, folder: Path) -> list[str]:
+        """Return `-B` with a link in `folder` where it is needed: `iverilog` gives its own path to a shell unquoted."""
+        prefix = self.iverilog.resolve().parent.parent
+        if sys.platform == "win32" or not _SPECIAL_TO_A_SHELL.search(str(prefix)):
+            return []
+        for found in (*prefix.glob("lib*/ivl/ivlpp"), *prefix.glob("lib/*/ivl/ivlpp")):
+            (folder / "ivl").symlink_to(found.parent)
+            return [f"-B{folder / 'ivl'}"]
+        return []
+
+    def checked(self, compiled: ProcessResult, folder: Path) -> ProcessResult:
+        """Return a compile's result, or raise `SetupError` if it failed through the machine's fault."""
+        if not compiled.limit:
+            require_space(folder)
+            if compiled.code and (found := _NOT_STARTED.search(compiled.output)):
+                raise SetupError(
+                    f"Icarus Verilog cannot start: {found.group().strip().rstrip('.')}. Install it again, in a folder "
+                    "whose path has no spaces, and run `autochip doctor`.",
+                    "no-icarus",
+                )
+        return compiled
 
 
 def find_toolchain(named: str | None = None) -> Toolchain:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -25,10 +25,8 @@ _TICK = 0.02
 _DISK_FACTOR = 32
 _NICENESS = 7
 _KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
-# What vvp prints when SIGINT pauses it and the end of its input lets it go on.
-_PAUSE = re.compile(
-    rb"\*\* VVP Stop\(0\) \*\*\n(?:\*\* Flushing.*\n)?\*\* Current simulation time is (\d+) ticks\.\n> (?:\*\* Continue \*\*\n)?"
-)
+_PATIENCE = 8
+"""Beats come ever more rarely, so a run may also go without one for this fraction of its time so far."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,13 @@ class Limits:
     jobs: int = 0
     """How many programs may run at once, this one included. 0 is the number of cores."""
     stall_seconds: float = 0
-    """For vvp: processor time for which simulated time may stand still. 0 does not look."""
+    """Processor time for which the `heartbeat` file may stay as it is. 0 does not look."""
     work_seconds: float | None = None
     """A limit on processor time. An estimate of how long a run needs goes here, so that it holds on a busy machine."""
+    heartbeat: Path | None = None
+    """A file that grows while simulated time moves. A program that has one is taken to start no others."""
+    load_seconds: float = 0
+    """Processor time that may pass before the first beat, on top of `stall_seconds`."""
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,23 @@ def run(
     limits: Limits,
     cancel: Cancel | None = None,
     until: Callable[[bytes], bool] | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> ProcessResult:
-    """`until` sees each piece of output as it comes, and ends the program by returning True."""
+    """Run a program to its end or to a limit.
+
+    `until` sees each piece of output as it comes, and ends the program by returning True. `environment` is the
+    program's whole environment; by default it gets only the few variables that a simulator needs.
+    """
     cancel = cancel or Cancel()
-    environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    if environment is None:
+        kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+        environment = kept | {"TMP": ".", "TMPDIR": ".", "TEMP": ".", "LC_ALL": "C"}
     with _core(limits.jobs or cores(), cancel):
         try:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=environment | {"TMP": ".", "TMPDIR": ".", "TEMP": ".", "LC_ALL": "C"},
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -92,8 +101,7 @@ def run(
         with process, _watched(child):
             stopped = child.read(until)
     cancel.check()
-    output = bytes(child.output)
-    text = (_PAUSE.sub(b"", output) if child.asked else output).decode("utf-8", "replace").replace("\r\n", "\n")
+    text = child.output.decode("utf-8", "replace").replace("\r\n", "\n")
     limit = child.limit or _limit_of_the_system(process.returncode, text)
     return ProcessResult(process.returncode, text, time.monotonic() - child.started, child.work, limit, stopped)
 
@@ -117,10 +125,7 @@ class _Child:
     limit: Limit | None = None
     measured: float = 0.06
     """When, since the start, memory and disk are next measured. Most programs have ended by then."""
-    asked: float = 0
-    """Processor time at which vvp was last asked for its simulated time."""
-    read_to: int = 0
-    ticks: bytes = b""
+    beats: int = 0
     moved: float = 0
     """Processor time at which simulated time was last seen to have moved."""
     work: float = 0
@@ -149,11 +154,15 @@ class _Child:
 
     def kill(self, limit: Limit | None) -> None:
         self.limit = self.limit or limit
-        with contextlib.suppress(OSError):
-            if sys.platform == "win32":
+        if sys.platform == "win32":
+            import psutil
+
+            with contextlib.suppress(psutil.Error, OSError):
                 for member in self._family():
-                    member.kill()
-            else:
+                    with contextlib.suppress(psutil.Error):  # it may have ended by itself meanwhile
+                        member.kill()
+        else:
+            with contextlib.suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)
 
     def inspect(self) -> None:
@@ -173,30 +182,24 @@ class _Child:
                     self.kill("memory")
                 elif age > 0.5 and _size(self.folder) > self.limits.output_mb * _DISK_FACTOR * 2**20:
                     self.kill("disk")
-                elif self.limits.stall_seconds and sys.platform == "linux":
-                    self._look_for_stall(used)
+                elif self._has_stalled(used):
+                    self.kill("stall")
 
     def _family(self) -> "list[psutil.Process]":
         import psutil
 
         leader = psutil.Process(self.process.pid)
-        return [leader] if self.limits.stall_seconds else [leader, *leader.children(recursive=True)]
+        return [leader] if self.limits.heartbeat else [leader, *leader.children(recursive=True)]
 
-    def _look_for_stall(self, used: float) -> None:
-        """SIGINT makes vvp print its time and go on. In a zero-delay loop it repeats one time, or never answers."""
-        for pause in _PAUSE.finditer(bytes(self.output[self.read_to :])):
-            if pause.group(1) != self.ticks:
-                self.ticks, self.moved = pause.group(1), self.asked
-        self.read_to = max(len(self.output) - 200, 0)
-        if used - self.moved > self.limits.stall_seconds:
-            self.kill("stall")
-        elif used - self.asked > self.limits.stall_seconds / 4:
-            caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{self.process.pid}/status").read_text())
-            if caught and int(caught.group(1), 16) >> (signal.SIGINT - 1) & 1:
-                self.asked = used
-                os.kill(self.process.pid, signal.SIGINT)
-            else:  # still loading, when the signal would end it
-                self.moved = used
+    def _has_stalled(self, used: float) -> bool:
+        """Return True if the heartbeat file has not grown for too much processor time."""
+        if self.limits.heartbeat is None or not self.limits.stall_seconds:
+            return False
+        beats = self.limits.heartbeat.stat().st_size if self.limits.heartbeat.exists() else 0
+        if beats != self.beats:
+            self.beats, self.moved = beats, used
+        loading = 0 if beats else self.limits.load_seconds
+        return used - self.moved > max(self.limits.stall_seconds + loading, used / _PATIENCE)
 
 
 def _size(folder: Path) -> int:

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import errno
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,10 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+
+from autochip_lsp.errors import SetupError
+
+_LEAST_FREE_BYTES = 65536
 
 
 class _Home:
@@ -52,10 +57,28 @@ def tell_janitor(pid: int, running: bool) -> None:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    home = _the_home().path
-    home.mkdir(mode=0o700, exist_ok=True)  # a server can outlast the system's sweep of old temporary files
-    folder = Path(tempfile.mkdtemp(dir=home))
+    """Yield a new folder, and remove it afterwards. A full disk is raised as a `SetupError`."""
+    folder = None
     try:
+        home = _the_home().path
+        home.mkdir(mode=0o700, exist_ok=True)  # a server can outlast the system's sweep of old temporary files
+        folder = Path(tempfile.mkdtemp(dir=home))
         yield folder
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise _full_disk() from error
+        raise
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def require_space(folder: Path) -> None:
+    """Raise `SetupError` if the disk is full, since tools then cut their files short without a word."""
+    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        raise _full_disk()
+
+
+def _full_disk() -> SetupError:
+    where = tempfile.gettempdir()
+    return SetupError(f"The disk that holds {where} is full. Free some space, or set TMPDIR to another.", "disk-full")
