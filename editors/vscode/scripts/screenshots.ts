@@ -146,15 +146,14 @@ async function main(): Promise<void> {
   write(fonts, { "fonts.conf": FONTS });
   const provider = new Provider();
   const editor = new Editor({
-    folder: "pwm",
-    files: { "pwm.v": DESIGN, "pwm_tb.v": TESTBENCH },
-    settings: SETTINGS,
-    machineSettings: await provider.start(),
     browser: { width: WIDTH, height: 800, scale: 1.5, env: { FONTCONFIG_FILE: path.join(fonts, "fonts.conf") } },
   });
   try {
-    const user = new User(await editor.start());
-    await user.keepingFailure(() => shoot(user, editor, provider));
+    await editor.start();
+    const files = { "pwm.v": DESIGN, "pwm_tb.v": TESTBENCH };
+    const machineSettings = await provider.start();
+    const user = new User(await editor.open({ folder: "pwm", files, settings: SETTINGS, machineSettings }));
+    await user.keepingFailure("screenshots", () => shoot(user, editor, provider));
   } finally {
     provider.stop();
     await editor.stop();

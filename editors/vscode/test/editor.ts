@@ -28,7 +28,8 @@ const QUIET = {
   "security.workspace.trust.startupPrompt": "never",
 };
 
-export interface Setup {
+/** What one window shows. Each has its own folder, settings, secrets and language server. */
+export interface Workspace {
   folder: string;
   files: Record<string, string>;
   /** The first file is opened, unless this is false. */
@@ -36,6 +37,10 @@ export interface Setup {
   settings?: object;
   machineSettings?: object;
   restricted?: boolean;
+}
+
+/** What all windows of an editor share. */
+export interface Installation {
   /** The editor's PATH. */
   path?: string;
   otherExtensions?: string[];
@@ -60,38 +65,59 @@ export class Editor {
   /** It has no space in its name, since conda-forge's wrapper of code-server splits its arguments. */
   readonly home = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "autochip-editor-")));
   readonly data = path.join(this.home, "data");
-  readonly folder: string;
+  /** The folder of the window that was opened last. */
+  folder = "";
+  private host = "";
   private server: ChildProcess | undefined;
   private browser: Browser | undefined;
   private readonly kill = () => {
     if (this.server?.pid && this.server.exitCode === null) process.kill(-this.server.pid, "SIGKILL");
   };
 
-  constructor(private readonly setup: Setup) {
-    this.folder = path.join(this.home, setup.folder);
-  }
+  constructor(private readonly setup: Installation = {}) {}
 
-  async start(): Promise<Page> {
-    const { files, settings, machineSettings = {}, open = true, browser = { width: 1500, height: 900 } } = this.setup;
+  async start(): Promise<void> {
     if (!fs.existsSync(VSIX)) throw new Error("There is no autochip.vsix. Run `npm run package` first.");
-    write(this.folder, files);
-    write(this.data, {
-      "User/settings.json": JSON.stringify({ ...QUIET, ...settings }),
-      "Machine/settings.json": JSON.stringify(machineSettings),
-    });
     this.browser = await chromium.launch({
       executablePath: required("chromium"),
       args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-      env: { ...process.env, ...browser.env },
+      env: { ...process.env, ...this.setup.browser?.env },
     });
-    const host = await this.serve();
-    const page = await this.browser.newPage({ viewport: browser, deviceScaleFactor: browser.scale });
+    this.host = await this.serve();
+  }
+
+  /** Opens a window. The settings files are shared, so close one window before opening the next. */
+  async open({
+    folder,
+    files,
+    settings,
+    machineSettings = {},
+    open = true,
+    restricted = false,
+  }: Workspace): Promise<Page> {
+    if (!this.browser) throw new Error("The editor has not been started.");
+    const { host, setup } = this;
+    this.folder = path.join(this.home, folder);
+    write(this.folder, files);
+    write(this.data, {
+      "User/settings.json": JSON.stringify({ ...QUIET, "security.workspace.trust.enabled": restricted, ...settings }),
+      "Machine/settings.json": JSON.stringify(machineSettings),
+    });
+    const viewport = setup.browser ?? { width: 1500, height: 900 };
+    const page = await this.browser.newPage({ viewport, deviceScaleFactor: setup.browser?.scale });
     page.setDefaultTimeout(PATIENCE);
     const first = `vscode-remote://${host}${encodeURI(path.join(this.folder, Object.keys(files)[0] ?? ""))}`;
     const payload = JSON.stringify(open ? [["openFile", first]] : []);
     await page.goto(`http://${host}/?folder=${encodeURIComponent(this.folder)}&payload=${encodeURIComponent(payload)}`);
     await page.locator(".statusbar-item").first().waitFor();
     return page;
+  }
+
+  /** Leaving the page tells code-server to end the window's extensions, which closing it would not. */
+  async close(page: Page): Promise<void> {
+    page.on("dialog", (dialog) => void dialog.accept());
+    await page.goto("about:blank");
+    await page.close();
   }
 
   async stop(): Promise<void> {
@@ -126,13 +152,7 @@ export class Editor {
       return ["--install-extension", copy];
     });
     await promisify(execFile)(program, [...folders, ...installs], { env, timeout: PATIENCE });
-    const off = [
-      "telemetry",
-      "update-check",
-      "getting-started-override",
-      "proxy",
-      ...(this.setup.restricted ? [] : ["workspace-trust"]),
-    ];
+    const off = ["telemetry", "update-check", "getting-started-override", "proxy"];
     const flags = [
       ...folders,
       "--bind-addr",

@@ -40,21 +40,16 @@ void test("from the walkthrough to an accepted repair, with nothing installed", 
   fs.mkdirSync(programs);
   const provide = (name: string, target = required(name)) => fs.symlinkSync(target, path.join(programs, name));
   for (const name of ["sh", "bash", "dirname", "uname", "readlink"]) provide(name);
-  const editor = new Editor({
-    folder: "empty",
-    files: { "notes.txt": "" },
-    open: false,
-    path: programs,
-    otherExtensions: [other],
-  });
+  const editor = new Editor({ path: programs, otherExtensions: [other] });
   journey.after(async () => {
     await editor.stop();
     fs.rmSync(scratch, { recursive: true });
   });
-  const page = await editor.start();
+  await editor.start();
+  const page = await editor.open({ folder: "empty", files: { "notes.txt": "" }, open: false });
   const user = new User(page);
 
-  await user.keepingFailure(async () => {
+  await user.keepingFailure("install", async () => {
     await user.palette("Welcome: Open Walkthrough");
     await user.pick("Get Started with AutoChip");
     await page.getByRole("button", { name: "Open the Example" }).click();

@@ -7,12 +7,22 @@ import { PATIENCE } from "./editor";
 export class User {
   constructor(readonly page: Page) {}
 
-  /** A failure leaves its picture in build/failure.png. */
-  async keepingFailure(work: () => Promise<void>): Promise<void> {
+  /** A failure leaves its picture in build/NAME.png. */
+  async keepingFailure(name: string, work: () => Promise<void>): Promise<void> {
     await work().catch(async (error: unknown) => {
-      await this.page.screenshot({ path: path.join(__dirname, "..", "build", "failure.png") });
+      await this.photograph(name);
       throw error;
     });
+  }
+
+  async photograph(name: string): Promise<void> {
+    await this.page.screenshot({ path: path.join(__dirname, "..", "build", `${name}.png`) });
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.palette("Go to File...");
+    await this.page.locator(".quick-input-box input").fill(name);
+    await this.pick(path.basename(name));
   }
 
   /** The palette closes whenever the focus moves, as when a diff closes late, so it may take several tries. */

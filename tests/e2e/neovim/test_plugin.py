@@ -1,91 +1,25 @@
-"""Headless Neovim, with no plugin and with it. The user's side of each test is a script in neovim/."""
+"""Headless Neovim, with no plugin and with it."""
 
 import json
 import os
 import re
-import resource
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support.neovim import PLUGIN, with_plugin
 from support.projects import BAD, GOOD, HOPELESS, SPEC, TESTBENCH, counter, fenced, write
 from support.provider_stub import Fault, ProviderStub
 
-ROOT = Path(__file__).parents[2]
-SCRIPTS = Path(__file__).parent / "neovim"
-PLUGIN = ROOT / "editors" / "nvim"
+ROOT = Path(__file__).parents[3]
 WIDE = "/* 计数 🙂 */ else if"
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "my chip é").mkdir()
-    return tmp_path / "my chip é"
-
-
-@pytest.fixture
-def neovim(tool, tmp_path, folder):
-    """Run a script in the project's folder, with that text as init.lua."""
-    program = tool("nvim")
-
-    def run(script, init, env=None):
-        homes = {f"XDG_{kind}_HOME": str(tmp_path / kind.lower()) for kind in ("CONFIG", "DATA", "STATE", "CACHE")}
-        paths = {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "LUA_PATH": f"{SCRIPTS}/?.lua;;",
-        }
-        done = subprocess.run(
-            [
-                program,
-                "-n",
-                "-i",
-                "NONE",
-                "--headless",
-                "-u",
-                write(tmp_path, {"init.lua": init}),
-                "-l",
-                SCRIPTS / script,
-            ],
-            cwd=folder,
-            env=os.environ | homes | paths | (env or {}),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=200,
-        )
-        if not done.stdout.endswith("finished"):
-            pytest.fail(done.stderr, pytrace=False)
-
-    return run
-
-
-@pytest.fixture
-def icarus(tool, folder):
-    """What plain Icarus prints for these files, with nothing of ours in between."""
-
-    def cap_memory():
-        if sys.platform == "linux":
-            resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-
-    def run(*files):
-        capped = {"cwd": folder, "timeout": 60, "preexec_fn": cap_memory, "text": True}
-        subprocess.check_output([tool("iverilog"), "-g2012", "-o", "simulation", *files], **capped)
-        return subprocess.check_output([tool("vvp"), "-n", "simulation"], **capped)
-
-    return run
 
 
 def documented(page, containing):
     """The Lua that the manual tells users to copy."""
     blocks = re.findall(r"```lua\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
     return next(block for block in blocks if containing in block)
-
-
-def with_plugin(settings=""):
-    return f"vim.opt.runtimepath:append([[{PLUGIN}]])\nrequire('autochip').setup({{ settings = {{ {settings} }} }})"
 
 
 def test_with_no_plugin_a_spec_becomes_a_module_after_the_hand_off(neovim, icarus, folder):

@@ -1,14 +1,12 @@
-/** A designer's journey through the packaged extension, in one real editor. Each step starts where the last one ended. */
+/** From a mismatch to a file that passes, beginning in Restricted Mode. */
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import * as path from "node:path";
-import { test } from "node:test";
-import { Editor, required } from "./editor";
-import { DESIGN, moduleWith, RIGHT, TESTBENCH, WRONG } from "./example";
-import { fenced, Provider } from "./provider";
-import { User } from "./user";
+import { DESIGN, moduleWith, RIGHT, TESTBENCH, WRONG } from "../example";
+import type { Journey, Scene } from "../journey";
+import { fenced } from "../provider";
 
 const KEY = "sk-journey-0123456789";
 const markup = (from: string) => `<b id=${from}>${from}</b> [${from}](command:workbench.action.files.newUntitledFile)`;
@@ -45,33 +43,16 @@ function simulate(folder: string, scratch: string): string {
   return capped("vvp", "-n", path.join(scratch, "simulation"));
 }
 
-void test("from a mismatch to a file that passes", async (journey) => {
-  for (const tool of ["code-server", "chromium", "autochip-lsp", "iverilog", "prlimit"]) required(tool);
-  const provider = new Provider();
-  const editor = new Editor({
-    folder: "my désign (计数)",
-    files: FILES,
-    restricted: true,
-    settings: { "autochip.candidates": 2 },
-    machineSettings: await provider.start(),
-  });
-  journey.after(async () => {
-    provider.stop();
-    await editor.stop();
-  });
-  const page = await editor.start();
-  const user = new User(page);
-  const onDisk = (name: string) => fs.readFileSync(path.join(editor.folder, name), "utf8");
+export const journey: Journey = {
+  folder: "my désign (计数)",
+  files: FILES,
+  restricted: true,
+  settings: { "autochip.candidates": 2 },
+  walk,
+};
+
+async function walk({ page, user, editor, provider, onDisk, step }: Scene): Promise<void> {
   const diff = page.locator(".monaco-diff-editor").filter({ visible: true });
-  let failed = false;
-  const step = async (name: string, work: () => Promise<void>) => {
-    if (failed) return;
-    await journey.test(name, async () => {
-      failed = true;
-      await user.keepingFailure(work);
-      failed = false;
-    });
-  };
 
   await step("nothing runs until the folder is trusted", async () => {
     await user.status("AutoChip").waitFor();
@@ -260,9 +241,7 @@ void test("from a mismatch to a file that passes", async (journey) => {
 
   await step("a drafted testbench is shown first, and then added", async () => {
     provider.script = () => fenced(DRAFT);
-    await page.keyboard.press("Control+p");
-    await page.locator(".quick-input-box input").fill("spare/gate.v");
-    await user.pick("gate.v");
+    await user.openFile("spare/gate.v");
     await user.goToEndOf("assign y");
     await user.palette("Draft a Testbench with AutoChip");
     await user.line("module gate_tb;").waitFor();
@@ -285,4 +264,4 @@ void test("from a mismatch to a file that passes", async (journey) => {
     );
     assert.deepEqual(holding, []);
   });
-});
+}
