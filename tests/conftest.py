@@ -16,6 +16,7 @@ def no_account(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AUTOCHIP_TODAY", "2026-12-25")  # The default models change with the date.
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.setenv("AUTOCHIP_CONFIG", str(tmp_path_factory.getbasetemp() / "no-config.toml"))
 

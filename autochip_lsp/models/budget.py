@@ -38,6 +38,9 @@ class Budget:
         self._open.add(reservation)
         return reservation
 
+    def is_open(self, reservation: Reservation) -> bool:
+        return reservation in self._open
+
     def settle(self, reservation: Reservation, cost: float | None) -> None:
         """Replace the reservation by the cost: 0 if nothing was billed, None if unknown. Only the first call counts."""
         if reservation in self._open:

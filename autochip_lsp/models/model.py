@@ -26,6 +26,8 @@ class Model(ABC):
     local: bool
     successor: "Model | None" = None
     """What takes over when this model is gone. Only a default model has one."""
+    token_limit: int | None = None
+    """The most tokens that a run may use on this model, if it has no price."""
 
     @abstractmethod
     async def prepare(self) -> None:

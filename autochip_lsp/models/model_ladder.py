@@ -7,18 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autochip_lsp.errors import SetupError
+from autochip_lsp.models.defaults import DEFAULTS, RETIREMENTS, in_service
 from autochip_lsp.models.model import Model
 from autochip_lsp.models.providers.served_model import ServedModel
 from autochip_lsp.models.replay import read_replies
 from autochip_lsp.settings import Endpoint, Settings, Step, endpoint, provider_names, split_model
 from autochip_lsp.settings.endpoints import REPLAY, key_variable
-
-# Cheap, then strong, in order of preference.
-_DEFAULTS = {
-    "openai": ("openai:gpt-4o-mini", "openai:gpt-4o"),
-    "anthropic": ("anthropic:claude-haiku-5-5", "anthropic:claude-sonnet-5-5"),
-}
-_SUCCESSORS = {"openai:gpt-4o-mini": "openai:gpt-6-luna", "openai:gpt-4o": "openai:gpt-6.2-sol"}
 
 
 @dataclass(frozen=True)
@@ -62,11 +56,11 @@ def _named(name: str, settings: Settings, keys: Mapping[str, str]) -> Model:
 
 def _defaults(settings: Settings, keys: Mapping[str, str], final: Model | None) -> list[Rung]:
     variables = key_variables(settings)
-    usable = [provider for provider in _DEFAULTS if _secret(variables[provider], keys)]
+    usable = [provider for provider in DEFAULTS if _secret(variables[provider], keys)]
     if settings.local_only or not usable:
         return []
     provider = next((name for name in usable if final and final.name.startswith(f"{name}:")), usable[0])
-    cheap, strong = (_default(name, settings, keys) for name in _DEFAULTS[provider])
+    cheap, strong = (_default(in_service(name), settings, keys) for name in DEFAULTS[provider])
     if final:
         # Someone who named only a local model has not agreed to a hosted one before it.
         return [] if final.local and not cheap.local else [Rung(cheap, 0)]
@@ -75,7 +69,7 @@ def _defaults(settings: Settings, keys: Mapping[str, str], final: Model | None) 
 
 def _default(name: str, settings: Settings, keys: Mapping[str, str]) -> Model:
     target = endpoint(name, settings)
-    successor = _default(_SUCCESSORS[name], settings, keys) if name in _SUCCESSORS else None
+    successor = _default(RETIREMENTS[name].successor, settings, keys) if name in RETIREMENTS else None
     return ServedModel(target, _key(target, keys), settings, successor)
 
 

@@ -173,11 +173,7 @@ class Search:
                 schedule.hand_off()
                 request, reservations = self._reserve(turns)
             if not reservations:
-                need = schedule.model.worst_case(request) or 0
-                self._message = (
-                    f"The budget of ${self.settings.budget:g} cannot cover another request to {schedule.model.name}, "
-                    f"which could cost ${need:.4f}. Raise `budget` to go on."
-                )
+                self._message = self._purse.shortfall(schedule.model, request)
                 return "budget"
             model = schedule.model
             handoff = previous is not None and model is not previous

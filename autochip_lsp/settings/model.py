@@ -154,7 +154,16 @@ class Settings:
     """Not a setting: a sentence for each thing that a project asked for and did not get."""
 
     raised_by_project: tuple[str, ...] = ()
-    """Not a setting: those by which a project could add to the bill. Only a model with a price may run under them."""
+    """Not a setting: those by which a project could add to the bill. A hosted model then needs a price."""
+
+    token_limit: Annotated[int, Strict(ge=1, le=1_000_000_000)] | None = _setting(
+        None,
+        "The most tokens that one search may use on models with no known price. A hosted one needs this or a price.",
+        "user",
+    )
+    log_level: Literal["error", "warning", "info", "debug"] = _setting(
+        "warning", "How much is logged to standard error. AUTOCHIP_LOG wins over it.", "user"
+    )
 
 
 SETTINGS: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Settings) if entry.metadata}

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from autochip_lsp.models.defaults import RETIREMENTS
 from autochip_lsp.models.messages import Usage, encodable
 from autochip_lsp.settings import Endpoint
 
@@ -161,6 +162,8 @@ def _cure(kind: Kind, endpoint: Endpoint) -> str:
         return f"Run `ollama pull {endpoint.model_id}`, or choose one from `ollama list`."
     if endpoint.provider == "ollama" and kind == "connection":
         return "Start it with `ollama serve`."
+    if kind == "not-found" and (retirement := RETIREMENTS.get(endpoint.name)):
+        return f"Its end was announced for {retirement.day}. Set `model` (--model) to {retirement.successor}."
     if kind == "auth" and not endpoint.key_variable:
         return f"Name your key's variable as `providers.{endpoint.provider}.key_variable` in your user settings."
     return {

@@ -26,6 +26,7 @@ class ServedModel(Model):
     def __init__(self, endpoint: Endpoint, key: str, settings: Settings, successor: Model | None = None) -> None:
         self.name, self.host, self.local, self.successor = endpoint.name, endpoint.host, endpoint.local, successor
         self._endpoint, self._key, self._settings = endpoint, key, settings
+        self.token_limit = settings.token_limit
         self._provider: Provider | None = None
         self._last_output_tokens = 512
         self._streams = True
@@ -91,11 +92,20 @@ class ServedModel(Model):
 
     def _set_up(self) -> Provider:
         with _IMPORTING:
-            if self._tariff is None and not self.local and (raised := self._settings.raised_by_project):
+            unpriced = self._tariff is None and not self.local
+            if unpriced and (raised := self._settings.raised_by_project):
                 raise ProviderError(
                     f"The project sets {', '.join(f'`{name}`' for name in raised)}, and {self.name} has no known "
                     "price, so your budget could not limit the bill. Add its price to `prices` in your user "
                     "settings, or choose the same values yourself.",
+                    "setup",
+                    fatal=True,
+                )
+            if unpriced and self.token_limit is None:
+                raise ProviderError(
+                    f"{self.name} has no known price, so `budget` could not limit the bill, and it was not asked. "
+                    f'In your user settings, add its dollars per million tokens to `prices`, as in "{self.name}" = '
+                    "{ input = 2.0, output = 10.0 }, or set `token_limit` to the most tokens that a run may use.",
                     "setup",
                     fatal=True,
                 )

@@ -256,7 +256,7 @@ async def test_a_project_cannot_run_up_a_bill_that_has_no_price(stub):
     error = await failure("lab:m", providers=hosted, raised_by_project=("candidates",))
     assert (error.kind, error.fatal, stub.requests) == ("setup", True, [])
     assert "`candidates`" in str(error) and "`prices`" in str(error)
-    assert (await ask("lab:m", providers=hosted)).text
+    assert (await ask("lab:m", providers=hosted, token_limit=10_000)).text
 
 
 def test_building_a_ladder_imports_no_sdk(stub):
