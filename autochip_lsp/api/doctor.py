@@ -10,7 +10,7 @@ from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
-from autochip_lsp.models import key_variables, ladder
+from autochip_lsp.models import Usage, key_variables, ladder
 from autochip_lsp.results.commands import DoctorCheck, DoctorResult
 from autochip_lsp.settings import Settings, project_config_path, user_config_path
 from autochip_lsp.simulators.process.scratch import scratch_folder
@@ -70,9 +70,16 @@ def _models(settings: Settings, keys: Mapping[str, str]) -> Iterator[DoctorCheck
         yield DoctorCheck("problem", "Models", str(error))
         return
     for rung in rungs:
+        model = rung.model
         yield DoctorCheck(
-            "ok", "Models", f"{rung.model.name} at {rung.model.host}, from depth {rung.start_depth} (not contacted)"
+            "ok", "Models", f"{model.name} at {model.host}, from depth {rung.start_depth} (not contacted)"
         )
+        if not model.local and model.cost(Usage(1, 1)) is None:
+            if model.token_limit is None:
+                cure = "Add it to `prices` in your user settings, or set `token_limit`."
+                yield DoctorCheck("problem", "Budget", f"{model.name} has no known price, so it is not asked. {cure}")
+            else:
+                yield DoctorCheck("note", "Budget", f"{model.name} has no price: at most {model.token_limit:,} tokens")
     if rungs:
         yield DoctorCheck("ok", "Budget", f"at most ${settings.budget:.2f} a search")
     elif settings.no_model or settings.local_only:

@@ -94,6 +94,7 @@ class Metered(Model):
     def __init__(self, model: Model, meter: Meter) -> None:
         self._model, self._meter = model, meter
         self.name, self.host, self.local = model.name, model.host, model.local
+        self.token_limit = model.token_limit
         self.successor = model.successor and Metered(model.successor, meter)
 
     async def prepare(self) -> None:

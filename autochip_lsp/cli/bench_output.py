@@ -33,7 +33,10 @@ def announce(arms: Sequence[Arm], jobs: Sequence[Job], runner: Runner, most: Cei
         asks = f"At most {most.replies:,} replies" + (f" from {', '.join(hosts)}" if hosts else "")
         spent = f", of which {money(budget.spent)} is spent" if budget.spent else ""
         if most.dollars is None:
-            say(f"{asks}. A price is unknown, so the budget cannot limit that model: add it to `prices`.", "yellow")
+            say(
+                f"{asks}. A price is unknown: a hosted model needs one in `prices`, or a `token_limit` for each search.",
+                "yellow",
+            )
         elif most.dollars:
             say(
                 f"{asks}, which would cost {money(most.dollars)} if all ran to their cap. The budget is "

@@ -120,9 +120,7 @@ class Drafter:
             model = self._models[0]
             try:
                 if not (affordable := await self._reserve(messages)):
-                    message = (
-                        f"The budget of ${self._settings.budget:g} cannot cover a request. Raise `budget` to go on."
-                    )
+                    message = self._purse.shortfall(model, Request(messages, model.reply_tokens(0)))
                     return replace(
                         draft, stop_reason="budget", message=f"The last one {fault}. " * bool(fault) + message
                     )
