@@ -1,4 +1,4 @@
-"""Seeded single-line bugs, for measuring fault localisation. They owe nothing to the rules of local repair."""
+"""Seeded bugs, for measuring fault localisation. They owe nothing to the rules of local repair."""
 
 import random
 import re
@@ -47,6 +47,25 @@ def bugs(module: str, chance: random.Random) -> Iterator[Bug]:
             start, end = node if isinstance(node, tuple) else source.span(node)
             if text != module[start:end] and lines.position(module, start)[0] == lines.position(module, end)[0]:
                 by_kind[name].append(Bug(name, start, end, text))
+    yield from _shuffled(by_kind, chance)
+
+
+def statement_bugs(module: str, chance: random.Random) -> Iterator[Bug]:
+    """Yield bugs that leave out an assignment of a block, or add one that stands elsewhere in the same process."""
+    source, by_kind = parse(module), defaultdict(list)
+    for process in source.find("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock"):
+        found = [node for node in find(process, "ExpressionStatement") if kind(node.expr) in ASSIGNMENTS]
+        for node in (node for node in found if kind(node.parent) == "SequentialBlockStatement"):
+            (start, end), other = source.span(node), source.text_of(chance.choice(found))
+            indent = module[module.rfind("\n", 0, start) + 1 : start]
+            if indent.isspace() and module[end : end + 1] == "\n":
+                by_kind["missing statement"].append(Bug("missing statement", start - len(indent), end + 1, ""))
+                if "\n" not in other and other not in source.text_of(node.parent):
+                    by_kind["extra statement"].append(Bug("extra statement", end + 1, end + 1, f"{indent}{other}\n"))
+    yield from _shuffled(by_kind, chance)
+
+
+def _shuffled(by_kind: dict[str, list[Bug]], chance: random.Random) -> Iterator[Bug]:
     while by_kind:
         name = chance.choice(sorted(by_kind))
         yield by_kind[name].pop(chance.randrange(len(by_kind[name])))
