@@ -87,7 +87,13 @@ def seeded(test: RealTest, files: Sequence[Path], chance: random.Random) -> Iter
         source = sources.setdefault((file, whole), (statement_bugs if whole else bugs)(texts[file], chance))
         if bug := next(source, None):
             name, edits = str(file.relative_to(test.root)), [(bug.start, bug.end - bug.start, bug.text)]
-            yield {"name": f"{test.module}-{number}", "file": name, "fix_commit": None, "kind": bug.kind, "edits": edits}
+            yield {
+                "name": f"{test.module}-{number}",
+                "file": name,
+                "fix_commit": None,
+                "kind": bug.kind,
+                "edits": edits,
+            }
 
 
 def faulty_lines(data: bytes, edits: Sequence[ByteEdit]) -> list[int]:

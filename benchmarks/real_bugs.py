@@ -54,7 +54,9 @@ def row(name: str, results: Sequence[Located]) -> str:
 
 
 def report(groups: dict[str, list[Located]]) -> None:
-    print("| Bugs | Count | First | In three | In five | Error on a suspect | ...and fault not in three | Median, most s |")
+    print(
+        "| Bugs | Count | First | In three | In five | Error on a suspect | ...and fault not in three | Median, most s |"
+    )
     print("|---" * 8 + "|")
     print("\n".join(row(name, results) for name, results in groups.items() if results))
 
