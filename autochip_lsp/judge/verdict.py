@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from autochip_lsp.design.answers import Answer
 from autochip_lsp.results.verdict import SETUP_STATUSES as SETUP_STATUSES
 from autochip_lsp.results.verdict import Status as Status
 from autochip_lsp.results.verdict import VerdictInfo
@@ -24,6 +25,8 @@ class Verdict:
     simulator_output: str = ""
     seconds: float = 0.0
     """Processor time spent simulating, so that what is planned by it does not change with the machine's load."""
+    broken_answer: Answer | None = None
+    """For a design that passes its testbench: the user's answer, or the proof's counterexample, that it fails."""
 
     @property
     def passed(self) -> bool:

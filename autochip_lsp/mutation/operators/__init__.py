@@ -10,7 +10,7 @@ from itertools import islice
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.mutation.mutation import Mutation
-from autochip_lsp.mutation.operators import cases, operands, operators, resets, statements, timing, vectors
+from autochip_lsp.mutation.operators import cases, idioms, operands, operators, resets, statements, timing, vectors
 from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
 from autochip_lsp.verilog.syntax_tree import readable
 
@@ -47,6 +47,15 @@ RULES = (
     Rule(vectors.bit_order, 0, 1.0),
     Rule(vectors.extension, 0, 1.0),
     Rule(vectors.signedness, 0, 1.0),
+    Rule(idioms.logical_or_bitwise, 0, 0.7),
+    Rule(idioms.half_signed, 0, 0.7),
+    Rule(idioms.lost_carry, 0, 0.8),
+    Rule(idioms.precedence, 1, 1.0),
+    Rule(idioms.other_gate, 1, 1.1),
+    Rule(idioms.choice_order, 1, 1.1),
+    Rule(idioms.exclusive_branches, 1, 1.3),
+    Rule(idioms.slice_width, 2, 1.2),
+    Rule(idioms.missing_offset, 2, 1.3),
     Rule(operators.wrong_operator, 1, 1.0),
     Rule(operators.polarity, 1, 1.0),
     Rule(operators.extra_term, 1, 1.0),

@@ -1,0 +1,77 @@
+"""The fix that is offered, how sure it is, and the question that would settle it."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from autochip_lsp.design.answers import Answer
+from autochip_lsp.design.patch import Patch
+from autochip_lsp.judge import Verdict
+from autochip_lsp.judge.reseed import Stimulus
+
+if TYPE_CHECKING:
+    from autochip_lsp.rivals.contest import Contest
+
+Confidence = Literal["proved", "likely", "guess"]
+LOCAL, HISTORY = "local", "history"
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A patch that the judge has passed."""
+
+    patch: Patch
+    verdict: Verdict
+    steps: tuple[str, ...] = ()
+    """A plain sentence for each change."""
+    author: str = LOCAL
+    """`local`, `history` for a return to a version that passed, or a model's name."""
+    stimulus: Stimulus | None = None
+    reasons: tuple[str, ...] = ()
+    """Evidence that the designer meant it, as phrases that follow "It". Filled in when it is weighed."""
+    doubts: tuple[str, ...] = ()
+    """Evidence against it, in the same form."""
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    """A value of the output, or `neither`."""
+    answer: Answer
+    fix: Fix | None = None
+    """The likeliest fix that gives this value."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    """One sentence that holds all of the inputs."""
+    output: str
+    width: int
+    options: tuple[Option, ...]
+    """The offered fix's value first, and `neither` last."""
+    waveform: str = ""
+    """For more than one cycle: lines of fixed-width text, with `?` for the value that is asked for."""
+    opinion: str = ""
+    """What a model made of the question, as a sentence that names it."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    best: Fix
+    confidence: Confidence
+    probability: float
+    """The estimated chance that `best` behaves as the designer meant."""
+    alternatives: tuple[Fix, ...] = ()
+    """Other fixes that pass, each with a behaviour of its own, the likeliest first."""
+    question: Question | None = None
+    contest: "Contest | None" = field(default=None, repr=False, compare=False)
+    """It takes the answer to the question."""
+
+    @property
+    def phrase(self) -> str:
+        """What the pass is worth, to follow the verdict's summary and a comma."""
+        if self.confidence != "guess":
+            return "proved equivalent to the reference" if self.confidence == "proved" else "likely right"
+        if count := len(self.alternatives):
+            return f"but so {f'do {count} other fixes' if count > 1 else 'does 1 other fix'}: a guess"
+        return "but only a guess"

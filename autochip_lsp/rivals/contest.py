@@ -1,0 +1,262 @@
+"""From the first fix that passes to the one to offer: look for rivals, compare them, and take answers."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from autochip_lsp.cancel import Cancel, Cancelled, Deadline
+from autochip_lsp.design.answers import Answer, Row
+from autochip_lsp.design.patch import Patch, patched
+from autochip_lsp.errors import SetupError
+from autochip_lsp.judge import Judge
+from autochip_lsp.judge.after_pass import PROVED, outputs_for, rows_for
+from autochip_lsp.judge.playback import Subject, Trace, module_text, modules_below, play, subject_of
+from autochip_lsp.repair.design_repair import DesignRepair, repairs
+from autochip_lsp.rivals import weights
+from autochip_lsp.rivals.answering import contradiction
+from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
+from autochip_lsp.rivals.evidence import Evidence, numbers_in
+from autochip_lsp.rivals.pool import Pool
+from autochip_lsp.rivals.question import find_question
+from autochip_lsp.rivals.ranking import Contender, chances, grouped, observe, score_of
+from autochip_lsp.rivals.stimulus import Episodes, TestDrive, generate, record
+from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
+
+_BATCH = 48
+_LOOKS = ((1.0, 48), (-0.5, 144), (-math.inf, 288))
+"""How many edits are screened, by the score of the best fix so far: the less plausible it is, the longer we look."""
+_AFTER_AN_ANSWER = 3
+_MOST_COMPARED = 16
+_MOST_ALTERNATIVES = 3
+_SECONDS_FOR_A_CHARACTER = 2e-6
+_BUSY = 10
+"""The work is counted, so that the machine's load does not change the result. The clock stops it only this much later."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The fixes, played side by side on one stimulus."""
+
+    groups: list[list[Contender]]
+    none: list[Evidence]
+    """Evidence on whether the right fix is among them at all."""
+    subject: Subject | None = None
+    stimulus: Episodes = Episodes((), ())  # noqa: RUF009 (frozen)
+    traces: dict[Contender | None, Trace] | None = None
+    """The user's own design is under None."""
+
+
+def fix_of(repair: DesignRepair) -> Fix:
+    return Fix(repair.patch, repair.verdict, repair.steps, HISTORY if repair.undo else LOCAL, repair.stimulus)
+
+
+def weigh(
+    judge: Judge,
+    fixes: Sequence[Fix],
+    cancel: Cancel | None = None,
+    more: Iterable[Fix] = (),
+    seconds: float = 3.0,
+    allowed: Callable[[Patch], bool] = lambda _: True,
+) -> Choice:
+    """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks.
+
+    `more` may yield further passing fixes, and must end by itself. `seconds` is about the most processor time to spend
+    on screening rivals, and `allowed` may refuse one that passes.
+    """
+    contest = Contest(judge, seconds, allowed)
+    for fix in (*fixes, *more):
+        contest.pool.add(fix)
+    choice = contest.decide(cancel)
+    return choice or Choice(fixes[0], "guess", 0.0)
+
+
+class Contest:
+    """The state of one choice, which answers then narrow down. Its methods block, and are for one thread at a time."""
+
+    def __init__(self, judge: Judge, seconds: float, allowed: Callable[[Patch], bool]) -> None:
+        self.judge, self._seconds, self._allowed = judge, seconds, allowed
+        self.pool = Pool(judge, allowed)
+        self.answers: list[Answer] = []
+        """Those given here, which the project may not have yet."""
+        self.comparison = Comparison([], [])
+        self._drives: dict[str, TestDrive] = {}
+        self._agreeing: set[Contender] = set()
+        self._passing: Fix | None = None
+
+    def decide(self, cancel: Cancel | None) -> Choice | None:
+        """Return None if no fix agrees with the answers."""
+        for contender in self.pool.contenders:
+            if contender.fix and any(d.code == PROVED for d in contender.fix.verdict.diagnostics):
+                return Choice(contender.fix, "proved", 1.0)
+            self._passing = self._passing or contender.fix
+        self._look(cancel)
+        self.comparison = self._compare(cancel)
+        leaders = self._leaders(cancel)
+        if not leaders:
+            return None
+        best, *others = fixes = [_told(leader) for leader in leaders]
+        if any(d.code == PROVED for d in best.verdict.diagnostics):
+            return Choice(best, "proved", 1.0)
+        odds = chances(
+            [group[0].score for group in self.comparison.groups], score_of(self.comparison.none, weights.OF_NONE)
+        )
+        likely = odds[0] >= weights.LIKELY and best.stimulus != "stock-only"
+        question = self._question(leaders, fixes, odds, cancel) if others or not likely else None
+        return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self)
+
+    def answer(self, answer: Answer, cancel: Cancel | None = None, seconds: float = 10.0) -> Choice | None:
+        """Choose again among the fixes that agree with an answer. If none does, repair goes on for `seconds`.
+
+        Returns None if that finds nothing. Raises SetupError for an answer that contradicts the testbench.
+        """
+        assert self._passing is not None
+        if sentence := contradiction(self.judge, self._passing.patch, answer, cancel):
+            raise SetupError(sentence, "contradiction")
+        self.answers.append(answer)
+        self._agreeing.clear()
+        if choice := self.decide(cancel):
+            return choice
+        snapshot = replace(self.judge.snapshot, answers=(*self.judge.snapshot.answers, *self.answers))
+        stricter = Judge(snapshot, self.judge.settings, self.judge.confined)
+        for repair in repairs(stricter, None, seconds, cancel):
+            if self._allowed(repair.patch):
+                self.pool.add(fix_of(repair))
+                return self.decide(cancel)
+        return None
+
+    def _look(self, cancel: Cancel | None) -> None:
+        """Screen rivals, for as long as the best fix so far calls for and the test's length allows."""
+        pool, passing = self.pool, self._passing
+        assert passing is not None
+        each = passing.verdict.seconds / 4 + _SECONDS_FOR_A_CHARACTER * sum(map(len, passing.patch.values()))
+        each += passing.verdict.seconds if passing.verdict.seconds > 0.05 else 0
+        affordable, start = int(self._seconds / each), pool.screened
+        stop = Deadline(self._seconds * _BUSY, cancel)
+        try:
+            while True:
+                self._drop_disagreeing(stop)
+                wanted = next(count for score, count in _LOOKS if pool.best_score >= score)
+                wanted = _BATCH // 2 if passing.stimulus == "fresh" and pool.contenders else wanted
+                left = min(
+                    wanted * (_AFTER_AN_ANSWER if self.answers else 1) - pool.screened,
+                    affordable + start - pool.screened,
+                )
+                if left <= 0:
+                    break
+                for contender in sorted(pool.contenders, key=lambda one: -one.score)[:1]:
+                    pool.search_near(contender, stop)
+                if not pool.screen(min(left, _BATCH), stop):
+                    break
+        except Cancelled:
+            if cancel is not None:
+                cancel.check()
+        self._drop_disagreeing(cancel)
+
+    def _drop_disagreeing(self, cancel: Cancel | None) -> None:
+        project, pool = self.judge.project, self.pool
+        new = [one for one in pool.contenders if one not in self._agreeing]
+        if new and (answers := [*project.answers, *self.answers]):
+            values = outputs_for(project, self.judge.settings, answers, [one.patch for one in new], cancel)
+            new = [one for one, bits in zip(new, values, strict=True) if all(map(Answer.accepts, answers, bits))]
+        self._agreeing.update(new)
+        pool.contenders = [one for one in pool.contenders if one in self._agreeing]
+
+    def _subject(self, contenders: Sequence[Contender]) -> Subject | None:
+        """Return the smallest module that holds every change."""
+        project = patched(self.judge.project, contenders[0].patch)
+        changed = {name for one in contenders for name in one.modules if name in project.under_test}
+        below = {name: modules_below(project, name) for name in project.under_test}
+        holders = sorted((name for name in below if changed <= set(below[name])), key=lambda name: len(below[name]))
+        return next(filter(None, (subject_of(project, name) for name in holders[:3] if changed)), None)
+
+    def _compare(self, cancel: Cancel | None) -> Comparison:
+        judge, project, passing = self.judge, self.judge.project, self._passing
+        assert passing is not None
+        for contender in self.pool.contenders:
+            contender.observed = []
+        contenders = sorted(self.pool.contenders, key=lambda one: -one.score)
+        contenders = [one for at, one in enumerate(contenders) if at < _MOST_COMPARED or one.fix]
+        none = [Evidence("always"), Evidence("answers", len(self.answers) + len(project.answers))]
+        none += [Evidence("fresh-stimulus")] if passing.stimulus == "fresh" else []
+        subject = self._subject(contenders) if contenders and judge.simulator.capabilities.cheap_compile else None
+        if subject is None:
+            return Comparison([[one] for one in contenders], [*none, Evidence("not-compared")])
+        if subject.module not in self._drives:
+            self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
+        driven = self._drives[subject.module].rows
+        fixed = patched(project, contenders[0].patch)
+        text = "\n".join(module_text(fixed, name) for name in modules_below(fixed, subject.module))
+        effort = min(1.0, max(0.2, 40_000 / (len(text) * (len(contenders) + 1))))
+        stimulus = generate(subject, [*numbers_in(project.design.spec), *constants_in(text)], driven, effort)
+        # A design that is unwritten or broken would keep the others from being compiled together.
+        own: list[Patch] = [{}] if judge.check(cancel).status in ("mismatch", "timeout") else []
+        played = play(
+            project, judge.settings, subject, [*(one.patch for one in contenders), *own], [stimulus.rows], cancel
+        )
+        traces = [_from_reset(subject, one[0]) if one else None for one in played]
+        before, traces = traces[-1] if own else None, traces[: len(contenders)]
+        for contender, evidence in zip(contenders, observe(subject, before, traces), strict=True):
+            contender.observed = evidence
+        groups = grouped(contenders, traces)
+        found: dict[Contender | None, Trace] = {
+            one: trace for one, trace in zip([*contenders, None], [*traces, before], strict=True) if trace
+        }
+        none.append(Evidence("test-length", math.log(max(len(driven), 8) / 8)))
+        if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
+            none.append(Evidence("whole-input-space"))
+        if found.get(groups[0][0]) in (None, before):
+            none.append(Evidence("not-compared"))
+        return Comparison(groups, none, subject, stimulus, found)
+
+    def _leaders(self, cancel: Cancel | None) -> list[Contender]:
+        """Return a confirmed fix from each of the first groups. Groups that have none are dropped."""
+        groups, leaders = self.comparison.groups, list[Contender]()
+        while len(leaders) < min(len(groups), 1 + _MOST_ALTERNATIVES):
+            group = groups[len(leaders)]
+            if self.pool.confirm(group[0], cancel, to_offer=not leaders):
+                leaders.append(group[0])
+                continue
+            # The others of its group behave as it does, so they would fail too, unless one is known to pass.
+            group[:] = [one for one in group if one.fix]
+            groups[len(leaders) :] = sorted(filter(None, groups[len(leaders) :]), key=lambda group: -group[0].score)
+        return leaders
+
+    def _question(
+        self, leaders: list[Contender], fixes: list[Fix], odds: list[float], cancel: Cancel | None
+    ) -> Question | None:
+        """Ask where the fixes differ; for a lone fix, where it changes what the user's design did."""
+        subject, traces, project = self.comparison.subject, self.comparison.traces or {}, self.judge.project
+        sides: list[tuple[Contender | None, Fix | None, float]] = list(zip(leaders, fixes, odds, strict=False))
+        sides = [side for side in (sides if len(sides) > 1 else [*sides, (None, None, odds[0])]) if side[0] in traces]
+        if subject is None or len(sides) < 2 or sides[0][0] is not leaders[0]:
+            return None
+        settled: set[tuple[Row, ...]] = set()
+        if len(leaders) == 1:
+            driven = self._drives[subject.module].rows
+            settled = {driven[: n + 1] if subject.clocks else (driven[n],) for n in range(len(driven))}
+            given = [one for one in (*project.answers, *self.answers) if one.vector.module == subject.module]
+            settled |= {tuple(rows_for(subject, one)) for one in given}
+        patches = [contender.patch if contender else {} for contender, _, _ in sides]
+        return find_question(
+            subject,
+            self.comparison.stimulus,
+            [traces[contender] for contender, _, _ in sides],
+            [chance + 1e-9 for _, _, chance in sides],
+            [fix for _, fix, _ in sides],
+            lambda sequences: play(project, self.judge.settings, subject, patches, sequences, cancel),
+            settled,
+        )
+
+
+def _from_reset(subject: Subject, trace: Trace) -> Trace:
+    """Return the trace with its first sample, which comes before any reset, replaced by the next."""
+    return trace[1:2] + trace[1:] if subject.resets and subject.clocks else trace
+
+
+def _told(contender: Contender) -> Fix:
+    """Return a contender's fix, with the phrases of its evidence."""
+    assert contender.fix is not None
+    said = [piece for piece in (*contender.evidence, *contender.observed) if piece.phrase]
+    reasons = tuple(piece.phrase for piece in said if weights.OF_A_FIX[piece.feature] > 0)
+    doubts = tuple(piece.phrase for piece in said if weights.OF_A_FIX[piece.feature] < 0)
+    return replace(contender.fix, steps=contender.steps, reasons=reasons, doubts=doubts)

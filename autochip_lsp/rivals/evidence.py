@@ -1,0 +1,252 @@
+"""Evidence in the design's text for and against a fix being what the designer meant.
+
+Each piece is a named feature with a value. `weights.py` says how much each counts, and some have a phrase for the user.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from autochip_lsp.repair.code_smells import flaws
+from autochip_lsp.rivals.token_diff import Hunk, hunks, is_name, tokens, value_of
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.signals import value_of as constant_of
+from autochip_lsp.text import lines
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.syntax_tree import NAMES
+
+_GROUPING = {"(", ")", "begin", "end", ";", ",", "{", "}"}
+_CASTS = {"$signed", "$unsigned", "signed"}
+_NEGATIONS = {"!", "~"}
+_CONFUSED = [
+    {"<", "<="}, {">", ">="}, {"<", ">"}, {"<=", ">="}, {"==", "!="}, {"|", "||"}, {"&", "&&"}, {"&", "|"}, {"|", "^"},
+    {"&&", "||"}, {"!", "~"}, {"<<", ">>"}, {">>", ">>>"}, {"+", "-"}, {"=", "<="}, {"^", "~^"}, {"case", "casez"},
+]  # fmt: skip
+_WORDS = {
+    "$signed": "signed|two's|arithmetic", ">>>": "arithmetic|signed", "^": "xor|parity|toggl|gray|differ",
+    "|": r"\bor\b|\bany\b", "&": r"\ball\b|mask", "+": r"\badd|\bsum\b|plus|increment", "-": r"\bsub|minus|decrement",
+    "<<": "left", ">>": "right", ">=": "at least|or more|or above|or equal|>=|inclusive", "negedge": "falling|async",
+    "<=": "at most|or less|or below|or equal|<=|inclusive", "posedge": "rising|async", "==": "equal|==|exactly",
+    "<": "less than|below|<(?![=<])", ">": "greater than|above|exceed|(?<![->])>(?![=>])",
+}  # fmt: skip
+_NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    feature: str
+    value: float = 1.0
+    phrase: str = ""
+    """It follows "It"."""
+
+
+@dataclass(frozen=True)
+class _Facts:
+    """What is compared between the two versions of a module."""
+
+    module: ModuleAnalysis
+    unused: frozenset[str]
+    unreached: frozenset[str]
+    flows: frozenset[tuple[str, str]]
+    """Each signal that is read, with one whose value it decides."""
+    flaws: Counter[str]
+
+
+def read_evidence(old: str, new: str, spec: str) -> list[Evidence]:
+    """Return the evidence on one module's change. `spec` is the comment above it."""
+    changes, before, after = hunks(old, new), _facts(old), _facts(new)
+    if not changes:
+        return []
+    found = [*_size(changes, new), *_kind(changes), *_spec(changes, old, spec), *_symmetry(changes, old, new)]
+    if before and after:
+        found += [*_structure(before, after), *_resets(before.module, after.module, changes)]
+        found += _selects(before.module, changes)
+    return found
+
+
+def unused_signals(module: str) -> frozenset[str]:
+    return facts.unused if (facts := _facts(module)) else frozenset()
+
+
+def numbers_in(comment: str) -> set[int]:
+    words = re.findall(r"\d*'[bodh]\w+|\w+", comment.lower())
+    found = {_NUMBERS.index(word) if word in _NUMBERS else value_of(word) for word in words}
+    found |= {int(word, 2) for word in words if re.fullmatch("[01]{2,64}", word)}
+    return {value for value in found if value is not None}
+
+
+@lru_cache(maxsize=8)
+def _facts(text: str) -> _Facts | None:
+    module = next(iter(anatomies(text)), None)
+    if module is None:
+        return None
+    lefts = {part for one in module.assignments for part in (one.left, *one.left.parts) if part.kind in NAMES}
+    arms = module.module.find("StandardCaseItem")
+    labels = {label.name for arm in arms for label in arm.parts[:-1] if module.role(label) == "constant"}
+    read = {part.name for part in module.module.find(*NAMES) if part not in lefts}
+    read |= {part.name for part in module.module.find("NamedPortConnection") if not part.parts}
+    loaded = {name for one in module.assignments for name in one.right.mentions()}
+    wildcard = bool(module.module.find("WildcardPortConnection"))
+    unused = {n for n, s in module.signals.items() if s.role in ("input", "internal", "constant") and n not in read}
+    flows = {(name, target) for one in module.assignments for name in module.reads(one) for target in one.targets}
+    return _Facts(
+        module,
+        frozenset(() if wildcard else unused),
+        frozenset(labels - loaded if labels & loaded else ()),
+        frozenset(flow for flow in flows if flow[0] in module.signals and module.signals[flow[0]].role != "constant"),
+        flaws(text),
+    )
+
+
+def _net(changes: Sequence[Hunk]) -> tuple[list[str], list[str]]:
+    """Return the tokens that are gone and those that are new, leaving out what only moved."""
+    removed = Counter(token for hunk in changes for token in hunk.removed)
+    added = Counter(token for hunk in changes for token in hunk.added)
+    return list((removed - added).elements()), list((added - removed).elements())
+
+
+def _size(changes: Sequence[Hunk], new: str) -> Iterator[Evidence]:
+    removed, added = (set(side) - _GROUPING for side in _net(changes))
+    yield Evidence("tokens", math.log(max(len(removed), len(added), 1)))
+    # One mistake made twice, and two things that changed places, are still one mistake.
+    distinct = {(frozenset(hunk.removed) - _GROUPING, frozenset(hunk.added) - _GROUPING) for hunk in changes}
+    mistakes = sum(bool(was & removed or now & added) for was, now in distinct)
+    yield Evidence("further-edits", min(max(mistakes - 1, 0), 6))
+    places = {lines.position(new, hunk.start)[0] for hunk in changes}
+    yield Evidence("further-lines", min(len(places) - 1, 3) if removed or added else 0)
+
+
+def _kind(changes: Sequence[Hunk]) -> Iterator[Evidence]:
+    """Yield the sort of slip that the change would undo."""
+    gone, new = _net(changes)
+    removed, added = set(gone) - _GROUPING, set(new) - _GROUPING
+    values = [[value for token in side if (value := value_of(token)) is not None] for side in (removed, added)]
+    names = [[token for token in side if is_name(token)] for side in (removed, added)]
+    if not removed and not added:
+        yield Evidence("regrouped" if gone or new else "reordered")
+    elif not removed and (added & _CASTS or ("{" in new and not names[1])):
+        yield Evidence("cast")
+    elif removed | added <= _NEGATIONS:
+        yield Evidence("negation")
+    elif not any(values) and not any(names):
+        yield Evidence("confused-operator" if removed | added in _CONFUSED else "other-operator")
+    elif all(value_of(token) is not None for token in removed | added):
+        near = all(values) and all(any(abs(a - b) <= 1 for a in values[0]) for b in values[1])
+        yield Evidence("off-by-one" if near else "other-constant")
+    elif all(names) and all(map(is_name, removed | added)):
+        yield Evidence("other-name")
+    elif not removed:
+        yield Evidence("added-statement" if ";" in new else "added-term")
+    elif not added:
+        phrase = "removes a statement" if ";" in gone else "removes a condition" if "if" in gone else "removes a term"
+        yield Evidence("removed-statement" if ";" in gone else "removed-term", 1, phrase)
+    if "==" in removed and added & {"<=", ">=", "<", ">"}:
+        yield Evidence("widened-equality")
+    if added & {"||", "^"} and names[1] and not removed:
+        yield Evidence("added-exception")
+
+
+def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Evidence]:
+    near = [lines.line_text(old, lines.position(old, hunk.old_start)[0]) for hunk in changes]
+    comment = " ".join([spec, *(line[start:end] for line in near for start, end in scanner.comments(line))])
+    numbers, words = numbers_in(comment) - {0, 1}, set(re.findall(r"\w+", comment))
+
+    def mentioned(token: str) -> bool:
+        pattern = _WORDS.get(token)
+        return value_of(token) in numbers or bool(pattern and re.search(pattern, comment, re.IGNORECASE))
+
+    gone, new = _net(changes)
+    agrees, differs = [token for token in new if mentioned(token)], [token for token in gone if mentioned(token)]
+    if agrees and not differs:
+        yield Evidence("follows-comment", 1, f"brings in `{agrees[0]}`, as the comment suggests")
+    elif differs and not agrees:
+        yield Evidence("leaves-comment", 1, f"takes out `{differs[0]}`, which the comment suggests")
+    if any(is_name(token) and len(token) > 1 and token in words for token in new):
+        yield Evidence("name-in-comment")
+
+
+def _shape(line: str) -> tuple[str, ...]:
+    kept = (token for token in tokens(line) if token not in ("else", "begin", "end"))
+    return tuple("name" if is_name(token) else "0" if value_of(token) is not None else token for token in kept)
+
+
+def _symmetry(changes: Sequence[Hunk], old: str, new: str) -> Iterator[Evidence]:
+    """Compare each changed line with its neighbours, before and after."""
+    alike, copies = [], []
+    for text, offsets in ((old, [hunk.old_start for hunk in changes]), (new, [hunk.start for hunk in changes])):
+        all_lines, shapes, same = lines.split(scanner.without_comments(text)), 0, 0
+        for at in sorted({lines.position(text, offset)[0] - 1 for offset in offsets})[:4]:
+            line, others = "".join(all_lines[at : at + 1]), all_lines[max(at - 8, 0) : at] + all_lines[at + 1 : at + 9]
+            shapes += len(_shape(line)) > 3 and any(_shape(other) == _shape(line) for other in others)
+            same += len(_value(line)) > 2 and any(_value(other) == _value(line) for other in others)
+        alike.append(shapes)
+        copies.append(same)
+    if alike[1] > alike[0]:
+        yield Evidence("matches-siblings", 1, "makes the line match the lines beside it")
+    elif alike[1] < alike[0]:
+        yield Evidence("breaks-symmetry", 1, "makes the line unlike the lines beside it")
+    if copies[1] < copies[0]:
+        yield Evidence("ends-copy", 1, "tells apart two lines that were copies")
+    elif copies[1] > copies[0]:
+        yield Evidence("makes-copy")
+
+
+def _value(line: str) -> list[str]:
+    """Return the tokens after a line's first assignment sign."""
+    found = tokens(line)
+    return next((found[at + 1 :] for at, token in enumerate(found) if token in ("=", "<=")), [])
+
+
+def _structure(before: _Facts, after: _Facts) -> Iterator[Evidence]:
+    if used := sorted((before.unused - after.unused) & after.module.signals.keys()):
+        yield Evidence("uses-unused", 1, f"uses `{used[0]}`, which nothing read")
+    elif before.unused and any(before.module.signals[name].role == "input" for name in before.unused):
+        yield Evidence("ignores-unused")
+    if dropped := sorted(after.unused - before.unused):
+        yield Evidence("leaves-unused", 1, f"leaves `{dropped[0]}` unused")
+    if reached := sorted(before.unreached - after.unreached):
+        yield Evidence("reaches-state", 1, f"makes the state `{reached[0]}` reachable")
+    if lost := sorted(after.unreached - before.unreached):
+        yield Evidence("loses-state", 1, f"makes the state `{lost[0]}` unreachable")
+    if after.flows - before.flows and not used:
+        yield Evidence("new-dependence")
+    if (cut := sorted(before.flows - after.flows)) and not after.flows - before.flows:
+        yield Evidence("bypass", 1, f"bypasses logic: `{cut[0][1]}` no longer depends on `{cut[0][0]}`")
+    if smells := sorted(after.flaws - before.flaws):
+        yield Evidence("new-flaw", 1, "" if dropped or lost else f"leaves {smells[0]}")
+    if before.flaws - after.flaws:
+        yield Evidence("cured-flaw")
+
+
+def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Evidence]:
+    """A reset is seldom what is wrong, but an edit to one can hide another fault from a short test."""
+    branches = [process.reset for process in before.processes if process.reset]
+    special = {branch.name for branch in branches} | {
+        n for p in before.processes for e in p.edges for n in e.mentions()
+    }
+    kept = [process.reset.name for process in after.processes if process.reset]
+    if Counter(branch.name for branch in branches) - Counter(kept):
+        yield Evidence("weakens-reset", 1, f"changes when `{branches[0].name}` resets the design")
+    elif len(kept) <= len(branches) and special.intersection(_net(changes)[1]):
+        yield Evidence("reset-as-data")
+    old, new = (
+        {one.left.text: constant_of(one.right, module.signals) for one in module.assignments if one.in_reset}
+        for module in (before, after)
+    )
+    if new.keys() - old.keys():
+        yield Evidence("adds-reset", 1, f"resets `{min(new.keys() - old.keys())}`, which had no reset")
+    if changed := [name for name in new if name in old and old[name] != new[name]]:
+        yield Evidence("reset-to-zero" if new[changed[0]] == 0 else "other-reset-value")
+    if {"posedge", "negedge"} <= {token for hunk in changes for token in (*hunk.removed, *hunk.added)}:
+        yield Evidence("other-edge")
+
+
+def _selects(before: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Evidence]:
+    """One bit of a number, where no bit of it was looked at, fits a few test vectors by chance."""
+    selected = {part.name for part in before.module.find("IdentifierSelectName")}
+    new = _net(changes)[1]
+    if "[" in new and any(name in before.signals and name not in selected for name in new):
+        yield Evidence("stray-bit", 1, "tests one bit of a value that is otherwise used whole")

@@ -1,0 +1,80 @@
+"""Edits that may be rivals of a fix: other single edits of the user's module, and variations on the fix itself."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.mutation.mutation import Mutation, applied, becomes
+from autochip_lsp.mutation.operators import RULES, Rule, suggestions
+from autochip_lsp.mutation.operators.operands import numbers
+from autochip_lsp.rivals.evidence import numbers_in, unused_signals
+from autochip_lsp.rivals.token_diff import hunks, sentences
+from autochip_lsp.rtl.dataflow import ModuleAnalysis
+from autochip_lsp.text import lines
+from autochip_lsp.verilog.literals import literal_of
+
+_SMALL = 6_000
+"""In a module of more characters, only the lines around the fix are searched."""
+_AROUND = 400
+_SAME_LINE, _UNUSED, _STRAY_BIT, _VARIATION = -0.4, -1.2, 0.6, 0.5
+
+
+@dataclass(frozen=True)
+class NearbyEdit:
+    text: str
+    cost: float
+    """Lower is tried sooner."""
+    mutation: Mutation | None
+    """What it does to the user's module; None for a variation on a fix."""
+
+    def steps(self, own: str, first_line: int) -> tuple[str, ...]:
+        if self.mutation is None:
+            return sentences(own, self.text, first_line)
+        line = first_line + lines.position(own, min(edit.start for edit in self.mutation.edits))[0] - 1
+        return (f"{self.mutation.sentence} (line {line})",)
+
+
+def other_edits(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterator[NearbyEdit]:
+    """Yield single edits of the user's module. Those on the fix's lines, or that use an unused signal, cost less."""
+    spans = [(hunk.old_start, hunk.old_end) for hunk in hunks(own, fixed)]
+    if not spans:
+        return
+    touched, unused = _lines(own, spans), unused_signals(own)
+    region = (0, 0) if len(own) < _SMALL else (max(spans[0][0] - _AROUND, 0), max(len(own) - spans[0][1] - _AROUND, 0))
+    for mutation in suggestions(own, [*RULES, _comment_rule(spec)], cancel=cancel, region=region):
+        if (text := applied(own, mutation)) is not None:
+            written = " ".join(edit.text for edit in mutation.edits)
+            cost = mutation.cost + (_UNUSED if unused.intersection(re.findall(r"\w+", written)) else 0)
+            cost += _SAME_LINE if touched & _lines(own, [(edit.start, edit.end) for edit in mutation.edits]) else 0
+            cost += _STRAY_BIT if re.search(r"[&|^] [!~]?\w+\[\d+\]", written) else 0
+            yield NearbyEdit(text, cost, mutation)
+
+
+def variations(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterator[NearbyEdit]:
+    """Yield the fix with one more edit in what it wrote. If one passes, the test does not pin the fix down."""
+    spans = [(hunk.start, hunk.end) for hunk in hunks(own, fixed)]
+    if not spans:
+        return
+    rules = [*(rule for rule in RULES if rule.tier < 3), _comment_rule(spec)]
+    region = max(spans[0][0] - _AROUND, 0), max(len(fixed) - spans[-1][1] - _AROUND, 0)
+    for mutation in suggestions(fixed, rules, cancel=cancel, region=region):
+        inside = all(any(e.start <= end and start <= e.end for start, end in spans) for e in mutation.edits)
+        if inside and (text := applied(fixed, mutation)) is not None:
+            yield NearbyEdit(text, mutation.cost + _VARIATION, None)
+
+
+def _lines(text: str, spans: Sequence[tuple[int, int]]) -> set[int]:
+    return {lines.position(text, offset)[0] for span in spans for offset in span}
+
+
+def _comment_rule(spec: str) -> Rule:
+    values = sorted({value + step for value in sorted(numbers_in(spec))[-6:] for step in (0, -1) if value + step > 1})
+
+    def number_from_comment(module: ModuleAnalysis) -> Iterator[Mutation]:
+        for part, width in numbers(module):
+            if literal := literal_of(part):
+                fitting = [value for value in values if value != literal.value and not value >> (width or 32)]
+                yield from (becomes(part, literal.written(value)) for value in fitting)
+
+    return Rule(number_from_comment, 2, 1.4)

@@ -1,0 +1,143 @@
+"""The fixes that seem to pass: those that the caller brings, and those found by screening edits near them."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.design_file import read_designs
+from autochip_lsp.design.patch import Patch, module_patch
+from autochip_lsp.judge import Judge
+from autochip_lsp.judge.batch.score import Trial
+from autochip_lsp.judge.batch.screen import Screen
+from autochip_lsp.judge.reseed import confirmation
+from autochip_lsp.judge.vacuity import activity, is_vacuous
+from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
+from autochip_lsp.rivals.evidence import Evidence, read_evidence
+from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
+from autochip_lsp.rivals.ranking import Contender
+from autochip_lsp.rivals.token_diff import sentences
+from autochip_lsp.text import lines
+from autochip_lsp.verilog import scanner
+
+_OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "stuck-output")
+"""A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
+
+
+@dataclass(eq=False)
+class _Site:
+    """One module in which edits are screened."""
+
+    judge: Judge
+    screen: Screen
+    waiting: list[tuple[NearbyEdit, Contender]] = field(default_factory=list)
+    """Each edit with the fix that led to it, the cheapest last."""
+
+
+class Pool:
+    """`allowed` is the caller's own last check on a patch that was found here."""
+
+    def __init__(self, judge: Judge, allowed: Callable[[Patch], bool]) -> None:
+        self._judge, self._allowed = judge, allowed
+        self.contenders: list[Contender] = []
+        self.screened = 0
+        self._sites: dict[str, _Site] = {}
+        self._seen: set[object] = set()
+        self._searched: set[Contender] = set()
+
+    def add(self, fix: Fix) -> None:
+        project, modules, evidence, steps = self._judge.project, {}, [], list[str]()
+        for path, text in fix.patch.items():
+            old = {design.name: design for design in read_designs(path, project.texts[path])}
+            for design in read_designs(path, text):
+                own = old[design.name].module if design.name in old else ""
+                if design.module and scanner.fingerprint(own) != scanner.fingerprint(design.module):
+                    modules[design.name] = design.module
+                    evidence += read_evidence(own, design.module, design.spec)
+                    steps += sentences(own, design.module, lines.position(text, design.start)[0])
+        if fix.author != LOCAL:
+            source = Evidence("from-model")
+            if fix.author == HISTORY:
+                source = Evidence("from-history", 1, "returns to a version that passed")
+            evidence = [source, *(piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR)]
+        key = _key(modules) if modules else tuple(fix.patch.items())
+        self.contenders = [one for one in self.contenders if one.fix or _key(one.modules) != key]
+        if all(not modules or _key(one.modules) != key for one in self.contenders):
+            self._seen.add(key)
+            told = fix.steps or (tuple(steps) if len(steps) <= 3 else ())
+            self.contenders.append(Contender(fix.patch, modules, evidence, told, fix.author, fix))
+
+    def search_near(self, contender: Contender, cancel: Cancel | None) -> None:
+        """Queue the edits that may be rivals of this fix."""
+        judge = self._judge
+        if contender in self._searched or len(contender.modules) != 1 or not judge.simulator.capabilities.cheap_compile:
+            return
+        [(name, fixed)] = contender.modules.items()
+        if name not in judge.project.under_test or not judge.project.tops or not (contender.fix or name in self._sites):
+            return
+        if name not in self._sites:
+            assert contender.fix is not None
+            inner = judge.focused(name)
+            self._sites[name] = _Site(inner, Screen(inner, fixed, contender.fix.verdict, cancel))
+        site = self._sites[name]
+        design = site.judge.project.design
+        found = list(variations(design.module, fixed, design.spec, cancel))
+        if judge.check(cancel).status in ("mismatch", "timeout"):
+            is_first = not any(name in other.modules for other in self._searched)
+            found += other_edits(design.module, fixed, design.spec, cancel) if is_first else ()
+        self._searched.add(contender)
+        site.waiting = sorted([*site.waiting, *((edit, contender) for edit in found)], key=lambda pair: -pair[0].cost)
+
+    def screen(self, count: int, cancel: Cancel | None) -> bool:
+        """Screen the next edits, and take in those that seem to pass. Return False if none were left."""
+        sites = [site for site in self._sites.values() if site.waiting]
+        if not sites:
+            return False
+        site = min(sites, key=lambda site: site.waiting[-1][0].cost)
+        design, batch = site.judge.project.design, list[tuple[NearbyEdit, Contender]]()
+        count = min(count, max(site.screen.size(design.module or site.waiting[-1][0].text, Trial()), 1))
+        while site.waiting and len(batch) < count:
+            edit, near = site.waiting.pop()
+            if (key := _key({design.name: edit.text})) not in self._seen:
+                self._seen.add(key)
+                batch.append((edit, near))
+        outcomes = site.screen.run([edit.text for edit, _ in batch], Trial(), cancel) if batch else []
+        self.screened += len(batch)
+        for (edit, near), outcome in zip(batch, outcomes, strict=True):
+            if outcome and outcome.clean:
+                evidence = read_evidence(design.module, edit.text, design.spec)
+                if edit.mutation is None and near.author != LOCAL:
+                    own = read_evidence(near.modules[design.name], edit.text, design.spec)
+                    evidence = [Evidence("varies-model"), *(p for p in own if p.feature in _OF_ANY_AUTHOR)]
+                steps = edit.steps(design.module, lines.position(design.text, design.start)[0])
+                if len(steps) > 3:
+                    steps = sentences(
+                        near.modules[design.name], edit.text, lines.position(design.text, design.start)[0]
+                    )
+                patch = module_patch(site.judge.project, edit.text)
+                self.contenders.append(Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL))
+        return True
+
+    def confirm(self, contender: Contender, cancel: Cancel | None, to_offer: bool) -> bool:
+        """Judge a contender by itself, and drop it if it fails. One `to_offer` must not pass by going quiet, either."""
+        if contender.fix is None:
+            [(name, text)] = contender.modules.items()
+            judge = self._sites[name].judge
+            verdict = judge.verdict(text, cancel)
+            stimulus = confirmation(judge, text, cancel).stimulus if verdict.passed else "stock-only"
+            if stimulus != "stock-only" and self._allowed(contender.patch):
+                ended = self._judge.check(cancel).status == "mismatch"
+                before = activity(judge, judge.project.design.module, cancel) if ended and to_offer else {}
+                if not (to_offer and is_vacuous(judge, text, before, True, cancel)):
+                    contender.fix = Fix(contender.patch, verdict, contender.steps, LOCAL, stimulus)
+        if contender.fix is None:
+            self.contenders.remove(contender)
+        return contender.fix is not None
+
+    @property
+    def best_score(self) -> float:
+        return max((contender.score for contender in self.contenders), default=-math.inf)
+
+
+def _key(modules: Mapping[str, str]) -> object:
+    return tuple((name, scanner.fingerprint(text)) for name, text in sorted(modules.items()))

@@ -1,0 +1,91 @@
+"""Group fixes by how they behave, and estimate for each group the chance that it is the one that was meant."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from autochip_lsp.design.patch import Patch
+from autochip_lsp.judge.playback import Subject, Trace
+from autochip_lsp.rivals import weights
+from autochip_lsp.rivals.choice import Fix
+from autochip_lsp.rivals.evidence import Evidence
+
+
+@dataclass(eq=False)
+class Contender:
+    """A patch that seems to pass. It has a `fix` once the judge has confirmed that."""
+
+    patch: Patch
+    modules: Mapping[str, str]
+    """The new text of each module that it changes."""
+    evidence: list[Evidence]
+    steps: tuple[str, ...] = ()
+    author: str = ""
+    fix: Fix | None = None
+    observed: list[Evidence] = field(default_factory=list)
+    """Evidence from its behaviour beside that of its rivals."""
+
+    @property
+    def score(self) -> float:
+        return score_of([*self.evidence, *self.observed], weights.OF_A_FIX)
+
+
+def score_of(evidence: Iterable[Evidence], table: Mapping[str, float]) -> float:
+    return sum(table[piece.feature] * piece.value for piece in evidence)
+
+
+def chances(scores: Sequence[float], none: float) -> list[float]:
+    """Return each behaviour's chance of being right. What is left to 1 is the chance that none is."""
+    top = max([*scores, none])
+    odds = [math.exp(score - top) for score in (*scores, none)]
+    return [odd / sum(odds) for odd in odds[:-1]]
+
+
+def grouped(contenders: Sequence[Contender], traces: Sequence[Trace | None]) -> list[list[Contender]]:
+    """Return the groups that behave alike, each with its likeliest member first, and the likeliest group first."""
+    groups: dict[tuple[str, ...] | None, list[Contender]] = {}
+    for contender, trace in sorted(zip(contenders, traces, strict=True), key=lambda pair: -pair[0].score):
+        groups.setdefault(None if trace is None else tuple(trace), []).append(contender)
+    return list(groups.values())
+
+
+def observe(subject: Subject, own: Trace | None, traces: Sequence[Trace | None]) -> list[list[Evidence]]:
+    """Return evidence from each fix's trace, beside the others' and the trace of the user's own design."""
+    columns = [list(zip(*map(str.split, trace), strict=True)) if trace else [] for trace in (own, *traces)]
+    seen = [_Summary.of(outputs, columns[0]) if outputs else None for outputs in columns[1:]]
+    others = [summary for summary in seen if summary]
+    return [list(summary.evidence(subject, others)) if summary else [] for summary in seen]
+
+
+@dataclass(frozen=True)
+class _Summary:
+    changed: list[int]
+    """For each output, the samples in which it differs from a known value of the user's design."""
+    values: list[int]
+    values_before: list[int]
+    unknowns: int
+
+    @staticmethod
+    def of(outputs: Sequence[Sequence[str]], own: Sequence[Sequence[str]]) -> "_Summary":
+        pairs = list(zip(outputs, own or outputs, strict=True))
+        return _Summary(
+            [sum(a != b and b.isdigit() for a, b in zip(new, old, strict=True)) for new, old in pairs],
+            [sum(map(str.isdigit, set(new))) for new, _ in pairs],
+            [sum(map(str.isdigit, set(old))) for _, old in pairs],
+            sum("x" in bits for new in outputs for bits in new),
+        )
+
+    def evidence(self, subject: Subject, rivals: Sequence["_Summary"]) -> Iterator[Evidence]:
+        # Every fix has to change what the test saw to be wrong. What it changes beyond that was right as far as we know.
+        least = min(sum(rival.changed) for rival in rivals)
+        yield Evidence("behaviour-changed", math.log((sum(self.changed) + 5) / (least + 5)))
+        if sum(map(bool, self.changed)) > min(sum(map(bool, rival.changed)) for rival in rivals):
+            yield Evidence("more-outputs")
+        if self.unknowns > 1.5 * min(rival.unknowns for rival in rivals) + 10:
+            yield Evidence("more-unknowns", 1, "leaves outputs unknown (X) more often than another fix")
+        for at, pin in enumerate(subject.shape.outputs):
+            if self.values[at] <= 1 < self.values_before[at]:
+                yield Evidence("stuck-output", 1, f"removes a function: `{pin.name}` never changes")
+                return
+        if any(count < 0.7 * max(rival.values[at] for rival in rivals) for at, count in enumerate(self.values)):
+            yield Evidence("fewer-values")

@@ -1,0 +1,1 @@
+"""Yosys, which is optional: equivalence checking of a design against its reference."""
