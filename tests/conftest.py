@@ -18,6 +18,7 @@ def no_account(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AUTOCHIP_TODAY", "2026-12-25")  # The default models change with the date.
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("AUTOCHIP_CONFIG", str(tmp_path_factory.getbasetemp() / "no-config.toml"))
 
 

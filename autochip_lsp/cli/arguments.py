@@ -8,7 +8,19 @@ from typing import Any
 
 from autochip_lsp.cli import bench_arguments
 
-_SETTINGS = ("model", "final_model", "no_model", "candidates", "depth", "preset", "context", "budget", "repair_seconds")
+_SETTINGS = (
+    "model",
+    "final_model",
+    "no_model",
+    "candidates",
+    "depth",
+    "preset",
+    "context",
+    "budget",
+    "repair_seconds",
+    "simulator",
+    "command",
+)
 
 
 def setting_flags(options: Namespace) -> dict[str, Any]:
@@ -30,6 +42,8 @@ def _design(parser: ArgumentParser, optional: bool = False) -> None:
     )
     parser.add_argument("--reference", type=Path, metavar="PATH", help="a known-good module to compare with")
     parser.add_argument("--vectors", type=Path, metavar="PATH", help="a table of expected values")
+    parser.add_argument("--simulator", choices=["icarus", "verilator"], help="overrides @simulator")
+    parser.add_argument("--command", metavar="TEXT", help="your own test command, which passes by exiting with 0")
 
 
 def _models(parser: ArgumentParser) -> None:
@@ -77,6 +91,13 @@ def _report(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="where to write it (default RUN_DIR/report.html)")
 
 
+def _trust(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="FOLDER", help="default: this one")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--revoke", action="store_true", help="trust it no longer")
+    choice.add_argument("--list", action="store_true", help="print the trusted folders")
+
+
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Compile and simulate a design, and explain what fails.", _design),
     "run": ("Generate or repair a design, and print the diff.", _run),
@@ -84,5 +105,6 @@ COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "draft": ("Have a model draft a testbench from the spec and the ports.", _draft),
     "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),
     "report": ("Write a run as one HTML file: its tree, diffs, waveform and costs.", _report),
+    "trust": ("Let a folder's own tests run when a file is opened or saved.", _trust),
     "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),
 }

@@ -16,7 +16,7 @@ from autochip_lsp.errors import SetupError
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="autochip", description="Make Verilog pass its testbench.", allow_abbrev=False)
     top.add_argument("--version", action="version", version=f"autochip {__version__}")
-    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = top.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
     for name, (summary, declare) in arguments.COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         declare(command)
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser().parse_args(argv)
     try:
         # Each command's imports cost only those who run it.
-        status: int = importlib.import_module(f"autochip_lsp.cli.{options.command}").main(options)
+        status: int = importlib.import_module(f"autochip_lsp.cli.{options.subcommand}").main(options)
     except SetupError as error:
         return _report(error, options.json)
     except KeyboardInterrupt:

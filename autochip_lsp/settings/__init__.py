@@ -2,8 +2,9 @@
 
 from autochip_lsp.settings.endpoints import Endpoint, endpoint, provider_names, split_model
 from autochip_lsp.settings.json_schema import reference_table, schema
+from autochip_lsp.settings.locations import user_config_path
 from autochip_lsp.settings.model import Price, ProviderSettings, Settings, Step
-from autochip_lsp.settings.sources import load, project_config_path, user_config_path
+from autochip_lsp.settings.sources import load, project_config_path
 
 __all__ = [
     "Endpoint",

@@ -14,6 +14,7 @@ _PROJECT_MAY = {
     "capped": "only lower it",
     "on": "only switch it on",
     "off": "only switch it off",
+    "trusted": "set it, once you trust its folder",
     "model": "set it, within limits",
 }
 

@@ -4,10 +4,12 @@
 
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-Scope = Literal["any", "user", "capped", "on", "off", "model"]
-"""What a project may do: anything, nothing, go up to a ceiling, only switch on, only switch off, or pick a model."""
+Scope = Literal["any", "user", "capped", "on", "off", "model", "trusted"]
+"""What a project may do: anything, nothing, go up to a ceiling, only switch on, only switch off, pick a model, or
+anything once the user has trusted its folder."""
 
 
 class Strict:
@@ -132,6 +134,16 @@ class Settings:
         {}, "Your own prices by PROVIDER:ID, in US dollars per million tokens.", "user"
     )
     iverilog: Text | None = _setting(None, "The path of the `iverilog` program. Unset, it is found on PATH.", "user")
+    verilator: Text | None = _setting(None, "The path of the `verilator` program. Unset, it is found on PATH.", "user")
+    simulator: Literal["auto", "icarus", "verilator"] = _setting(
+        "auto", "The simulator. With `auto` it is that of @simulator, else Icarus, or Verilator for what Icarus lacks."
+    )
+    command: Text | None = _setting(
+        None, "The project's own test command, which passes by exiting with 0. It runs in a copy.", "trusted"
+    )
+    command_seconds: Seconds = _setting(
+        600.0, "The time limit of one run of `command`, and of one C++ build for Verilator.", "capped", 3600
+    )
     jobs: Annotated[int, Strict(ge=0, le=4096)] = _setting(
         0, "Simulations at a time; 0 is one for each core.", "capped", 8
     )
@@ -149,6 +161,9 @@ class Settings:
     simulate_on_open: Switch = _setting(True, "Run the testbench when a file is opened.", "off")
     simulate_on_save: Switch = _setting(True, "Run the testbench when a file is saved.", "off")
     simulate_on_pause: Switch = _setting(True, "Run the testbench at a pause in typing.", "off")
+
+    command_folder: Path | None = None
+    """Not a setting: where `command` was typed. None where a file gave it, for the project's root."""
 
     notices: tuple[str, ...] = ()
     """Not a setting: a sentence for each thing that a project asked for and did not get."""

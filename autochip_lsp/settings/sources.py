@@ -7,22 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
+from autochip_lsp.settings.locations import user_config_path
 from autochip_lsp.settings.model import Settings
 from autochip_lsp.settings.trust import admit, raised_by_project
+from autochip_lsp.settings.trusted_folders import is_trusted
 from autochip_lsp.settings.validation import checked, setting_names
 
 PROJECT_FILE = "autochip.toml"
-
-
-def user_config_path() -> Path:
-    """Where the user's file is, or would be."""
-    if named := os.environ.get("AUTOCHIP_CONFIG"):
-        return Path(named).expanduser()
-    return platformdirs.user_config_path("autochip", appauthor=False) / "config.toml"
 
 
 def project_config_path(start: Path | None) -> Path | None:
@@ -52,12 +45,14 @@ def load(
     if command.keys() & {"model", "final_model", "ladder"}:
         command.setdefault("no_model", False)
     user = _merge([user_file, editor])
-    project, project_notices = _untrusted(_read(project_path) if project_path else {}, str(project_path), user)
-    workspace, workspace_notices = _untrusted(editor_workspace, "the workspace's settings", user)
+    home = project_path.parent if project_path else start
+    project, project_notices = _untrusted(_read(project_path) if project_path else {}, str(project_path), user, home)
+    workspace, workspace_notices = _untrusted(editor_workspace, "the workspace's settings", user, home)
 
     settings = _merge([user_file, project, editor, workspace, command])
     return replace(
         settings,
+        command_folder=Path.cwd() if "command" in command else None,
         notices=(*project_notices, *workspace_notices),
         raised_by_project=raised_by_project(settings, _merge([user_file, editor, command])),
     )
@@ -67,8 +62,11 @@ def _trusted(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
     return checked(setting_names(raw, source), source)
 
 
-def _untrusted(raw: Mapping[str, Any], source: str, user: Settings) -> tuple[dict[str, Any], list[str]]:
-    return admit(setting_names(raw, source), source, user)
+def _untrusted(
+    raw: Mapping[str, Any], source: str, user: Settings, folder: Path | None
+) -> tuple[dict[str, Any], list[str]]:
+    named = setting_names(raw, source)
+    return admit(named, source, user, trusted=bool(named.get("command") and folder and is_trusted(folder)))
 
 
 def _merge(layers: Iterable[Mapping[str, Any]]) -> Settings:

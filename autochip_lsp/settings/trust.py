@@ -11,8 +11,10 @@ from autochip_lsp.settings.validation import checked
 _CURE = "To have it, put it in your user settings."
 
 
-def admit(named: Mapping[str, Any], source: str, user: Settings) -> tuple[dict[str, Any], list[str]]:
-    """The project's values that stand, given the user's own, and a sentence for each that does not."""
+def admit(
+    named: Mapping[str, Any], source: str, user: Settings, trusted: bool = False
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the project's values that stand, given the user's own, and a sentence for each that does not."""
     barred = [name for name in named if SETTINGS[name].metadata["scope"] == "user"]
     notices = [f"Ignored `{name}` in {source}: a project cannot set it. {_CURE}" for name in barred]
     admitted = {}
@@ -21,6 +23,10 @@ def admit(named: Mapping[str, Any], source: str, user: Settings) -> tuple[dict[s
         if metadata["scope"] == "capped" and value > (most := max(own or 0, metadata["ceiling"])):
             notices.append(f"Held `{name}` in {source} to {most:g}: a project cannot raise it further. {_CURE}")
             admitted[name] = type(value)(most)
+        elif metadata["scope"] == "trusted" and not trusted:
+            notices.append(
+                f"Ignored `{name}` in {source}: it runs code. To have it, run `autochip trust` in that folder."
+            )
         elif objection := _objection(name, value, user):
             notices.append(f"Ignored `{name}` in {source}: a project cannot {objection}. {_CURE}")
         else:
@@ -29,7 +35,7 @@ def admit(named: Mapping[str, Any], source: str, user: Settings) -> tuple[dict[s
 
 
 def raised_by_project(settings: Settings, without: Settings) -> tuple[str, ...]:
-    """The settings by which the project may add to the bill, compared with the same settings `without` it."""
+    """Return the settings by which the project may add to the bill, compared with the same settings `without` it."""
     raised = [
         n for n in ("model", "final_model", "ladder") if getattr(settings, n) not in (getattr(without, n), None, ())
     ]

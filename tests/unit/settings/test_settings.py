@@ -221,7 +221,7 @@ def test_a_bad_flag_or_editor_setting_names_its_source(settle):
 
 def test_the_schema_s_defaults_are_the_defaults(settle):
     properties = json.loads(json.dumps(schema()))["properties"]
-    assert properties.keys() == vars(Settings()).keys() - {"notices", "raised_by_project"}
+    assert properties.keys() == vars(Settings()).keys() - {"notices", "raised_by_project", "command_folder"}
     assert settle(flags={name: entry["default"] for name, entry in properties.items()}) == Settings()
 
 
