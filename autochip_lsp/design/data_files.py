@@ -8,19 +8,24 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from autochip_lsp.design import layout
 from autochip_lsp.design.project import DataFile
-from autochip_lsp.design.workspace import canonical
+from autochip_lsp.design.workspace import canonical, walk
 from autochip_lsp.verilog import scanner
 
 _READS = re.compile(r"\$(?:readmem|fopen)")
+_DATA_NAME = re.compile(r"[\w./ -]+\.(?:mem|hex|dat|data|txt|bin|mif|coe|tv|vec|csv|rom|vmem|list)", re.IGNORECASE)
 _MAX_FILES = 2000
 REFERENCE_PREFIX = "autochip_ref_"
 
 
-def data_files(texts: Iterable[str], options: Iterable[str], folders: Iterable[Path]) -> tuple[DataFile, ...]:
+def data_files(
+    texts: Iterable[str], options: Iterable[str], folders: Iterable[Path], root: Path | None = None
+) -> tuple[DataFile, ...]:
     """Files named by a string in the code or by an option's value, in the first of the folders that has them.
 
-    A name that is put together while the simulation runs is covered as a pattern: `vec%0d.hex`, or `data/`.
+    A name that is put together while the simulation runs is covered as a pattern: `vec%0d.hex`, or `data/`. What
+    none of the folders has is looked for under `root`, since a tool such as Vivado copies data to where it simulates.
     """
     texts, folders = list(texts), list(dict.fromkeys(folders))
     if not any(_READS.search(text) for text in texts):
@@ -35,7 +40,17 @@ def data_files(texts: Iterable[str], options: Iterable[str], folders: Iterable[P
                     status = (folder / match).stat()
                     stamp = (status.st_mtime_ns, status.st_size)
                     found.setdefault(match, DataFile(match, canonical(folder / match), stamp))
+            if root and name not in found and _DATA_NAME.fullmatch(name) and (path := _anywhere(root, name)):
+                found[name] = DataFile(name, path, (path.stat().st_mtime_ns, path.stat().st_size))
     return tuple(found.values())
+
+
+def _anywhere(root: Path, name: str) -> Path | None:
+    """Return the one file of the project whose path ends as `name` does."""
+    tail = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
+    paths = [path for path in walk(root, [PurePosixPath(name).name.lower()])[0] if path.as_posix().endswith(tail)]
+    paths = [path for path in paths if not layout.is_leftover(path, root)] or paths
+    return paths[0] if len(paths) == 1 else None
 
 
 def kept_apart(theirs: Iterable[DataFile], ours: Iterable[DataFile]) -> tuple[DataFile, ...]:

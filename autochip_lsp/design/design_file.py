@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autochip_lsp.design.directives import Argument, Directive, read_directive
+from autochip_lsp.design.licence import without_licence
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
@@ -94,8 +95,9 @@ def choose_design(path: Path, text: str, module: str | None = None) -> Design:
 
 
 def is_testbench(design: Design) -> bool:
-    """A module with a body and no ports can be nothing else."""
-    return bool(re.match(rf"module\s+{scanner.NAME}\s*(?:\(\s*\)\s*)?;\s*(?!endmodule)\S", scanner.code(design.module)))
+    """Return True for a module with a body and no ports, which can be nothing else."""
+    code = scanner.code(design.module)
+    return bool(code) and not scanner.has_ports(code) and bool(re.search(r";\s*(?!endmodule)\S", code))
 
 
 def _comment(text: str, start: int, end: int) -> tuple[str, tuple[Directive, ...]]:
@@ -112,6 +114,8 @@ def _comment(text: str, start: int, end: int) -> tuple[str, tuple[Directive, ...
             prose += [argument.text for argument in directive.arguments]
         directives.append(directive)
     spec = re.sub(r"\n{3,}", "\n\n", "\n".join(prose)).strip("\n")
+    if not any(directive.name == "spec" for directive in directives):
+        spec = without_licence(spec)
     return (spec if re.search(r"\w", spec) else ""), tuple(directives)
 
 

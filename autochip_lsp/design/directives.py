@@ -15,6 +15,8 @@ SUMMARIES = {
     "define": "NAME=VALUE: a macro",
     "param": "NAME=VALUE: a parameter of the top module",
     "plusarg": "TEXT: a plusarg for the simulation",
+    "options": "OPTION...: options as in a command file, such as -gspecify or +timescale+1ns/1ps",
+    "exclude": "PATH...: files, folders or globs that no fix may change",
     "top": "NAME: the testbench's top module",
     "pass": "REGEX: a line of output that means a pass",
     "fail": "REGEX: a line of output that means a failure",
@@ -28,12 +30,28 @@ SUMMARIES = {
 TAKE_FILES = ("testbench", "sources", "reference", "vectors")
 TAKE_FOLDERS = ("include", "libdir")
 # Documentation tags that resemble a directive without being a slip.
-_OTHER_TAGS = {"test", "tests", "file", "ref", "def", "params", "tparam", "par", "todo", "see", "type", "references"}
+_OTHER_TAGS = {
+    "optional",
+    "exception",
+    "test",
+    "tests",
+    "file",
+    "ref",
+    "def",
+    "params",
+    "tparam",
+    "par",
+    "todo",
+    "see",
+    "type",
+    "references",
+}
 # As documentation tags these names are common, so a line of any other shape is prose: `@clock 50 MHz`.
 _SHAPES = {
     "param": rf"{NAME}\s*=.*",
     "clock": rf"{NAME}(?:\[\d+\])?(?:,?\s+{NAME}(?:\[\d+\])?){{0,3}}",
     "reset": rf"(?!active\s){NAME}(?:\s+(?:low|high))?",
+    "options": r"[-+].*",
     "cycles": r"[1-9]\d{0,7}",
     "sample": "before|after",
 }
@@ -92,7 +110,7 @@ def _arguments(name: str, rest: str, offset: int) -> tuple[Argument, ...]:
     for found in _ARGUMENT.finditer(rest):
         if found.group() == "//":
             break
-        word = found.group() if name == "plusarg" else found.group().removesuffix(",")
+        word = found.group() if name in ("plusarg", "options") else found.group().removesuffix(",")
         text = _unquoted(word)
         if name in TAKE_FILES + TAKE_FOLDERS:
             text = text.replace("\\", "/")

@@ -1,19 +1,26 @@
-"""What a design's directives point to: files, folders and options."""
+"""What a design's directives and command files point to: files, folders and options."""
 
 import glob
 import os
 import re
-import shlex
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from autochip_lsp.design import layout
+from autochip_lsp.design.command_files import Option, options_of, words_of
+from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.directives import TAKE_FILES, TAKE_FOLDERS, Argument
-from autochip_lsp.design.workspace import Workspace, canonical, files_in
+from autochip_lsp.design.index import indexed
+from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, canonical, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
+
+LIST_SUFFIXES = (".f", ".list", ".lst", ".flist", ".vc", ".cmd", ".cf")
+_NOT_VERILOG = (".c", ".cc", ".cpp", ".vhd", ".vhdl", ".vlt", ".sdc", ".xdc", ".sft", ".tab", ".so")
 
 
 @dataclass
@@ -21,40 +28,50 @@ class Links:
     paths: dict[str, list[Path]] = field(default_factory=lambda: {name: [] for name in TAKE_FILES + TAKE_FOLDERS})
     """By directive."""
     defines: dict[str, str] = field(default_factory=dict)
+    options: CompileOptions = field(default_factory=CompileOptions)
+    excluded: list[str] = field(default_factory=list)
+    """Absolute glob patterns of the files that no fix may change."""
     lists: list[Path] = field(default_factory=list)
     absent: list[Path] = field(default_factory=list)
     """Files whose creation would mend a problem."""
     problems: list[Diagnostic] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
 
 
-def read_links(design: Design, workspace: Workspace, skip: tuple[str, ...] = ()) -> Links:
-    """`skip` names the directives that the caller overrides."""
-    links = Links()
+def read_links(design: Design, workspace: Workspace, skip: tuple[str, ...] = (), links: Links | None = None) -> Links:
+    """Return what the design's directives name, added to `links`, or else to what the settings name.
 
-    def report(start: int, end: int, code: str, message: str) -> None:
-        links.problems.append(Diagnostic(Place.of_span(design.path, design.text, start, end), "error", code, message))
-
+    `skip` names the directives that the caller overrides.
+    """
+    links = links or _from_settings(design, workspace)
+    base = design.path.parent
     for directive in design.directives:
         if directive.name in skip:
             continue
+        place = Place.of_span(design.path, design.text, directive.start, directive.end)
+        reader = ListReader(links, workspace, place)
         if directive.problem:
-            report(directive.start, directive.end, "bad-directive", directive.problem)
+            links.problems.append(Diagnostic(place, "error", "bad-directive", directive.problem))
         elif directive.name == "define":
-            for argument in directive.arguments:
-                _define(links, argument.text)
+            links.defines |= dict(_macro(argument.text) for argument in directive.arguments)
+        elif directive.name == "exclude":
+            links.excluded += [_pattern(base, argument.text) for argument in directive.arguments]
+        elif directive.name == "options":
+            reader.read_words([argument.text for argument in directive.arguments], base, "@options")
         elif directive.name in links.paths:
             for argument in path_arguments(design, directive.arguments):
                 try:
-                    _add(links, directive.name, design.path.parent, argument.text, workspace)
+                    reader.add(directive.name, base, argument.text)
                 except SetupError as error:
                     lost = directive.name == "testbench" and error.code == "missing-file"
+                    at = Place.of_span(design.path, design.text, argument.start, argument.end)
                     code = "missing-testbench" if lost else error.code
-                    report(argument.start, argument.end, code, f"@{directive.name}: {error}")
+                    links.problems.append(Diagnostic(at, "error", code, f"@{directive.name}: {error}"))
     return links
 
 
 def path_arguments(design: Design, arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
-    """A path with spaces that was not quoted is still one path, where a file of that name exists."""
+    """Return a directive's paths. One with spaces that was not quoted is still one, where a file of that name exists."""
     if len(arguments) > 1:
         whole = design.text[arguments[0].start : arguments[-1].end].replace("\\", "/")
         if os.path.exists(design.path.parent / whole):  # noqa: PTH110 (Path's raises on a long name)
@@ -62,78 +79,136 @@ def path_arguments(design: Design, arguments: tuple[Argument, ...]) -> tuple[Arg
     return arguments
 
 
-def _define(links: Links, text: str) -> None:
+def _from_settings(design: Design, workspace: Workspace) -> Links:
+    root = workspace.root_of(design.path)
+    links = Links(excluded=[_pattern(root, pattern) for pattern in workspace.excluded])
+    ListReader(links, workspace, design.place).read_words(workspace.options, root, "The setting `compile_options`")
+    return links
+
+
+def _pattern(base: Path, pattern: str) -> str:
+    return Path(os.path.normpath(Path(glob.escape(str(base)), pattern.replace("\\", "/")))).as_posix()
+
+
+def _macro(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
-    links.defines[name] = value if equals else "1"
+    return name, value if equals else "1"
 
 
-def _add(links: Links, directive: str, base: Path, name: str, workspace: Workspace) -> None:
-    path = canonical(base / name)
-    if directive in TAKE_FOLDERS:
-        if not os.path.isdir(path):  # noqa: PTH112
-            raise SetupError(f"the folder {name} does not exist. Paths are relative to this file.", "missing-file")
-        links.paths[directive].append(path)
-        return
-    if workspace.exists(path):
-        found = [path]
-    else:
+class ListReader:
+    """Adds files and options to `links`. What it has to say of them stands at `place`."""
+
+    def __init__(self, links: Links, workspace: Workspace, place: Place) -> None:
+        self._links, self._workspace, self._place = links, workspace, place
+        self._open: list[Path] = []
+        self._vpi_folders: list[Path] = []
+
+    def read_words(self, words: Iterable[str], base: Path, source: str) -> None:
+        try:
+            self._read(words, "sources", [base], source)
+        except SetupError as error:
+            self._links.problems.append(Diagnostic(self._place, "error", error.code, f"{source}: {error}"))
+
+    def add(self, directive: str, base: Path, name: str, is_list: bool = False) -> None:
+        """Add a file, glob, folder or list, as the directive of that name would."""
+        path, paths = canonical(base / name), self._links.paths[directive]
+        if directive in TAKE_FOLDERS:
+            if not os.path.isdir(path):  # noqa: PTH112
+                raise SetupError(f"the folder {name} does not exist. Paths are relative to this file.", "missing-file")
+            paths.append(path)
+            return
+        for file in [path] if self._workspace.exists(path) else self._matches(base, name):
+            if is_list or file.suffix.lower() in LIST_SUFFIXES:
+                self._read_list(directive, file, base)
+            elif file not in paths:
+                paths.append(file)
+
+    def _matches(self, base: Path, name: str) -> list[Path]:
         matches = glob.glob(name, root_dir=base, recursive=True) if re.search(r"[*?\[]", name) else []  # noqa: PTH207
-        found = [canonical(base / match) for match in sorted(matches) if (base / match).is_file()]
-    if not found:
-        links.absent.append(path)
+        if found := [canonical(base / match) for match in sorted(matches) if (base / match).is_file()]:
+            return found
+        path = canonical(base / name)
+        self._links.absent.append(path)
         close = get_close_matches(path.name, [other.name for other in files_in(path.parent, ("",))], 1, 0.75)
-        cure = (
-            f"Did you mean {close[0]}?" if close else "Paths are relative to this file, and quoted if they hold spaces."
-        )
-        raise SetupError(f"{name} does not exist. {cure}", "missing-file")
-    for file in found:
-        if file.suffix.lower() == ".f":
-            _read_list(links, directive, file, base, workspace)
-        elif file not in links.paths[directive]:
-            links.paths[directive].append(file)
+        cure = "Paths are relative to this file, and quoted if they hold spaces."
+        if variable := re.search(r"\$\{?(\w+)", name):
+            cure = f"Set the environment variable {variable[1]}."
+        raise SetupError(f"{name} does not exist. {f'Did you mean {close[0]}?' if close else cure}", "missing-file")
 
-
-def _read_list(links: Links, directive: str, path: Path, caller: Path, workspace: Workspace) -> None:
-    """A command file as Icarus and other simulators take it. Options that do not name sources are ignored."""
-    if path in links.lists:
-        return
-    links.lists.append(path)
-    text = re.sub(r"(?<!\S)/\*.*?\*/", " ", workspace.read(path), flags=re.DOTALL)
-    words: list[str] = []
-    for line in lines.split(text):
-        line = re.sub(r"(?:^|\s)(?://|#).*", "", line).strip().replace("\\", "/")
+    def _read_list(self, directive: str, path: Path, caller: Path) -> None:
+        if path in self._open:
+            cycle = " -> ".join(other.name for other in (*self._open[self._open.index(path) :], path))
+            raise SetupError(f"the lists name one another without end ({cycle}). Remove one `-f`.", "recursive-list")
+        if path in self._links.lists:
+            return
+        self._links.lists.append(path)
+        text, first = self._workspace.read(path), len(self._links.paths["testbench"])
+        words = words_of(text, path.name, lambda name: self._workspace.exists(path.parent / name))
+        self._open.append(path)
         try:
-            words += [line] if line and workspace.exists(path.parent / line) else shlex.split(line.replace("'", "\\'"))
-        except ValueError as error:
-            raise SetupError(f"{path.name} has a quote that is not closed, in: {line}", "bad-directive") from error
-
-    def add(kind: str, name: str) -> None:
-        name = os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", name))
-        # Tools disagree on whether a list's paths are relative to the list or to where they run.
-        bases = (path.parent, caller, workspace.root_of(path))
-        base = next((base for base in bases if os.path.exists(base / name)), path.parent)  # noqa: PTH110
-        try:
-            _add(links, kind, base, name, workspace)
+            # Tools disagree on whether a list's paths are relative to the list or to where they run.
+            bases = [path.parent, *(other.parent for other in self._open), caller, self._workspace.root_of(path)]
+            self._read(words, directive, bases, path.name)
         except SetupError as error:
             raise SetupError(f"in {path.name}, {error}", error.code) from error
+        finally:
+            self._open.pop()
+        if directive == "testbench" and not self._open:
+            self._tell_design_from_testbench(first)
 
-    options = {"-y": "libdir", "-I": "include", "-incdir": "include", "-v": "sources", "-l": "sources"}
-    stream = iter(words)
-    for word in stream:
-        option, _, values = word[1:].partition("+")
-        if word in options or word in ("-f", "-F", "-c"):
-            add(options.get(word, directive), next(stream, ""))
-        elif word in ("-s", "-o", "-top", "--top-module", "-timescale", "-work"):
-            next(stream, "")
-        elif word.startswith("+") and option in ("incdir", "libdir", "define"):
-            for value in filter(None, values.split("+")):
-                if option == "define":
-                    _define(links, value)
-                else:
-                    add("include" if option == "incdir" else "libdir", value)
-        elif word.startswith("-I"):
-            add("include", word[2:])
-        elif word.startswith("-D"):
-            _define(links, word[2:])
-        elif not word.startswith(("+", "-")) or workspace.exists(path.parent / word):
-            add(directive, word)
+    def _tell_design_from_testbench(self, first: int) -> None:
+        """Move to the sources those files of a testbench's list that hold the design."""
+        paths = self._links.paths
+        listed = paths["testbench"][first:]
+        files = {path: indexed(path, self._workspace) for path in listed}
+        bench = [p for p in listed if layout.is_test_name(p.stem) or any(not m.has_ports for m in files[p].modules)]
+        if bench:
+            paths["testbench"][first:] = bench
+            paths["sources"] += [path for path in listed if path not in bench and path not in paths["sources"]]
+
+    def _read(self, words: Iterable[str], directive: str, bases: list[Path], source: str) -> None:
+        links = self._links
+        for option in options_of(words, lambda name: self._workspace.exists(bases[0] / name)):
+            kind, value = option.kind, os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", option.value))
+            base = next((base for base in bases if os.path.exists(base / value)), bases[0])  # noqa: PTH110
+            if kind == "vpi" or (kind == "file" and value.lower().endswith(".vpi")):
+                self._load(value, bases, source)
+            elif kind == "unknown" or (kind == "file" and self._is_foreign(base, value)):
+                self._not_honoured(option, source)
+            elif kind in ("file", "list"):
+                self.add(directive, base, value, kind == "list")
+            elif kind in ("library", "libdir", "include"):
+                self.add("sources" if kind == "library" else kind, base, value)
+            elif kind == "define":
+                links.defines |= [_macro(option.value)]
+            elif kind == "vpi-folder":
+                self._vpi_folders.append(base / value)
+            else:
+                earlier = getattr(links.options, kind)
+                changed = {kind: (*earlier, value) if isinstance(earlier, tuple) else value}
+                links.options = replace(links.options, **changed)  # type: ignore[arg-type]
+
+    def _is_foreign(self, base: Path, name: str) -> bool:
+        """Return True for a file in another language, or for what can only be the value of an unknown option."""
+        if name.lower().endswith((*SOURCE_SUFFIXES, *HEADER_SUFFIXES, *LIST_SUFFIXES)):
+            return False
+        return name.lower().endswith(_NOT_VERILOG) or not (re.search(r"[*?/]", name) or (base / name).is_file())
+
+    def _not_honoured(self, option: Option, source: str) -> None:
+        place = self._place
+        if self._open:
+            text = self._workspace.read(path := self._open[-1])
+            place = Place.of_line(path, text, lines.position(text, max(text.find(option.value.split(" ")[0]), 0))[0])
+        message = (
+            f"{source} has `{option.value}`, which AutoChip does not honour, so the result may differ from your own "
+            "flow's. Remove it, or run your own command with --command."
+        )
+        self._links.notes.append(Diagnostic(place, "warning", "option-not-honoured", message))
+
+    def _load(self, name: str, bases: list[Path], source: str) -> None:
+        tried = [base / f"{name.removesuffix('.vpi')}.vpi" for base in (*self._vpi_folders, *bases)]
+        path = next((canonical(path) for path in tried if path.is_file()), None)
+        if path is None:
+            raise SetupError(f"the VPI module {name} was not found. Build it, and name its folder with -L.", "bad-vpi")
+        options = self._links.options
+        self._links.options = replace(options, vpi_modules=(*options.vpi_modules, path))

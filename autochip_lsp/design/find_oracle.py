@@ -6,12 +6,14 @@ from pathlib import Path
 
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.file_lists import Links
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Oracle, reachable
 from autochip_lsp.design.spec_table import spec_table, table_below
-from autochip_lsp.design.workspace import Workspace, defined_names
+from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface, mentioned
 
 RIVALS = {"testbench": ("vectors",), "reference": ("vectors",), "vectors": ("testbench", "reference")}
@@ -49,7 +51,7 @@ def without_reference(workspace: Workspace, oracle: Oracle | None, design: Desig
     """In which the design cannot take a submodule from the reference's file by mistake, and so pass with it."""
     if oracle is None or oracle.kind != "reference" or oracle.path in (design.path, *links.paths["testbench"]):
         return workspace
-    theirs = defined_names(oracle.texts[oracle.path]) - {oracle.subject}
+    theirs = scanner.defined_names(oracle.texts[oracle.path]) - {oracle.subject}
     if any(theirs & mentioned(workspace.read(path)) for path in links.paths["testbench"]):
         return workspace
     return replace(workspace, buffers={**workspace.buffers, oracle.path: ""})
@@ -59,7 +61,9 @@ def _reference(subject: Design, design: Design, workspace: Workspace, links: Lin
     """It has a library of its own, as its modules may have the very names of the design's."""
     path, *others = links.paths["reference"]
     text = design.text if path == design.path else workspace.read(path)
-    library = Library(Design(path, text, "", 0, 0), workspace, links.paths["include"], links.defines)
+    library = Library(
+        Design(path, text, "", 0, 0), Index(path, workspace, [design.path]), links.paths["include"], links.defines
+    )
     library.near += [design.path.parent, *(source.parent for source in links.paths["sources"])]
     for file in (path, *others):
         library.add(file)

@@ -2,36 +2,52 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
+from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design
+from autochip_lsp.design.index import Index, indexed
 from autochip_lsp.design.project import Unit, units_of
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, canonical, files_in, files_under
+from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, canonical, files_in, walk
 from autochip_lsp.errors import SetupError
+from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface, mentioned
 from autochip_lsp.verilog.parser import is_keyword, parse
 
 _MAX_SPARE_FILES = 48
+_MAX_SCRIPTS = 200
 
 
 class Library:
     """Grows as files are added. The first definition of a name is the one that counts."""
 
     def __init__(
-        self, design: Design, workspace: Workspace, include_folders: list[Path], defines: dict[str, str]
+        self,
+        design: Design,
+        index: Index,
+        include_folders: list[Path],
+        defines: dict[str, str],
+        testbench: Sequence[Path] = (),
     ) -> None:
-        self.design, self.workspace = design, workspace
-        self.root = workspace.root_of(design.path)
+        self.design, self.index, self.workspace, self._testbench = design, index, index.workspace, testbench
+        self.root = self.workspace.root_of(design.path)
         self.include_folders = include_folders
         self.macros = dict(defines)
         self.texts: dict[Path, str] = {}
         self.units: dict[str, Unit] = {}
         self.includes: dict[tuple[Path, str], Path] = {}
         self.absent: set[Path] = set()
-        self.near = [design.path.parent]
+        self.near = [design.path.parent, *(path.parent for path in testbench)]
+        self.undefined: set[str] = set()
+        self.choices: dict[str, Diagnostic] = {}
+        """For each name with several definitions, a note of the one that was taken."""
+        self.ties: dict[str, Diagnostic] = {}
+        """For each name with definitions between which nothing decides, the error."""
 
     def add(self, path: Path) -> None:
         """Take in a file and all that it includes."""
@@ -69,9 +85,14 @@ class Library:
                 ):
                     places: Iterable[Path] = chain(*(files_in(folder, SOURCE_SUFFIXES) for folder in folders))
                     if not self._take(name, at, places) and self._is_needed(name, piece):
-                        self._take(name, at, self._far(SOURCE_SUFFIXES))
+                        self._take(name, at, self.index.holders(name))
+                        self.undefined |= {name} - self.units.keys()
                 if unit := self.units.get(name):
                     waiting.append((unit.path, self.texts[unit.path][unit.start : unit.end]))
+
+    def require(self, name: str, folders: Iterable[Path] = ()) -> None:
+        """Add a module that nothing instantiates, with all that it needs."""
+        self.resolve(self.design.path, f"module needs; {name} root (.any()); endmodule", folders)
 
     def add_spares(self) -> None:
         """Siblings that nothing needs yet, but that a candidate may instantiate or include."""
@@ -94,23 +115,64 @@ class Library:
         return bool(re.search(shape, scanner.code(text))) or any(i.module == name for i in interface(text).instances)
 
     def _take(self, name: str, user: Path, places: Iterable[Path]) -> bool:
-        holders = [path for path in dict.fromkeys(places) if name in self.workspace.defined_in(path)]
-        if not holders:
-            return False
+        """Add the definition that a person would choose among these files. Return False if none has one."""
+        holders = [path for path in dict.fromkeys(places) if name in indexed(path, self.workspace).defined]
+        if len(holders) > 1:
+            ranks = {path: self._rank(name, path, user) for path in holders}
+            holders.sort(key=lambda path: (ranks[path], len(path.name)))
+            self._explain_choice(name, holders, ranks)
+        if holders:
+            self.add(holders[0])
+        return bool(holders)
 
-        def rank(path: Path) -> tuple[bool, int, bool, int]:
-            broken = len(holders) > 1 and parse(self.workspace.read(path)).errors > 0
-            distance = len(Path(os.path.relpath(path, user.parent)).parts)
-            return broken and path.stem != name, distance, path.stem != name, len(path.name)
+    def _rank(self, name: str, path: Path, user: Path) -> tuple[int, ...]:
+        facts, root = indexed(path, self.workspace), self.index.root
+        broken = path.stem != name and parse(self.workspace.read(path)).errors > 0
+        holds_another_test = path != user and any(
+            not module.has_ports and module.name != name for module in facts.modules
+        )
+        return (
+            broken,
+            path.stem != name and layout.is_leftover(path, root),
+            layout.is_leftover(path.with_name("any.v"), user.parent),
+            -layout.closeness(user, path),
+            path.parent != user.parent,
+            not any(re.search(rf"(?<![\w.-]){re.escape(path.name)}\b", script) for script in self._scripts),
+            len(Path(os.path.relpath(path, user.parent)).parts),
+            path.stem != name,
+            holds_another_test,
+        )
 
-        self.add(min(holders, key=rank))
-        return True
+    @cached_property
+    def _scripts(self) -> list[str]:
+        """The project's Makefiles, scripts and lists that name the testbench."""
+        texts = []
+        for path in self.index.build_files[:_MAX_SCRIPTS] if self._testbench else ():
+            with suppress(SetupError):
+                texts.append(self.workspace.read(path))
+        return [text for text in texts if any(path.name in text for path in self._testbench)]
 
-    def _far(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
-        """The whole project; without a marked root, the folder that holds both design and testbench."""
-        shared = Path(os.path.commonpath(self.near)) if len({folder.anchor for folder in self.near}) == 1 else self.root
-        wider = self.root == self.design.path.parent and shared in self.root.parents[:2] and len(shared.parts) > 2
-        return files_under(shared if wider else self.root, suffixes)
+    def _explain_choice(self, name: str, holders: list[Path], ranks: dict[Path, tuple[int, ...]]) -> None:
+        def content(path: Path) -> str:
+            text = self.workspace.read(path)
+            return next(
+                (scanner.fingerprint(text[u.start : u.end]) for u in units_of(path, text) if u.name == name), ""
+            )
+
+        best = holders[0]
+        if not (others := [path for path in holders[1:] if content(path) != content(best)]):
+            return
+        first, second = (layout.shown(path, self.index.root) for path in (best, others[0]))
+        related = tuple((Place(path), f"A definition of `{name}`") for path in (best, *others[:8]))
+        cure = "Name the one that you mean with @sources."
+        if ranks[best] == ranks[others[0]] and not (
+            others[0].stem.startswith(best.stem) and others[0].stem != best.stem
+        ):
+            message = f"`{name}` is defined in both {first} and {second}, and nothing decides between them. {cure}"
+            self.ties[name] = Diagnostic(self.design.place, "error", "ambiguous-module", message, related)
+        else:
+            message = f"`{name}` is taken from {first}, and not from {second}. {cure}"
+            self.choices[name] = Diagnostic(self.design.place, "information", "chosen-module", message, related)
 
     def _included(self, path: Path, name: str) -> Path | None:
         if name.startswith("`"):
@@ -121,7 +183,13 @@ class Library:
         for folder in dict.fromkeys([path.parent, *self.include_folders, *self.near, self.root]):
             if self.workspace.exists(folder / name) or canonical(folder / name) == self.design.path:
                 return canonical(folder / name)
-        elsewhere = [other for other in self._far((Path(name).name.lower(),)) if other.as_posix().endswith(f"/{name}")]
+        tail = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
+        elsewhere = [
+            other for other in walk(self.index.root, [Path(name).name.lower()])[0] if other.as_posix().endswith(tail)
+        ]
+        elsewhere = [other for other in elsewhere if not layout.is_leftover(other, self.index.root)] or elsewhere
+        nearest = max((layout.closeness(path, other) for other in elsewhere), default=0)
+        elsewhere = [other for other in elsewhere if layout.closeness(path, other) == nearest]
         if len(elsewhere) == 1:
             return elsewhere[0]
         self.absent.add(canonical(path.parent / name))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from autochip_lsp.design.answers import Answer, answers_path
+from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.text import edits
 from autochip_lsp.text.diagnostic import Diagnostic, Place
@@ -96,6 +97,19 @@ class Project:
     """Files that exist only in memory, each with the one whose lines it has."""
     answers: tuple[Answer, ...] = ()
     """Vectors that the design must pass as well as its testbench."""
+    options: CompileOptions = field(default_factory=CompileOptions)
+    protected: Mapping[Path, str] = field(default_factory=dict)
+    """Files of the design that no fix may change, each with a phrase that says why."""
+    notes: tuple[Diagnostic, ...] = ()
+    """What was chosen for the user, and which of their options are not honoured."""
+    undefined: tuple[str, ...] = ()
+    """Modules that are instantiated, perhaps under a false condition, and that no file defines."""
+
+    @property
+    def test_key(self) -> tuple[object, ...]:
+        """Equal for the projects of one test, whichever module under it is their design."""
+        oracle = self.oracle and (self.oracle.path, self.oracle.subject)
+        return (self.testbench[:1], self.tops[:1], oracle, tuple(self.values("param")))
 
     @property
     def answers_file(self) -> Path:
@@ -111,6 +125,23 @@ class Project:
     @property
     def under_test(self) -> list[str]:
         """The modules that a fix may change, the design's own first."""
+        paths = {self.design.name: self.design.path}
+        return [n for n in self.modules if (paths.get(n) or self.units[n].path) not in self.protected]
+
+    @property
+    def editable(self) -> list[Path]:
+        """The files that a fix may change: those of `under_test`, and the design's headers and packages."""
+        paths = [self.design.path if n == self.design.name else self.units[n].path for n in self.under_test]
+        compiled = self.files().texts
+        shared = [self.units[n].path for n in self.reachable([*self.modules, *mentioned(self.design.module)])]
+        shared = self._with_includes([*paths, *shared, *self.preamble], self.texts)
+        paths += [path for path in shared if path in compiled and not scanner.modules(self.texts[path])]
+        barred = {*self.protected, *self.testbench, *([self.oracle.path] if self.oracle else [])} - {*paths[:1]}
+        return [path for path in dict.fromkeys(paths) if path not in barred]
+
+    @property
+    def modules(self) -> list[str]:
+        """All the modules of the design under the test, the design's own first."""
         names = self.reachable([*sorted(mentioned(self.design.module)), *self.tops])
         modules = [n for n in names if any(s.name == n for s in scanner.modules(self.texts[self.units[n].path]))]
         return [self.design.name, *(name for name in modules if name not in self.bench_modules)]
@@ -123,7 +154,12 @@ class Project:
         return replace(place, file=self.copies.get(place.file, place.file))
 
     def values(self, directive: str) -> list[str]:
-        return [argument.text for argument in self.design.arguments(directive)]
+        """Return a directive's arguments, after those that command files give for the same purpose."""
+        listed = list(self.options.plusargs) if directive == "plusarg" else []
+        if directive == "param":
+            own = (text.removeprefix(f"{self.tops[0]}." if self.tops else "") for text in self.options.parameters)
+            listed = [text for text in own if "." not in text.partition("=")[0]]
+        return [*listed, *(argument.text for argument in self.design.arguments(directive))]
 
     def text_of(self, name: str) -> str:
         unit = self.units[name]
@@ -174,7 +210,8 @@ class Project:
         problems = [problem.message for problem in self.problems]
         bench = (self.tops, self.oracle and self.oracle.content, self.drafted is not None)
         facts = (self.design.name, code, bench, sorted(self.defines.items()), directives, self.data, problems)
-        return hashlib.sha256(repr((*facts, *map(str, self.answers))).encode("utf-8", "replace")).hexdigest()
+        more = [*map(str, self.answers), *([] if self.options == CompileOptions() else [self.options])]
+        return hashlib.sha256(repr((*facts, *more)).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
         chosen = list(dict.fromkeys(paths))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.text.diagnostic import Diagnostic, Place
@@ -19,7 +20,8 @@ MISSING_MODULE_CURE = (
 
 def find_problems(project: Project, files: FileSet, tops: list[str], bench: list[str]) -> list[Diagnostic]:
     """`tops` are the modules that could be the testbench's top, and `bench` all the modules of its files."""
-    for check in (_encrypted(files), _include_cycle(files), _wrong_top(project, tops, bench), _missing(project)):
+    checks = _encrypted(files), _include_cycle(files), _wrong_top(project, tops, bench), _missing(project)
+    for check in (*checks, _missing_packages(project, files), _missing_roots(project)):
         if found := list(check):
             return found
     return []
@@ -102,3 +104,34 @@ def _missing(project: Project) -> Iterator[Diagnostic]:
             note = f" ({locked[0]} is encrypted, and Icarus cannot read it)" if locked else ""
             message = f"No file defines the module `{instance.module}`{note}. {MISSING_MODULE_CURE}"
             yield Diagnostic(place, "error", "missing-module", message)
+
+
+def _missing_packages(project: Project, files: FileSet) -> Iterator[Diagnostic]:
+    """Yield the first use of each package that no file defines. Icarus would only say "syntax error"."""
+    codes = {path: scanner.code(text) for path, text in files.texts.items() if "::" in text}
+    if not codes or any(re.search(r"`include", code) and _lacks_include(files, path) for path, code in codes.items()):
+        return
+    everything = "\n".join(scanner.code(text) for text in files.texts.values())
+    said = {"std", *project.units}
+    for path, code in codes.items():
+        for use in re.finditer(rf"(?<![\w$`:])({scanner.NAME})\s*::", code):
+            name = use[1]
+            conditions = re.findall(r"`(ifn?def|endif)\b", code[: use.start()])
+            conditional = 2 * conditions.count("endif") + scanner.has_include_guard(code) < len(conditions)
+            # A class or a type may stand before `::` too, and is then named somewhere without it.
+            if name in said or conditional or re.search(rf"(?<![\w$]){re.escape(name)}\b(?!\s*::)", everything):
+                continue
+            said.add(name)
+            message = f"No file defines the package `{name}`. Add its file to the project, or name it with @sources."
+            yield Diagnostic(Place.of_span(path, files.texts[path], *use.span(1)), "error", "missing-package", message)
+
+
+def _lacks_include(files: FileSet, path: Path) -> bool:
+    return any((path, include.name) not in files.includes for include in scanner.includes(files.texts[path]))
+
+
+def _missing_roots(project: Project) -> Iterator[Diagnostic]:
+    for name in project.options.roots if project.tops else ():
+        if name not in project.units and name != project.design.name:
+            message = f"No file defines the module `{name}`, which -s names as a root. {MISSING_MODULE_CURE}"
+            yield Diagnostic(project.design.place, "error", "missing-module", message)

@@ -1,61 +1,139 @@
-"""Taking the snapshot: from a design to its testbench, neighbours and data."""
+"""Taking the snapshot: choosing a design's test, and the directives and lists that apply to it."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.design.answers import read_answers
-from autochip_lsp.design.data_files import data_files, kept_apart
+from autochip_lsp.design import layout
+from autochip_lsp.design.assemble import assemble
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
-from autochip_lsp.design.file_lists import Links, read_links
+from autochip_lsp.design.directives import Argument, Directive
+from autochip_lsp.design.file_lists import LIST_SUFFIXES, Links, ListReader, read_links
 from autochip_lsp.design.find_oracle import RIVALS, find_oracle, without_reference
-from autochip_lsp.design.infer_header import infer_header
-from autochip_lsp.design.module_resolver import Library
-from autochip_lsp.design.project import Oracle, Project, reachable
-from autochip_lsp.design.setup_checks import find_problems
+from autochip_lsp.design.find_tests import ORACLE_DIRECTIVES, Reach, names_an_oracle, nearby_testbenches, reaches
+from autochip_lsp.design.index import MAX_SOURCE_FILES, Index, indexed
+from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.design.spec_table import spec_table
-from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, defined_names, files_in
+from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
-from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import interface
+from autochip_lsp.text.diagnostic import Diagnostic, Place
 
-_TESTBENCH_FOLDERS = ("tb", "test", "tests", "sim", "testbench", "testbenches", "bench", "verif", "dv")
+Named = Mapping[str, Sequence[Path]]
+"""Files that a command names, by the directive that they override."""
+
+_MAX_TRIED = 6
 
 
 def snapshot(
-    design: Design,
-    workspace: Workspace | None = None,
-    named: Mapping[str, Sequence[Path]] | None = None,
-    parent: Design | None = None,
+    design: Design, workspace: Workspace | None = None, named: Named | None = None, parent: Design | None = None
 ) -> Project:
-    """What is wrong with the set-up is in the result's `problems`.
+    """Return the design with its test and all that they need. What is wrong with the set-up is in `problems`.
 
-    `named` holds files by the directive that they override. With a `parent`, the design is a submodule that is tested
-    through the parent's testbench, under the parent's directives.
+    With a `parent`, the design is a submodule that is tested through the parent's test, under the parent's directives.
     """
     workspace = workspace or Workspace()
+    index = Index(design.path, workspace)
     named = {name: paths for name, paths in (named or {}).items() if paths}
+    project = _linked(design, index, named, parent)
+    if project.testbench or project.problems or parent or not workspace.neighbours or not design.name:
+        return project
+    # A table in a comment may be mere documentation, but an oracle that is named is meant.
+    if project.oracle or any(name in named for name in ORACLE_DIRECTIVES):
+        return project
+    return _through_a_test(design, index, named) or with_notes(project, *_size_note(design, index))
+
+
+def through(design: Design, reach: Reach, index: Index, named: Named | None = None) -> Project:
+    """Return the snapshot of the design as it is tested in this way."""
+    parent = reach.parent
+    if reach.test is None:
+        return _linked(design, index, named or {}, parent)
+    return with_testbench(design, reach.test.path, reach.test.name, index, named, parent)
+
+
+def with_testbench(
+    design: Design, path: Path, top: str, index: Index, named: Named | None = None, parent: Design | None = None
+) -> Project:
+    """Return the snapshot of the design under the testbench `top` of the file `path`."""
+    named, directed = named or {}, parent or design
+    if any(directive.name in ("testbench", "vectors") for directive in directed.directives):
+        own = _linked(design, index, named, parent)
+        if path in own.testbench and top in own.tops:
+            return own
+        # The other directives were written for another test, except for those that say how the design is compiled.
+        kept = tuple(d for d in directed.directives if d.name in ("sources", "include", "libdir", "define", "exclude"))
+        parent = parent and replace(parent, directives=kept)
+        design = design if parent else replace(design, directives=kept)
+    several = sum(index.is_test(module) for module in indexed(path, index.workspace).modules) > 1
+    return _linked(design, index, {**named, "testbench": [path]}, parent, top if several else "")
+
+
+def with_notes(project: Project, *notes: Diagnostic) -> Project:
+    return replace(project, notes=(*notes, *project.notes))
+
+
+def _through_a_test(design: Design, index: Index, named: Named) -> Project | None:
+    """Return the snapshot under the best test that reaches the design, with a note of the choice."""
+    ways, fallback = reaches(design, index), None
+    for reach in ways[:_MAX_TRIED]:
+        project = through(design, reach, index, named)
+        if project.tops or project.oracle or project.problems:
+            project = with_notes(project, _choice_note(design, reach, ways, index.root), *_size_note(design, index))
+            if not project.problems and not project.undefined:
+                return project
+            fallback = fallback or project
+    return fallback
+
+
+def _choice_note(design: Design, chosen: Reach, ways: list[Reach], root: Path) -> Diagnostic:
+    others = list(dict.fromkeys(way.path for way in ways if way.path != chosen.path))
+    message = f"`{design.name}` is tested through {layout.shown(chosen.path, root)}."
+    if others:
+        names = ", ".join(layout.shown(path, root) for path in others[:3])
+        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
+        message += f" It is also reached by {names}{more}. Choose another with @testbench or --testbench."
+    related = tuple((Place(path), "A test that reaches it") for path in (chosen.path, *others[:8]))
+    return Diagnostic(design.place, "information" if others else "hint", "chosen-test", message, related)
+
+
+def _size_note(design: Design, index: Index) -> list[Diagnostic]:
+    if index.limited_to is None:
+        return []
+    message = (
+        f"The project has over {MAX_SOURCE_FILES:,} source files or 20,000 entries, so only "
+        f"{layout.shown(index.limited_to, index.root.parent)} was searched. Name what lies elsewhere with @testbench or @sources."
+    )
+    return [Diagnostic(design.place, "information", "partial-index", message)]
+
+
+def _linked(design: Design, index: Index, named: Named, parent: Design | None, top: str = "") -> Project:
+    """Return the snapshot with the test that is named, or that lies nearby under the design's own name."""
+    workspace = index.workspace
     skip = (*named, *(rival for name in named for rival in RIVALS.get(name, ())))
     links = read_links(parent or design, workspace, skip)
-    for name, paths in named.items():
-        links.paths[name] += [canonical(path) for path in paths]
     if parent is not None:
         links.paths["sources"].append(parent.path)
-        spec = design.spec or (
-            parent.spec and f"This module is a part of `{parent.name}`, whose spec is:\n{parent.spec}"
-        )
-        design = replace(design, spec=spec, directives=parent.directives)
+        whole = parent.spec and f"This module is a part of `{parent.name}`, whose spec is:\n{parent.spec}"
+        design = replace(design, spec=design.spec or whole, directives=parent.directives)
+    if top:
+        design = replace(design, directives=(*design.directives, Directive("top", 0, 0, (Argument(top, 0, 0),))))
     try:
+        for name, paths in named.items():
+            for path in map(canonical, paths):
+                if path.suffix.lower() in LIST_SUFFIXES:
+                    ListReader(links, workspace, design.place).add(name, path.parent, path.name)
+                else:
+                    links.paths[name].append(path)
         oracle = None if links.problems else find_oracle(parent or design, design, workspace, links, skip)
-        workspace = without_reference(workspace, oracle, design, links)
+        if (hidden := without_reference(workspace, oracle, design, links)) is not workspace:
+            index = Index(design.path, hidden)
         if links.paths["testbench"] or links.problems or (oracle and oracle.kind == "vectors"):
-            return _assemble(design, workspace, links, links.paths["testbench"], oracle)
-        for path in _nearby_testbenches(design, workspace):
-            if (project := _assemble(design, workspace, links, [path], oracle)).tops:
+            return _under(design, index, links, links.paths["testbench"], oracle)
+        for path in nearby_testbenches(design, index.workspace):
+            if (project := _under(design, index, deepcopy(links), [path], oracle)).tops:
                 return project
-        return _assemble(design, workspace, links, [], oracle or spec_table(parent or design))
+        return assemble(design, index, links, [], oracle or spec_table(parent or design))
     except SetupError as error:
         problem = Diagnostic(design.place, "error", error.code, str(error))
         watched = frozenset(path for paths in links.paths.values() for path in paths)
@@ -63,140 +141,44 @@ def snapshot(
         return Project(design, root, {design.path: design.text}, problems=(problem,), watched=watched)
 
 
-def testbench_names(design: Design) -> list[str]:
-    """The stems of the files that are tried as a design's testbench, best first."""
-    names = dict.fromkeys(name for name in (design.name, design.path.stem) if name)
-    return [shape.format(name) for name in names for shape in ("{}_tb", "tb_{}", "{}_test")] + ["testbench"]
+def _under(design: Design, index: Index, links: Links, testbench: list[Path], oracle: Oracle | None) -> Project:
+    """Assemble the project, with the directives in the testbench's own comment and the list that names it."""
+    workspace = index.workspace
+    for path in testbench:
+        if path != design.path and indexed(path, workspace).directives:
+            for test in read_designs(path, workspace.read(path)):
+                # A testbench's comment is often documentation, whose tags are not held against it.
+                usable = tuple(d for d in test.directives if not d.problem and d.name != "spec")
+                if is_testbench(test) and usable and not names_an_oracle(test):
+                    read_links(replace(test, directives=usable), workspace, (), links)
+                    design = replace(design, directives=(*design.directives, *usable))
+    if len(testbench) == 1 and workspace.neighbours and not links.lists and not links.paths["sources"]:
+        links = _with_own_list(design, testbench[0], index, links)
+    return assemble(design, index, links, testbench, oracle)
 
 
-def testbench_folders(here: Path) -> list[Path]:
-    """Where a testbench counts as nearby."""
-    return [here, *(base / name for base in (here, here.parent) for name in _TESTBENCH_FOLDERS)]
-
-
-def _nearby_testbenches(design: Design, workspace: Workspace) -> Iterator[Path]:
-    folders = testbench_folders(design.path.parent)
-    files = [path for folder in dict.fromkeys(folders) for path in files_in(folder, SOURCE_SUFFIXES)]
-    files += [path for path in workspace.buffers if path.parent in folders and path not in files]
-    for stem in testbench_names(design):
-        yield from (path for path in files if path.stem.lower() == stem.lower() and path != design.path)
-    if any(is_testbench(other) for other in read_designs(design.path, design.text) if other.name != design.name):
-        yield design.path
-
-
-def _assemble(
-    design: Design, workspace: Workspace, links: Links, testbench: list[Path], oracle: Oracle | None
-) -> Project:
-    library = Library(design, workspace, links.paths["include"], links.defines)
-    library.near += [path.parent for path in testbench]
-    for path in (design.path, *testbench, *links.paths["sources"]):
-        library.add(path)
-    bench = _bench_file_modules(library, testbench)
-    for path in (design.path, *testbench):
-        library.resolve(path, library.texts[path], links.paths["libdir"])
-    if not design.name:
-        design = replace(design, name=_wanted_name(library, bench))
-        return _assemble(design, workspace, links, testbench, oracle and replace(oracle, subject=design.name))
-    linked = set(library.units)
-    if workspace.neighbours:
-        library.add_spares()
-    units = library.units
-    own = set(reachable(units, library.uses(design.path, design.module)))
-    above = {name for name in linked if any(design.name in units[n].uses for n in reachable(units, [name]))}
-    roots = [name for name in bench if not any(name in units[other].uses for other in bench)]
-    chosen = [argument.text for argument in design.arguments("top")][-1:]
-    tops = chosen or [name for name in roots if name in above]
-    if len(tops) > 1:
-        tops = [name for name in tops if not _has_ports(library, name)] or tops
-    # A module that stands beside the top may hold the checks, so it runs too, as it would under plain Icarus.
-    beside = [] if chosen or not tops else [n for n in roots if n not in above and not _has_ports(library, n)]
-    bench_side = {name: unit for name, unit in units.items() if name in bench or name not in above}
-    bench_modules = frozenset({*bench, *reachable(bench_side, [*tops, *beside])} - own - _shared(library, bench))
-    words = set(re.findall(scanner.NAME, design.spec))
-    sources = links.paths["sources"]
-    offered = [n for n, u in units.items() if n in own or n in words or u.path in sources or u.path == design.path]
-    project = Project(
-        design=design,
-        root=library.root,
-        texts=library.texts,
-        units=units,
-        testbench=tuple(testbench),
-        preamble=tuple(path for path in sources if _is_preamble(library.texts[path]) and path not in testbench),
-        includes=library.includes,
-        include_folders=tuple(dict.fromkeys([*library.near, *library.include_folders])),
-        tops=tuple(name for name in (*tops, *beside) if name in units),
-        bench_modules=bench_modules,
-        offered=tuple(name for name in offered if name not in bench_modules and name not in above),
-        header=interface(design.module).header,
-        defines=links.defines,
-    )
-    files = project.files()
-    options = [*links.defines.values(), *project.values("param"), *project.values("plusarg")]
-    folders = [*(path.parent for path in testbench), *(path.parent for path in files.texts), library.root]
-    theirs = oracle.texts if oracle else {}
-    code = theirs if oracle and oracle.kind == "reference" else {}
-    data = data_files([*files.texts.values(), *code.values()], options, [*folders, *(path.parent for path in code)])
-    data += kept_apart(data_files(code.values(), (), [path.parent for path in code]), data)
-    watched = {*files.texts, *theirs, *links.lists, *links.absent, *library.absent, *(file.path for file in data)}
-    kept = replace(project, oracle=oracle).answers_file
-    answers, unreadable = read_answers(kept, workspace.read(kept) if workspace.exists(kept) else "")
-    return replace(
-        project,
-        answers=answers,
-        # For showing a line of the oracle beside a message about it.
-        texts={**theirs, **{path: text for path, text in project.texts.items() if text or path not in theirs}},
-        oracle=oracle,
-        header=project.header if design.module else infer_header(project),
-        data=data,
-        problems=tuple(links.problems or find_problems(project, files, tops, bench) or unreadable),
-        watched=frozenset({*watched, kept}),
-    )
-
-
-def _bench_file_modules(library: Library, testbench: list[Path]) -> list[str]:
-    design = library.design
-    names = [s.name for path in testbench if path != design.path for s in scanner.modules(library.texts[path])]
-    included = [path for path in testbench if path != design.path]
-    for path in included:
-        included += {target for (at, _), target in library.includes.items() if at == path and target not in included}
-    # A file may hold nothing but an `include of the real testbench.
-    for path in (path for path in included if path not in (*testbench, design.path)):
-        names += [other.name for other in read_designs(path, library.texts[path]) if is_testbench(other)]
-    if design.path in testbench:
-        names += [other.name for other in read_designs(design.path, design.text) if is_testbench(other)]
-    return [name for name in names if name in library.units]
-
-
-def _shared(library: Library, bench: list[str]) -> set[str]:
-    """Packages that the testbench uses but does not define belong to the design as much."""
-    bench_files = {library.units[name].path for name in bench}
-    return {
-        n
-        for n, u in library.units.items()
-        if u.path not in bench_files and n in scanner.packages(library.texts[u.path])
-    }
-
-
-def _has_ports(library: Library, name: str) -> bool:
-    unit = library.units[name]
-    return bool(interface(library.texts[unit.path][unit.start : unit.end]).ports)
-
-
-def _is_preamble(text: str) -> bool:
-    return bool(scanner.macros(text)) or not (not text or defined_names(text) or scanner.is_encrypted(text))
-
-
-def _wanted_name(library: Library, bench: list[str]) -> str:
-    """The module that the testbench instantiates and nobody defines; failing that, the file's name."""
-    units = [library.units[name] for name in reachable(library.units, bench)]
-    used = [i.module for u in units for i in interface(library.texts[u.path][u.start : u.end], u.name).instances]
-    stem = re.sub(r"[^\w]|^(?=\d)|^$", "_", library.design.path.stem, flags=re.ASCII)
-    missing = [name for name in dict.fromkeys(used) if name not in library.units]
-    if stem in used or not missing:
-        return stem
-    if len(missing) > 1:
-        message = f"The testbench needs several modules that do not exist: {', '.join(missing)}."
-        raise SetupError(
-            f"{message} Write the header of the one to generate, or name it with --module.", "missing-module"
-        )
-    return missing[0]
+def _with_own_list(design: Design, testbench: Path, index: Index, links: Links) -> Links:
+    """Return the links with the one list of the project that compiles this testbench, if there is just one."""
+    found = []
+    for path in index.build_files:
+        if path.suffix.lower() not in LIST_SUFFIXES or layout.is_leftover(path, index.root):
+            continue
+        trial = deepcopy(links)
+        try:
+            if testbench.name in index.workspace.read(path):
+                ListReader(trial, index.workspace, design.place).add("sources", path.parent, path.name)
+        except SetupError:
+            continue
+        if testbench in trial.paths["sources"]:
+            found.append((path, trial))
+    outermost = [(path, trial) for path, trial in found if not any(path in other.lists[1:] for _, other in found)]
+    if len(outermost) == 1:
+        path, links = outermost[0]
+        links.paths["sources"].remove(testbench)
+        message = f"Compiled with the files and options of {layout.shown(path, index.root)}."
+        links.notes.insert(0, Diagnostic(design.place, "hint", "chosen-list", message))
+    elif outermost:
+        names = ", ".join(layout.shown(path, index.root) for path, _ in outermost[:4])
+        message = f"Several lists name {testbench.name} ({names}), and none was used. Choose one with @testbench."
+        links.notes.append(Diagnostic(design.place, "warning", "chosen-list", message))
+    return links

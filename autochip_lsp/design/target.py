@@ -1,25 +1,37 @@
-"""From what the user points at to the project that a command works on."""
+"""From what the user points at to the projects that a command works on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.design.design_file import Design, choose_design, read_designs
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.design import layout
+from autochip_lsp.design.design_file import Design, choose_design, is_testbench, read_designs
+from autochip_lsp.design.file_lists import Links, read_links
+from autochip_lsp.design.find_tests import directed_design, names_an_oracle, reaches, subject
+from autochip_lsp.design.index import Index, IndexedModule, indexed
+from autochip_lsp.design.module_resolver import Library
+from autochip_lsp.design.project import Project, reachable
+from autochip_lsp.design.snapshot import Named, snapshot, through, with_testbench
+from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
+from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.module_interface import mentioned
 
 
-def open_project(
-    path: Path, workspace: Workspace, module: str | None = None, named: Mapping[str, Sequence[Path]] | None = None
-) -> Project:
-    """`module` may also be a submodule of the file's design, in any file, which is then tested through that design."""
+def open_project(path: Path, workspace: Workspace, module: str | None = None, named: Named | None = None) -> Project:
+    """Return the test of a design's file, or the design under a testbench's.
+
+    `module` may also be a submodule of the file's design, in any file, which is then tested through that design.
+    """
     text = workspace.read(path)
     designs = read_designs(path, text)
+    if not any((named or {}).values()) and (project := _from_a_testbench(designs, workspace, module)):
+        return project
+    if not module and (user := _user_of_header(path, designs, workspace)):
+        return open_project(user.path, workspace, user.name, named)
     direct = None
     if not module or any(design.name in (module, "") for design in designs):
-        direct = snapshot(choose_design(path, text, module), workspace, named)
+        direct = snapshot(_chosen(path, text, module, workspace, named), workspace, named)
         if not module or direct.testbench or direct.oracle or direct.problems:
             return direct
     for parent in designs:
@@ -33,9 +45,165 @@ def open_project(
     return direct
 
 
-def _submodule(
-    parent: Design, name: str, workspace: Workspace, named: Mapping[str, Sequence[Path]] | None
-) -> Project | None:
+def open_tests(path: Path, workspace: Workspace, module: str | None = None) -> list[Project]:
+    """Return a project for each test in a folder or of a design in it; for a file, for each test that reaches it.
+
+    `module` keeps only the tests that reach the module of that name.
+    """
+    path = canonical(path)
+    if not path.is_dir():
+        project = open_project(path, workspace, module)
+        if path in project.testbench or not (project.tops or project.oracle):
+            return [project]
+        return distinct([project, *tests_reaching(project.design, workspace)])
+    index = Index(path / "any.v", workspace)
+    found = [project for project in _all_tests(path, index) if _lies_in(project, path)]
+    found = [p for p in found if not module or module in (p.design.name, *p.reachable([*p.tops, *p.under_test]))]
+    return sorted(distinct(found), key=lambda project: (*project.testbench[:1], project.design.path))
+
+
+def tests_reaching(design: Design, workspace: Workspace) -> list[Project]:
+    """Return the design under each test that reaches it, its own directives' test first."""
+    index = Index(design.path, workspace)
+    ways = [reach for reach in reaches(design, index) if not layout.is_leftover(reach.path, design.path.parent)]
+    own = [snapshot(design, workspace)] if names_an_oracle(design) else []
+    return distinct([p for p in (*own, *(through(design, way, index) for way in ways)) if p.tops or p.oracle])
+
+
+def distinct(projects: list[Project]) -> list[Project]:
+    """Return the first project of each test."""
+    found: dict[object, Project] = {}
+    for project in projects:
+        found.setdefault(project.test_key, project)
+    return list(found.values())
+
+
+def project_of_test(test: Design, index: Index, module: str | None = None) -> Project:
+    """Return the design that a testbench is about, or its module of that name, under this testbench."""
+    workspace = index.workspace
+    try:
+        links = read_links(replace(test, directives=tuple(d for d in test.directives if not d.problem)), workspace)
+        library = _library_of(test, index, links)
+        units = {name: library.units[name] for name in reachable(library.units, library.uses(test.path, test.module))}
+        texts = {name: (u.path, library.texts[u.path][u.start : u.end]) for name, u in units.items()}
+        name = subject(test, texts, index.root)
+        if module and module not in units:
+            raise SetupError(f"{test.path.name} does not reach a module `{module}`.", "unknown-module")
+        if tie := library.ties.get(name):
+            raise SetupError(tie.message, tie.code)
+    except SetupError as error:
+        if error.code == "unknown-module":
+            raise
+        problem = Diagnostic(test.place, "error", error.code, str(error))
+        root, path = workspace.root_of(test.path), test.path
+        return Project(test, root, {path: test.text}, testbench=(path,), problems=(problem,), watched=frozenset([path]))
+    whole, part = (choose_design(units[n].path, library.texts[units[n].path], n) for n in (name, module or name))
+    parent = whole if part != whole and whole.directives else None
+    return with_testbench(part, test.path, test.name, index, None, parent)
+
+
+def _library_of(test: Design, index: Index, links: Links) -> Library:
+    library = Library(test, index, links.paths["include"], links.defines, [test.path])
+    # A design that names this testbench settles which of several definitions is meant.
+    claims = [d.path for d in _directed(index, library.uses(test.path, test.module)) if _names(d, test.path, index)]
+    for path in (test.path, *links.paths["sources"], *claims):
+        library.add(path)
+    library.resolve(test.path, test.module, links.paths["libdir"])
+    return library
+
+
+def _directed(index: Index, names: frozenset[str]) -> Iterator[Design]:
+    for module in index.modules():
+        if module.name in names and (design := directed_design(module, index)):
+            yield design
+
+
+def _names(design: Design, testbench: Path, index: Index) -> bool:
+    return testbench in read_links(design, index.workspace).paths["testbench"]
+
+
+def _from_a_testbench(designs: tuple[Design, ...], workspace: Workspace, module: str | None) -> Project | None:
+    """Return the project of the file's test, if the file is a testbench and not a design with one below it."""
+    path = designs[0].path
+    modules = {one.name: one for one in indexed(path, workspace).modules}
+    if not workspace.neighbours or all(one.has_ports for one in modules.values()):
+        return None
+    index = Index(path, workspace)
+    tests = [d for d in designs if d.name in modules and index.is_test(modules[d.name]) and not names_an_oracle(d)]
+    if named := [test for test in tests if test.name == module]:
+        return project_of_test(named[0], index)
+    if not tests or module in modules or any(names_an_oracle(design) for design in designs):
+        return None
+    if any(one.has_ports for one in modules.values()) and not layout.is_test_name(path.stem):
+        return None
+    return project_of_test(min(tests, key=lambda test: test.name != path.stem), index, module)
+
+
+def _user_of_header(path: Path, designs: tuple[Design, ...], workspace: Workspace) -> IndexedModule | None:
+    """Return a tested module that needs this file, if it holds only packages or macros."""
+    file = indexed(path, workspace)
+    if file.modules or designs[0].directives or not (file.defined or file.macros) or not workspace.neighbours:
+        return None
+    index = Index(path, workspace)
+    users = [module for name in sorted(file.defined) for module in index.users(name)]
+    for other, facts in index.files.items():
+        if any(Path(name).name == path.name for name in facts.includes) or facts.macro_uses & file.macros:
+            users += index.files[other].modules
+    users.sort(key=lambda user: (not user.has_ports, -layout.closeness(path, user.path)))
+    for user in users[:20]:
+        project = open_project(user.path, workspace, user.name)
+        if (project.tops or project.oracle) and path in project.files().texts:
+            return user
+    return None
+
+
+def _chosen(path: Path, text: str, module: str | None, workspace: Workspace, named: Named | None) -> Design:
+    """Return the file's design. Of several that none holds, it is the one named as the file, or the one with a test."""
+    try:
+        return choose_design(path, text, module)
+    except SetupError as error:
+        if error.code != "several-modules" or not workspace.neighbours:
+            raise
+        designs = [design for design in read_designs(path, text) if design.name and not is_testbench(design)]
+        used = set().union(*(mentioned(design.module) - {design.name} for design in designs))
+        tested = [d for d in designs if d.name not in used and snapshot(d, workspace, named).tops]
+        if any(design.directives for design in designs) or not tested:
+            raise
+        same = [d for d in designs if d.name == path.stem and (d in tested or d.name in used)]
+        if len(same or tested) > 1:
+            raise
+        return (same or tested)[0]
+
+
+def _all_tests(folder: Path, index: Index) -> Iterator[Project]:
+    for module in index.modules():
+        if layout.is_leftover(module.path, folder):
+            continue
+        if module.has_ports and (design := directed_design(module, index)) and names_an_oracle(design):
+            yield snapshot(design, index.workspace)
+    wanted = _reaching(folder, index)
+    for module in index.modules():
+        if index.is_test(module) and not layout.is_leftover(module.path, folder) and module in wanted:
+            text = index.workspace.read(module.path)
+            yield project_of_test(choose_design(module.path, text, module.name), index)
+
+
+def _reaching(folder: Path, index: Index) -> set[IndexedModule]:
+    """Return the modules in a folder, and all that may hold one of them."""
+    waiting = [module for module in index.modules() if module.path.is_relative_to(folder)]
+    found = set(waiting)
+    for module in waiting:
+        waiting += (fresh := [user for user in index.users(module.name) if user not in found])
+        found.update(fresh)
+    return found
+
+
+def _lies_in(project: Project, folder: Path) -> bool:
+    paths = [*project.testbench, project.design.path, *(project.units[name].path for name in project.modules[1:])]
+    return any(path.is_relative_to(folder) for path in paths)
+
+
+def _submodule(parent: Design, name: str, workspace: Workspace, named: Named | None) -> Project | None:
     whole = snapshot(parent, workspace, named)
     if not (whole.tops or whole.oracle) or name not in whole.reachable(mentioned(parent.module)):
         return None

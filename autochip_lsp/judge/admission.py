@@ -71,5 +71,5 @@ class Admission:
         pieces = (output or "").split(mark.strip())
         if len(pieces) != 3:
             return None, ""
-        inside = re.sub(r"(?m)^`(?:line\b.*|begin_keywords \"1364-2005\"|end_keywords)$", "", pieces[1])
+        inside = re.sub(r"(?m)^`(?:line\b.*|begin_keywords \"[\w-]+\"|end_keywords)$", "", pieces[1])
         return inside, scanner.fingerprint(pieces[0] + pieces[2])

@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.find_tests import testbench_names
 from autochip_lsp.design.patch import Patch, focused, patched
 from autochip_lsp.design.project import Project
-from autochip_lsp.design.snapshot import testbench_names
 from autochip_lsp.judge.admission import Admission
 from autochip_lsp.judge.candidate_rules import UNREADABLE
 from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure

@@ -67,12 +67,15 @@ def stage(project: Project, files: FileSet, icarus: int, paper: bool = False, ex
         legacy = not paper and path.suffix.lower() != ".sv" and bool(scanner.modules(text)) and is_legacy(text)
         text = _mended(text, project.bench_modules) if icarus >= 13 else text
         text = lines.with_newline(_rewritten(path, text, files, names)).replace("\f", " ")
+        standard = project.options.standard if path in project.texts and path not in project.copies else ""
+        standard = standard or ("1364-2005" if legacy else "")
         mark = names[path].removesuffix(".v").upper()
-        opening = [f"`ifndef {mark}" if path in guarded else "", '`begin_keywords "1364-2005"' if legacy else ""]
-        closing = ["`end_keywords" if legacy else "", f"`define {mark}\n`endif" if path in guarded else ""]
+        opening = [f"`ifndef {mark}" if path in guarded else "", f'`begin_keywords "{standard}"' if standard else ""]
+        closing = ["`end_keywords" if standard else "", f"`define {mark}\n`endif" if path in guarded else ""]
         contents[names[path]] = "\n".join([*opening, text, *closing, ""])
     in_order = [*(path for path in project.testbench if path in files.texts), *files.texts]
-    timescale = next(filter(None, (scanner.timescale(files.texts[path]) for path in in_order)), None)
+    stated = (scanner.timescale(files.texts[path]) for path in in_order)
+    timescale = project.options.timescale or next(filter(None, stated), None)
     fresh = [] if paper else ["`default_nettype wire", *([f"`timescale {timescale}"] if timescale else [])]
     root = [f"`define {name} {value}" for name, value in files.defines.items()]
     for path in (*files.roots, *guarded):

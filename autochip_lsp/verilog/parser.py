@@ -152,6 +152,7 @@ def _names_a_keyword(legacy: Source) -> bool:
         for node in declared
         if kind(node) != "Declarator" or re.match(r"\s*[,;=)\[]", legacy.text[legacy.span(node.name)[1] :][:80])
     }
+    names |= {root_name(prototype.name) for prototype in legacy.find("FunctionPrototype")}
     return any(is_keyword(name) for name in names if name)
 
 
@@ -167,6 +168,7 @@ def is_keyword(name: str, legacy: bool = False) -> bool:
 def is_legacy(text: str) -> bool:
     """Whether the text uses a SystemVerilog keyword as a name."""
     suspects = re.findall(r"\b([a-z_]{2,})\b(?=\s*(?:[,;)=]|<=|\(\s*\.))|\.([a-z_]{2,})\b", scanner.code(text))
+    suspects += [(name, "") for name in re.findall(r"\b(?:task|function)\b[^;(]*?\b([a-z_]+)\s*\(", scanner.code(text))]
     return (
         any(is_keyword(a or b) and not is_keyword(a or b, legacy=True) for a, b in set(suspects)) and parse(text).legacy
     )

@@ -153,3 +153,22 @@ def is_encrypted(text: str) -> bool:
 
 def has_include_guard(text: str) -> bool:
     return bool(re.match(rf"\s*`ifndef\s+({NAME})\s+`define\s+\1\b", code(text)))
+
+
+def defined_names(text: str) -> frozenset[str]:
+    """Return the names of the modules, packages, interfaces and primitives."""
+    return frozenset({span.name for span in modules(text)} | packages(text) | primitives(text))
+
+
+def has_ports(module: str) -> bool:
+    """Return False only if a module's header plainly lists no ports. `module` has no comments."""
+    head = re.match(rf"(?:macro)?module\s+(?:(?:automatic|static)\s+)?{NAME}\s*(?:import\b[^;]*;\s*)*", module)
+    at = head.end() if head else 0
+    if module.startswith("#", at):
+        depth = 0
+        for bracket in re.finditer(r"[()]", module[at:]):
+            depth += 1 if bracket.group() == "(" else -1
+            if depth == 0:
+                at += bracket.end()
+                break
+    return not re.compile(r"\s*(?:\(\s*\)\s*)?;").match(module, at)

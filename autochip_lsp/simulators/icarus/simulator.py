@@ -50,6 +50,7 @@ class Icarus(Simulator):
         arguments += [f"-s{top}" for top in (*(project.tops if tops is None else tops), *beside.tops)]
         if tops is None:
             arguments += [f"-P{project.tops[0]}.{assignment}" for assignment in project.values("param")]
+            arguments += [f"-P{text}" for text in project.options.parameters if text.split(".")[0] in project.tops[1:]]
         with scratch_folder() as folder:
             staged, finished = self._iverilog(files, beside.text, arguments, folder, cancel, urgent=tops is not None)
             yield IcarusBuild(self, staged, folder, finished, cancel)
@@ -79,6 +80,7 @@ class Icarus(Simulator):
             str(self.toolchain.iverilog),
             *self.toolchain.base_option(folder),
             *_FLAGS,
+            *self.project.options.flags,
             *arguments,
             *folders,
             ROOT,

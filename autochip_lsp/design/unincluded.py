@@ -1,0 +1,70 @@
+"""What a project's own flow compiles though no file names it: files of macros, and extra roots such as `glbl`."""
+
+import re
+from pathlib import Path
+
+from autochip_lsp.design import layout
+from autochip_lsp.design.index import Index
+from autochip_lsp.design.project import Project
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.elaboration import FileSet
+from autochip_lsp.verilog.parser import parse
+
+_TESTED = re.compile(rf"`(?:ifn?def|elsif)\s+({scanner.NAME})")
+_DIRECTIVE = re.compile(r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`\w+")
+_HIERARCHICAL = re.compile(rf"(?<![\w$.`'])({scanner.NAME})\.[A-Za-z_]")
+_DIRECTIVES = frozenset(
+    """define undef undefineall ifdef ifndef elsif else endif include timescale default_nettype resetall celldefine
+    endcelldefine line pragma begin_keywords end_keywords unconnected_drive nounconnected_drive __FILE__ __LINE__
+    """.split()  # noqa: SIM905
+)
+
+
+def macro_files(files: FileSet, index: Index) -> list[Path]:
+    """Return the next file to compile first, if it defines a macro that the files use and none of them defines."""
+    texts = {path: text for path, text in files.texts.items() if "`" in text}
+    known = _DIRECTIVES.union(files.defines, *map(scanner.macros, texts.values()))
+    for path, text in texts.items():
+        # A macro that is asked for with `ifdef is allowed to be missing.
+        for name in sorted(scanner.macro_uses(text) - known - set(_TESTED.findall(scanner.code(text)))):
+            holders = [other for other in index.macro_holders(name) if other not in files.texts]
+            if holders := [other for other in holders if _stands_alone(other, index)]:
+                return [min(holders, key=lambda other: _rank(other, path, index))]
+    return []
+
+
+def unnamed_roots(project: Project, files: FileSet, index: Index) -> list[str]:
+    """Return the modules without ports that the files reach by a hierarchical name, and that nothing instantiates."""
+    found: set[str] = set()
+    for text in files.texts.values() if project.tops else ():
+        code = scanner.code(text)
+        for name in set(_HIERARCHICAL.findall(code)) - {project.design.name, *project.tops}:
+            modules = [m for path in index.holders(name) for m in index.files[path].modules if m.name == name]
+            is_root = modules and not any(module.has_ports or index.is_test(module) for module in modules)
+            if is_root and not re.search(rf"(?<![\w$.]){re.escape(name)}(?![\w$.])", code):
+                found.add(name)
+    return sorted(found - set(project.reachable(project.tops)))
+
+
+def _stands_alone(path: Path, index: Index) -> bool:
+    """Return False for a test, and for a fragment that only makes sense inside a module."""
+    file, text = index.files[path], index.workspace.read(path)
+    if file.defined:
+        return not any(map(index.is_test, file.modules))
+    code = scanner.code(text)
+    for start, end in reversed(scanner.definitions(text)):
+        code = code[:start] + code[end:]
+    rest = _DIRECTIVE.sub("", code)
+    return not rest.strip() or not (re.search(r"\b(?:assign|always\w*|initial)\b", rest) or parse(text).errors)
+
+
+def _rank(holder: Path, user: Path, index: Index) -> tuple[object, ...]:
+    leftover, has_modules = layout.is_leftover(holder, index.root), bool(index.files[holder].modules)
+    return (
+        leftover,
+        -layout.closeness(user, holder),
+        has_modules,
+        holder.parent != user.parent,
+        len(holder.parts),
+        holder,
+    )
