@@ -188,7 +188,7 @@ class Project:
         paths = [*self.preamble, design.path, *bench]
         while True:
             chosen = self._with_includes(paths, texts)
-            loose = [name for path in chosen for name in sorted(mentioned(_outside_modules(texts[path])))]
+            loose = [name for path in chosen for name in sorted(mentioned(outside_modules(texts[path])))]
             needed = [name for name in self.reachable([*seeds, *loose]) if name not in own]
             more = [self.units[name].path for name in needed if self.units[name].path not in chosen]
             if not more:
@@ -238,7 +238,8 @@ def reachable(units: Mapping[str, Unit], names: Iterable[str]) -> list[str]:
     return waiting
 
 
-def _outside_modules(text: str) -> str:
+def outside_modules(text: str) -> str:
+    """Return a file's text with a `;` in place of each module."""
     spans = scanner.modules(text)
     return edits.apply(text, [edits.TextEdit(span.start, span.end, ";") for span in spans])
 

@@ -11,7 +11,7 @@ from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.parser import parse
 
 _TESTED = re.compile(rf"`(?:ifn?def|elsif)\s+({scanner.NAME})")
-_DIRECTIVE = re.compile(r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`\w+")
+_DIRECTIVE = re.compile(r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`(?:else|endif|resetall)\b")
 _HIERARCHICAL = re.compile(rf"(?<![\w$.`'])({scanner.NAME})\.[A-Za-z_]")
 _DIRECTIVES = frozenset(
     """define undef undefineall ifdef ifndef elsif else endif include timescale default_nettype resetall celldefine
@@ -54,8 +54,8 @@ def _stands_alone(path: Path, index: Index) -> bool:
     code = scanner.code(text)
     for start, end in reversed(scanner.definitions(text)):
         code = code[:start] + code[end:]
-    rest = _DIRECTIVE.sub("", code)
-    return not rest.strip() or not (re.search(r"\b(?:assign|always\w*|initial)\b", rest) or parse(text).errors)
+    rest = _DIRECTIVE.sub("", code).replace("`", "")
+    return not rest.strip() or not (re.search(r"\b(?:assign|always\w*|initial)\b", rest) or parse(rest).errors)
 
 
 def _rank(holder: Path, user: Path, index: Index) -> tuple[object, ...]:

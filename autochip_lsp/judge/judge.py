@@ -5,12 +5,13 @@ from functools import cached_property
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.find_tests import testbench_names
-from autochip_lsp.design.patch import Patch, focused, patched
+from autochip_lsp.design.patch import Patch, focused, module_patch, patched
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.admission import Admission
 from autochip_lsp.judge.candidate_rules import UNREADABLE
 from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
 from autochip_lsp.judge.pass_criteria import SILENT, conclude, has_an_end, over_limit
+from autochip_lsp.judge.patch_rules import changed_modules, violations
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
@@ -56,7 +57,8 @@ class Judge:
     def check(self, cancel: Cancel | None = None) -> Verdict:
         """The verdict on the user's own module, with each fault laid at the right file."""
         if self._own is None:
-            self._own = self._for_the_user(self._check(cancel))
+            verdict = self._for_the_user(self._check(cancel))
+            self._own = replace(verdict, diagnostics=(*verdict.diagnostics, *self.snapshot.notes))
         return self._own
 
     def obstacle(self, cancel: Cancel | None = None) -> Verdict | None:
@@ -92,6 +94,19 @@ class Judge:
                 return rejection if build.ok else self._for_the_user(self._not_compiled(build))
         verdict = self._for_the_user(self._simulate(module, cancel, beside or Monitor(), own=False))
         return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
+
+    def verdict_of(self, patch: Patch, cancel: Cancel | None = None) -> Verdict:
+        """Return the verdict on a patch to any files of the design. Its diagnostics count lines with it in place."""
+        design, modules = self.snapshot.design, changed_modules(self.snapshot, patch)
+        if found := list(violations(self.snapshot, patch)):
+            return refusal("rejected", *found[:5])
+        if design.name in modules and patch == module_patch(self.snapshot, modules[design.name]):
+            return self.verdict(modules[design.name], cancel)
+        for name, text in modules.items():
+            if name in self.snapshot.under_test and (inner := self.focused(name)).admission.objections(text, cancel):
+                return inner.verdict(text, cancel)
+        after = self.patched(patch)
+        return after.verdict(after.snapshot.design.module, cancel)
 
     def compile(self, cancel: Cancel | None = None) -> Verdict | None:
         """Compile the user's module without its testbench. None if Icarus has nothing to say."""

@@ -64,3 +64,17 @@ def judge_of(path, module=None, **settings):
 
 def fenced(module):
     return f"Here is the module.\n\n```verilog\n{module}\n```\n"
+
+
+BUMP = "module bump(input [3:0] a, output [3:0] y);\n  assign y = a + 4'd1;\nendmodule\n"
+WRAP = "module wrap(input [3:0] a, output [3:0] y);\n  bump inner(.a(a), .y(y));\nendmodule\n"
+
+
+def bench_of(module, name=None, a=3):
+    """A testbench that wants `module` to add one."""
+    return f"""module {name or module + "_tb"};
+  reg [3:0] a = {a}; wire [3:0] y;
+  {module} dut(.a(a), .y(y));
+  initial begin #1 if (y !== {a + 1}) $display("FAIL"); else $display("PASS"); $finish; end
+endmodule
+"""
