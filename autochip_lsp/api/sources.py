@@ -10,7 +10,14 @@ from autochip_lsp.design.prose import as_comment, commented
 from autochip_lsp.design.selection import Selection, select_lines
 from autochip_lsp.design.snapshot import snapshot
 from autochip_lsp.design.target import open_project, open_tests
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SKIPPED_FOLDERS, SOURCE_SUFFIXES, Workspace, canonical
+from autochip_lsp.design.workspace import (
+    HEADER_SUFFIXES,
+    SKIPPED_FOLDERS,
+    SOURCE_SUFFIXES,
+    Workspace,
+    canonical,
+    workspace_for,
+)
 from autochip_lsp.verilog.scanner import without_comments
 
 __all__ = [
@@ -38,4 +45,5 @@ __all__ = [
     "snapshot",
     "testbench_folders",
     "without_comments",
+    "workspace_for",
 ]

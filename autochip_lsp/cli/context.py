@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from autochip_lsp.api.sources import Project, Workspace, canonical, open_project
+from autochip_lsp.api.sources import Project, canonical, open_project, workspace_for
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.terminal import say
 from autochip_lsp.settings import Settings, load
@@ -23,5 +23,5 @@ def open_design(
         "reference": [options.reference] if options.reference else [],
         "vectors": [options.vectors] if options.vectors else [],
     }
-    workspace = Workspace({} if text is None else {path: text}, file_mb=settings.file_mb)
+    workspace = workspace_for(settings, {} if text is None else {path: text})
     return open_project(path, workspace, options.module, named), settings

@@ -11,7 +11,9 @@ from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.parser import parse
 
 _TESTED = re.compile(rf"`(?:ifn?def|elsif)\s+({scanner.NAME})")
-_DIRECTIVE = re.compile(r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`(?:else|endif|resetall)\b")
+_DIRECTIVE = re.compile(
+    r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`(?:else|endif|resetall)\b"
+)
 _HIERARCHICAL = re.compile(rf"(?<![\w$.`'])({scanner.NAME})\.[A-Za-z_]")
 _DIRECTIVES = frozenset(
     """define undef undefineall ifdef ifndef elsif else endif include timescale default_nettype resetall celldefine

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autochip_lsp import textfile
+from autochip_lsp.settings import Settings
 
 SOURCE_SUFFIXES = (".v", ".sv")
 HEADER_SUFFIXES = (".vh", ".svh")
@@ -80,3 +81,10 @@ def _listing(folder: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[
     except OSError:
         return [], [], 0
     return files, folders, len(entries)
+
+
+def workspace_for(
+    settings: Settings, buffers: Mapping[Path, str] | None = None, folders: tuple[Path, ...] = ()
+) -> Workspace:
+    """Return the workspace that these settings ask for."""
+    return Workspace(buffers or {}, folders, settings.file_mb, True, settings.compile_options, settings.exclude)

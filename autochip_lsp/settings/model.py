@@ -158,6 +158,12 @@ class Settings:
     memory_mb: Megabytes = _setting(2048, "The memory limit of one compilation or simulation.", "capped", 8192)
     output_mb: Megabytes = _setting(16, "The most that one compilation or simulation may print.", "capped", 128)
     file_mb: Megabytes = _setting(16, "The size of the largest source file that is read.", "capped", 128)
+    compile_options: tuple[Text, ...] = _setting(
+        (), "Options as in a command file, one word each, such as `-gspecify`."
+    )
+    exclude: tuple[Text, ...] = _setting(
+        (), "Files, folders or globs, from the project's root, that no fix may change."
+    )
     simulate_on_open: Switch = _setting(True, "Run the testbench when a file is opened.", "off")
     simulate_on_save: Switch = _setting(True, "Run the testbench when a file is saved.", "off")
     simulate_on_pause: Switch = _setting(True, "Run the testbench at a pause in typing.", "off")

@@ -112,7 +112,8 @@ class IcarusBuild(Build):
         return vvp.instance_paths(self._program, module)
 
     def unconfined_call(self) -> str | None:
-        return vvp.unconfined_call(self._program)
+        loaded = self.simulator.project.options.vpi_modules
+        return f"the VPI module {loaded[0].name}" if loaded else vvp.unconfined_call(self._program)
 
     def run(
         self,
@@ -124,6 +125,7 @@ class IcarusBuild(Build):
         settings = self.simulator.settings
         command = [
             str(self.simulator.toolchain.vvp),
+            *(f"-m{path}" for path in self.simulator.project.options.vpi_modules),
             str(self.folder / _PROGRAM),
             "-vcd" if dump else "-none",
             *self.plusargs(plusargs),

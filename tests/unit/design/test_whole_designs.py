@@ -227,3 +227,12 @@ def test_a_second_design_is_under_test_but_a_reference_is_not(tmp_path, inputs, 
 )
 def test_a_licence_is_no_part_of_the_spec(comment):
     assert without_licence(comment) == "Adds one."
+
+
+@pytest.mark.icarus
+def test_a_vpi_module_is_loaded_only_on_command(tmp_path):
+    files = {"bump.v": f"// @options -L lib -m hook\n{BUMP}", "bump_tb.v": bench_of("bump"), "lib/hook.vpi": "no code"}
+    project, verdict = check(tmp_path, files)
+    assert "hook.vpi" in verdict.simulator_output
+    unasked = Judge(project, Settings(), confined=True).check()
+    assert (unasked.simulator_output, "hook.vpi" in said(unasked, "needs-command")) == ("", True)

@@ -86,7 +86,7 @@ PASSING = {
         "inv.v": "// @sources lists/all.f\n" + WRAPPER,
         "inv_tb.v": bench(),
         "lists/all.f": "// files\n+incdir+../inc\n+define+ON\n-f more.f\n",
-        "lists/more.f": "../.hid/c.v # the cell\n-f all.f\n",
+        "lists/more.f": "../.hid/c.v # the cell\n",
         ".hid/c.v": '`include "op.vh"\n' + CELL.replace("~a", "`OP"),
         "inc/op.vh": "`ifdef ON\n`define OP ~a\n`endif\n",
     },
