@@ -17,6 +17,7 @@ from autochip_lsp.explain.trace.samples import Signal, Trace
 from autochip_lsp.explain.trace.timeline import Stretch, stretches
 from autochip_lsp.explain.trace.window import display, first_wrong_bit, window
 from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.answer_bench import judge_of_answer
 from autochip_lsp.rtl.ir.netlist import Variable
 
 _log = logging.getLogger(__name__)
@@ -40,6 +41,9 @@ def explain(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel |
     """`module` is the candidate that got this verdict; None for the user's own. None if nothing can be recorded."""
     if verdict.status != "mismatch":
         return None
+    if verdict.broken_answer:
+        table = judge_of_answer(judge, module, verdict.broken_answer)
+        return explain(table, None, table.check(cancel), cancel) if table else None
     try:
         observation = observe(judge, module, verdict, cancel)
         return _explained(observation, judge.project, verdict, cancel or Cancel()) if observation else None
