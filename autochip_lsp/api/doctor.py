@@ -14,6 +14,7 @@ from autochip_lsp.models import Usage, key_variables, ladder
 from autochip_lsp.results.commands import DoctorCheck, DoctorResult
 from autochip_lsp.settings import Settings, project_config_path, user_config_path
 from autochip_lsp.simulators.process.scratch import scratch_folder
+from autochip_lsp.simulators.yosys.equivalence import INSTALL, find_yosys
 
 _TRIAL = """module trial (input a, output b); assign b = !a; endmodule
 module trial_tb; wire b; trial dut (1'b0, b); initial #1 if (b === 1'b1) $display("PASS"); endmodule
@@ -36,7 +37,7 @@ def _findings(folder: Path | None, load: Callable[[], Settings], keys: Mapping[s
         DoctorCheck("ok", "Settings", ", ".join(files) or f"the defaults; yours would go in {user_config_path()}")
     )
     found += [DoctorCheck("note", "Settings", notice) for notice in settings.notices]
-    return [*found, _icarus(settings), *_models(settings, keys)]
+    return [*found, _icarus(settings), _yosys(), *_models(settings, keys)]
 
 
 def _icarus(settings: Settings) -> DoctorCheck:
@@ -57,6 +58,12 @@ def _icarus(settings: Settings) -> DoctorCheck:
             "problem", "Icarus", f"{simulator.program} fails on a trivial design. Install it again. {cause}"
         )
     return DoctorCheck("ok", "Icarus", f"{simulator.version} at {simulator.program} compiles and simulates")
+
+
+def _yosys() -> DoctorCheck:
+    if program := find_yosys():
+        return DoctorCheck("ok", "Yosys", f"at {program}, for proofs against a @reference")
+    return DoctorCheck("note", "Yosys", f"not on PATH, so a @reference is only simulated. It is optional. {INSTALL}")
 
 
 def _models(settings: Settings, keys: Mapping[str, str]) -> Iterator[DoctorCheck]:

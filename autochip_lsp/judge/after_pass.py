@@ -1,5 +1,6 @@
 """What a design that passes its testbench must also hold to: the user's answers, and a proof against the reference."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,7 +18,6 @@ from autochip_lsp.text.diagnostic import Diagnostic, Place
 
 PROVED = "proved"
 """The code of the diagnostic that a verdict has when it rests on a full proof."""
-_PROOF_SECONDS = 5.0
 _UNASKED_PROOF_SECONDS = 1.0
 _NEARLY = 0.99
 
@@ -28,7 +28,7 @@ class AfterPass:
     def __init__(self, project: Project, settings: Settings, unasked: bool) -> None:
         self._project, self._settings = project, settings
         proves = project.oracle is not None and project.oracle.kind == "reference" and find_yosys() is not None
-        self._seconds = (_UNASKED_PROOF_SECONDS if unasked else _PROOF_SECONDS) if proves else 0.0
+        self._seconds = min(settings.proof_seconds, _UNASKED_PROOF_SECONDS if unasked else math.inf) if proves else 0.0
         self._counterexamples: list[Answer] = []
         self._proofs: dict[str, Proof] = {}
 

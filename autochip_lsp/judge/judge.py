@@ -8,6 +8,7 @@ from autochip_lsp.design.find_tests import testbench_names
 from autochip_lsp.design.patch import Patch, focused, module_patch, patched
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.admission import Admission
+from autochip_lsp.judge.after_pass import AfterPass
 from autochip_lsp.judge.candidate_rules import UNREADABLE
 from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
 from autochip_lsp.judge.pass_criteria import SILENT, conclude, has_an_end, over_limit
@@ -43,6 +44,7 @@ class Judge:
         self.admission = Admission(self.simulator)
         self._paper = settings.preset == "paper"
         self._own = own
+        self._after_pass = AfterPass(project, settings, confined)
 
     def focused(self, module: str) -> "Judge":
         """Return a judge of the same test whose design is `module`, one of `Project.under_test`."""
@@ -57,7 +59,9 @@ class Judge:
     def check(self, cancel: Cancel | None = None) -> Verdict:
         """The verdict on the user's own module, with each fault laid at the right file."""
         if self._own is None:
-            verdict = self._for_the_user(self._check(cancel))
+            verdict = self._after_pass.verdict(
+                self._for_the_user(self._check(cancel)), self.project.design.module, cancel
+            )
             self._own = replace(verdict, diagnostics=(*verdict.diagnostics, *self.snapshot.notes))
         return self._own
 
@@ -93,6 +97,7 @@ class Judge:
             with self.simulator.build(self.project.files(module), cancel) as build:
                 return rejection if build.ok else self._for_the_user(self._not_compiled(build))
         verdict = self._for_the_user(self._simulate(module, cancel, beside or Monitor(), own=False))
+        verdict = verdict if beside and beside.text else self._after_pass.verdict(verdict, module, cancel)
         return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
 
     def verdict_of(self, patch: Patch, cancel: Cancel | None = None) -> Verdict:

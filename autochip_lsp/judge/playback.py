@@ -8,7 +8,6 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.answers import Edge, Row, Vector
 from autochip_lsp.design.patch import Patch, patched
 from autochip_lsp.design.project import Project
-from autochip_lsp.judge.batch import variant
 from autochip_lsp.rtl.clocks_resets import ResetPort, find_timing
 from autochip_lsp.rtl.ports import Pin, PortList, shape_of, shapes_in
 from autochip_lsp.settings import Settings
@@ -16,7 +15,8 @@ from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import mentioned
+from autochip_lsp.verilog.module_interface import interface, mentioned
+from autochip_lsp.verilog.parser import is_legacy
 
 _TOP = "autochip_playback"
 _SAMPLE = re.compile(r"^@@autochip play (\d+) (.*)$", re.MULTILINE)
@@ -93,8 +93,8 @@ def play(
     copies = [_copy(project, subject, patch, number) for number, patch in enumerate(patches)]
     together = [number for number, copy in enumerate(copies) if copy is not None]
     found: dict[int, list[Trace]] = {}
-    if len(together) > 1:
-        names = [variant.name_of(subject.module, number) for number in together]
+    if together:
+        names = [f"autochip_p{number}_{subject.module}" for number in together]
         text = "\n".join(filter(None, copies))
         traces = _run(project, settings, subject, names, text, sequences, cancel)
         found = dict(zip(together, traces, strict=True)) if traces else {}
@@ -121,8 +121,16 @@ def _copy(project: Project, subject: Subject, patch: Patch, number: int) -> str 
         return None
     changed = {name for name in names if module_text(new, name) != module_text(project, name)}
     copied = [name for name in names if name == subject.module or changed.intersection(modules_below(new, name))]
-    text = "\n".join(scanner.without_comments(module_text(new, name)) for name in copied)
-    return variant.variant(text, copied, number, False)
+    return "\n".join(_renamed(scanner.without_comments(module_text(new, name)), copied, number) for name in copied)
+
+
+def _renamed(module: str, names: list[str], number: int) -> str:
+    """Return a copy that instantiates the other copies, and whose own checks cannot end the simulation."""
+    starts = {span.name_start for span in scanner.modules(module)}
+    starts |= {instance.offset for instance in interface(module).instances if instance.module in names}
+    text = edits.apply(module, [edits.TextEdit(start, start, f"autochip_p{number}_") for start in starts])
+    text = re.sub(r"\$(?:finish|stop|fatal)\b", "$display", re.sub(r"\bendmodule\s*:\s*\w+", "endmodule", text))
+    return f'`begin_keywords "1364-2005"\n{text}\n`end_keywords' if is_legacy(module) else text
 
 
 def _between_modules(text: str) -> str:

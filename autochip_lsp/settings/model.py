@@ -185,6 +185,12 @@ class Settings:
     log_level: Literal["error", "warning", "info", "debug"] = _setting(
         "warning", "How much is logged to standard error. AUTOCHIP_LOG wins over it.", "user"
     )
+    proof_seconds: Amount = _setting(
+        5.0, "Processor time for Yosys to prove a design equal to its @reference; 0 turns it off.", "capped", 60
+    )
+    model_opinion: Switch = _setting(
+        False, "Have the model say how it would answer a question about rival fixes. It costs one request.", "user"
+    )
 
 
 SETTINGS: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Settings) if entry.metadata}

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
 
 SLOW_SECONDS = 2.0
 _CACHED = 32
-_AFFECTING = ("preset", "iverilog", "compile_seconds", "simulate_seconds", "stall_seconds", "memory_mb", "output_mb")
+_AFFECTING = (
+    "preset",
+    "iverilog",
+    "compile_seconds",
+    "simulate_seconds",
+    "stall_seconds",
+    "memory_mb",
+    "output_mb",
+    "proof_seconds",
+)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
-from support.projects import BAD, GOOD, HEADER, SPEC, fenced, judge_of, project_of, write
+from support import projects
+from support.projects import BAD, GOOD, HEADER, SPEC, fenced, project_of, write
 from support.provider_stub import ProviderStub
 
 from autochip_lsp.api.check import examine
@@ -18,6 +20,8 @@ from autochip_lsp.repair import confirm
 from autochip_lsp.settings import Settings
 
 pytestmark = pytest.mark.icarus
+# These tests are of what simulation finds, so no proof comes after it.
+judge_of = partial(projects.judge_of, proof_seconds=0)
 EXAMPLES = Path(__file__).parents[3] / "examples"
 LINK = "// @reference golden.v\n// @cycles 300\n"
 PRINTING = """module counter_tb;
