@@ -1,6 +1,7 @@
 """A whole file as an editor sees it: every module in it, whether or not it has a spec or a testbench."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from autochip_lsp.cancel import Cancel
@@ -12,14 +13,15 @@ from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
 from autochip_lsp.repair import quick_fixes
 from autochip_lsp.settings import Settings
-from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.lint import lint
+from autochip_lsp.verilog.lint import lint, syntax_errors
 from autochip_lsp.verilog.module_interface import mentioned
 
-__all__ = ["FileAnalysis", "is_addressed", "is_ours", "quick_fixes", "survey"]
+__all__ = ["FileAnalysis", "is_addressed", "is_large", "is_ours", "quick_fixes", "survey"]
 
+LARGE_FILE_MB = 1
 _MAX_MODULES = 24
 # An ordinary doc comment may hold these too.
 _ALSO_PROSE = ("param", "clock", "reset", "cycles", "sample")
@@ -32,20 +34,32 @@ class FileAnalysis:
     projects: tuple[Project, ...]
     context: FileSet
     """The files that the modules need. It serves for the next few keystrokes too."""
+    file_mb: float = 16
 
     @property
     def tested(self) -> list[Project]:
         return [project for project in self.projects if is_ours(project)]
 
-    @property
+    @cached_property
+    def texts(self) -> dict[Path, str]:
+        """The text of each source file, as it was read."""
+        return {path: text for project in self.projects for path, text in project.texts.items()}
+
+    @cached_property
     def watched(self) -> frozenset[Path]:
         return frozenset[Path]().union(*(project.watched for project in self.projects))
 
-    def lint(self, text: str) -> list[Diagnostic]:
-        """Of a later text of the file."""
+    def lint(self, text: str, cancel: Cancel | None = None) -> list[Diagnostic]:
+        """Return slang's diagnostics for this or a later text of the file."""
+        if is_large(text, self.file_mb):
+            note = (
+                f"{self.path.name} is larger than {min(LARGE_FILE_MB, self.file_mb):g} MB, so only its syntax is checked "
+                "as you edit. `autochip check` compiles and simulates it."
+            )
+            return [Diagnostic(Place(self.path), "information", "large-file", note), *syntax_errors(self.path, text)]
         if self.path.suffix.lower() in HEADER_SUFFIXES and not scanner.modules(text):
             return []  # a fragment means nothing outside the module that includes it
-        found = lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path)
+        found = lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel)
         if any("endmodule" in diagnostic.message for diagnostic in found):
             # A header with nothing after it is a request to generate.
             unwritten = [d for d in read_designs(self.path, text) if d.module and "endmodule" not in d.module]
@@ -70,6 +84,8 @@ class FileAnalysis:
 
 def survey(path: Path, workspace: Workspace) -> FileAnalysis:
     text = workspace.read(path)
+    if is_large(text, workspace.file_mb):
+        return FileAnalysis(path, text, (), FileSet({path: text}, [path]), workspace.file_mb)
     designs = [design for design in read_designs(path, text) if design.module or design.spec or design.directives]
     designs = sorted(designs, key=lambda design: not design.directives)[:_MAX_MODULES]
     projects = tuple(snapshot(design, workspace) for design in sorted(designs, key=lambda design: design.start))
@@ -80,7 +96,12 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         {key: target for files in sets for key, target in files.includes.items()},
         {name: value for files in sets for name, value in files.defines.items()},
     )
-    return FileAnalysis(path, text, projects, context)
+    return FileAnalysis(path, text, projects, context, workspace.file_mb)
+
+
+def is_large(text: str, file_mb: float = LARGE_FILE_MB) -> bool:
+    """Return True if the text is too long for more than a syntax check while it is edited."""
+    return len(text) > min(LARGE_FILE_MB, file_mb) * 2**20
 
 
 def is_addressed(design: Design) -> bool:

@@ -125,6 +125,7 @@ ANSWERS: dict[str, object] = {
     "cancel": CancelAnswer,
     "proposal": ProposalAnswer | None,
     "accept": Applied,
+    "applyAction": Applied,
     "discard": Discarded,
     "explanation": ExplanationAnswer | None,
     "vcd": PathAnswer,

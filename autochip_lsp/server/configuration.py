@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from autochip_lsp.errors import SetupError
 from autochip_lsp.settings import Settings, load
 
 _NOT_SETTINGS = ("keys", "client", "user", "workspace", "autochip", "settings")
@@ -45,3 +46,13 @@ class Configuration:
 
     def settings(self, folder: Path | None, flags: Mapping[str, Any] = {}) -> Settings:
         return load(folder, editor_user=self._user, editor_workspace=self._workspace, flags=flags)
+
+    def live_settings(self, folder: Path) -> Settings:
+        """Return the settings for live checks, which go on even if a settings file cannot be read."""
+        try:
+            return self.settings(folder)
+        except SetupError as error:
+            # What the user meant is unknown, and it may have been not to simulate.
+            return Settings(
+                simulate_on_open=False, simulate_on_save=False, simulate_on_pause=False, notices=(str(error),)
+            )

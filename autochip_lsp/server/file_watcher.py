@@ -5,10 +5,13 @@ Only the folders that hold such files are watched, each without its subfolders, 
 
 import asyncio
 import contextlib
+import logging
 import os
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
+from queue import SimpleQueue
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -20,6 +23,7 @@ from autochip_lsp.api.sources import HEADER_SUFFIXES, SOURCE_SUFFIXES, testbench
 from autochip_lsp.settings import project_config_path, user_config_path
 
 _SETTLE_SECONDS = 0.1
+_LONGEST_WAIT_SECONDS = 3.0
 _TELLING = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, ".f", "autochip.toml")
 # Reading a file raises events too, and checking reads.
 _KINDS = [
@@ -45,8 +49,9 @@ class Watcher(events.FileSystemEventHandler):
         self._observers: list[BaseObserver] = []
         self._gone: set[Path] = set()
         self._lock = threading.Lock()
-        self._due: set[Path] = set()
-        self._timer: asyncio.TimerHandle | None = None
+        self._events: SimpleQueue[events.FileSystemEvent] = SimpleQueue()
+        self._reporting = False
+        self._task: asyncio.Task[None] | None = None
 
     async def follow(self, document: Path, survey: FileAnalysis | None) -> None:
         """None stops following for that document."""
@@ -54,18 +59,23 @@ class Watcher(events.FileSystemEventHandler):
             self._needs.pop(document, None)
         else:
             self._needs[document] = await asyncio.to_thread(_needs, survey)
-        wanted = {folder for _, folders in self._needs.values() for folder in folders}
-        if wanted != self._watches.keys() or self._gone:
-            await asyncio.to_thread(self._synchronise, wanted)
+        await asyncio.to_thread(self._synchronise)
 
     def close(self) -> None:
         for observer in self._observers:
             observer.stop()
 
-    def _synchronise(self, wanted: set[Path]) -> None:
+    def _synchronise(
+        self,
+    ) -> None:
         with self._lock:
+            wanted = {folder for _, folders in self._needs.copy().values() for folder in folders}
             gone, self._gone = self._gone, set()
-            for folder in [folder for folder in self._watches if folder not in wanted or folder in gone]:
+            for folder in [
+                folder
+                for folder in self._watches
+                if folder not in wanted or (gone and not gone.isdisjoint((folder, *folder.parents)))
+            ]:
                 observer, watch = self._watches.pop(folder)
                 with contextlib.suppress(KeyError, OSError):
                     observer.unschedule(watch)
@@ -79,32 +89,46 @@ class Watcher(events.FileSystemEventHandler):
                         observer = self._observers[number]
                         self._watches[folder] = observer, observer.schedule(self, str(folder), event_filter=_KINDS)
                         break
+                else:
+                    logging.getLogger(__name__).info("Cannot watch %s", folder)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._noticed, event)
+        """Queue an event, in watchdog's thread. A branch switch brings thousands, so the event loop hears of one."""
+        self._events.put(event)
+        if not self._reporting:
+            self._reporting = True
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._begin_report)
 
-    def _noticed(self, event: events.FileSystemEvent) -> None:
-        paths = [Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name]
-        if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent):
-            self._gone |= {folder for folder in self._watches if folder.is_relative_to(paths[0])}
-        lost = isinstance(event, events.EventsLostEvent)
-        paths = [path for path in paths if not self._is_open(path)]
-        for document, (files, folders) in self._needs.items():
-            if lost or any(path in files or path in folders or _tells(path, event, folders) for path in paths):
-                self._due.add(document)
-        if self._due and self._timer is None:
-            self._timer = self._loop.call_later(_SETTLE_SECONDS, self._report)
+    def _begin_report(self) -> None:
+        self._task = self._loop.create_task(self._report())
 
-    def _report(self) -> None:
-        due, self._due, self._timer = self._due, set(), None
-        self._changed(due)
+    async def _report(self) -> None:
+        """Wait for the changes to settle, then name the documents that they touch."""
+        deadline, seen = time.monotonic() + _LONGEST_WAIT_SECONDS, -1
+        while seen != (seen := self._events.qsize()) and time.monotonic() < deadline:
+            await asyncio.sleep(_SETTLE_SECONDS)
+        self._reporting = False
+        batch = {self._events.get() for _ in range(self._events.qsize())}
+        self._changed(await asyncio.to_thread(self._touched, batch))
+
+    def _touched(self, batch: set[events.FileSystemEvent]) -> set[Path]:
+        needs = self._needs.copy()
+        if any(isinstance(event, events.EventsLostEvent) for event in batch):
+            return set(needs)
+        named = {(name, event.is_directory) for event in batch for name in (event.src_path, event.dest_path) if name}
+        paths = {path: folder for name, folder in named if not self._is_open(path := Path(os.fsdecode(name)))}
+        with self._lock:
+            left = (event for event in batch if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent))
+            self._gone |= {Path(os.fsdecode(event.src_path)) for event in left}
+        changed = set(paths)
+        stirred = changed | {path.parent for path, is_folder in paths.items() if _tells(path, is_folder)}
+        return {document for document, (files, folders) in needs.items() if files & changed or folders & stirred}
 
 
-def _tells(path: Path, event: events.FileSystemEvent, folders: frozenset[Path]) -> bool:
-    """Whether it could be a testbench, neighbour or settings file that was missing, or a folder for one."""
-    hidden = path.name.startswith(".")
-    return path.parent in folders and not hidden and (event.is_directory or path.name.lower().endswith(_TELLING))
+def _tells(path: Path, is_folder: bool) -> bool:
+    """Return True if it could be a testbench, neighbour or settings file that was missing, or a folder for one."""
+    return not path.name.startswith(".") and (is_folder or path.name.lower().endswith(_TELLING))
 
 
 def _needs(survey: FileAnalysis) -> tuple[frozenset[Path], frozenset[Path]]:

@@ -71,8 +71,7 @@ async def cancellable(session: Session, design: Design, title: str, kind: str, w
 
 
 async def _new_token(session: Session) -> str | None:
-    window = session.server.client_capabilities.window
-    if session.configuration.shows_progress or not (window and window.work_done_progress):
+    if session.configuration.shows_progress or not session.client.progress:
         return None
     token = f"autochip-{uuid.uuid4()}"
     try:

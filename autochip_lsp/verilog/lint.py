@@ -1,14 +1,16 @@
 """slang's errors, and a few of its warnings that nearly always mean a bug."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyslang
 from pyslang import analysis
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog import scanner
@@ -34,20 +36,37 @@ _SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")
 _MAX_DIAGNOSTICS = 100
 
 
-def lint(files: FileSet, path: Path) -> list[Diagnostic]:
-    """Of one file among the files that it needs. Icarus accepts some of what is an error here."""
+def lint(files: FileSet, path: Path, cancel: Cancel | None = None) -> list[Diagnostic]:
+    """Return the diagnostics of one file among the files that it needs. Icarus accepts some of what is an error here."""
+    found: list[Diagnostic] = []
+    for stage in _stages(files, path):
+        found += stage
+        if any(diagnostic.severity == "error" for diagnostic in found):
+            break
+        if cancel:
+            cancel.check()
+    return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
+
+
+def syntax_errors(path: Path, text: str) -> list[Diagnostic]:
+    """Return the syntax errors of a file on its own; none if it uses a macro from elsewhere, which could hold anything."""
+    elaboration = Elaboration(FileSet({path: text}, [path]), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
+    if any(item.code == pyslang.Diags.UnknownDirective for item in elaboration.tree.diagnostics):
+        return []
+    return list(islice(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"), _MAX_DIAGNOSTICS))
+
+
+def _stages(files: FileSet, path: Path) -> Iterator[Iterable[Diagnostic]]:
     text = files.texts[path]
+    yield ()
     legacy = path.suffix.lower() != ".sv" and is_legacy(text)
     elaboration = Elaboration(files, legacy=legacy)
-    found = list(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"))
-    if not any(diagnostic.severity == "error" for diagnostic in found):
-        compilation = elaboration.compilation
-        found += _diagnostics(elaboration, path, text, compilation.getSemanticDiagnostics(), "semantic")
-        if not any(diagnostic.severity == "error" for diagnostic in found):
-            found += (d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code)
-            found += [] if legacy else _latches(files, path)
-            found += _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in found})
-    return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
+    yield _diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax")
+    yield _diagnostics(elaboration, path, text, elaboration.compilation.getSemanticDiagnostics(), "semantic")
+    analysed = [d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code]
+    yield analysed
+    yield [] if legacy else _latches(files, path)
+    yield _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in analysed})
 
 
 def _latches(files: FileSet, path: Path) -> list[Diagnostic]:

@@ -80,7 +80,7 @@ class Call:
     async def open(self) -> tuple[Project, Settings]:
         flags = {_SHORT.get(name, name): value for name, value in self.options.items() if name not in _OWN}
         path, module, named = self.path, self.module, self.named
-        settings = self.session.settings(path, flags)
+        settings = await self.session.settings(path, flags)
         workspace = self.session.documents.workspace(settings.file_mb)
         return await in_thread(lambda _: open_project(path, workspace, module, named)), settings
 

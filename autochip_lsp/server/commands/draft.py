@@ -60,11 +60,11 @@ async def accept(call: Call) -> DraftAdded:
         raise SetupError(f"Cannot create {path}: {error.strerror}. The draft is still on offer.", "setup") from error
     del _waiting[session][design.path, design.name]
     edit = session.documents.edit(design.path, design.text, [linking(design, path)])
-    result = await session.server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit, "AutoChip"))
-    link = "" if result.applied else f" The editor refused the edit, so add `// @testbench {path.name}` yourself."
+    applied = session.client.apply_edit and await session.apply_edit(edit)
+    link = "" if applied else f" The editor refused the edit, so add `// @testbench {path.name}` yourself."
     summary = f"Added {path.name}. Read it against the spec, then delete its first line.{link}"
     session.tell_result(summary)
-    return DraftAdded(applied=result.applied, path=str(path), uri=path.as_uri(), summary=summary)
+    return DraftAdded(applied=applied, path=str(path), uri=path.as_uri(), summary=summary)
 
 
 async def discard(call: Call) -> Discarded:

@@ -97,10 +97,7 @@ async def accept(call: Call) -> Applied:
             '"Replace your edits" among its code actions.',
             "edited",
         )
-    result = await session.server.workspace_apply_edit_async(
-        types.ApplyWorkspaceEditParams(edit_for(session, offer), "AutoChip")
-    )
-    return Applied(applied=result.applied)
+    return Applied(applied=await session.apply_edit(edit_for(session, offer)))
 
 
 async def discard(call: Call) -> Discarded:

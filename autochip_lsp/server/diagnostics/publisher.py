@@ -1,11 +1,13 @@
 """Diagnostics by the document whose check found them, merged for each file that they are about."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from autochip_lsp.server.client_features import ClientFeatures
 from autochip_lsp.server.documents import Documents
 from autochip_lsp.text.diagnostic import Diagnostic
 
@@ -15,43 +17,67 @@ _SEVERITIES = {
     "information": types.DiagnosticSeverity.Information,
     "hint": types.DiagnosticSeverity.Hint,
 }
+_Converted = dict[Diagnostic, types.Diagnostic]
 
 
 class Publisher:
-    def __init__(self, server: LanguageServer, documents: Documents) -> None:
-        self._server, self._documents = server, documents
-        self._found: dict[Path, list[Diagnostic]] = {}
+    def __init__(self, server: LanguageServer, documents: Documents, client: ClientFeatures) -> None:
+        self._server, self._documents, self._client = server, documents, client
+        self._found: dict[Path, dict[Path, _Converted]] = {}
+        """By the file that they are about, then by the document whose check found them."""
+        self._files: dict[Path, set[Path]] = {}
+        """For each document, the files that its check has said something about."""
 
-    def about(self, path: Path) -> list[Diagnostic]:
-        """A testbench's error that both its own check and a design's find is there once."""
-        own = [d for d in self._found.get(path, ()) if d.place.file == path]
+    def about(self, path: Path) -> _Converted:
+        """Return what is shown in a file. A testbench's error that both its own check and a design's find is there once."""
+        by_owner = self._found.get(path, {})
+        own = by_owner.get(path, {})
         marked = {d.place.line for d in own if d.severity == "error" and d.code != "mismatch"}
-        others = (d for owner, found in self._found.items() if owner != path for d in found if d.place.file == path)
-        return list(dict.fromkeys([*own, *(d for d in others if d.place.line not in marked)]))
+        others = (item for owner, found in by_owner.items() if owner != path for item in found.items())
+        return own | {d: converted for d, converted in others if d.place.line not in marked}
 
-    def set(self, owner: Path, diagnostics: Iterable[Diagnostic], even_if_same: bool = True) -> None:
-        before, now = self._found.pop(owner, []), list(diagnostics)
-        if now:
-            self._found[owner] = now
-        if even_if_same or now != before:
-            for path in {owner, *(diagnostic.place.file for diagnostic in (*before, *now))}:
-                self._publish(path)
+    async def set(self, owner: Path, diagnostics: Iterable[Diagnostic], even_if_same: bool = True) -> None:
+        """Replace all that this document's check has found, in any file."""
+        found, documents = list(diagnostics), self._documents
+        files = {place.file for d in found for place in (d.place, *(place for place, _ in d.related))}
+        texts = {path: text for path in files if (text := documents.buffer(path)) is not None}
+        if closed := files - texts.keys():
+            texts |= await asyncio.to_thread(lambda: {path: documents.text(path) for path in closed})
+        now: dict[Path, _Converted] = {}
+        for diagnostic in found:
+            now.setdefault(diagnostic.place.file, {})[diagnostic] = self._convert(diagnostic, texts)
+        self._replace(owner, now, even_if_same)
+
+    def clear(self, owner: Path) -> None:
+        self._replace(owner, {}, True)
 
     def outdate(self, path: Path) -> None:
-        """The file has changed, so what other documents' checks said of it no longer holds."""
-        for owner, found in self._found.items():
-            self._found[owner] = [diagnostic for diagnostic in found if diagnostic.place.file != path]
+        """Drop what checks said of a file that has changed since."""
+        self._found.pop(path, None)
 
-    def convert(self, diagnostic: Diagnostic, text: str) -> types.Diagnostic:
+    def _replace(self, owner: Path, now: dict[Path, _Converted], even_if_same: bool) -> None:
+        for path in dict.fromkeys([*self._files.pop(owner, ()), *now, owner]):
+            by_owner = self._found.pop(path, {})
+            before = by_owner.pop(owner, None)
+            if path in now:
+                by_owner[owner] = now[path]
+            if by_owner:
+                self._found[path] = by_owner
+            if even_if_same or before != now.get(path):
+                self._publish(path)
+        if now:
+            self._files[owner] = set(now)
+
+    def _convert(self, diagnostic: Diagnostic, texts: Mapping[Path, str]) -> types.Diagnostic:
         documents = self._documents
         related = [
             types.DiagnosticRelatedInformation(
-                types.Location(documents.uri(place.file), documents.range(place, documents.text(place.file))), message
+                types.Location(documents.uri(place.file), documents.range(place, texts[place.file])), message
             )
-            for place, message in diagnostic.related
+            for place, message in (diagnostic.related if self._client.related_information else ())
         ]
         return types.Diagnostic(
-            documents.range(diagnostic.place, text),
+            documents.range(diagnostic.place, texts[diagnostic.place.file]),
             diagnostic.message,
             _SEVERITIES[diagnostic.severity],
             code=diagnostic.code,
@@ -60,8 +86,6 @@ class Publisher:
         )
 
     def _publish(self, path: Path) -> None:
-        found = self.about(path)
-        text = self._documents.text(path) if found else ""
-        converted = [self.convert(diagnostic, text) for diagnostic in found]
-        params = types.PublishDiagnosticsParams(self._documents.uri(path), converted, self._documents.version(path))
+        shown, documents = list(self.about(path).values()), self._documents
+        params = types.PublishDiagnosticsParams(documents.uri(path), shown, documents.version(path))
         self._server.text_document_publish_diagnostics(params)

@@ -1,7 +1,10 @@
 """Checking open documents as they change: slang at once, Icarus after a pause, the testbench after a longer one."""
 
 import asyncio
-from dataclasses import dataclass, field
+import logging
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -10,9 +13,10 @@ from lsprotocol import types
 
 from autochip_lsp.api.check import check_project, reconcile
 from autochip_lsp.api.file_analysis import FileAnalysis, is_addressed, survey
-from autochip_lsp.api.sources import Project
+from autochip_lsp.api.sources import Project, Workspace
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
+from autochip_lsp.server.diagnostics.turns import Attention, Turns
 from autochip_lsp.server.diagnostics.verdict_cache import Standings, announce
 from autochip_lsp.server.file_watcher import Watcher
 from autochip_lsp.settings import Settings
@@ -24,19 +28,31 @@ if TYPE_CHECKING:
 
 Trigger = Literal["open", "save", "change", "dependency", "command"]
 COMPILE_PAUSE = 0.3
-SIMULATE_PAUSE = 0.7
+SIMULATE_PAUSE = 1.0
+_REFRESH_SECONDS = 1.0
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass
 class Checked:
-    """What is known of one open document."""
+    """What is known of one open document, and the work on it."""
 
-    task: asyncio.Task[None] | None = None
     survey: FileAnalysis | None = None
+    surveyed: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set while `survey` is as new as it will get without another change."""
     overruled: set[tuple[str, str]] = field(default_factory=set)
     """slang's errors, by message and line text, that Icarus last accepted."""
     extra: tuple[str, list[Diagnostic]] = ("", [])
     """What a command found, and the text that it holds for."""
+    compiled: tuple[object, list[Diagnostic], list[Diagnostic]] = (None, [], [])
+    """The inputs of the last compilation, and what slang and Icarus said of them."""
+    triggers: set[Trigger] = field(default_factory=set)
+    check: asyncio.Task[None] | None = None
+    queued: bool = False
+    """Whether `check` has read nothing yet, and so will see any change by itself."""
+    lint: asyncio.Task[None] | None = None
+    checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    linting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Live:
@@ -44,88 +60,142 @@ class Live:
         self._session = session
         self.documents: dict[Path, Checked] = {}
         self.standings = Standings()
-        self.watcher = Watcher(self._files_changed, lambda path: session.documents.buffer(path) is not None)
+        self.watcher = Watcher(self.check_again, lambda path: session.documents.buffer(path) is not None)
+        self._attention = Attention()
+        self._analyses = Turns(self._attention, COMPILE_PAUSE)
+        self._simulations = Turns(self._attention, SIMULATE_PAUSE)
+        self._closing: dict[Path, Checked] = {}
+        self._refreshed_at = 0.0
 
     def check(self, path: Path, trigger: Trigger) -> None:
-        """Whatever was under way for the document is superseded."""
+        """Check the document that the user is working in, ahead of all others."""
         if self._session.documents.buffer(path) is None:
             return
-        state = self.documents.setdefault(path, Checked())
-        if state.task is not None:
-            state.task.cancel()
-        if trigger in ("change", "dependency"):
-            self.standings.outdate(path)
-        state.task = self._session.spawn(self._check(path, state, trigger))
+        self._attention.worked_in(path, typing=trigger == "change")
+        state = self._schedule(path, trigger)
+        if trigger == "change":
+            _cancel(state.lint)
+            state.lint = self._session.spawn(self._lint_as_typed(path, state))
+        self._analyses.admit()
+        self._simulations.admit()
+
+    def check_again(self, paths: Iterable[Path]) -> None:
+        """Check these documents in their turn, as something that they rest on has changed."""
+        for path in self.documents.keys() & paths:
+            self._schedule(path, "dependency")
 
     def check_dependents(self, path: Path, trigger: Trigger) -> None:
+        text = self._session.documents.buffer(path)
         for other, state in list(self.documents.items()):
-            if other != path and state.survey and path in state.survey.watched:
-                self.check(other, trigger)
+            if other == path or not (state.survey and path in state.survey.watched):
+                continue
+            if trigger != "open" or state.survey.texts.get(path) != text:
+                self._schedule(other, trigger)
+
+    async def analysis(self, path: Path) -> FileAnalysis | None:
+        """Return the analysis of an open document's present text, once its check has got that far."""
+        if (state := self.documents.get(path)) is None:
+            return None
+        self._attention.looked_at(path)
+        text = partial(self._session.documents.buffer, path)
+        while not (state.surveyed.is_set() or (state.survey and state.survey.text == text())):
+            await state.surveyed.wait()
+        return state.survey if state.survey and state.survey.text == text() else None
 
     def close(self, path: Path) -> None:
-        state = self.documents.pop(path, None)
-        if state and state.task:
-            state.task.cancel()
+        if state := self.documents.pop(path, None):
+            _cancel(state.check)
+            _cancel(state.lint)
+            state.surveyed.set()
+            if state.checking.locked():
+                self._closing[path] = state
+        self._closing = {at: other for at, other in self._closing.items() if other.checking.locked()}
+        self._attention.recency.pop(path, None)
         self.standings.forget(path)
-        self._session.publisher.set(path, [])
+        self._session.publisher.clear(path)
         self._session.spawn(self.watcher.follow(path, None))
 
-    def _files_changed(self, owners: set[Path]) -> None:
-        for path in owners:
-            self.check(path, "dependency")
+    def _schedule(self, path: Path, trigger: Trigger) -> Checked:
+        if (state := self.documents.get(path)) is None:
+            # A check that was cancelled by closing the document may still hold its turn.
+            state = self.documents[path] = Checked(checking=self._closing.pop(path, Checked()).checking)
+        state.triggers = {trigger} if trigger == "change" else {*state.triggers, trigger}
+        if trigger in ("change", "dependency"):
+            self.standings.outdate(path)
+        if not state.queued:
+            _cancel(state.check)
+            state.queued = True
+            state.surveyed.clear()
+            state.check = self._session.spawn(self._check(path, state))
+        return state
 
-    async def _check(self, path: Path, state: Checked, trigger: Trigger) -> None:
-        session = self._session
-        text = session.documents.text(path)
-        typing = trigger == "change" and state.survey is not None
-        if typing:
-            await self._lint(path, state, text, True)
-            await asyncio.sleep(COMPILE_PAUSE)
-        try:
-            settings = session.settings(path)
-        except SetupError as error:
-            session.say_once(str(error), types.MessageType.Error)
-            # What the user meant is unknown, and it may have been not to simulate.
-            settings = Settings(simulate_on_open=False, simulate_on_save=False, simulate_on_pause=False)
-        if len(text) > settings.file_mb * 2**20:
-            session.say_once(f"{path.name} is larger than `file_mb`, so it is not checked.", types.MessageType.Warning)
-            session.publisher.set(path, [])
-            return
-        workspace = session.documents.workspace(settings.file_mb)
-        found = state.survey = await in_thread(lambda _: survey(path, workspace))
-        await self.watcher.follow(path, found)
-        slang = await self._lint(path, state, text, False, publish=trigger == "open")
-        try:
-            await self._with_icarus(found, state, settings, slang, trigger)
-        except SetupError as error:
-            session.say_once(str(error), types.MessageType.Error)
-            session.publisher.set(path, slang)
-        announce(session, path)
-        if any(project.design.generate and project.design.spec for project in found.tested):
-            session.warm_up(settings)
+    async def _lint_as_typed(self, path: Path, state: Checked) -> None:
+        async with state.linting:
+            known, text = state.survey, self._session.documents.buffer(path)
+            if known is not None and text is not None:
+                await self._show_lint(path, state, text, await in_thread(partial(known.lint, text)))
 
-    async def _lint(
-        self, path: Path, state: Checked, text: str, always: bool, publish: bool = True
-    ) -> list[Diagnostic]:
-        known = state.survey
-        assert known is not None
-        found = await in_thread(lambda _: known.lint(text))
-        if publish:
-            shown = [d for d in found if (d.message, lines.line_text(text, d.place.line)) not in state.overruled]
-            self._session.publisher.set(path, shown, always)
-        return found
-
-    async def _with_icarus(
-        self, found: FileAnalysis, state: Checked, settings: Settings, slang: list[Diagnostic], trigger: Trigger
+    async def _show_lint(
+        self, path: Path, state: Checked, text: str, found: list[Diagnostic], even_if_same: bool = True
     ) -> None:
-        path, text = found.path, found.text
-        compiled = await in_thread(partial(found.compile, settings))
+        shown = [d for d in found if (d.message, lines.line_text(text, d.place.line)) not in state.overruled]
+        await self._session.publisher.set(path, shown, even_if_same)
 
-        def publish(last: bool) -> None:
+    async def _check(self, path: Path, state: Checked) -> None:
+        session = self._session
+        async with state.checking:
+            started = time.monotonic()
+            try:
+                async with self._analyses.turn(path):
+                    state.queued, workspace = False, session.documents.workspace()
+                    found, settings = await in_thread(lambda _: self._survey(path, workspace))
+                state.survey = found
+                state.surveyed.set()
+                if any(workspace.buffers.get(file) != session.documents.buffer(file) for file in found.watched):
+                    # It was not yet known to rest on the buffer that changed meanwhile.
+                    self._schedule(path, "dependency")
+                    return
+                await self.watcher.follow(path, found)
+                await self._diagnose(found, state, settings)
+            except SetupError as error:
+                session.say_once(str(error), types.MessageType.Error)
+                await session.publisher.set(path, state.compiled[1])
+            finally:
+                if not state.queued:
+                    state.surveyed.set()
+        state.triggers = set()
+        _LOG.info("Checked %s in %.2f s", path, time.monotonic() - started)
+        # Each refresh has the client ask for all its lenses, so a queue of checks shares them.
+        last = not (self._analyses.waiting or self._simulations.waiting)
+        refresh = last or path == self._attention.focus or time.monotonic() > self._refreshed_at + _REFRESH_SECONDS
+        self._refreshed_at = time.monotonic() if refresh else self._refreshed_at
+        announce(session, path, refresh)
+
+    def _survey(self, path: Path, workspace: Workspace) -> tuple[FileAnalysis, Settings]:
+        """Do all of a check's reading from disk. This blocks."""
+        settings = self._session.configuration.live_settings(path.parent)
+        self._session.proposals.has_any(path)
+        return survey(path, replace(workspace, file_mb=settings.file_mb)), settings
+
+    async def _diagnose(self, found: FileAnalysis, state: Checked, settings: Settings) -> None:
+        session, path, text = self._session, found.path, found.text
+        session.report_notices(settings)
+        inputs = (found.context, [project.problems for project in found.projects], settings)
+        if state.compiled[0] != inputs:
+            async with self._analyses.turn(path):
+                async with state.linting:
+                    slang = await in_thread(partial(found.lint, text))
+                state.compiled = (None, slang, [])
+                if "open" in state.triggers:
+                    await self._show_lint(path, state, text, slang, even_if_same=False)
+                state.compiled = (inputs, slang, await in_thread(partial(found.compile, settings)))
+        _, slang, compiled = state.compiled
+
+        async def publish(last: bool) -> None:
             tested = [d for project in found.tested for d in self._shown(project, compiled)]
-            shown = reconcile(slang, [*compiled, *tested])
+            shown = reconcile(slang, [*compiled, *tested]) if found.projects else slang
             state.overruled = {(d.message, lines.line_text(text, d.place.line)) for d in slang if d not in shown}
-            self._session.publisher.set(path, [*shown, *(state.extra[1] if state.extra[0] == text else [])], last)
+            await session.publisher.set(path, [*shown, *(state.extra[1] if state.extra[0] == text else [])], last)
 
         keys = await in_thread(lambda _: [self.standings.key(project, settings) for project in found.tested])
         waiting = [
@@ -133,14 +203,17 @@ class Live:
             for project, key in zip(found.tested, keys, strict=True)
             if not self.standings.recall(project, key)
             and not self.standings.is_slow(project)
-            and _may_simulate(settings, trigger)
+            and any(_may_simulate(settings, trigger) for trigger in state.triggers)
         ]
         if waiting:
-            publish(last=False)
-            await asyncio.sleep(SIMULATE_PAUSE if trigger == "change" else 0)
+            await publish(last=False)
         for project, key in waiting:
-            self.standings.keep(project, key, await in_thread(partial(check_project, project, settings, confined=True)))
-        publish(last=True)
+            simulate = partial(check_project, project, settings, confined=True)
+            async with self._simulations.turn(path):
+                self.standings.keep(project, key, await in_thread(simulate))
+        await publish(last=True)
+        if any(project.design.generate and project.design.spec for project in found.tested):
+            session.warm_up(settings)
 
     def _shown(self, project: Project, compiled: list[Diagnostic]) -> list[Diagnostic]:
         entry = self.standings.of(project.design.path, project.design.name)
@@ -153,6 +226,12 @@ class Live:
             for d in entry.standing.verdict.diagnostics
             if (invited or d.code == "mismatch") and (d.place.file, d.place.line) not in said
         ]
+
+
+def _cancel(task: asyncio.Task[None] | None) -> None:
+    """Cancel a task only once: a second time would stop it from waiting for its thread."""
+    if task is not None and not task.cancelling():
+        task.cancel()
 
 
 def _may_simulate(settings: Settings, trigger: Trigger) -> bool:

@@ -99,9 +99,10 @@ def _name(project: Project) -> tuple[Path, str]:
     return project.design.path, project.design.name
 
 
-def announce(session: "Session", path: Path) -> None:
-    """Have the client show the standings of a file's modules anew."""
-    session.refresh_lenses()
+def announce(session: "Session", path: Path, refresh: bool = True) -> None:
+    """Tell the client the verdicts on a file's modules, and with `refresh` have it ask for its lenses again."""
+    if refresh:
+        session.refresh_lenses()
     state = session.live.documents.get(path)
     modules = []
     for design in (project.design for project in (state.survey.tested if state and state.survey else ())):

@@ -1,16 +1,19 @@
 """Code actions: the proposal, quick fixes, and the ways to start a search."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
 from autochip_lsp.api.check import suspect_outside
 from autochip_lsp.api.draft import hindrance
-from autochip_lsp.api.file_analysis import is_ours, quick_fixes
+from autochip_lsp.api.file_analysis import FileAnalysis, is_large, is_ours, quick_fixes, survey
 from autochip_lsp.api.sources import Project, is_testbench, read_designs, snapshot
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.server.commands.dispatch import design_at
+from autochip_lsp.errors import SetupError
+from autochip_lsp.results.editor import Applied
+from autochip_lsp.server.commands.dispatch import Call, design_at
 from autochip_lsp.server.commands.draft import waiting
 from autochip_lsp.server.commands.proposal import edit_for, is_current, title
 from autochip_lsp.server.documents import to_offset
@@ -32,14 +35,52 @@ def run_label(project: Project) -> str:
     return "Generate with AutoChip" if project.design.generate else "Repair with AutoChip"
 
 
-async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
-    if params.context.only and not any(_KIND.startswith(kind) for kind in params.context.only):
+async def present_analysis(session: Session, path: Path) -> FileAnalysis | None:
+    """Return the analysis of a document's present text, or None if it cannot be read."""
+    if path in session.live.documents:
+        return await session.live.analysis(path)
+    workspace = session.documents.workspace()
+    try:
+        return await in_thread(lambda _: survey(path, workspace))
+    except SetupError:
+        return None
+
+
+async def code_actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
+    actions = await _actions(session, params)
+    if session.client.action_literals:
+        for action in () if session.client.preferred_actions else actions:
+            action.is_preferred = None
+        return list(actions)
+    if not session.client.apply_edit:
+        return [action.command for action in actions if action.command]
+    # Such a client takes only commands, so an edit is made by one.
+    where = {"uri": params.text_document.uri}
+    session.offered_edits = {action.title: action.edit for action in actions if action.edit}
+    return [
+        action.command
+        or types.Command(action.title, "autochip.applyAction", arguments=[where | {"title": action.title}])
+        for action in actions
+    ]
+
+
+async def apply_action(call: Call) -> Applied:
+    """Make the edit of a code action that was offered as a command."""
+    if (edit := call.session.offered_edits.pop(call.option("title", str) or "", None)) is None:
+        raise SetupError("The text has changed since this was offered. Open the code actions again.", "edited")
+    return Applied(applied=await call.session.apply_edit(edit))
+
+
+async def _actions(session: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
+    if params.context.only and not {"", _KIND.value} & {getattr(kind, "value", kind) for kind in params.context.only}:
         return []
     documents = session.documents
     path = documents.path(params.text_document.uri)
     text, workspace = documents.text(path), documents.workspace()
     start, end = (to_offset(text, position, documents.encoding) for position in (params.range.start, params.range.end))
-    designs = read_designs(path, text)
+    if is_large(text):
+        return []
+    designs = await in_thread(lambda _: read_designs(path, text))
     design = design_at(designs, start) or designs[-1]
     project = await in_thread(lambda _: snapshot(design, workspace))
     offer = session.proposals.offer(design)
@@ -56,7 +97,7 @@ async def code_actions(session: Session, params: types.CodeActionParams) -> list
             types.CodeAction(title(offer, current), _KIND, is_preferred=preferred, edit=edit_for(session, offer))
         )
     for fix in (fix for fix in fixes if fix.place.line <= last and first <= fix.place.end_line):
-        mended = [session.publisher.convert(d, text) for d in found if d.place == fix.place]
+        mended = [converted for d, converted in found.items() if d.place == fix.place]
         actions.append(
             types.CodeAction(fix.title, _KIND, mended or None, edit=documents.edit(path, text, list(fix.edits)))
         )

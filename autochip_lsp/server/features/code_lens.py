@@ -4,24 +4,17 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from autochip_lsp.api.file_analysis import is_ours, survey
+from autochip_lsp.api.file_analysis import is_ours
 from autochip_lsp.api.sources import Project
-from autochip_lsp.cancel import in_thread
-from autochip_lsp.errors import SetupError
-from autochip_lsp.server.features.code_action import command, run_label
+from autochip_lsp.server.features.code_action import command, present_analysis, run_label
 from autochip_lsp.server.session import Session, Work
 
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
     documents = session.documents
-    path, workspace = documents.path(params.text_document.uri), documents.workspace()
-    state = session.live.documents.get(path)
-    found = state.survey if state else None
-    if found is None or found.text != documents.text(path):
-        try:
-            found = await in_thread(lambda _: survey(path, workspace))
-        except SetupError:
-            return []
+    path = documents.path(params.text_document.uri)
+    if (found := await present_analysis(session, path)) is None:
+        return []
     return [
         types.CodeLens(documents.range(project.design.place, found.text), one)
         for project in found.projects

@@ -54,7 +54,11 @@ async def completion(session: Session, params: types.CompletionParams) -> list[t
         label = entry + "/" * is_folder
         whole = folder + slash + label
         whole = f'"{whole}' + '"' * (not is_folder) if quoted or " " in whole else whole
-        kind = types.CompletionItemKind.Folder if is_folder else types.CompletionItemKind.File
+        kind = (
+            types.CompletionItemKind.Folder
+            if is_folder and session.client.folder_completions
+            else types.CompletionItemKind.File
+        )
         items.append(item(label, len(partial), whole, kind))
     return items
 
@@ -70,15 +74,17 @@ def _entries(folder: Path, directive: str, design: Path) -> Iterator[tuple[str, 
             yield entry.name, entry.is_dir()
 
 
-def document_links(session: Session, params: types.DocumentLinkParams) -> list[types.DocumentLink]:
+async def document_links(session: Session, params: types.DocumentLinkParams) -> list[types.DocumentLink]:
     documents = session.documents
     path = documents.path(params.text_document.uri)
     text, workspace = documents.text(path), documents.workspace()
-    return [
-        types.DocumentLink(to_range(text, argument.start, argument.end, documents.encoding), documents.uri(target))
-        for design in read_designs(path, text)
-        for directive in design.directives
-        if directive.name in TAKE_FILES and not directive.problem
-        for argument in path_arguments(design, directive.arguments)
-        if workspace.exists(target := canonical(path.parent / argument.text))
-    ]
+    return await asyncio.to_thread(
+        lambda: [
+            types.DocumentLink(to_range(text, argument.start, argument.end, documents.encoding), documents.uri(target))
+            for design in read_designs(path, text)
+            for directive in design.directives
+            if directive.name in TAKE_FILES and not directive.problem
+            for argument in path_arguments(design, directive.arguments)
+            if workspace.exists(target := canonical(path.parent / argument.text))
+        ]
+    )

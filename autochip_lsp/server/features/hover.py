@@ -14,7 +14,7 @@ from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
 
 
-def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
+async def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
     path, line = session.documents.path(params.text_document.uri), params.position.line + 1
     failures = [
         failure
@@ -27,9 +27,7 @@ def hover(session: Session, params: types.HoverParams) -> types.Hover | None:
     # The diagnostic above it names the output, and a hover has little room.
     tables = [f"{failure.output}:\n" * (len(failures) > 1) + failure.table() for failure in failures[:3]]
     text = "\n\n".join(tables)
-    document = session.server.client_capabilities.text_document
-    formats = document.hover.content_format if document and document.hover else None
-    if formats and types.MarkupKind.Markdown not in formats:
+    if not session.client.markdown_hover:
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text))
     # Inside a fence that nothing in it can close, every name stays text.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -11,18 +11,24 @@ from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
 
 
-def initialized(session: Session, _: types.InitializedParams) -> None:
-    """Being called has loaded the engine, ahead of the first document."""
-
-
 async def shutdown(session: Session, _: None) -> None:
     await session.close()
 
 
 def configuration_changed(session: Session, params: types.DidChangeConfigurationParams) -> None:
     session.configuration.update(params.settings)
-    for path in list(session.live.documents):
-        session.live.check(path, "dependency")
+    session.live.check_again(session.live.documents)
+
+
+def folders_changed(session: Session, params: types.DidChangeWorkspaceFoldersParams) -> None:
+    added, removed = ([folder.uri for folder in folders] for folders in (params.event.added, params.event.removed))
+    session.documents.change_folders(added, removed)
+    session.live.check_again(session.live.documents)
+
+
+def files_changed(session: Session, _: object) -> None:
+    """A file was made, renamed or deleted in the editor. It may be a test or a module that any document lacked."""
+    session.live.check_again(session.live.documents)
 
 
 async def set_keys(call: Call) -> KeysAnswer:
@@ -31,13 +37,15 @@ async def set_keys(call: Call) -> KeysAnswer:
 
 
 def opened(session: Session, params: types.DidOpenTextDocumentParams) -> None:
-    path = session.documents.opened(params.text_document.uri)
+    path = session.documents.opened(params.text_document)
     session.live.check(path, "open")
     session.live.check_dependents(path, "open")
 
 
 def changed(session: Session, params: types.DidChangeTextDocumentParams) -> None:
-    path = session.documents.path(params.text_document.uri)
+    if (path := session.documents.changed(params)) is None:
+        return
+    session.offered_edits.clear()
     session.publisher.outdate(path)
     session.live.check(path, "change")
     session.live.check_dependents(path, "change")
@@ -55,8 +63,14 @@ def saved(session: Session, params: types.DidSaveTextDocumentParams) -> None:
 
 def closed(session: Session, params: types.DidCloseTextDocumentParams) -> None:
     path = session.documents.path(params.text_document.uri)
-    session.live.close(path)
-    session.documents.closed(path)
+    if not (names := session.documents.names(path)):
+        return
+    if len(names) == 1:
+        session.live.close(path)
+    else:
+        session.server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
+    session.documents.closed(params.text_document.uri)
+    session.live.check_again([path])
     session.live.check_dependents(path, "dependency")
 
 

@@ -376,6 +376,7 @@ export interface Answers {
   cancel: CancelAnswer;
   proposal: ProposalAnswer | null;
   accept: Applied;
+  applyAction: Applied;
   discard: Discarded;
   explanation: ExplanationAnswer | null;
   vcd: PathAnswer;
