@@ -10,9 +10,10 @@ from urllib.parse import quote, unquote
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from autochip_lsp.api.sources import Workspace, canonical
+from autochip_lsp.api.sources import Workspace, canonical, workspace_for
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.client_features import ClientFeatures
+from autochip_lsp.settings import Settings
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Place
 
@@ -159,8 +160,9 @@ class Documents:
     def version(self, path: Path) -> int | None:
         return buffers[-1].version if (buffers := self._buffers.get(path)) else None
 
-    def workspace(self, file_mb: float = 16) -> Workspace:
-        return Workspace({path: buffers[-1].text for path, buffers in self._buffers.items()}, self.folders, file_mb)
+    def workspace(self, settings: Settings | None = None) -> Workspace:
+        buffers = {path: buffers[-1].text for path, buffers in self._buffers.items()}
+        return workspace_for(settings or Settings(), buffers, self.folders)
 
     def text(self, path: Path) -> str:
         """From the buffer or the disk; empty if there is neither."""

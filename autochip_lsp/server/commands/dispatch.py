@@ -81,7 +81,7 @@ class Call:
         flags = {_SHORT.get(name, name): value for name, value in self.options.items() if name not in _OWN}
         path, module, named = self.path, self.module, self.named
         settings = await self.session.settings(path, flags)
-        workspace = self.session.documents.workspace(settings.file_mb)
+        workspace = self.session.documents.workspace(settings)
         return await in_thread(lambda _: open_project(path, workspace, module, named)), settings
 
 

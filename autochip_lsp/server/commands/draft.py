@@ -25,7 +25,7 @@ async def draft(call: Call) -> DraftAnswer:
     session = call.session
     project, settings = await call.open()
     design, stop = project.design, asyncio.Event()
-    rungs, workspace = session.ladder(settings), session.documents.workspace(settings.file_mb)
+    rungs, workspace = session.ladder(settings), session.documents.workspace(settings)
     async with working(session, design, f"AutoChip: drafting a testbench for {design.name}", stop.set) as report:
         found = await draft_testbench(project, settings, workspace, report, stop, rungs)
     if found.text is None:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +13,7 @@ from lsprotocol import types
 
 from autochip_lsp.api.check import check_project, reconcile
 from autochip_lsp.api.file_analysis import FileAnalysis, is_addressed, survey
-from autochip_lsp.api.sources import Project, Workspace
+from autochip_lsp.api.sources import Project, Workspace, forget_listings, workspace_for
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.diagnostics.turns import Attention, Turns
@@ -81,6 +81,7 @@ class Live:
 
     def check_again(self, paths: Iterable[Path]) -> None:
         """Check these documents in their turn, as something that they rest on has changed."""
+        forget_listings()
         for path in self.documents.keys() & paths:
             self._schedule(path, "dependency")
 
@@ -175,7 +176,7 @@ class Live:
         """Do all of a check's reading from disk. This blocks."""
         settings = self._session.configuration.live_settings(path.parent)
         self._session.proposals.has_any(path)
-        return survey(path, replace(workspace, file_mb=settings.file_mb)), settings
+        return survey(path, workspace_for(settings, workspace.buffers, workspace.folders)), settings
 
     async def _diagnose(self, found: FileAnalysis, state: Checked, settings: Settings) -> None:
         session, path, text = self._session, found.path, found.text
