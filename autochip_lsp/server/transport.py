@@ -106,7 +106,7 @@ class Connection:
         if message.get("params") is None or method == types.SHUTDOWN:
             message["params"] = None if method == types.SHUTDOWN else {}
         try:
-            typed = protocol._converter.structure(message, protocol.get_message_type(method) or dict)
+            typed: Any = protocol._converter.structure(message, protocol.get_message_type(method) or dict)
         except Exception:  # cattrs raises many kinds, and quotes values in them
             raise JsonRpcException(f"The parameters of {method} do not fit LSP 3.17.", _CODES.InvalidParams) from None
         protocol.handle_message(typed)
