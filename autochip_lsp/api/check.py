@@ -1,33 +1,42 @@
 """Checking one test: its verdict, with every fault on the line that causes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
 
+from autochip_lsp.api.caller import Caller
+from autochip_lsp.api.testbench_changes import note_result
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
+from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import Explanation, Trace, explain
 from autochip_lsp.explain.explanation import explanation_applied, suspect_outside
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.error_attribution import in_module
-from autochip_lsp.results.commands import CheckResult
+from autochip_lsp.results.commands import CheckResult, ListedTest
 from autochip_lsp.results.verdict import SETUP_STATUSES
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
-from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog.lint import lint
 
 __all__ = [
     "Examination",
     "Explanation",
     "Verdict",
+    "check_file",
     "check_project",
     "check_result",
     "examine",
+    "listed_test",
     "reconcile",
     "suspect_outside",
     "verdict_sentence",
+    "with_history",
 ]
 
+R = TypeVar("R", bound=CheckResult)
 _FROM_ICARUS = ("compile-error", "compile-warning", "unsupported")
 
 
@@ -56,10 +65,63 @@ def check_project(
     return examine(Judge(project, settings, confined), cancel)
 
 
+def check_file(
+    caller: Caller,
+    path: Path,
+    cancel: Cancel | None = None,
+    *,
+    module: str | None = None,
+    named: Mapping[str, Sequence[Path]] | None = None,
+) -> CheckResult:
+    """Run the test of a design or a testbench. It always simulates."""
+    project, settings = caller.open(path, module, named)
+    found = check_project(project, settings, cancel, caller.confined(project))
+    return with_history(check_result(project, found), project, settings, caller, cancel)
+
+
 def check_result(project: Project, examination: Examination) -> CheckResult:
     design, verdict = project.design, examination.verdict
-    summary = verdict_sentence(design.name, verdict)
-    return CheckResult.of(verdict, examination, file=design.path, module=design.name, summary=summary)
+    return CheckResult.of(
+        verdict,
+        examination,
+        file=design.path,
+        module=design.name,
+        summary=verdict_sentence(design.name, verdict),
+        test=listed_test(project) if project.testbench or project.oracle else None,
+        failing_lines=verdict.failures,
+    )
+
+
+def listed_test(project: Project) -> ListedTest:
+    design, oracle = project.design, project.oracle
+    place, name = design.place, next(iter(project.tops), design.name)
+    if oracle:
+        place, name = oracle.place, f"{oracle.subject} against {oracle.path.name}"
+    elif unit := project.units.get(name):
+        place = Place.of_span(unit.path, project.texts[unit.path], unit.start, unit.start)
+    elif project.testbench:
+        place = Place(project.testbench[0])
+    name += f" ({', '.join(project.values('param'))})" if project.values("param") else ""
+    return ListedTest.of(place, id=f"{place.file}::{name}", name=name, module=design.name, design_file=design.path)
+
+
+def with_history(result: R, project: Project, settings: Settings, caller: Caller, cancel: Cancel | None = None) -> R:
+    """Remember a failure. Return a pass with how its test has changed since the last one, if it has."""
+
+    def rerun(texts: dict[Path, str]) -> bool | None:
+        earlier = replace(caller, buffers={**caller.buffers, **texts})
+        named: dict[str, Sequence[Path]] = {"testbench": project.testbench}
+        if project.oracle:
+            named[project.oracle.kind] = [project.oracle.path]
+        try:
+            old, _ = earlier.open(project.design.path, project.design.name, named)
+            status = Judge(old, settings, caller.confined(old)).check(cancel).status
+        except SetupError:
+            return None
+        return {"pass": True, "mismatch": False, "timeout": False}.get(status)
+
+    change = note_result(project, result.status, rerun)
+    return replace(result, testbench_change=change, summary=f"{result.summary} {change.message}") if change else result
 
 
 def verdict_sentence(name: str, verdict: Verdict) -> str:

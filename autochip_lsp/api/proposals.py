@@ -9,9 +9,8 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import platformdirs
-
 from autochip_lsp import textfile
+from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.project import Project
 from autochip_lsp.search.result import SearchResult
@@ -142,10 +141,6 @@ class Proposals:
         with contextlib.suppress(OSError):
             _file(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             textfile.write_atomically(_file(path), json.dumps(stored).encode())
-
-
-def state_folder() -> Path:
-    return platformdirs.user_state_path("autochip", appauthor=False)
 
 
 def _file(path: Path) -> Path:

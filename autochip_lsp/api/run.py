@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp import textfile
@@ -34,7 +35,7 @@ __all__ = [
     "run_search",
     "run_summary",
     "stopped_by",
-    "write_proposal",
+    "written",
 ]
 
 
@@ -126,7 +127,16 @@ def run_summary(outcome: SearchResult, how: str = "") -> str:
     return " ".join(filter(None, [*said, outcome.message]))
 
 
-def write_proposal(outcome: SearchResult, settings: Settings) -> str:
+def written(outcome: SearchResult, settings: Settings) -> tuple[SearchResult, bool]:
+    """Write a passing proposal. Return the outcome, with the reason if the write failed, and whether it was written."""
+    if outcome.proposal is None or not outcome.verdict.passed:
+        return outcome, False
+    if problem := _write_proposal(outcome, settings):
+        return replace(outcome, message=f"{problem} The result is kept in {outcome.run_dir}.", setup_failed=True), False
+    return outcome, True
+
+
+def _write_proposal(outcome: SearchResult, settings: Settings) -> str:
     """Write the proposal to the design's file. Return why that could not be done, or "" if it was."""
     path = outcome.design.path
     try:

@@ -1,5 +1,6 @@
 """A testbench's strength, as the user is told of it."""
 
+from autochip_lsp.api.check import verdict_sentence
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.project import Project
@@ -7,6 +8,7 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.mutation.score import Strength, is_weak, measure_strength
 from autochip_lsp.results.commands import StrengthResult
+from autochip_lsp.results.verdict import SETUP_STATUSES
 from autochip_lsp.settings import Settings
 from autochip_lsp.text.diagnostic import Diagnostic
 
@@ -29,9 +31,14 @@ def hints(strength: Strength) -> list[Diagnostic]:
     ]
 
 
-def measure(project: Project, settings: Settings, seconds: float, cancel: Cancel | None = None) -> Strength:
+def measure(
+    project: Project, settings: Settings, seconds: float, cancel: Cancel | None = None, confined: bool = False
+) -> Strength:
     """Seed bugs into a passing design for at most `seconds`, and count those that its testbench catches."""
-    return measure_strength(Judge(project, settings), None, seconds, cancel)
+    judge = Judge(project, settings, confined)
+    if (verdict := judge.check(cancel)).status in SETUP_STATUSES:
+        raise SetupError(verdict_sentence(project.design.name, verdict), "not-passing")
+    return measure_strength(judge, None, seconds, cancel)
 
 
 def strength_result(design: Design, strength: Strength) -> StrengthResult:

@@ -20,6 +20,7 @@ _SETTINGS = (
     "repair_seconds",
     "simulator",
     "command",
+    "jobs",
 )
 
 
@@ -36,6 +37,16 @@ def _lines(text: str) -> tuple[int, int]:
 
 def _design(parser: ArgumentParser, optional: bool = False) -> None:
     parser.add_argument("file", type=Path, nargs="?" if optional else None, metavar="FILE", help="the design file")
+    _test(parser)
+
+
+def _any_path(parser: ArgumentParser) -> None:
+    about = "a design file, a testbench or a folder (default: the current folder)"
+    parser.add_argument("file", type=Path, nargs="?", default=Path(), metavar="PATH", help=about)
+    _test(parser)
+
+
+def _test(parser: ArgumentParser) -> None:
     parser.add_argument("--module", metavar="NAME", help="which module of the file, or which of its submodules")
     parser.add_argument(
         "--testbench", type=Path, action="append", metavar="PATH", help="overrides @testbench; repeatable"
@@ -61,6 +72,18 @@ def _search(parser: ArgumentParser) -> None:
     parser.add_argument("--context", choices=["succinct", "full"], help="show a model the last attempt, or all")
     parser.add_argument("--repair-seconds", type=float, metavar="N", help="time for local repair; 0 turns it off")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write the record")
+
+
+def _check(parser: ArgumentParser) -> None:
+    _any_path(parser)
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
+    parser.add_argument("--sarif", type=Path, metavar="FILE", help="also write the diagnostics as SARIF")
+    parser.add_argument(
+        "--no-cache", action="store_true", help="run a folder's tests even if their inputs are unchanged"
+    )
+    parser.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help="simulations at a time (default: one for each core)"
+    )
 
 
 def _run(parser: ArgumentParser) -> None:
@@ -99,7 +122,7 @@ def _trust(parser: ArgumentParser) -> None:
 
 
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
-    "check": ("Compile and simulate a design, and explain what fails.", _design),
+    "check": ("Simulate a design, or every test in a folder, and explain what fails.", _check),
     "run": ("Generate or repair a design, and print the diff.", _run),
     "strength": ("Seed small bugs into a passing design, and count those that its testbench catches.", _strength),
     "draft": ("Have a model draft a testbench from the spec and the ports.", _draft),

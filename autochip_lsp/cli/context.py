@@ -2,12 +2,32 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from autochip_lsp.api.sources import Project, canonical, open_project, workspace_for
+from autochip_lsp.api.caller import Caller
+from autochip_lsp.api.sources import Project, canonical
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.terminal import say
 from autochip_lsp.settings import Settings, load
+
+
+def caller_of(options: Namespace, defaults: Mapping[str, Any] = {}) -> Caller:
+    """Return the user of this command. `defaults` are settings that the flags override."""
+    said: set[str] = set()
+
+    @cache
+    def settings_in(folder: Path) -> Settings:
+        settings = load(folder, flags={**defaults, **setting_flags(options)})
+        for notice in settings.notices:
+            if notice not in said:
+                said.add(notice)
+                say(notice, "yellow")
+        return settings
+
+    return Caller(settings_in)
 
 
 def open_design(
@@ -15,13 +35,10 @@ def open_design(
 ) -> tuple[Project, Settings]:
     """`defaults` are settings that the flags override, and `text` stands in for the file's."""
     path = canonical(options.file)
-    settings = load(path.parent, flags={**defaults, **setting_flags(options)})
-    for notice in settings.notices:
-        say(notice, "yellow")
     named = {
         "testbench": options.testbench or [],
         "reference": [options.reference] if options.reference else [],
         "vectors": [options.vectors] if options.vectors else [],
     }
-    workspace = workspace_for(settings, {} if text is None else {path: text})
-    return open_project(path, workspace, options.module, named), settings
+    caller = replace(caller_of(options, defaults), buffers={} if text is None else {path: text})
+    return caller.open(path, options.module, named)

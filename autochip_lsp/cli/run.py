@@ -3,11 +3,10 @@
 import asyncio
 import json
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp import textfile
-from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, write_proposal
+from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, written
 from autochip_lsp.api.sources import Project, commented, select_lines
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.context import open_design
@@ -25,14 +24,11 @@ def main(options: Namespace) -> int:
     outcome = asyncio.run(_search(project, settings, options, log))
     if log_name and outcome.run_dir:
         (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")
-    wanted = options.write and outcome.proposal is not None and outcome.verdict.passed
-    problem = write_proposal(outcome, settings) if wanted else ""
-    if problem:
-        outcome = replace(outcome, message=f"{problem} The result is kept in {outcome.run_dir}.", setup_failed=True)
+    outcome, wrote = written(outcome, settings) if options.write else (outcome, False)
     if options.json:
-        print(json.dumps(run_result(outcome, wanted and not problem).as_json()))
+        print(json.dumps(run_result(outcome, wrote).as_json()))
     else:
-        _show(project, outcome, written=wanted and not problem, asked=options.write)
+        _show(project, outcome, written=wrote, asked=options.write)
     if outcome.message:
         say(outcome.message, "yellow")
     return 2 if outcome.setup_failed else exit_status(outcome.verdict.status)

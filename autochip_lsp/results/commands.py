@@ -1,6 +1,6 @@
 """What the commands answer, in every front end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from autochip_lsp.results.explanation import ExplanationInfo
@@ -8,6 +8,29 @@ from autochip_lsp.results.result import Result
 from autochip_lsp.results.verdict import DiagnosticInfo, VerdictInfo
 
 StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedTest(Result):
+    id: str
+    """The same in every run, and different for each test."""
+    name: str
+    file: str
+    """Its testbench, or the design that names a reference or a table."""
+    line: int
+    module: str
+    """The design that it tests."""
+    design_file: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestbenchChange(Result):
+    """How a passing test differs from the one that last failed."""
+
+    files: list[str]
+    earlier_passes: bool | None
+    """Whether the present design passes the earlier test. Null if that could not be tried."""
+    message: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +42,13 @@ class CheckResult(VerdictInfo):
     module: str
     summary: str
     """A sentence for the user."""
+    test: ListedTest | None = None
+    failing_lines: list[str] = field(default_factory=list)
+    """The first lines of the simulation's output that report a failure."""
+    testbench_change: TestbenchChange | None = None
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +90,9 @@ class RunResult(SearchInfo):
     summary: str
     """A sentence for the user."""
     written: bool = False
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 @dataclass(frozen=True, kw_only=True)

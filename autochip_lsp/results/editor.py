@@ -11,6 +11,7 @@ from autochip_lsp.results.commands import (
     StrengthResult,
 )
 from autochip_lsp.results.explanation import ExplanationInfo
+from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
 from autochip_lsp.results.result import Result
 from autochip_lsp.results.verdict import Status
 
@@ -119,9 +120,19 @@ class ProgressNotice(RunProgress):
     module: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class ResultNotice(FolderEntry):
+    """One test's result, while the others may still run."""
+
+    text: str
+    """The result in a few lines."""
+
+
 ANSWERS: dict[str, object] = {
     "run": RunAnswer,
     "check": CheckResult,
+    "tests": Listing,
+    "runTests": FolderResult,
     "cancel": CancelAnswer,
     "proposal": ProposalAnswer | None,
     "accept": Applied,
@@ -139,5 +150,5 @@ ANSWERS: dict[str, object] = {
     "doctor": DoctorResult,
 }
 """The answer of each command `autochip.NAME`. Any of them may answer with a `SetupFailure` instead."""
-NOTIFICATIONS: dict[str, object] = {"standing": StandingNotice, "progress": ProgressNotice}
+NOTIFICATIONS: dict[str, object] = {"standing": StandingNotice, "progress": ProgressNotice, "testResult": ResultNotice}
 """The parameters of each notification `autochip/NAME`."""

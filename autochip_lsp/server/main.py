@@ -52,6 +52,8 @@ FEATURES: dict[str, tuple[str, object]] = {
 COMMANDS = {
     "autochip.run": "commands.run.run",
     "autochip.check": "commands.run.check",
+    "autochip.tests": "commands.tests.tests",
+    "autochip.runTests": "commands.tests.run_tests",
     "autochip.cancel": "commands.run.cancel",
     "autochip.proposal": "commands.proposal.proposal",
     "autochip.accept": "commands.proposal.accept",

@@ -5,7 +5,8 @@ import contextlib
 import uuid
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -19,9 +20,16 @@ T = TypeVar("T")
 _ANSWER_SECONDS = 2.0
 
 
+class Subject(NamedTuple):
+    """What a command works on where that is no one design."""
+
+    path: Path
+    name: str
+
+
 @contextlib.asynccontextmanager
 async def working(
-    session: Session, design: Design, title: str, cancel: Callable[[], object], kind: str = "search"
+    session: Session, design: Design | Subject, title: str, cancel: Callable[[], object], kind: str = "search"
 ) -> AsyncIterator[Callable[[str], None]]:
     """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
     name = Work(design.path, design.name, kind)

@@ -167,6 +167,10 @@ class Settings:
     simulate_on_open: Switch = _setting(True, "Run the testbench when a file is opened.", "off")
     simulate_on_save: Switch = _setting(True, "Run the testbench when a file is saved.", "off")
     simulate_on_pause: Switch = _setting(True, "Run the testbench at a pause in typing.", "off")
+    mcp_write: Switch = _setting(False, "Let a coding agent's `fix` write your files, when it asks to.", "user")
+    mcp_models: Switch = _setting(
+        False, "Let a coding agent's `fix` use your models and `budget`, when it asks to.", "user"
+    )
 
     command_folder: Path | None = None
     """Not a setting: where `command` was typed. None where a file gave it, for the project's root."""

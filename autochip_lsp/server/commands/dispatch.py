@@ -102,4 +102,4 @@ async def execute(
     except SetupError as error:
         session.tell_result(str(error), types.MessageType.Error)
         return error.as_json()
-    return answer and answer.as_json()
+    return None if answer is None else answer.as_json()

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp.api.check import Explanation, check_project
-from autochip_lsp.api.proposals import state_folder
 from autochip_lsp.api.sources import Design
+from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.api.views import View, last_run, read_run, run_view, waveform_view, write_view
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError

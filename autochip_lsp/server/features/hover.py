@@ -5,7 +5,7 @@ import re
 
 from lsprotocol import types
 
-from autochip_lsp.api.proposals import state_folder
+from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.api.views import dump_waveform
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError

@@ -1,6 +1,7 @@
 /** What each command does. They are named `autochip.ui.*`, since the client registers the server's under `autochip.*`. */
 
 import * as vscode from "vscode";
+import { offerToAgents } from "./agents";
 import { Drafts } from "./drafts";
 import { Help } from "./help";
 import { setKey } from "./keys";
@@ -8,9 +9,10 @@ import { guarded } from "./messages";
 import { middleware } from "./middleware";
 import type { Target } from "./protocol";
 import { Reviews } from "./reviews";
-import { Server } from "./server";
+import { DESIGNS, Server } from "./server";
 import { Status } from "./status";
 import { selectedLines, targetOf } from "./targets";
+import { Testing } from "./testing";
 import { Views } from "./views";
 import { Work } from "./work";
 
@@ -64,12 +66,21 @@ export function activate(context: vscode.ExtensionContext): void {
     log: () => log.show(),
   };
   context.subscriptions.push(log, server, status, reviews, views, drafts, help);
+  context.subscriptions.push(new Testing(server), offerToAgents(context, server));
   for (const [name, run] of Object.entries(commands)) {
     context.subscriptions.push(
       vscode.commands.registerCommand(`autochip.ui.${name}`, (given) => guarded(() => run(given))),
     );
   }
-  if (vscode.workspace.isTrusted) void guarded(() => server.start());
+  // A .v file in the workspace activates the extension for its tests, but it may be another language's.
+  const isVerilog = (document: vscode.TextDocument) => vscode.languages.match(DESIGNS, document) > 0;
+  const opening = vscode.workspace.onDidOpenTextDocument((document) => isVerilog(document) && start());
+  const start = () => {
+    opening.dispose();
+    if (vscode.workspace.isTrusted) void guarded(() => server.start());
+  };
+  context.subscriptions.push(opening);
+  if (vscode.workspace.textDocuments.some(isVerilog)) start();
 }
 
 export async function deactivate(): Promise<void> {

@@ -20,6 +20,10 @@ export interface CheckResult {
   module: string;
   /** A sentence for the user. */
   summary: string;
+  test: ListedTest | null;
+  /** The first lines of the simulation's output that report a failure. */
+  failing_lines: string[];
+  testbench_change: TestbenchChange | null;
 }
 
 export interface ColumnInfo {
@@ -124,8 +128,60 @@ export interface FailureInfo {
   window: WindowInfo;
 }
 
+/** The result of one of a folder's tests. */
+export interface FolderEntry {
+  status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
+  score: number;
+  mismatches: number | null;
+  samples: number | null;
+  diagnostics: DiagnosticInfo[];
+  explanation: ExplanationInfo | null;
+  file: string;
+  module: string;
+  summary: string;
+  test: ListedTest;
+  failing_lines: string[];
+  testbench_change: TestbenchChange | null;
+  /** The verdict in two or three words. */
+  label: string;
+  /** How long it took when it last ran. */
+  seconds: number;
+  /** Whether the result was reused, since none of its inputs had changed. */
+  cached: boolean;
+  /** The start and the end of what the tools printed, for a test that does not pass. */
+  output: string;
+}
+
+/** Every test in a folder. The verdict is the worst one, and `diagnostics` are the errors of all. */
+export interface FolderResult {
+  status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
+  score: number;
+  mismatches: number | null;
+  samples: number | null;
+  diagnostics: DiagnosticInfo[];
+  folder: string;
+  summary: string;
+  results: FolderEntry[];
+}
+
 export interface KeysAnswer {
   keys: string[];
+}
+
+export interface ListedTest {
+  /** The same in every run, and different for each test. */
+  id: string;
+  name: string;
+  /** Its testbench, or the design that names a reference or a table. */
+  file: string;
+  line: number;
+  /** The design that it tests. */
+  module: string;
+  design_file: string;
+}
+
+export interface Listing {
+  tests: ListedTest[];
 }
 
 export interface ModuleStanding {
@@ -206,6 +262,28 @@ export interface RelatedInfo {
   line: number;
   column: number;
   message: string;
+}
+
+/** One test's result, while the others may still run. */
+export interface ResultNotice {
+  status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
+  score: number;
+  mismatches: number | null;
+  samples: number | null;
+  diagnostics: DiagnosticInfo[];
+  explanation: ExplanationInfo | null;
+  file: string;
+  module: string;
+  summary: string;
+  test: ListedTest;
+  failing_lines: string[];
+  testbench_change: TestbenchChange | null;
+  label: string;
+  seconds: number;
+  cached: boolean;
+  output: string;
+  /** The result in a few lines. */
+  text: string;
 }
 
 export interface RowInfo {
@@ -343,6 +421,14 @@ export interface SuspectInfo {
   score: number;
 }
 
+/** How a passing test differs from the one that last failed. */
+export interface TestbenchChange {
+  files: string[];
+  /** Whether the present design passes the earlier test. Null if that could not be tried. */
+  earlier_passes: boolean | null;
+  message: string;
+}
+
 export interface VerdictInfo {
   status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
   /** 1 only for a pass. */
@@ -373,6 +459,8 @@ export interface WindowInfo {
 export interface Answers {
   run: RunAnswer;
   check: CheckResult;
+  tests: Listing;
+  runTests: FolderResult;
   cancel: CancelAnswer;
   proposal: ProposalAnswer | null;
   accept: Applied;
@@ -393,4 +481,5 @@ export interface Answers {
 export interface Notifications {
   standing: StandingNotice;
   progress: ProgressNotice;
+  testResult: ResultNotice;
 }

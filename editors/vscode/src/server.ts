@@ -17,6 +17,8 @@ export const DESIGNS = ["verilog", "systemverilog"].flatMap((language) =>
 export class Server implements vscode.Disposable {
   readonly standing = new vscode.EventEmitter<Notifications["standing"]>();
   readonly progress = new vscode.EventEmitter<Notifications["progress"]>();
+  readonly testResult = new vscode.EventEmitter<Notifications["testResult"]>();
+  readonly installed = new vscode.EventEmitter<void>();
   /** Whatever the last server said no longer holds. */
   readonly stopped = new vscode.EventEmitter<void>();
   middleware: lsp.Middleware = {};
@@ -63,6 +65,7 @@ export class Server implements vscode.Disposable {
   install(): Promise<void> {
     return (this.installing ??= this.environment
       .install()
+      .then(() => this.installed.fire())
       .then(() => this.restart())
       .finally(() => (this.installing = undefined)));
   }
@@ -84,6 +87,7 @@ export class Server implements vscode.Disposable {
 
   dispose(): void {
     vscode.Disposable.from(...this.listeners, this.standing, this.progress, this.stopped).dispose();
+    vscode.Disposable.from(this.testResult, this.installed).dispose();
   }
 
   private async started(): Promise<lsp.LanguageClient | undefined> {
@@ -104,7 +108,7 @@ export class Server implements vscode.Disposable {
     if (await this.started()) await this.ask("setKeys", { keys: this.keys });
   }
 
-  private async program(): Promise<string> {
+  async program(): Promise<string> {
     const named = programSetting("serverPath");
     const found = named
       ? await findProgram(named)
@@ -148,6 +152,7 @@ export class Server implements vscode.Disposable {
     });
     client.onNotification("autochip/standing", (news: Notifications["standing"]) => this.standing.fire(news));
     client.onNotification("autochip/progress", (news: Notifications["progress"]) => this.progress.fire(news));
+    client.onNotification("autochip/testResult", (news: Notifications["testResult"]) => this.testResult.fire(news));
     client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) => {
       const level = type === lsp.MessageType.Error ? "error" : type === lsp.MessageType.Warning ? "warning" : "info";
       say(level, message, level === "error" ? { Doctor: command("autochip.ui.doctor") } : {});

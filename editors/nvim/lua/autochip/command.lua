@@ -7,6 +7,7 @@ local proposal = require("autochip.proposal")
 local review = require("autochip.review")
 local search = require("autochip.search")
 local testbench = require("autochip.testbench")
+local tests = require("autochip.tests")
 
 local M = {}
 
@@ -33,6 +34,7 @@ M.SUBCOMMANDS = {
     options = vim.iter({ ORACLE, MODEL, SEARCH }):flatten():totable(),
   },
   { name = "check", about = "Compile and simulate", act = search.check, command = "check", options = ORACLE },
+  { name = "tests", about = "Run every test, into the quickfix list", act = tests.run },
   { name = "cancel", about = "Stop, and keep the best so far", act = search.cancel, command = "cancel" },
   { name = "diff", about = "Show the proposal beside your text", act = proposal.diff },
   { name = "accept", about = "Apply the proposal", act = proposal.accept, command = "accept" },

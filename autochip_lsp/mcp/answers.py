@@ -1,0 +1,56 @@
+"""The text of each tool's answer: short, with files and lines, and ending with how to get more."""
+
+from collections.abc import Sequence
+
+from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_text
+from autochip_lsp.results.commands import CheckResult, StrengthResult
+from autochip_lsp.results.folder import FolderResult, Listing
+from autochip_lsp.results.verdict import exit_status
+
+_TESTS = 60
+_FAILING_TESTS = 15
+_SURVIVORS = 12
+_TRUST = "An agent's call runs none of a project's own code. The user can allow it with `autochip trust` in its folder."
+
+
+def listing(found: Listing, name: Namer) -> str:
+    rows = [f"{name(t.file)}:{t.line} {t.name} tests {t.module} ({name(t.design_file)})" for t in found.tests]
+    if not rows:
+        return "No test was found. A test is a module with no ports that instantiates a design."
+    return "\n".join(_first(rows, _TESTS, "send a subfolder or a file as `path`"))
+
+
+def check(result: CheckResult, name: Namer) -> str:
+    lines = [check_text(result, name)]
+    if any(diagnostic.code == "needs-command" for diagnostic in result.diagnostics):
+        lines.append(_TRUST)
+    elif result.status in ("mismatch", "timeout"):
+        lines.append(
+            "Next: `fix` tries small edits for free. `why` traces a value to its cause; `signals` shows values."
+        )
+    return "\n".join(lines)
+
+
+def folder(result: FolderResult, name: Namer) -> str:
+    """Return a line for each test that needs attention, and the first failing one in full."""
+    troubled = sorted((entry for entry in result.results if not entry.passed), key=lambda e: exit_status(e.status))
+    changed = [f"{name(e.test.file)}: {e.testbench_change.message}" for e in result.results if e.testbench_change]
+    lines = [result.summary, *changed]
+    rows = []
+    for entry in troubled[1:]:
+        errors = [diagnostic_text(d, name) for d in entry.diagnostics if d.severity == "error"]
+        rows.append(clipped(" ".join([f"{name(entry.test.file)}: {entry.label}.", *errors[:1]]), 240))
+    if troubled:
+        lines += ["", check(troubled[0], name)]
+    if rows:
+        lines += ["", "The others (`check` one for its details):", *_first(rows, _FAILING_TESTS, "`check` a subfolder")]
+    return "\n".join(lines)
+
+
+def strength(result: StrengthResult, name: Namer) -> str:
+    rows = [f"{name(survivor.file)}:{survivor.line} {clipped(survivor.message)}" for survivor in result.survivors]
+    return "\n".join([result.summary, *_first(rows, _SURVIVORS, "the structured result has all")])
+
+
+def _first(rows: Sequence[str], count: int, how: str) -> list[str]:
+    return [*rows[:count], f"and {len(rows) - count} more; {how}"] if len(rows) > count else list(rows)
