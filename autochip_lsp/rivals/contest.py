@@ -57,13 +57,15 @@ def weigh(
     more: Iterable[Fix] = (),
     seconds: float = 3.0,
     allowed: Callable[[Patch], bool] = lambda _: True,
+    anywhere: bool = True,
 ) -> Choice:
     """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks.
 
     `more` may yield further passing fixes, and must end by itself. `seconds` is about the most processor time to spend
-    on screening rivals, and `allowed` may refuse one that passes.
+    on screening rivals, and `allowed` may refuse one that passes. Without `anywhere`, only modules that `fixes` change
+    are searched.
     """
-    contest = Contest(judge, seconds, allowed)
+    contest = Contest(judge, seconds, allowed, anywhere)
     for fix in (*fixes, *more):
         contest.pool.add(fix)
     choice = contest.decide(cancel)
@@ -73,8 +75,8 @@ def weigh(
 class Contest:
     """The state of one choice, which answers then narrow down. Its methods block, and are for one thread at a time."""
 
-    def __init__(self, judge: Judge, seconds: float, allowed: Callable[[Patch], bool]) -> None:
-        self.judge, self._seconds, self._allowed = judge, seconds, allowed
+    def __init__(self, judge: Judge, seconds: float, allowed: Callable[[Patch], bool], anywhere: bool) -> None:
+        self.judge, self._seconds, self._allowed, self._anywhere = judge, seconds, allowed, anywhere
         self.pool = Pool(judge, allowed)
         self.answers: list[Answer] = []
         """Those given here, which the project may not have yet."""
@@ -145,6 +147,8 @@ class Contest:
                     break
                 for contender in sorted(pool.contenders, key=lambda one: -one.score)[:1]:
                     pool.search_near(contender, stop)
+                    if self._anywhere and contender.score < _LOOKS[0][0]:
+                        pool.search_elsewhere(contender, stop)
                 if not pool.screen(min(left, _BATCH), stop):
                     break
         except Cancelled:

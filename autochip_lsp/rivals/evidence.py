@@ -13,6 +13,7 @@ from functools import lru_cache
 from autochip_lsp.repair.code_smells import flaws
 from autochip_lsp.rivals.token_diff import Hunk, hunks, is_name, tokens, value_of
 from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.signals import COMPARISONS, LOGICAL
 from autochip_lsp.rtl.signals import value_of as constant_of
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
@@ -24,6 +25,7 @@ _NEGATIONS = {"!", "~"}
 _CONFUSED = [
     {"<", "<="}, {">", ">="}, {"<", ">"}, {"<=", ">="}, {"==", "!="}, {"|", "||"}, {"&", "&&"}, {"&", "|"}, {"|", "^"},
     {"&&", "||"}, {"!", "~"}, {"<<", ">>"}, {">>", ">>>"}, {"+", "-"}, {"=", "<="}, {"^", "~^"}, {"case", "casez"},
+    {"<", ">="}, {">", "<="}, {"~&", "~|"},
 ]  # fmt: skip
 _WORDS = {
     "$signed": "signed|two's|arithmetic", ">>>": "arithmetic|signed", "^": "xor|parity|toggl|gray|differ",
@@ -110,7 +112,8 @@ def _net(changes: Sequence[Hunk]) -> tuple[list[str], list[str]]:
 
 def _size(changes: Sequence[Hunk], new: str) -> Iterator[Evidence]:
     removed, added = (set(side) - _GROUPING for side in _net(changes))
-    yield Evidence("tokens", math.log(max(len(removed), len(added), 1)))
+    counts = (sum(is_name(token) or value_of(token) is not None for token in side) for side in (removed, added))
+    yield Evidence("tokens", math.log(max(*counts, 1)))
     # One mistake made twice, and two things that changed places, are still one mistake.
     distinct = {(frozenset(hunk.removed) - _GROUPING, frozenset(hunk.added) - _GROUPING) for hunk in changes}
     mistakes = sum(bool(was & removed or now & added) for was, now in distinct)
@@ -152,7 +155,7 @@ def _kind(changes: Sequence[Hunk]) -> Iterator[Evidence]:
 def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Evidence]:
     near = [lines.line_text(old, lines.position(old, hunk.old_start)[0]) for hunk in changes]
     comment = " ".join([spec, *(line[start:end] for line in near for start, end in scanner.comments(line))])
-    numbers, words = numbers_in(comment) - {0, 1}, set(re.findall(r"\w+", comment))
+    numbers = numbers_in(comment) - {0, 1}
 
     def mentioned(token: str) -> bool:
         pattern = _WORDS.get(token)
@@ -164,8 +167,6 @@ def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Evidence]:
         yield Evidence("follows-comment", 1, f"brings in `{agrees[0]}`, as the comment suggests")
     elif differs and not agrees:
         yield Evidence("leaves-comment", 1, f"takes out `{differs[0]}`, which the comment suggests")
-    if any(is_name(token) and len(token) > 1 and token in words for token in new):
-        yield Evidence("name-in-comment")
 
 
 def _shape(line: str) -> tuple[str, ...]:
@@ -217,8 +218,20 @@ def _structure(before: _Facts, after: _Facts) -> Iterator[Evidence]:
         yield Evidence("bypass", 1, f"bypasses logic: `{cut[0][1]}` no longer depends on `{cut[0][0]}`")
     if smells := sorted(after.flaws - before.flaws):
         yield Evidence("new-flaw", 1, "" if dropped or lost else f"leaves {smells[0]}")
+    if _same_way_bounds(after.module) > _same_way_bounds(before.module):
+        yield Evidence("needless-bound", 1, "compares one value with two limits in the same direction")
     if before.flaws - after.flaws:
         yield Evidence("cured-flaw")
+
+
+def _same_way_bounds(module: ModuleAnalysis) -> int:
+    """Count the pairs such as `c >= 3 || c >= 9`, of which one is needless."""
+    count = 0
+    for part in module.module.find(*LOGICAL):
+        tests = [side.bare for side in part.parts if side.bare.kind in COMPARISONS[4:]]
+        ways = [(t.parts[0].text, t.tokens[0].text[0]) for t in tests if module.is_constant(t.parts[-1])]
+        count += len(ways) > len(set(ways))
+    return count
 
 
 def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Evidence]:

@@ -10,11 +10,12 @@ from autochip_lsp.design.patch import Patch, module_patch
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.batch.score import Trial
 from autochip_lsp.judge.batch.screen import Screen
+from autochip_lsp.judge.playback import module_text
 from autochip_lsp.judge.reseed import confirmation
 from autochip_lsp.judge.vacuity import activity, is_vacuous
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Evidence, read_evidence
-from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
+from autochip_lsp.rivals.nearby import SMALL, NearbyEdit, other_edits, variations
 from autochip_lsp.rivals.ranking import Contender
 from autochip_lsp.rivals.token_diff import sentences
 from autochip_lsp.text import lines
@@ -88,6 +89,25 @@ class Pool:
         self._searched.add(contender)
         site.waiting = sorted([*site.waiting, *((edit, contender) for edit in found)], key=lambda pair: -pair[0].cost)
 
+    def search_elsewhere(self, near: Contender, cancel: Cancel | None) -> None:
+        """Queue single edits of the other modules of a small design, where the fault may lie just as well."""
+        judge, names = self._judge, self._judge.project.under_test
+        verdict = judge.check(cancel)
+        if (
+            self._sites
+            and verdict.status == "mismatch"
+            and sum(len(module_text(judge.project, n)) for n in names) < SMALL
+        ):
+            for name in (name for name in names if name not in self._sites):
+                inner = judge.focused(name)
+                design = inner.project.design
+                if design.path in judge.snapshot.editable:
+                    found = sorted(
+                        other_edits(design.module, design.module, design.spec, cancel), key=lambda e: -e.cost
+                    )
+                    screen = Screen(inner, design.module, verdict, cancel)
+                    self._sites[name] = _Site(inner, screen, [(edit, near) for edit in found])
+
     def screen(self, count: int, cancel: Cancel | None) -> bool:
         """Screen the next edits, and take in those that seem to pass. Return False if none were left."""
         sites = [site for site in self._sites.values() if site.waiting]
@@ -96,7 +116,8 @@ class Pool:
         site = min(sites, key=lambda site: site.waiting[-1][0].cost)
         design, batch = site.judge.project.design, list[tuple[NearbyEdit, Contender]]()
         count = min(count, max(site.screen.size(design.module or site.waiting[-1][0].text, Trial()), 1))
-        while site.waiting and len(batch) < count:
+        rival = min((other.waiting[-1][0].cost for other in sites if other is not site), default=math.inf)
+        while site.waiting and len(batch) < count and (len(batch) < count / 2 or site.waiting[-1][0].cost <= rival):
             edit, near = site.waiting.pop()
             if (key := _key({design.name: edit.text})) not in self._seen:
                 self._seen.add(key)

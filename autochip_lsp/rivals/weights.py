@@ -1,4 +1,4 @@
-"""How much each piece of evidence counts, as log odds. `benchmarks/rivals.py fit` prints these tables."""
+"""How much each piece of evidence counts, as log odds. benchmarks/rivals_fit.py prints these tables."""
 
 LIKELY = 0.75
 """The estimated chance of being right from which a fix is not called a guess."""
@@ -8,12 +8,12 @@ OF_A_FIX = {
     "reordered": 0.5, "regrouped": 1.5, "cast": 2.0, "negation": 0.5, "confused-operator": 1.5, "other-operator": -0.3,
     "off-by-one": 1.0, "other-constant": -0.3, "other-name": 0.2, "added-statement": 0.3, "added-term": 0.0,
     "removed-statement": -1.5, "removed-term": -0.7, "widened-equality": -1.0, "added-exception": -1.0,
-    "follows-comment": 1.2, "leaves-comment": -1.2, "name-in-comment": 0.3,
+    "follows-comment": 1.2, "leaves-comment": -1.2,
     "matches-siblings": 1.0, "breaks-symmetry": -1.0, "ends-copy": 1.0, "makes-copy": -1.0,
     "uses-unused": 2.5, "ignores-unused": -1.0, "leaves-unused": -3.0, "reaches-state": 2.0, "loses-state": -3.0,
     "new-dependence": -0.7, "bypass": -1.5, "new-flaw": -2.0, "cured-flaw": 1.0,
     "weakens-reset": -3.0, "reset-as-data": -2.0, "adds-reset": 2.0, "reset-to-zero": 0.5, "other-reset-value": -1.5,
-    "other-edge": -1.5, "stray-bit": -2.0,
+    "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
     "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "from-history": 4.0, "from-model": 4.0, "varies-model": 1.0,
 }  # fmt: skip

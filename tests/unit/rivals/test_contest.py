@@ -1,0 +1,131 @@
+"""From a first passing fix to the one that is offered, and from an answer to the next, on real Icarus."""
+
+from dataclasses import replace
+
+import pytest
+from support.projects import BAD, GOOD, SPEC, counter, judge_of, write
+from support.weak_tests import COMPARE, COMPARE_TB, TIMER, comparator, directed, timer
+
+from autochip_lsp.cancel import Cancel, Cancelled
+from autochip_lsp.design.answers import keep_answers, read_answer
+from autochip_lsp.errors import SetupError
+from autochip_lsp.explain import explain
+from autochip_lsp.judge.reseed import confirm
+from autochip_lsp.rivals import Fix, weigh
+from autochip_lsp.rivals.answering import read_reply
+
+pytestmark = pytest.mark.icarus
+PATIENCE = 60
+
+
+def chosen(path, text, changed=None, author="local", **options):
+    judge, patch = judge_of(path), {changed or path: text}
+    fixed = judge.patched(patch)
+    fix = Fix(patch, judge.verdict_of(patch), (), author, confirm(fixed, fixed.project.design.module))
+    assert fix.verdict.passed
+    return weigh(judge, [fix], **{"seconds": PATIENCE} | options)
+
+
+def text_of(fix):
+    return "".join(fix.patch.values())
+
+
+@pytest.fixture
+def tie(tmp_path):
+    return chosen(comparator(tmp_path), COMPARE.replace("<", ">"))
+
+
+def test_two_fixes_that_pass_make_a_guess_and_a_question(tie):
+    assert tie.confidence == "guess" and tie.phrase.startswith("but so do")
+    assert "a >= b" in text_of(tie.alternatives[0]) and all(fix.verdict.passed for fix in tie.alternatives)
+    assert tie.question.text == "In `cmp`, with a=0 and b=0, should `y` be 0 or 1?"
+    assert [option.label for option in tie.question.options] == ["0", "1", "neither"]
+
+
+def test_the_answer_picks_the_fix(tie):
+    after = tie.contest.answer(read_reply(tie.question, "1"))
+    assert "a >= b" in text_of(after.best) and after.confidence == "likely"
+
+
+def test_an_answer_that_contradicts_the_testbench_is_pointed_out(tie):
+    with pytest.raises(SetupError, match="contradicts the testbench, which drives the same inputs at time 10"):
+        tie.contest.answer(read_answer("cmp: a=2 b=9 -> y=1"))
+    with pytest.raises(SetupError, match="no other value"):
+        tie.contest.answer(read_reply(tie.question, "neither"))
+    for reply in ("perhaps", "2"):
+        with pytest.raises(SetupError, match=r"no answer|does not fit"):
+            read_reply(tie.question, reply)
+
+
+def test_a_kept_answer_makes_the_test_stronger(tmp_path):
+    path = comparator(tmp_path)
+    path.write_text(COMPARE.replace("<", ">"))
+    keep_answers(judge_of(path).project.answers_file, [read_answer("cmp: a=5 b=5 -> y=1")])
+    judge = judge_of(path)
+    verdict = judge.check()
+    assert verdict.status == "mismatch" and verdict.diagnostics[0].place.file.name == "cmp_tb.answers"
+    assert explain(judge, None, verdict).failures[0].suspects[0].place.line == 3
+    assert judge.verdict(judge.project.design.module.replace(">", ">=")).passed
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [("cmp: c=1 -> y=1", "no input"), ("cmp: a=16 -> y=1", "does not fit"), ("other: a=1 -> y=1", "does not reach")],
+)
+def test_an_answer_that_does_not_fit_the_design_is_named(tmp_path, line, said):
+    path = write(tmp_path, {"cmp.v": COMPARE.replace("<", ">"), "cmp_tb.v": COMPARE_TB, "cmp_tb.answers": f"\n{line}"})
+    verdict = judge_of(path).check()
+    assert verdict.status == "testbench-error" and said in verdict.diagnostics[0].message
+    assert verdict.diagnostics[0].place.line == 2
+
+
+def test_a_fix_that_uses_the_unused_input_wins_and_the_question_has_a_waveform(tmp_path):
+    choice = chosen(timer(tmp_path), TIMER.replace("q + 1", "1"))
+    assert "if (en) q <= q + 1" in text_of(choice.best) and "uses `en`, which nothing read" in choice.best.reasons
+    assert any("no longer depends on" in doubt for fix in choice.alternatives for doubt in fix.doubts)
+    rows = choice.question.waveform.splitlines()
+    assert [row.split()[0] for row in rows] == ["cycle", "rst", "en", "q"] and rows[-1].endswith("?")
+    assert len(choice.question.options[0].answer.vector.rows) <= 3
+
+
+def test_neither_steers_the_search_on(tmp_path):
+    design = "module k (input [3:0] a, output [3:0] y);\n  assign y = a & 4'd4;\nendmodule\n"
+    path = write(tmp_path, {"k.v": design, "k_tb.v": directed("k", [("a", 4)], ("y", 4), [(2, 6), (1, 5)])})
+    choice = chosen(path, design.replace("&", "|"), seconds=0)
+    assert not choice.alternatives
+    after = choice.contest.answer(read_answer("k: a=4 -> y!=4"), seconds=PATIENCE)
+    assert "a ^ 4'd4" in text_of(after.best)
+
+
+def test_a_fix_in_a_submodule_is_asked_about_there_with_its_parameters(tmp_path):
+    inner = COMPARE.replace("cmp (", "inner #(parameter W = 1) (").replace("[3:0]", "[W-1:0]")
+    top = "module cmp (input [3:0] a, input [3:0] b, output y);\n  inner #(4) u (a, b, y);\nendmodule\n"
+    path = write(tmp_path, {"cmp.v": top, "cmp_tb.v": COMPARE_TB, "inner.v": inner})
+    choice = chosen(path, inner.replace("<", ">"), path.with_name("inner.v"), anywhere=False)
+    assert choice.question.text.startswith("In `inner`") and choice.contest.comparison.subject.inputs[0].width == 4
+    assert "a >= b" in choice.contest.answer(read_reply(choice.question, "1")).best.patch[path.with_name("inner.v")]
+
+
+def test_a_rival_that_the_caller_refuses_is_not_offered(tmp_path):
+    choice = chosen(comparator(tmp_path), COMPARE.replace("<", ">"), allowed=lambda patch: False)
+    assert not choice.alternatives and "a > b" in text_of(choice.best)
+
+
+@pytest.mark.parametrize("author", ["local", "openai:gpt-4o"])
+def test_a_pass_on_fresh_stimulus_is_likely(tmp_path, author):
+    choice = chosen(counter(tmp_path, BAD), f"{SPEC}{GOOD}\n", author=author)
+    assert (choice.confidence, choice.alternatives, choice.question) == ("likely", (), None)
+
+
+def test_a_proof_needs_no_rivals(tmp_path, tool):
+    tool("yosys")
+    good = COMPARE.replace("<", ">=")
+    path = write(tmp_path, {"cmp.v": f"// @reference ref.v\n{COMPARE}", "ref.v": good})
+    assert chosen(path, f"// @reference ref.v\n{good}").confidence == "proved"
+
+
+def test_cancel_stops_it(tie):
+    cancel = Cancel()
+    cancel.set()
+    with pytest.raises(Cancelled):
+        weigh(tie.contest.judge, [replace(tie.best)], cancel)
