@@ -8,7 +8,8 @@ from operator import and_, or_, xor
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.mutation.rewrite.statements import negated
-from autochip_lsp.rtl.dataflow import BLOCK, IF, RESET_NAME, ModuleAnalysis, anatomies, else_of, items
+from autochip_lsp.rtl.clocks_resets import is_reset_name
+from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, anatomies, else_of, items
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, value_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.lint import lint
@@ -158,7 +159,7 @@ def _odd_clocking(module: ModuleAnalysis) -> Iterator[str]:
     edges = {process.clock.text for process in clocked if process.clock}
     if len(edges) > len({edge.split()[-1] for edge in edges}):
         yield "both edges of one clock"
-    resets = {name for name, signal in module.signals.items() if signal.role == "input" and RESET_NAME.search(name)}
+    resets = {name for name, signal in module.signals.items() if signal.role == "input" and is_reset_name(name)}
     for process in clocked if resets else ():
         first = next(iter(process.body.find(IF)), None)
         if first is None or resets.isdisjoint(first.parts[0].mentions()):

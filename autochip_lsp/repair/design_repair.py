@@ -1,60 +1,81 @@
-"""Local repair of a whole design: small edits in any module under the test, led by the suspects."""
+"""Local repair of a whole design: small edits in any file under the test, led by the suspects."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from autochip_lsp.cancel import Cancel
-from autochip_lsp.design.patch import Patch, module_patch
+from autochip_lsp.cancel import Cancel, Cancelled, Deadline
+from autochip_lsp.design.patch import module_patch
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.judge.reseed import Stimulus
-from autochip_lsp.repair.repairer import Repairer
+from autochip_lsp.repair.confirm import Confirmer, DesignRepair, module_at
+from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.repairer import Repairer, is_quick
+from autochip_lsp.repair.suspicion import suspect_lines
 
-_FIRST_SLICE = 2.0
+__all__ = ["DesignRepair", "repairs"]
 
-
-@dataclass(frozen=True)
-class DesignRepair:
-    """A patch that the judge has passed."""
-
-    patch: Patch
-    module: str
-    """The module that it changes; the first, if there are several."""
-    steps: tuple[str, ...]
-    """A plain sentence for each change."""
-    verdict: Verdict
-    stimulus: Stimulus
-    undo: bool = False
-    """It only takes back a change made since the last version that passed."""
+_FIRST_TURN = 2.0
 
 
 def repairs(
     judge: Judge, explanation: Explanation | None, seconds: float, cancel: Cancel | None = None
 ) -> Iterator[DesignRepair]:
     """Yield passing repairs as they are found, until `seconds` have gone by on the clock or nothing is left to try."""
-    end, verdict = time.monotonic() + seconds, judge.check(cancel)
+    stop, seen = Deadline(seconds, cancel), list[object]()
+    try:
+        verdict = judge.check(cancel)
+        for repair in _searched(judge, verdict, explanation, stop) if not verdict.passed else ():
+            if repair.patch not in seen:
+                seen.append(repair.patch)
+                yield repair
+    except Cancelled:
+        if cancel is not None:
+            cancel.check()
+
+
+def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, stop: Cancel) -> Iterator[DesignRepair]:
+    """Give turns to the search of the whole design, and to the deeper one of each module that is small and quick."""
+    project, suspects = judge.project, suspect_lines(explanation)
     blame: Counter[str] = Counter()
-    for suspect in explanation.failures[0].suspects if explanation and explanation.failures else ():
-        blame[suspect.module] += round(1000 * suspect.score)
-    waiting = sorted(judge.project.under_test, key=lambda name: -blame[name])
-    started: dict[str, tuple[Judge, Repairer]] = {}
-    share = _FIRST_SLICE
-    while waiting:
-        for name in list(waiting):
-            began = time.monotonic()
-            if (allowed := min(share * (1 + blame[name] / 300), end - began)) <= 0:
-                return
-            if name not in started:
-                inner = judge.focused(name)
-                started[name] = inner, Repairer(inner)
-                started[name][1].offer(inner.project.design.module, verdict)
-            inner, repairer = started[name]
-            found = repairer.work(allowed, cancel)
-            if found and found.stimulus:
-                patch = module_patch(inner.project, found.module)
-                yield DesignRepair(patch, name, found.steps, found.verdict, found.stimulus)
-            elif time.monotonic() - began < 0.9 * allowed:
-                waiting.remove(name)
-        share *= 2
+    for line, score in suspects.items():
+        blame[module_at(project, line)] += round(1000 * score) if line[0] in project.texts else 0
+    for place in (d.place for d in verdict.diagnostics if d.code != "mismatch" and d.severity == "error"):
+        blame[module_at(project, (place.file, place.line))] += 1 if place.file in project.texts else 0
+    runs = verdict.status in ("mismatch", "timeout")
+    search, confirmer = DesignSearch(judge, verdict, suspects) if runs else None, Confirmer(judge, verdict)
+    waiting = sorted(project.under_test, key=lambda name: -blame[name])
+    repairers: dict[str, tuple[Judge, Repairer]] = {}
+
+    def whole_design(until: Cancel) -> Iterator[DesignRepair]:
+        nonlocal search
+        try:
+            while search and (lead := search.next_lead(until)):
+                yield from filter(None, [confirmer.repair(lead, stop)])
+            search = None
+        except Cancelled:
+            stop.check()
+
+    def one_module(name: str, seconds: float) -> Iterator[DesignRepair]:
+        if name not in repairers:
+            inner = judge.focused(name)
+            repairers[name] = inner, Repairer(inner, whole_design=False)
+            repairers[name][1].offer(inner.snapshot.design.module, verdict)
+        (inner, repairer), began = repairers[name], time.monotonic()
+        found = repairer.work(seconds, stop)
+        if found and found.stimulus:
+            patch = module_patch(inner.snapshot, found.module)
+            yield DesignRepair(patch, name, found.steps, found.verdict, found.stimulus)
+        elif time.monotonic() - began < 0.9 * seconds:
+            waiting.remove(name)
+
+    turn, first = _FIRST_TURN, waiting[0]
+    quick = runs and is_quick(judge.focused(first), verdict)
+    if quick and len(waiting) == 1:
+        yield from one_module(first, turn)
+    while search or waiting:
+        shares = quick and first in waiting
+        yield from whole_design(Deadline(2 * turn, stop) if shares else stop)
+        for name in ([first] if shares else []) if search else list(waiting):
+            yield from one_module(name, turn * (2 if len(project.under_test) == 1 else 0.5))
+        turn *= 2

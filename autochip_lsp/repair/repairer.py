@@ -5,11 +5,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
+from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.batch.score import ScreenScore, Trial
 from autochip_lsp.judge.batch.screen import Screen
+from autochip_lsp.judge.batch.shared_reference import find_twin
 from autochip_lsp.repair.frontier import Batch, Frontier
 from autochip_lsp.repair.intake import taken_in
+from autochip_lsp.repair.long_test import LongTestRepair
 from autochip_lsp.repair.prioritize import Steering
 from autochip_lsp.repair.validate import Acceptance, Repair
 from autochip_lsp.repair.variant import Variant
@@ -21,16 +24,30 @@ _PARTIAL_COST = 3.5
 _SLOW_SECONDS = 1.0
 _RIVALS = 3
 _BETWEEN_GAINS = 800
+_QUICK_SECONDS = 0.05
+_SMALL_MODULE, _HUGE_MODULE = 6_000, 60_000
+
+
+def is_quick(judge: Judge, verdict: Verdict, module: str | None = None) -> bool:
+    """Return True if whole copies of the module can be screened by the hundred."""
+    size = len(judge.project.design.module if module is None else module)
+    if not judge.project.tops or not judge.simulator.capabilities.cheap_compile:
+        return False
+    if size < 3 * _SMALL_MODULE and find_twin(judge.project):
+        return True
+    return size < _SMALL_MODULE and verdict.status == "mismatch" and verdict.seconds < _QUICK_SECONDS
 
 
 class Repairer:
     """`region` is the length of the start and of the end of each offered module that must stay as they are.
 
+    Without `whole_design`, the caller runs `DesignSearch` itself.
     Every piece of work leaves its queue only once it is done, so `work` can be stopped anywhere and called again.
     """
 
-    def __init__(self, judge: Judge, region: tuple[int, int] | None = None) -> None:
+    def __init__(self, judge: Judge, region: tuple[int, int] | None = None, whole_design: bool = True) -> None:
         self._judge, self._region = judge, region or (0, 0)
+        self._long_test = LongTestRepair(judge, self._region) if whole_design else None
         self._offers: deque[tuple[str, Verdict]] = deque()
         self._known: set[str] = set()
         self._frontier = Frontier(self._region, Steering(judge))
@@ -46,16 +63,20 @@ class Repairer:
         self.screened = 0
         """How many variants have been tried."""
 
-    def offer(self, module: str, verdict: Verdict) -> None:
-        """May be called while `work` runs in another thread."""
-        self._offers.append((module, verdict))
+    def offer(self, module: str, verdict: Verdict, explanation: Explanation | None = None) -> None:
+        """Add a module to repair. This may be called while `work` runs in another thread."""
+        runs = verdict.status in ("mismatch", "timeout")
+        if self._long_test and runs and not is_quick(self._judge, verdict, module):
+            self._long_test.offer(module, verdict, explanation)
+        if len(module) < _HUGE_MODULE or not runs:
+            self._offers.append((module, verdict))
 
     def work(self, seconds: float, cancel: Cancel | None = None) -> Repair | None:
         """A confirmed pass as soon as there is one. Otherwise, in the end, the best partial gain not returned before."""
         stop, jobs = Deadline(seconds, cancel), self._judge.settings.jobs or cores()
         with ThreadPoolExecutor(jobs + 1, "autochip-repair") as pool:
             try:
-                if repair := self._search(pool, jobs, stop):
+                if repair := self._long_test_turn(seconds, stop) or self._search(pool, jobs, stop):
                     return repair
             except Cancelled:
                 if cancel is not None:
@@ -69,6 +90,17 @@ class Repairer:
             return None
         self._score = gain.verdict.score
         return gain
+
+    def _long_test_turn(self, seconds: float, stop: Cancel) -> Repair | None:
+        """Give the search that suits long tests most of the time, or all of it where no batch would end in the rest."""
+        if self._long_test is None:
+            return None
+        hopeless = all(verdict.seconds > _SLOW_SECONDS / 4 for _, verdict in list(self._offers)) and not self._tools
+        try:
+            return self._long_test.work(stop if hopeless else Deadline(0.7 * seconds, stop), stop)
+        except Cancelled:
+            stop.check()
+            return None
 
     def _search(self, pool: ThreadPoolExecutor, jobs: int, stop: Cancel) -> Repair | None:
         running: deque[Future[list[ScreenScore | None]]] = deque()

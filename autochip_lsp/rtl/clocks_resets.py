@@ -13,6 +13,9 @@ from autochip_lsp.verilog.parser import Node, Source, find, parse, root_name
 
 _CLOCK = re.compile(r"(?:\w*_|[a-z]|sys)?(?:clk|clock)(?:_?(?:\d+|i|in))?", re.IGNORECASE)
 _RESET = re.compile(r"(?:\w*_|[a-z]|sys)?(?:rst|reset)(?:_?(?:[nblp]|ni|i|in|n_i))?", re.IGNORECASE)
+_CLEAR = re.compile(
+    r"[a-z]?(?:clr|clear)[nb]?|(?:a?sync|soft|hard|global)(?:rst|reset)n?|(?:rst|reset)\d+", re.IGNORECASE
+)
 _LOW = re.compile(r"(?:\w*_)?n_?(?:rst|reset)\w*|\w*(?:rst|reset)_?(?:[nbl]|ni|n_i)", re.IGNORECASE)
 
 
@@ -47,6 +50,16 @@ class _Use:
     role: str
     """`edge` for a clock, `async` for an edge that its own block tests, and `test` for any block's first `if`."""
     level: int
+
+
+def is_clock_name(name: str) -> bool:
+    return bool(_CLOCK.fullmatch(name))
+
+
+def is_reset_name(name: str) -> bool:
+    """Return True for `rst_n`, `hresetn` and `sync_clear`, but not for `first` or `burst_en`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).split("_")
+    return any(_RESET.fullmatch(word) or _CLEAR.fullmatch(word) for word in words)
 
 
 def find_timing(project: Project, name: str, shape: PortList) -> Timing:

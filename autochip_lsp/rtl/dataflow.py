@@ -1,12 +1,15 @@
 """One module as the rules see it: its processes, its assignments, and the expressions that are worth changing."""
 
-import re
-from bisect import bisect_left
+import copy
+import math
+import os
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from autochip_lsp.rtl.clocks_resets import is_reset_name
 from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, DeclaredSignal, signals_of, width_of
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
 from autochip_lsp.verilog.literals import literal_of
@@ -16,7 +19,7 @@ ALWAYS = ("AlwaysBlock", "AlwaysFFBlock", "AlwaysCombBlock", "AlwaysLatchBlock")
 BLOCK = "SequentialBlockStatement"
 IF = "ConditionalStatement"
 ARMS = ("StandardCaseItem", "DefaultCaseItem")
-RESET_NAME = re.compile(r"rst|reset|clr|clear", re.IGNORECASE)
+_LIKELIEST = 24
 
 
 @dataclass(frozen=True)
@@ -85,11 +88,75 @@ class ModuleAnalysis:
         self, module: SyntaxNode, failing: frozenset[str] = frozenset(), region: tuple[int, int] = (0, 0)
     ) -> None:
         self.module, self.text, self._failing = module, module.whole, failing
-        self._focus = region[0], len(self.text) - region[1]
+        self._focus = [(region[0], len(self.text) - region[1])]
+        self.unfocused = self
         self.signals = signals_of(module)
         self.processes = [self._process(part) for part in module.find(*ALWAYS) if part.parts]
         self.assignments = list(self._assignments())
         self._starts = [assignment.part.start for assignment in self.assignments]
+
+    def focused(self, spans: Iterable[tuple[int, int]]) -> "ModuleAnalysis":
+        """Return the same module with only these ranges, and the signals that they decide, offered for change."""
+        _ = self._followers, self._clocks, self.undriven  # worked out once, for every copy
+        other = copy.copy(self)
+        other._focus = sorted(spans)
+        for name in ("suspects", "sites"):
+            other.__dict__.pop(name, None)
+        choices = [part for part in self.module.find(IF, "CaseStatement") if other.in_focus(part.parts[0])]
+        other.__dict__["_cone"] = {
+            *(
+                name
+                for assignment in self.assignments
+                if other.in_focus(assignment.part)
+                for name in assignment.targets
+            ),
+            *(name for choice in choices for name in self.written(choice)),
+            *(part.name for part in self.module.find("Declarator") if other.in_focus(part)),
+        }
+        return other
+
+    def likeliest(self, names: list[str], near: SyntaxNode) -> list[str]:
+        """Return the names that could be meant at a place. In a focused module, only the likeliest, in their order.
+
+        Those come first that resemble the name there, are used nearby, or are read nowhere.
+        """
+        if self.unfocused is self:
+            return names
+
+        def score(name: str) -> float:
+            uses = self.unfocused._uses.get(name, [])
+            at = bisect_left(uses, near.start)
+            distance = min((abs(use - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
+            unread = name not in self.unfocused._read and self.signals[name].role != "output"
+            return math.log(distance + 60) - 5 * likeness(near.name, name) - 3 * unread
+
+        return sorted(names, key=score)[:_LIKELIEST]
+
+    @cached_property
+    def undriven(self) -> list[DeclaredSignal]:
+        """The outputs and internal signals that nothing assigns to or is wired to."""
+        driven = {name for assignment in self.assignments for name in assignment.targets}
+        driven.update(name for names, _ in self._instances for name in names)
+        return [s for s in self.signals.values() if s.role in ("internal", "output") and s.name not in driven]
+
+    @cached_property
+    def _uses(self) -> dict[str, list[int]]:
+        found = defaultdict[str, list[int]](list)
+        for part in self.module.find(*NAMES):
+            found[part.name].append(part.start)
+        return found
+
+    @cached_property
+    def _read(self) -> set[str]:
+        lefts = {assignment.left for assignment in self.assignments}
+        labels = {
+            label for arm in self.module.find(ARMS[0]) for label in arm.parts[:-1] if self.role(label) == "constant"
+        }
+        return {part.name for part in self.module.find(*NAMES) if part not in lefts and part not in labels}
+
+    def in_focus(self, part: SyntaxNode) -> bool:
+        before = bisect_right(self._focus, part.end, key=lambda span: span[0])
+        return before > 0 and part.start <= self._focus[before - 1][1]
 
     def width(self, part: SyntaxNode) -> int | None:
         return width_of(part, self.signals)
@@ -111,11 +178,11 @@ class ModuleAnalysis:
 
     def statements(self, *kinds: str) -> list[SyntaxNode]:
         found = [part for part in self.module.find(*kinds) if part.above(*ALWAYS, "FunctionDeclaration")]
-        return [part for part in found if self._in_focus(part) and self.suspect(self.written(part))]
+        return [part for part in found if self.in_focus(part) and self.suspect(self.written(part))]
 
     @cached_property
     def suspects(self) -> list[Assignment]:
-        return [a for a in self.assignments if self._in_focus(a.part) and self.suspect(a.targets)]
+        return [a for a in self.assignments if self.in_focus(a.part) and self.suspect(a.targets)]
 
     @cached_property
     def sites(self) -> list[MutationPoint]:
@@ -124,13 +191,14 @@ class ModuleAnalysis:
             targets, clocked = frozenset(assignment.targets), assignment.clocked
             found.append(MutationPoint(assignment.right, targets, clocked, self._target_width(assignment)))
             found += [MutationPoint(select, targets, clocked, None) for select in assignment.left.find("ElementSelect")]
-        for statement in self.statements(IF, "CaseStatement"):
+        for statement in (part for part in self.statements(IF, "CaseStatement") if self.in_focus(part.parts[0])):
             process = next((process for process in self.processes if process.part.holds(statement)), None)
             # The test of an asynchronous reset has to agree with its edge, so it has rules of its own.
             if not (process and process.reset and process.reset.statement is statement and process.reset.edge):
                 targets, clocked = frozenset(self.written(statement)), bool(process and process.edges)
                 found.append(MutationPoint(statement.parts[0], targets, clocked, 1 if statement.kind == IF else None))
-        return found + [MutationPoint(end, driven, False, None) for driven, ends in self._instances for end in ends]
+        connections = [(end, driven) for driven, ends in self._instances for end in ends if self.in_focus(end)]
+        return found + [MutationPoint(end, driven, False, None) for end, driven in connections]
 
     def expressions(self, *kinds: str) -> Iterator[tuple[SyntaxNode, MutationPoint]]:
         return ((part, site) for site in self.sites for part in site.root.find(*kinds))
@@ -223,9 +291,6 @@ class ModuleAnalysis:
                 sources[name] |= self.reads(assignment)
         return _closure(found, sources)
 
-    def _in_focus(self, part: SyntaxNode) -> bool:
-        return part.start <= self._focus[1] and self._focus[0] <= part.end
-
     def _target_width(self, assignment: Assignment) -> int | None:
         if assignment.left.kind != "Declarator":
             return self.width(assignment.left)
@@ -257,7 +322,7 @@ class ModuleAnalysis:
             edge = next((e for e in process.edges if len(process.edges) > 1 and e.parts[0].text == name), None)
             values = [a.parts[-1] for a in first.parts[1].walk() if a.kind.endswith("AssignmentExpression")]
             is_input = name in self.signals and self.signals[name].role == "input"
-            if edge or (is_input and (RESET_NAME.search(name) or all(map(self.is_constant, values)))):
+            if edge or (is_input and (is_reset_name(name) or all(map(self.is_constant, values)))):
                 process.reset = ResetBranch(first, name, high, edge)
         return process
 
@@ -267,6 +332,12 @@ def anatomies(
 ) -> list[ModuleAnalysis]:
     modules = tree_of(text).find("ModuleDeclaration")
     return [ModuleAnalysis(module, failing if len(modules) == 1 else frozenset(), region) for module in modules]
+
+
+def likeness(one: str, other: str) -> float:
+    """Return from 0 to 1 how much of their starts and ends two names share."""
+    shared = len(os.path.commonprefix([one, other])) + len(os.path.commonprefix([one[::-1], other[::-1]]))
+    return min(2 * shared / (len(one) + len(other) or 1), 1.0)
 
 
 def items(statement: SyntaxNode) -> list[SyntaxNode]:

@@ -1,10 +1,15 @@
-"""What a module declares, and the values and widths that can be told from its syntax."""
+"""What a module declares, and the values and widths of its constants and expressions."""
 
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 
-from autochip_lsp.verilog.literals import literal_of
+from autochip_lsp.text import edits
+from autochip_lsp.verilog.elaboration import Elaboration, FileSet
+from autochip_lsp.verilog.literals import literal_of, parse_literal
+from autochip_lsp.verilog.parser import is_legacy
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 COMPARISONS = tuple(
@@ -24,6 +29,10 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "SubtractExpression": operator.sub,
     "MultiplyExpression": operator.mul,
     "DivideExpression": lambda a, b: a // (b or 1),
+}
+_FOLDED = _ARITHMETIC | {
+    "LogicalShiftLeftExpression": lambda a, b: a << min(abs(b), 64),
+    "LogicalShiftRightExpression": lambda a, b: a >> abs(b),
 }
 _PORTS = ("ImplicitAnsiPort", "PortDeclaration")
 _DECLARATIONS = (*_PORTS, "DataDeclaration", "NetDeclaration", "ParameterDeclaration", "EnumType")
@@ -77,6 +86,7 @@ def signals_of(module: SyntaxNode) -> dict[str, DeclaredSignal]:
             signal.variable |= written is not None and written.kind != "ImplicitType"
             if constant:
                 _evaluate(signal, declarator, signals)
+    _ask_slang(module, signals)
     for loop in module.find("ForLoopStatement", "LoopGenerate"):
         name = loop.name or next((part.name for part in loop.parts[0].walk() if part.name), "")
         signals[name] = DeclaredSignal(name, "index", signals[name].declarators if name in signals else [])
@@ -89,9 +99,9 @@ def value_of(part: SyntaxNode, signals: Signals) -> int | None:
         return literal.value
     if part.kind == "IdentifierName":
         return signals[part.name].value if part.name in signals else None
-    if part.kind in _ARITHMETIC:
+    if part.kind in _FOLDED:
         left, right = (value_of(side, signals) for side in part.parts[-2:])
-        return None if left is None or right is None else _ARITHMETIC[part.kind](left, right)
+        return None if left is None or right is None else _FOLDED[part.kind](left, right)
     return None
 
 
@@ -123,6 +133,38 @@ def width_of(part: SyntaxNode, signals: Signals) -> int | None:
         sides = part.parts[:1] if kind in SHIFTS else part.parts[-2:]
         return max((width_of(side, signals) or 0 for side in sides), default=0) or None
     return None
+
+
+def _ask_slang(module: SyntaxNode, signals: Signals) -> None:
+    """Fill in the ranges and values that are beyond simple arithmetic, as with `$clog2` or a macro."""
+    constants = [s for s in signals.values() if s.role == "constant" and s.value is None]
+    vectors = [s for s in signals.values() if s.role != "constant" and s.bounds is None]
+    if not (constants or vectors) or not module.parts:
+        return
+    # Without the logic, the variants of a module share one elaboration.
+    logic = [part.to("") for part in module.parts if part.kind.startswith(("Always", "ContinuousAssign", "Initial"))]
+    bounds, values = _elaborated(edits.apply(module.whole[: module.end], logic), module.parts[0].name)
+    for signal in vectors:
+        signal.bounds = bounds.get(signal.name)
+    for signal in constants:
+        signal.value = values.get(signal.name)
+
+
+@lru_cache(maxsize=64)
+def _elaborated(text: str, name: str) -> tuple[dict[str, tuple[int, int]], dict[str, int]]:
+    """Return the range of each signal of a module, and the value of each parameter, with the parameters' defaults."""
+    path, bounds, values = Path("module.sv"), {}, {}
+    elaboration = Elaboration(FileSet({path: text}, [path]), [name], is_legacy(text))
+    for symbol in (s for top in elaboration.compilation.getRoot().topInstances for s in top.body):
+        if symbol.kind.name in ("Net", "Variable"):
+            word = symbol.type.canonicalType
+            while word.isUnpackedArray:
+                word = word.arrayElementType.canonicalType
+            if word.isSimpleBitVector and word.bitWidth <= 2**16:
+                bounds[symbol.name] = word.fixedRange.left, word.fixedRange.right
+        elif symbol.kind.name == "Parameter" and (literal := parse_literal(str(symbol.value))):
+            values[symbol.name] = literal.value
+    return bounds, values
 
 
 def _bounds(written: SyntaxNode | None, signals: Signals) -> tuple[int, int] | None:

@@ -36,8 +36,12 @@ class Literal:
 
 
 def literal_of(part: SyntaxNode) -> Literal | None:
-    """None for what is not a plain number, and for one with unknown bits."""
-    text = part.text if part.kind in LITERALS else ""
+    """Return the number that a node is, or None."""
+    return parse_literal(part.text) if part.kind in LITERALS else None
+
+
+def parse_literal(text: str) -> Literal | None:
+    """Return the number written as `12` or `8'hff`. None for anything else, and for one with unknown bits."""
     if len(text) > _WIDEST:
         return None
     if re.fullmatch(r"\d[\d_]*", text):

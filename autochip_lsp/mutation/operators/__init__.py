@@ -4,13 +4,24 @@ To add one, write the function and give it a row. Its tier says how soon it is t
 of that kind counts against a repair when several pass.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.mutation.mutation import Mutation
-from autochip_lsp.mutation.operators import cases, idioms, operands, operators, resets, statements, timing, vectors
+from autochip_lsp.mutation.operators import (
+    cases,
+    idioms,
+    large_designs,
+    operands,
+    operators,
+    resets,
+    statements,
+    timing,
+    vectors,
+)
 from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
 from autochip_lsp.verilog.syntax_tree import readable
 
@@ -86,6 +97,22 @@ RULES = (
     Rule(statements.missing_guard, 3, 1.8),
     Rule(statements.missing_transition, 3, 1.9),
 )
+DESIGN_RULES = (
+    *RULES,
+    Rule(large_designs.wrong_function, 1, 1.1),
+    Rule(large_designs.wrong_macro, 1, 1.0),
+    Rule(large_designs.field_boundary, 1, 1.0),
+    Rule(large_designs.label_value, 1, 1.2),
+    Rule(large_designs.declared_range, 1, 1.2),
+    Rule(large_designs.open_port, 1, 1.0),
+    Rule(large_designs.inverted_operand, 1, 1.2),
+    Rule(large_designs.wrong_local, 2, 1.3),
+    Rule(large_designs.wrong_target, 2, 1.5),
+    Rule(large_designs.rare_operator, 2, 1.6),
+    Rule(large_designs.wide_constant, 2, 1.5),
+    Rule(large_designs.missing_load, 3, 1.7),
+)
+"""For a module that is focused on a few lines."""
 TIERS = 4
 _MOST_OF_A_RULE = 4000
 
@@ -104,14 +131,21 @@ def suggestions(
     """
     modules, found = [] if readable(text).errors else anatomies(text, failing, region), []
     for rule in rules:
-        mine = []
-        for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
-            if cancel is not None:
-                cancel.check()
-            if change.edits and all(region[0] <= e.start and e.end <= len(text) - region[1] for e in change.edits):
-                mine.append(Mutation(change.sentence, change.edits, rule.cost + change.cost, rule.name))
-        found += [*mine, *_everywhere(mine)]
+        found += changes_of(rule, modules, cancel, (region[0], len(text) - region[1]))
     return sorted(found, key=lambda change: change.cost)
+
+
+def changes_of(
+    rule: Rule, modules: Iterable[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float] = (0, math.inf)
+) -> list[Mutation]:
+    """Return what one rule suggests within a span of the text, with its cost and its name."""
+    found = []
+    for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
+        if cancel is not None:
+            cancel.check()
+        if change.edits and all(span[0] <= edit.start and edit.end <= span[1] for edit in change.edits):
+            found.append(Mutation(change.sentence, change.edits, rule.cost + change.cost, rule.name))
+    return [*found, *_everywhere(found)]
 
 
 def _everywhere(changes: list[Mutation]) -> Iterator[Mutation]:

@@ -65,16 +65,16 @@ def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:
 def wrong_state(module: ModuleAnalysis) -> Iterator[Mutation]:
     for part, site in module.expressions("IdentifierName"):
         if module.role(part) == "constant":
-            yield from (becomes(part, name) for name in stand_ins(module, part, site))
+            yield from (becomes(part, name) for name in module.likeliest(stand_ins(module, part, site), part))
 
 
 def wrong_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
     for part, site in module.expressions(*NAMES):
         if module.role(part) in _CHANGING:
             signal = module.signals[part.name]
-            for other in _alike(module, signal, site):
-                if other.bounds == signal.bounds or part.kind == "IdentifierName":
-                    yield rewrite(part, part.tokens[0].to(other.name))
+            alike = _alike(module, signal, site)
+            names = [other.name for other in alike if other.bounds == signal.bounds or part.kind == "IdentifierName"]
+            yield from (rewrite(part, part.tokens[0].to(name)) for name in module.likeliest(names, part))
 
 
 def swapped_signals(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -128,7 +128,7 @@ def constant_for_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
             if part.kind in LITERALS and width == 1:
                 yield from (becomes(part, text) for text in tests_for(module, site, "~"))
             elif part.kind in LITERALS:
-                yield from (becomes(part, s.name) for s in module.usable(site) if s.width == width and s.enum is None)
+                yield from (becomes(part, name) for name in of_width(module, site, width))
             elif module.role(part.parts[-1] if part.kind.startswith("Unary") else part) in _CHANGING and not named:
                 yield from (becomes(part, constant(value, width)) for value in ((0, 1) if width == 1 else (0,)))
 
@@ -158,7 +158,7 @@ def stand_ins(module: ModuleAnalysis, part: SyntaxNode, site: MutationPoint) -> 
     if signal.role == "constant":
         return [name for name in module.states(part.name) if name != part.name]
     if part.kind == "IdentifierName":
-        return [other.name for other in _alike(module, signal, site)]
+        return module.likeliest([other.name for other in _alike(module, signal, site)], part)
     index = part.parts[0].parts[0] if part.parts[0].parts else part
     if index.kind == "BitSelect" and module.role(index.parts[0]) == "constant":
         return [f"{part.name}[{name}]" for name in stand_ins(module, index.parts[0], site)]
@@ -169,11 +169,15 @@ def stand_ins(module: ModuleAnalysis, part: SyntaxNode, site: MutationPoint) -> 
 def tests_for(module: ModuleAnalysis, site: MutationPoint, mark: str = "!", inputs_only: bool = False) -> list[str]:
     """One-bit expressions that could be asked at a site: single bits, and what the module asks elsewhere."""
     usable = [s for s in module.usable(site) if s.role == "input" or not inputs_only]
-    names = {signal.name for signal in usable}
-    found = [
-        text for signal in usable if signal.width == 1 and not signal.enum for text in (signal.name, mark + signal.name)
-    ]
-    for part, _ in module.expressions("IdentifierSelectName", *COMPARISONS):
+    names, focused = {signal.name for signal in usable}, module.unfocused is not module
+    flags = module.likeliest([s.name for s in usable if s.width == 1 and not s.enum], site.root)
+    found = [text for name in flags for text in (name, mark + name)]
+    asked = [part for part, _ in module.expressions("IdentifierSelectName", *COMPARISONS)]
+    if focused:
+        vectors = [name for name in site.root.mentions() if name in names and module.signals[name].width != 1]
+        found[8:8] = [text for name in vectors[:4] for text in (f"|{name}", f"{name} == 0")]
+        asked = sorted(module.module.find(*COMPARISONS), key=lambda part: abs(part.start - site.root.start))[:8] + asked
+    for part in asked:
         read = [name for name in part.find(*NAMES) if module.role(name) != "constant"]
         if module.width(part) == 1 and read and all(name.name in names for name in read):
             if part.kind in NAMES:
@@ -183,7 +187,12 @@ def tests_for(module: ModuleAnalysis, site: MutationPoint, mark: str = "!", inpu
             elif part.parts[0].kind == "IdentifierSelectName":
                 found += [part.parts[0].text, mark + part.parts[0].text]
     bits = [text for s in usable if not s.enum and not inputs_only for text in _bits(s, _FEW_BITS)]
-    return list(dict.fromkeys([*found, *bits]))[:_MOST_TESTS]
+    return list(dict.fromkeys([*found, *bits]))[: 2 * _MOST_TESTS if focused else _MOST_TESTS]
+
+
+def of_width(module: ModuleAnalysis, site: MutationPoint, width: int | None) -> list[str]:
+    """Return the signals of this width that could be read at a site."""
+    return module.likeliest([s.name for s in module.usable(site) if s.width == width and s.enum is None], site.root)
 
 
 def _bits(signal: DeclaredSignal, most: int) -> list[str]:
@@ -194,7 +203,8 @@ def _bits(signal: DeclaredSignal, most: int) -> list[str]:
 
 def _alike(module: ModuleAnalysis, signal: DeclaredSignal, site: MutationPoint) -> list[DeclaredSignal]:
     if signal.array:
-        return []
+        arrays = [s for s in module.signals.values() if s.array] if module.unfocused is not module else []
+        return [s for s in arrays if s is not signal and s.width == signal.width]
     return [s for s in module.usable(site) if s is not signal and s.width == signal.width and s.enum is signal.enum]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
-from autochip_lsp.mutation.operators.operands import stand_ins, tests_for
+from autochip_lsp.mutation.operators.operands import of_width, stand_ins, tests_for
 from autochip_lsp.mutation.rewrite.statements import edited, negated, removal_from_list, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, REDUCTIONS, SHIFTS
@@ -102,7 +102,7 @@ def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
             if width == 1:
                 terms = tests_for(module, site, "!" if marks[0] in ("&&", "||") else "~")
             else:
-                terms = [s.name for s in module.usable(site) if s.width == width and s.enum is None]
+                terms = of_width(module, site, width)
             if width == 1 or not asks:
                 yield from (_extended(part, mark, term) for mark in marks for term in terms if term not in _texts(part))
 

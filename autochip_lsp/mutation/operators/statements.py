@@ -46,7 +46,7 @@ def missing_default(module: ModuleAnalysis) -> Iterator[Mutation]:
                 and (body.kind, body.parent.kind) != (IF, "ElseClause")
             ):
                 for value in _defaults(module, process, name):
-                    text = f"{name} {_mark(module, process)} {value};"
+                    text = f"{name} {mark_of(module, process)} {value};"
                     yield change(f"the default {quoted(text)} added", *added(body, text))
 
 
@@ -159,15 +159,19 @@ def missing_assignment(module: ModuleAnalysis) -> Iterator[Mutation]:
         for name in module.written(process.part):
             if name in module.signals and module.signals[name].width == 1 and module.suspect([name]):
                 known = {a.right.text[-1] for a in mine if a.left.text == name and module.is_constant(a.right)}
-                texts |= {f"{name} {_mark(module, process)} 1'b{bit};": [name] for bit in "01" if bit not in known}
-        for holder in process.body.find(IF, "ElseClause", *ARMS):
-            branch = holder.parts[1 if holder.kind == IF else -1]
-            if branch.kind in (BLOCK, "ExpressionStatement") and not (
-                process.reset and holder is process.reset.statement
-            ):
-                done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
-                for text in (text for text, targets in texts.items() if done.isdisjoint(targets)):
-                    yield change(f"{quoted(text)} added {_under(holder)}", *added(branch, text))
+                texts |= {f"{name} {mark_of(module, process)} 1'b{bit};": [name] for bit in "01" if bit not in known}
+        for branch, where in branches_of(process) if texts else ():
+            done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
+            for text in (text for text, targets in texts.items() if done.isdisjoint(targets)):
+                yield change(f"{quoted(text)} added {where}", *added(branch, text))
+
+
+def branches_of(process: AlwaysBlock) -> Iterator[tuple[SyntaxNode, str]]:
+    """Yield each branch that a statement could be added to, with words for where it is. The reset's is left out."""
+    for holder in process.body.find(IF, "ElseClause", *ARMS):
+        branch = holder.parts[1 if holder.kind == IF else -1]
+        if branch.kind in (BLOCK, "ExpressionStatement") and not (process.reset and holder is process.reset.statement):
+            yield branch, _under(holder)
 
 
 def _under(holder: SyntaxNode) -> str:
@@ -193,7 +197,7 @@ def _defaults(module: ModuleAnalysis, process: AlwaysBlock, name: str) -> list[s
     return [constant(value, signal.width) for value in ((0, 1) if signal.width == 1 else (0,))]
 
 
-def _mark(module: ModuleAnalysis, process: AlwaysBlock) -> str:
+def mark_of(module: ModuleAnalysis, process: AlwaysBlock) -> str:
     return "<=" if any(a.part.tokens[0].text == "<=" for a in module.inside(process.part)) else "="
 
 

@@ -1,0 +1,301 @@
+"""Screening small edits anywhere in a design, on a test of any length. It picks what to judge, and gives no verdict.
+
+One run shows which statements are reached, and when the test first fails. Another shows when each edit would first act
+differently: one that never does before the failure cannot cure it. The rest are built into one design, and each runs
+from that moment to its own first failure.
+"""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.judge.batch import switches
+from autochip_lsp.judge.batch.progress import MARK, Progress, progress_members, read_progress, report, with_marks
+from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
+from autochip_lsp.judge.judge import Judge
+from autochip_lsp.judge.pass_criteria import has_an_end
+from autochip_lsp.judge.verdict import Verdict
+from autochip_lsp.rtl.source_files import SourceFile, source_files
+from autochip_lsp.simulators import fork_server
+from autochip_lsp.simulators.selection import simulator_for
+from autochip_lsp.simulators.simulator import Build, Monitor
+from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.text import edits, lines
+from autochip_lsp.text.edits import TextEdit
+from autochip_lsp.verilog.syntax_tree import SyntaxNode
+
+Result = Literal["clean", "later", "changed", "same", "earlier", "unfinished", "broken"]
+"""No failure; a first failure that comes later than the design's; one at the same point, in other words or the same;
+one that comes earlier, or a hang; cut short with no failure; and not compiled."""
+
+_HIT = re.compile(r"@@autochip hit (\d+) (\d+)\n")
+_NEVER = 10**13
+_HANG_SECONDS = 0.5
+_PATIENCE = 6
+"""How many times longer each further attempt at an unfinished variant may take."""
+
+
+@dataclass(eq=False)
+class Edit:
+    """One variant of the design."""
+
+    source: SourceFile
+    changes: tuple[TextEdit, ...]
+    first: int | None = 0
+    """When it first acts unlike the design; None if it never does before the failure."""
+    decided: int = 0
+    """The same, but where the design's own value is known."""
+    placed: tuple[Alternative, ...] | None = field(default=None, repr=False)
+    """Empty for one that has to be compiled by itself."""
+
+
+@dataclass(frozen=True)
+class Screened:
+    result: Result
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """How the unchanged design fails."""
+
+    progress: Progress
+    end: int
+    """The time of the first failure, or at which a hang is taken for one."""
+    gap: int
+    """How long a variant may go without progress."""
+    output: str
+    score: float
+    seconds: float
+    reached: Mapping[SyntaxNode, int] | None
+    """When each statement that runs before the failure first does. None if that cannot be told."""
+
+
+class SelectorScreen:
+    """`survey` comes first. The other methods may then be called from several threads."""
+
+    baseline: Baseline
+
+    def __init__(self, judge: Judge, verdict: Verdict) -> None:
+        self._project, self._verdict, self._confined = judge.project, verdict, judge.confined
+        # Every run of ours has a limit on its processor time instead.
+        self._simulator = simulator_for(self._project, replace(judge.settings, stall_seconds=0))
+        self._files = with_marks(self._project, self._project.files())
+        self._members = progress_members(self._project)
+        self._ports_of = cache(self._project.interface_of)
+        self._patterns = self._project.values("pass"), self._project.values("fail")
+        self._has_end = has_an_end(self._project)
+        self.sources = source_files(self._project.files())
+        self.forks = fork_server.can_fork(self._simulator)
+        self.builds_cheaply = self._simulator.capabilities.cheap_compile
+
+    def survey(self, statements: Mapping[SourceFile, Sequence[SyntaxNode]], seconds: float, cancel: Cancel) -> bool:
+        """Run the design as it is, for at most so much processor time. Return False if it cannot be screened."""
+        nodes = [(source, node) for source, some in statements.items() for node in some]
+        probes = {
+            n: (Alternative(Switch(source, "statement", node, node), ""),) for n, (source, node) in enumerate(nodes)
+        }
+        beats = f"initial while ($time < 64'd{_NEVER}) begin #(1 + $time / 4); {report('alive')} end"
+        began, hangs = time.monotonic(), self._verdict.status == "timeout"
+
+        def has_hung(piece: bytes) -> bool:
+            state = read_progress(piece.decode("latin-1"))
+            return hangs and time.monotonic() - began > _HANG_SECONDS and state.time > 20 * (state.last_step + 100)
+
+        for attempt in (probes, {}):
+            with self._built(attempt, lambda kept: self._probing(kept, beats), cancel) as (build, kept):
+                if build is not None:
+                    stalls = any(d.code == "limit-stall" for d in self._verdict.diagnostics)
+                    run = build.run(work_seconds=_HANG_SECONDS if stalls else seconds, until=has_hung)
+                    hits = {int(number): int(when) for number, when in reversed(_HIT.findall(run.output))}
+                    reached = {node: hits.get(n, 0) for n, (_, node) in enumerate(nodes) if n in hits or n not in kept}
+                    self.baseline = self._baseline(
+                        run.output, run.work_seconds, reached if kept and not stalls else None
+                    )
+                    return True
+        return False
+
+    def place(self, edit: Edit) -> bool:
+        """Return True if the edit can share a build with others."""
+        if edit.placed is None:
+            edit.placed = switches.alternatives(edit.source, edit.changes, self._ports_of)
+        return bool(edit.placed)
+
+    def probe(self, variants: Sequence[Edit], cancel: Cancel) -> None:
+        """Find when each of these placed edits first acts differently. Where that cannot be told, it stays at 0."""
+        baseline = self.baseline
+        if baseline.reached is None:
+            return
+        stop = f"initial begin #(64'd{baseline.end + 1}); $finish; end"
+        probes = {n: edit.placed or () for n, edit in enumerate(variants)}
+        with self._built(probes, lambda kept: self._probing(kept, stop), cancel) as (build, kept):
+            run = build and build.run(work_seconds=1 + 8 * baseline.seconds)
+        hits: dict[int, list[int]] = {}
+        for number, when in _HIT.findall(run.output if run else ""):
+            hits.setdefault(int(number), []).append(int(when))
+        state = read_progress(run.output if run else "")
+        whole = bool(run and not run.limit and (state.steps >= baseline.progress.steps or state.time >= baseline.end))
+        for number in kept:
+            if number in hits:
+                variants[number].first, variants[number].decided = hits[number][0], hits[number][-1]
+            elif whole:
+                variants[number].first = None
+
+    def run(self, variants: Sequence[Edit], attempt: int, cancel: Cancel) -> dict[Edit, Screened]:
+        """Run some placed edits, or one of any kind. Each `attempt` has more patience than the one before.
+
+        It may return before all have run. An edit that only fails to compile beside others is left out, and unplaced.
+        """
+        alone = len(variants) == 1
+        forks, seconds = self.forks and not alone, self._seconds(attempt)
+        placed = {n: () if alone else edit.placed or () for n, edit in enumerate(variants)}
+
+        def selecting(kept: Mapping[int, Sequence[Alternative]]) -> tuple[dict[Path, str], str]:
+            texts, members = self._switched(kept)
+            if alone:
+                source = variants[0].source
+                texts = {source.path: edits.apply(source.text, variants[0].changes)[source.skip :]}
+            starts = {n: max((variants[n].first or 0) - 1, 0) for n in kept}
+            return texts, self._selection(starts, members, attempt, seconds if forks else None)
+
+        outputs: dict[int, str] = {}
+        with self._built(placed, selecting, cancel) as (build, kept):
+            if build is not None and forks:
+                fork_server.load_into(build)
+                outputs = dict(fork_server.outputs_of_copies(build.run(until=self._stop_at_clean(attempt)).output))
+                self.forks &= bool(outputs) or not kept
+            elif build is not None:
+                outputs = {n: build.run([f"autochip_variant={n}"], work_seconds=seconds).output for n in kept}
+        if alone and not outputs:
+            return {variants[0]: Screened("broken")}
+        for edit in (edit for n, edit in enumerate(variants) if n not in kept):
+            edit.placed = ()
+        return {variants[n]: self._screened(output, attempt) for n, output in outputs.items()}
+
+    def _seconds(self, attempt: int) -> float:
+        whole = self._verdict.seconds if self._verdict.status != "timeout" else 0.0
+        return float((0.1 + 2.5 * max(whole, self.baseline.seconds)) * _PATIENCE**attempt)
+
+    def _stop_at_clean(self, attempt: int) -> Callable[[bytes], bool] | None:
+        """Return what ends a batch of a long test as soon as one variant has got through it."""
+        if self.baseline.seconds < 0.3:
+            return None
+        seen = bytearray()
+
+        def is_found(piece: bytes) -> bool:
+            seen.extend(piece)
+            if b"@@autochip join" not in piece or not piece.rstrip().rpartition(b"\n")[2].startswith(
+                b"@@autochip join"
+            ):
+                return False
+            *_, (_, output) = fork_server.outputs_of_copies(seen.decode("utf-8", "replace"))
+            return self._screened(output, attempt).result == "clean"
+
+        return is_found
+
+    def _baseline(self, output: str, seconds: float, reached: Mapping[SyntaxNode, int] | None) -> Baseline:
+        state, text = read_progress(output), MARK.sub("", output)
+        newest = max([state.last_step, *(reached or {}).values()])
+        # Our own heartbeat outlives a testbench that ends by running out of events.
+        end = state.time if state.time < _NEVER else 2 * newest + 1
+        last_gap = end - state.last_step or state.last_gap
+        longest = max(state.longest_gap, state.last_gap if end > state.last_step else 0)
+        novelty = max((reached or {}).values(), default=0) - (end - last_gap)
+        gap = min(3 * max(longest, last_gap), 8 * max(longest, novelty, last_gap // 500)) + 2
+        if state.event == "alive" and self._verdict.status == "timeout":
+            cut = min(end, state.last_step + 16 * gap)
+            end, seconds = cut, seconds * cut / max(end, 1)
+        return Baseline(state, end, gap, text, read_output(text, *self._patterns).score, seconds, reached)
+
+    def _screened(self, output: str, attempt: int) -> Screened:
+        state, text, before = read_progress(output), MARK.sub("", output), self.baseline
+        steps, own = state.steps, before.progress.steps
+        if text == before.output and steps == own and state.event == before.progress.event != "alive":
+            return Screened("same", steps)
+        # What ended the run stands last, and reading the rest again for each variant would take longer than its run.
+        reading = read_output(text[-400:] if state.event in ("failed", "counted") else text, *self._patterns)
+        ended = state.event == "ended" or (state.event == "stuck" and (reading.closed or not self._has_end))
+        if state.event == "counted" or (reading.outcome == "fail" and (ended or state.event == "failed")):
+            if (steps > own + 1 and state.time > before.end) or (ended and 0 < before.score < reading.score):
+                return Screened("later", steps)
+            return Screened("earlier" if steps < own - 1 else "changed", steps)
+        if ended:
+            return Screened("earlier" if steps < own - 2 and reading.outcome != "pass" else "clean", steps)
+        failed = reading.outcome == "fail" and not self._patterns[0]
+        return Screened("earlier" if failed or (steps < own - 2 and state.event != "failed") else "unfinished", steps)
+
+    def _probing(self, probes: Mapping[int, Sequence[Alternative]], more: str) -> tuple[dict[Path, str], str]:
+        sources = {one.switch.source for options in probes.values() for one in options}
+        watchers = [
+            f'reg [1:0] h{n} = 0; initial begin wait (h{n}); $display("@@autochip hit {n} %0d", $time);'
+            f' if (h{n} == 1) begin wait (h{n} == 2); $display("@@autochip hit {n} %0d", $time); end end'
+            for n in probes
+        ]
+        members = "\n".join(["reg live = 0; initial live = 1;", *watchers, more])
+        return {source.path: switches.with_probes(source, probes) for source in sources}, members
+
+    def _switched(self, placed: Mapping[int, Sequence[Alternative]]) -> tuple[dict[Path, str], list[list[int]]]:
+        texts, members = {}, list[list[int]]()
+        for source in dict.fromkeys(one.switch.source for options in placed.values() for one in options):
+            texts[source.path], more = switches.with_switches(source, placed, len(members))
+            members += more
+        return texts, members
+
+    def _selection(
+        self, starts: Mapping[int, int], members: list[list[int]], attempt: int, seconds: float | None
+    ) -> str:
+        """Return the members of the selector that switch a variant on at its time, and end it once it is stuck."""
+        choices, now = [], 0
+        for number, start in sorted(starts.items(), key=lambda pair: pair[1]):
+            chosen = f"wanted == {number}" if seconds is None else f"{fork_server.fork_call(number, seconds)} != 0"
+            flags = " ".join(f"s{n} = 1;" for n, numbers in enumerate(members) if number in numbers)
+            delay = f"#(64'd{start - now});" if start > now else ""
+            choices.append(f"if (variant < 0) begin {delay} if ({chosen}) begin variant = {number}; {flags} end end")
+            now = start
+        beyond, newline = self.baseline.progress.steps + 1, "\n"
+        return f"""int variant = -1, wanted = 0; longint seen = -1;
+            {" ".join(f"reg s{n} = 0;" for n in range(len(members)))}
+            initial begin
+                trusts_prints = {int(attempt == 0)};
+                if ($value$plusargs("autochip_variant=%d", wanted)) seen = -1;
+                {newline.join(choices)}
+                if (variant < 0) $finish;
+                while (seen != steps) begin
+                    seen = steps;
+                    #(64'd{min(self.baseline.gap * _PATIENCE**attempt, _NEVER)} * (steps > {beyond} ? 16 : 1));
+                end
+                {report("stuck")}
+                $finish;
+            end
+            initial begin wait (steps >= {beyond - 3}); {report("alive")} wait (steps > {beyond}); {report("alive")} end"""
+
+    @contextmanager
+    def _built(
+        self,
+        variants: Mapping[int, Sequence[Alternative]],
+        write: Callable[[Mapping[int, Sequence[Alternative]]], tuple[dict[Path, str], str]],
+        cancel: Cancel,
+    ) -> Iterator[tuple[Build | None, Mapping[int, Sequence[Alternative]]]]:
+        """Build what `write` makes of the variants, less those that the compiler finds fault with."""
+        for _ in range(6):
+            texts, members = write(variants)
+            # A testbench in a design's file goes without its marks there.
+            files = replace(self._files, texts={**self._files.texts, **texts})
+            selector = Monitor(f"module {SELECTOR};\n{self._members}\n{members}\nendmodule", (SELECTOR,))
+            with self._simulator.build(files, cancel, selector) as build:
+                if build.ok and not (self._confined and build.unconfined_call()):
+                    yield build, variants
+                    return
+                errors = [d.place for d in build.diagnostics if d.severity == "error" and d.place.file in texts]
+            marks = (switches.BLAME.search(lines.line_text(texts[place.file], place.line)) for place in errors)
+            blamed = {int(number) for mark in marks if mark for number in mark[1].split()}
+            if blamed.isdisjoint(variants):
+                break
+            variants = {number: options for number, options in variants.items() if number not in blamed}
+        yield None, {}

@@ -1,0 +1,129 @@
+"""The edits to a whole design, made on demand: first for the most suspect lines, then for ever wider rings of them."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.judge.batch.selector import Edit
+from autochip_lsp.mutation.mutation import Mutation
+from autochip_lsp.mutation.operators import DESIGN_RULES, Rule, changes_of
+from autochip_lsp.mutation.operators.definitions import definition_changes
+from autochip_lsp.repair.suspicion import Line
+from autochip_lsp.rtl.dataflow import ModuleAnalysis
+from autochip_lsp.rtl.source_files import SourceFile
+from autochip_lsp.verilog.syntax_tree import SyntaxNode
+
+_log = logging.getLogger(__name__)
+_FIRST_RING, _LARGEST_RING = 4, 200
+_PER_COST = 2.5
+_TIERS = ((0, 1), (2,), (3,))
+_TIER_RANKS = (2.0, 3.5, 5.0)
+
+
+@dataclass(eq=False)
+class Candidate:
+    edit: Edit
+    mutation: Mutation
+    line: Line
+    rank: float
+    """Minus the logarithm of its chance to be the fix."""
+    attempt: int = 0
+    steps: int = 0
+    """How far the testbench got in the attempt before."""
+
+
+@dataclass(order=True)
+class _Portion:
+    rank: float
+    tiers: tuple[int, ...]
+    lines: list[Line] = field(compare=False)
+
+
+class Candidates:
+    """`allows` says whether a change to a file may be made at all."""
+
+    def __init__(
+        self,
+        modules: Mapping[SourceFile, list[SyntaxNode]],
+        chances: Mapping[Line, float],
+        allows: Callable[[SourceFile, Mutation], bool],
+    ) -> None:
+        self._modules, self._chances, self._allows = modules, chances, allows
+        self._analyses: dict[SyntaxNode, ModuleAnalysis] = {}
+        self._seen: set[tuple[Path, object]] = set()
+        self._portions: list[_Portion] = []
+        ordered, size = sorted(chances, key=lambda line: (-chances[line], line)), _FIRST_RING
+        while ring := ordered[:size]:
+            best = -math.log(chances[ring[0]])
+            self._portions += [
+                _Portion(best + rank, tiers, ring) for tiers, rank in zip(_TIERS, _TIER_RANKS, strict=True)
+            ]
+            ordered, size = ordered[size:], min(size * 3, _LARGEST_RING)
+        self._portions.sort()
+
+    @property
+    def rank(self) -> float:
+        """About the best rank among the edits that are not made yet."""
+        return self._portions[0].rank if self._portions else math.inf
+
+    def more(self, cancel: Cancel) -> list[Candidate]:
+        portion, found = self._portions[0], {}
+        floor = 0.3 * self._chances[portion.lines[-1]]
+        for source in self._modules:
+            spans = [source.span_of(line) for path, line in portion.lines if path == source.path]
+            at_one_place: Counter[tuple[str, int]] = Counter()
+            for mutation in self._mutations(source, spans, portion.tiers, cancel) if spans else ():
+                key = source.path, mutation.edits
+                if key in self._seen or key in found or not _changes_something(source, mutation):
+                    continue
+                lines = [
+                    (source.path, source.line_of(_first_code(source, edit.start, edit.end))) for edit in mutation.edits
+                ]
+                line = max(lines, key=lambda line: self._chances.get(line, 0.0))
+                # The edits of one rule at one place share its chance, and a rule offers its best first.
+                at_one_place[mutation.rule, mutation.edits[0].start] += 1
+                crowd = math.log(at_one_place[mutation.rule, mutation.edits[0].start])
+                rank = _PER_COST * mutation.cost + 0.7 * crowd - math.log(max(self._chances.get(line, 0.0), floor))
+                if self._allows(source, mutation):
+                    found[key] = Candidate(Edit(source, mutation.edits), mutation, line, rank)
+        self._seen.update(found)
+        del self._portions[0]
+        return list(found.values())
+
+    def _mutations(
+        self, source: SourceFile, spans: list[tuple[int, int]], tiers: tuple[int, ...], cancel: Cancel
+    ) -> Iterator[Mutation]:
+        if 1 in tiers:
+            yield from definition_changes(source.tree, spans)
+        for node in self._modules[source]:
+            if inside := [(start, end) for start, end in spans if start <= node.end and node.start <= end]:
+                if node not in self._analyses:
+                    self._analyses[node] = ModuleAnalysis(node)
+                module = self._analyses[node].focused(inside)
+                for rule in (rule for rule in DESIGN_RULES if rule.tier in tiers):
+                    yield from _suggested(rule, module, cancel)
+
+
+def _suggested(rule: Rule, module: ModuleAnalysis, cancel: Cancel) -> list[Mutation]:
+    try:
+        return changes_of(rule, [module], cancel)
+    except (IndexError, KeyError, ValueError):
+        # Real code has more shapes than a rule foresees, and the other rules may still hold the fix.
+        _log.warning("The rule %s failed on %s", rule.name, module.module.parts[0].name, exc_info=True)
+        return []
+
+
+def _changes_something(source: SourceFile, mutation: Mutation) -> bool:
+    ordered = sorted(mutation.edits, key=lambda edit: (edit.start, edit.end))
+    apart = all(one.end <= other.start for one, other in pairwise(ordered))
+    return apart and any(source.text[e.start : e.end] != e.text for e in ordered)
+
+
+def _first_code(source: SourceFile, start: int, end: int) -> int:
+    piece = source.code[start:end]
+    return end - len(piece.lstrip()) if piece.strip() else start

@@ -1,0 +1,266 @@
+"""A best-first search for one or two small edits, anywhere in a design, that make a test pass."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import partial
+from heapq import nsmallest
+from operator import attrgetter
+from pathlib import Path
+
+from autochip_lsp.cancel import Cancel, Cancelled
+from autochip_lsp.design.patch import Patch
+from autochip_lsp.design.project import Project
+from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.batch.selector import Screened, SelectorScreen
+from autochip_lsp.mutation.mutation import Mutation
+from autochip_lsp.repair.candidates import Candidate, Candidates
+from autochip_lsp.repair.suspicion import Line, lateness, statements_of, suspicion
+from autochip_lsp.rtl.source_files import SourceFile, design_files, module_paths, source_files
+from autochip_lsp.simulators.process.runner import cores
+from autochip_lsp.text import edits
+
+_MOST_EDITS = 3
+_MOST_BASES = 12
+_MOST_ATTEMPTS = 3
+_SURVEY_SECONDS = 30.0
+_BATCH_SECONDS = 0.5
+_PROBE_BONUS = 1.5
+"""What a probe may gain an edit, by showing that it first acts just before the failure."""
+_ALONE_PENALTY = 1.0
+_SECOND_EDIT = 2.5
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Edits with which the screen saw no failure. They have yet to be judged."""
+
+    steps: tuple[tuple[Line, Mutation], ...] = ()
+    """Each counts its offsets in its file, as the steps before have left it."""
+
+    def patch(self, project: Project) -> Patch:
+        texts: dict[Path, str] = {}
+        for (path, _), mutation in self.steps:
+            texts[path] = edits.apply(texts.get(path, project.texts[path]), mutation.edits)
+        return texts
+
+
+@dataclass(eq=False)
+class _Base:
+    """A design to edit: the user's, or that with edits which put off its first failure."""
+
+    judge: Judge
+    lead: Lead = Lead()
+    handicap: float = 0.0
+    screen: SelectorScreen | None = None
+    candidates: Candidates | None = None
+    starting: bool = False
+    queues: dict[str, list[Candidate]] = field(default_factory=lambda: {"probe": [], "run": [], "alone": []})
+    in_vain: Counter[Line] = field(default_factory=Counter)
+    """How many edits to each line have left the failure as it was, or brought on an earlier one."""
+    batch: int = 24
+
+    def rank(self, candidate: Candidate) -> float:
+        return self.handicap + candidate.rank + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
+
+
+class DesignSearch:
+    """`suspects` weighs the lines to try first. `scope` holds it to one file, less so much of its start and its end.
+
+    Work leaves its queue only once it is done, so `next_lead` can be stopped anywhere and called again.
+    """
+
+    def __init__(
+        self,
+        judge: Judge,
+        verdict: Verdict,
+        suspects: Mapping[Line, float],
+        scope: tuple[Path, int, int] | None = None,
+        only_suspects: bool = False,
+    ) -> None:
+        self._verdict, self._suspects, self._scope, self._only_suspects = verdict, suspects, scope, only_suspects
+        self._bases = [_Base(judge)]
+        self._jobs = judge.settings.jobs or cores()
+        self._leads: deque[Lead] = deque()
+        self._gains: set[tuple[_Base, Line, int]] = set()
+        self.counts: Counter[str] = Counter()
+        """How many variants were left out as `inert`, and how many runs had each result."""
+
+    def next_lead(self, stop: Cancel) -> Lead | None:
+        """Return the next patch that is worth judging, or None when nothing is left to try. Raises `Cancelled`."""
+        running: dict[Future[Callable[[], None]], Callable[[], None]] = {}
+        own = Cancel(stop)
+        with ThreadPoolExecutor(self._jobs, "autochip-repair") as pool:
+            try:
+                while not self._leads:
+                    stop.check()
+                    while len(running) < self._jobs and (task := self._next_task(own)):
+                        running[pool.submit(task[0])] = task[1]
+                    if not running:
+                        return None
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        record = future.result()
+                        del running[future]
+                        record()
+            finally:
+                own.set()
+                for future, put_back in running.items():
+                    (put_back if isinstance(future.exception(), Cancelled) else future.result())()
+        return self._leads.popleft()
+
+    @property
+    def rank(self) -> float:
+        """Minus the logarithm of the chance of the next edit to try."""
+        return min((option[0] for option in self._options()), default=math.inf) if not self._leads else 0.0
+
+    def _options(self) -> list[tuple[float, _Base, str]]:
+        found = []
+        for base in self._bases:
+            for queue in base.queues.values():
+                queue.sort(key=attrgetter("rank"))
+            if base.candidates is None:
+                found += [] if base.starting else [(base.handicap + 5, base, "start")]
+                continue
+            found.append((base.handicap + base.candidates.rank - _PROBE_BONUS, base, "more"))
+            for name, bonus in (("probe", _PROBE_BONUS), ("run", 0.0), ("alone", -_ALONE_PENALTY)):
+                if base.queues[name]:
+                    found.append((min(map(base.rank, base.queues[name][:50])) - bonus, base, name))
+        return [option for option in found if option[0] < math.inf]
+
+    def _next_task(self, cancel: Cancel) -> tuple[Callable[[], Callable[[], None]], Callable[[], None]] | None:
+        """Return work for a thread, which gives what records its result, and what puts it back if it is stopped."""
+        while options := self._options():
+            best, base, name = min(options, key=lambda option: option[0])
+            if name == "start":
+                base.starting = True
+                return partial(self._start, base, cancel), partial(setattr, base, "starting", False)
+            if name == "more":
+                assert base.candidates is not None
+                base.queues["probe" if base.screen else "alone"] += base.candidates.more(cancel)
+                continue
+            if not (batch := self._take(base, name, best)):
+                continue
+            work = self._probe if name == "probe" else self._run
+            return partial(work, base, batch, cancel), partial(base.queues[name].extend, batch)
+        return None
+
+    def _take(self, base: _Base, name: str, best: float) -> list[Candidate]:
+        screen, queue = base.screen, base.queues[name]
+        size = {"probe": min(max(8 * base.batch, 200), 600), "run": base.batch, "alone": 1}[name]
+        if screen is not None and not screen.builds_cheaply and name != "alone":
+            size = 600
+        taken = nsmallest(size, queue[: 3 * size + 50], key=base.rank)
+        # A build costs as much as many runs, so a batch is filled up with edits whose turn has nearly come.
+        taken = [c for c in taken if c.attempt == taken[0].attempt and base.rank(c) < best + 6][
+            : 3 if taken[0].attempt else None
+        ]
+        chosen = set(taken)
+        queue[:] = [candidate for candidate in queue if candidate not in chosen]
+        if name == "probe" and screen is not None:
+            base.queues["alone"] += [candidate for candidate in taken if not screen.place(candidate.edit)]
+            return [candidate for candidate in taken if candidate.edit.placed]
+        return taken
+
+    def _start(self, base: _Base, cancel: Cancel) -> Callable[[], None]:
+        project = base.judge.project
+        screen = SelectorScreen(base.judge, self._verdict) if project.tops else None
+        sources = screen.sources if screen else source_files(project.files())
+        homes = module_paths(project)
+        modules = {}
+        for source in (sources[path] for path in design_files(project)):
+            cancel.check()
+            modules[source] = [node for name, node in source.modules.items() if homes.get(name) == source.path]
+        statements = {source: statements_of(nodes) for source, nodes in modules.items()}
+        if screen is not None and not screen.survey(statements, _SURVEY_SECONDS, cancel):
+            screen = None
+        suspects = Counter(self._suspects)
+        if base.lead.steps:
+            # The other half of a mistake tends to stand beside the first.
+            path, at = base.lead.steps[-1][0]
+            suspects.update({(path, at + step): sum(self._suspects.values()) / 4 or 1.0 for step in (-1, 0, 1)})  # type: ignore[misc]
+        chances = suspicion(modules, suspects, screen.baseline if screen else None)
+        if self._only_suspects:
+            chances = {line: chance for line, chance in chances.items() if line in suspects}
+        if self._scope:
+            source = sources[self._scope[0]]
+            first, last = (source.line_of(at) for at in self._span(source))
+            chances = {line: c for line, c in chances.items() if line[0] == source.path and first <= line[1] <= last}
+
+        def record() -> None:
+            base.screen, base.candidates = screen, Candidates(modules, chances, self._allows)
+
+        return record
+
+    def _span(self, source: SourceFile) -> tuple[int, int]:
+        _, head, tail = self._scope or (None, 0, 0)
+        return source.skip + head, len(source.text) - tail
+
+    def _allows(self, source: SourceFile, mutation: Mutation) -> bool:
+        start, end = self._span(source)
+        return all(start <= edit.start and edit.end <= end for edit in mutation.edits)
+
+    def _probe(self, base: _Base, batch: list[Candidate], cancel: Cancel) -> Callable[[], None]:
+        assert base.screen is not None
+        base.screen.probe([candidate.edit for candidate in batch], cancel)
+        baseline = base.screen.baseline
+
+        def record() -> None:
+            for candidate in batch:
+                if candidate.edit.first is None:
+                    self.counts["inert"] += 1
+                else:
+                    candidate.rank -= 0.6 * lateness(baseline, candidate.edit.decided)
+                    base.queues["run"].append(candidate)
+
+        return record
+
+    def _run(self, base: _Base, batch: list[Candidate], cancel: Cancel) -> Callable[[], None]:
+        began, screen = time.monotonic(), base.screen
+        if screen is None:
+            results = {candidate.edit: Screened("clean") for candidate in batch}
+        else:
+            results = screen.run([candidate.edit for candidate in batch], batch[0].attempt, cancel)
+        seconds = time.monotonic() - began
+
+        def record() -> None:
+            if screen is not None and len(results) >= base.batch / 2:
+                wanted = max(_BATCH_SECONDS, 4 * screen.baseline.seconds) * len(results) / seconds
+                base.batch = min(max(round(wanted), 8), 2 * base.batch, 200)
+            for candidate in sorted(batch, key=base.rank):
+                if candidate.edit in results:
+                    self._record(base, candidate, results[candidate.edit])
+                else:
+                    base.queues["run" if candidate.edit.placed and results else "alone"].append(candidate)
+
+        return record
+
+    def _record(self, base: _Base, candidate: Candidate, screened: Screened) -> None:
+        result = screened.result
+        self.counts[result] += 1
+        if result in ("same", "earlier"):
+            base.in_vain[candidate.line] += 1
+        elif result == "clean":
+            self._leads.append(_lead(base, candidate))
+        elif result == "unfinished" and base.screen is not None and candidate.attempt + 1 < _MOST_ATTEMPTS:
+            advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps + 1)
+            candidate.rank += candidate.attempt + (-1.0 if advanced else 3.0)
+            candidate.attempt, candidate.steps = candidate.attempt + 1, screened.steps
+            base.queues["run" if candidate.edit.placed else "alone"].append(candidate)
+        elif result == "later" and (gain := (base, candidate.line, screened.steps)) not in self._gains:
+            self._gains.add(gain)
+            lead = _lead(base, candidate)
+            if len(lead.steps) < _MOST_EDITS:
+                # It has shown its worth, so little of its own rank counts against what follows from it.
+                handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
+                own = self._bases[0].judge
+                self._bases.append(_Base(own.patched(lead.patch(own.project)), lead, handicap))
+                self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.starting, one.handicap))
+                del self._bases[_MOST_BASES:]
+
+
+def _lead(base: _Base, candidate: Candidate) -> Lead:
+    source, mutation = candidate.edit.source, candidate.mutation
+    return Lead((*base.lead.steps, (candidate.line, replace(mutation, edits=tuple(source.in_file(mutation.edits))))))
