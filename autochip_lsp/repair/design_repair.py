@@ -8,7 +8,7 @@ from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import module_patch
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.repair.confirm import Confirmer, DesignRepair, module_at
+from autochip_lsp.repair.confirmer import Confirmer, DesignRepair, module_at
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.repairer import Repairer, is_quick
 from autochip_lsp.repair.suspicion import suspect_lines

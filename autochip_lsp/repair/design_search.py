@@ -19,7 +19,7 @@ from autochip_lsp.judge.batch.selector import Screened, SelectorScreen
 from autochip_lsp.mutation.mutation import Mutation
 from autochip_lsp.repair.candidates import Candidate, Candidates
 from autochip_lsp.repair.suspicion import Line, lateness, statements_of, suspicion
-from autochip_lsp.rtl.source_files import SourceFile, design_files, module_paths, source_files
+from autochip_lsp.rtl.source_files import SourceFile, module_paths, source_files
 from autochip_lsp.simulators.process.runner import cores
 from autochip_lsp.text import edits
 
@@ -170,17 +170,18 @@ class DesignSearch:
         sources = screen.sources if screen else source_files(project.files())
         homes = module_paths(project)
         modules = {}
-        for source in (sources[path] for path in design_files(project)):
+        for source in (sources[path] for path in project.editable if path in sources):
             cancel.check()
             modules[source] = [node for name, node in source.modules.items() if homes.get(name) == source.path]
         statements = {source: statements_of(nodes) for source, nodes in modules.items()}
         if screen is not None and not screen.survey(statements, _SURVEY_SECONDS, cancel):
             screen = None
-        suspects = Counter(self._suspects)
+        suspects = dict(self._suspects)
         if base.lead.steps:
             # The other half of a mistake tends to stand beside the first.
             path, at = base.lead.steps[-1][0]
-            suspects.update({(path, at + step): sum(self._suspects.values()) / 4 or 1.0 for step in (-1, 0, 1)})  # type: ignore[misc]
+            for line in ((path, at + step) for step in (-1, 0, 1)):
+                suspects[line] = suspects.get(line, 0.0) + (sum(self._suspects.values()) / 4 or 1.0)
         chances = suspicion(modules, suspects, screen.baseline if screen else None)
         if self._only_suspects:
             chances = {line: chance for line, chance in chances.items() if line in suspects}

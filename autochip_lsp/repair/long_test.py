@@ -7,7 +7,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.patch import module_patch
 from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge, Verdict
-from autochip_lsp.repair.confirm import Confirmer
+from autochip_lsp.repair.confirmer import Confirmer
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.suspicion import suspect_lines
 from autochip_lsp.repair.validate import Repair

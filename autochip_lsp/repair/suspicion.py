@@ -1,7 +1,7 @@
 """How likely each line of a design is to hold the fault, from the suspects and from what ran before the failure."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -27,15 +27,15 @@ def statements_of(modules: list[SyntaxNode]) -> list[SyntaxNode]:
     return [node for module in modules for node in module.find(*_STATEMENTS) if switchable(node)]
 
 
-def suspect_lines(explanation: Explanation | None) -> Counter[Line]:
+def suspect_lines(explanation: Explanation | None) -> dict[Line, float]:
     """Return the suspects' lines with their scores. The earliest failure counts most."""
-    found: Counter[Line] = Counter()
+    found = defaultdict[Line, float](float)
     for number, failure in enumerate(explanation.failures if explanation else ()):
         for rank, suspect in enumerate(failure.suspects):
             span = range(suspect.place.line, suspect.place.line + suspect.text.count("\n") + 1)
             for line in span:
                 share = (suspect.score + 0.1 / (rank + 1)) / (number + 1) ** 2 / len(span) ** 0.5
-                found[suspect.place.file, line] += share  # type: ignore[assignment]
+                found[suspect.place.file, line] += share
     return found
 
 
@@ -51,8 +51,8 @@ def suspicion(
     spread: dict[Line, float] = {}
     for source, nodes in modules.items():
         for start, end, weight in _live_spans(nodes, baseline):
-            for line in range(source.line_of(start), source.line_of(end) + 1):
-                spread[source.path, line] = max(spread.get((source.path, line), 0.0), weight)
+            for line in ((source.path, number) for number in range(source.line_of(start), source.line_of(end) + 1)):
+                spread[line] = max(spread.get(line, 0.0), weight)
     found = {line: (1 - _TRUST) * weight / total for total in [sum(spread.values())] for line, weight in spread.items()}
     paths, total = {source.path for source in modules}, sum(suspects.values())
     for line, score in suspects.items():
@@ -99,5 +99,5 @@ def _blame_definitions(sources: list[SourceFile], found: dict[Line, float]) -> N
         for name, start, everywhere in (entry for entry in defined if entry[1] >= source.skip):
             users = used.values() if everywhere else [used[source.path]]
             if share := _INHERITED * max(names.get(name, 0.0) for names in users):
-                line = source.path, source.line_of(start)
-                found[line] = max(found.get(line, 0.0), share)
+                place = source.path, source.line_of(start)
+                found[place] = max(found.get(place, 0.0), share)

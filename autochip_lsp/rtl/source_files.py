@@ -68,20 +68,6 @@ def module_paths(project: Project) -> dict[str, Path]:
     return {name: design.path if name == design.name else project.units[name].path for name in project.under_test}
 
 
-def design_files(project: Project) -> list[Path]:
-    """Return the files that a fix may change: those of the modules under test, and the headers and packages they use."""
-    paths = list(dict.fromkeys(module_paths(project).values()))
-    texts = project.files().texts
-    headers = [path for path, text in texts.items() if not scanner.modules(text) and path not in project.testbench]
-    for path in paths:
-        included = {target for (at, _), target in project.includes.items() if at == path}
-        names = scanner.macro_uses(texts.get(path, "")) | scanner.words(texts.get(path, ""))
-        for header in (header for header in headers if header not in paths):
-            if header in included or names & (scanner.macros(texts[header]).keys() | scanner.packages(texts[header])):
-                paths.append(header)
-    return [path for path in paths if path in texts and path not in project.copies]
-
-
 def _outside_modules(text: str) -> str:
     bare = scanner.without_comments(text)
     inside = [(span.start, span.end) for span in scanner.modules(text)]

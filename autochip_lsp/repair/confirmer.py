@@ -57,11 +57,11 @@ class Confirmer:
 
     def passed(self, patch: Patch, cancel: Cancel, trusted: bool = False) -> tuple[Verdict, Stimulus] | None:
         """Return the verdict on a patch that passes. One that is not `trusted` must also hold on fresh stimulus."""
-        judge = self._judge.patched(patch)
-        module = judge.snapshot.design.module
-        verdict = judge.verdict(module, cancel)
+        verdict = self._judge.verdict_of(patch, cancel)
         if not verdict.passed:
             return None
+        judge = self._judge.patched(patch)
+        module = judge.snapshot.design.module
         if not judge.project.tops:
             return verdict, "fixed"
         if (
