@@ -9,6 +9,7 @@ from pathlib import Path
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models.defaults import DEFAULTS, RETIREMENTS, in_service
 from autochip_lsp.models.model import Model
+from autochip_lsp.models.providers.errors import USE_A_LOCAL_MODEL
 from autochip_lsp.models.providers.served_model import ServedModel
 from autochip_lsp.models.replay import read_replies
 from autochip_lsp.settings import Endpoint, Settings, Step, endpoint, provider_names, split_model
@@ -100,7 +101,10 @@ def _key(target: Endpoint, keys: Mapping[str, str]) -> str:
         return "none"
     key = _secret(target.key_variable, keys)
     if not key:
-        raise SetupError(f"{target.name} needs a key. Set {target.key_variable}, or choose another model.", "no-key")
+        raise SetupError(
+            f"{target.name} needs an API key. Set {target.key_variable} (in VS Code: Set API Key), or {USE_A_LOCAL_MODEL}.",
+            "no-key",
+        )
     if not re.fullmatch(r"[!-~]+", key):
         raise SetupError(f"{target.key_variable} holds a space or a stray character. Copy the key again.", "no-key")
     return key

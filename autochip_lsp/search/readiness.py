@@ -7,11 +7,19 @@ from autochip_lsp.design.selection import Selection
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import Model
 from autochip_lsp.models.messages import estimate_tokens
+from autochip_lsp.models.providers.errors import USE_A_LOCAL_MODEL
 from autochip_lsp.settings import Settings
 
-_NAME_A_MODEL = (
-    "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or set `model` (--model) to a local one, such as ollama:MODEL."
-)
+_NAME_A_MODEL = f"Set OPENAI_API_KEY or ANTHROPIC_API_KEY (in VS Code: Set API Key), or {USE_A_LOCAL_MODEL}."
+
+
+def no_model_advice(settings: Settings) -> str:
+    """Say why no model was asked after local repair had failed, and how to get one. Empty if the user wants none."""
+    if settings.no_model:
+        return ""
+    if settings.local_only:
+        return f"Local repair found no fix, and `local_only` rules out hosted models. To go on, {USE_A_LOCAL_MODEL}."
+    return f"Local repair found no fix, and no model was asked, as there is no API key. {_NAME_A_MODEL}"
 
 
 def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> None:

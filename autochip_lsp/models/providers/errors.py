@@ -26,7 +26,16 @@ Kind = Literal[
     "context-overflow",
     "no-reply",
     "setup",
+    "no-price",
 ]
+_CODES = {
+    "auth": "bad-key",
+    "no-credit": "no-credit",
+    "not-found": "unknown-model",
+    "no-price": "no-price",
+    **dict.fromkeys(("connection", "server", "timeout", "rate-limit"), "provider-down"),
+}
+USE_A_LOCAL_MODEL = "set `model` (--model) to a local one, such as ollama:MODEL"
 
 
 class ProviderError(Exception):
@@ -43,6 +52,11 @@ class ProviderError(Exception):
         """What was billed, or may have been."""
         self.resend = resend
         """Sending it again may well work, but needs a new reservation, since this attempt may have been billed."""
+
+    @property
+    def code(self) -> str:
+        """The name by which an editor offers the cure."""
+        return _CODES.get(self.kind, "provider-error")
 
 
 @dataclass
@@ -166,17 +180,22 @@ def _cure(kind: Kind, endpoint: Endpoint) -> str:
         return f"Its end was announced for {retirement.day}. Set `model` (--model) to {retirement.successor}."
     if kind == "auth" and not endpoint.key_variable:
         return f"Name your key's variable as `providers.{endpoint.provider}.key_variable` in your user settings."
+    if kind in ("connection", "server") and not endpoint.local:
+        return f"Check the network and the base URL, and run it again later; or {USE_A_LOCAL_MODEL}."
     return {
-        "auth": f"Check that {endpoint.key_variable} holds a valid key, with access to this model.",
+        "auth": (
+            f"Put a valid key with access to this model in {endpoint.key_variable} (in VS Code: Set API Key), or "
+            f"{USE_A_LOCAL_MODEL}."
+        ),
         "not-found": "Check its name, or choose another with `--model` or the `model` setting.",
-        "no-credit": "Add credit or raise the spending limit with the provider, or choose another model.",
+        "no-credit": f"Add credit or raise the spending limit with the provider, or {USE_A_LOCAL_MODEL}.",
         "rate-limit": "Wait a while, or lower `candidates`.",
         "timeout": "Run it again, or raise `request_seconds`.",
         "connection": "Check that the server is running, and the base URL and the network.",
         "bad-request": "Check that this is a chat model, and that `reply_tokens` is within its limit.",
         "refusal": "Reword the spec, or choose another model.",
         "context-overflow": 'Use `context = "succinct"`, split the module, or choose a model with a longer context.',
-    }.get(kind, "Run it again later, or choose another model.")
+    }.get(kind, f"Run it again later, or {USE_A_LOCAL_MODEL}.")
 
 
 def _server_message(text: str) -> str:

@@ -106,7 +106,7 @@ class ServedModel(Model):
                     f"{self.name} has no known price, so `budget` could not limit the bill, and it was not asked. "
                     f'In your user settings, add its dollars per million tokens to `prices`, as in "{self.name}" = '
                     "{ input = 2.0, output = 10.0 }, or set `token_limit` to the most tokens that a run may use.",
-                    "setup",
+                    "no-price",
                     fatal=True,
                 )
             try:
