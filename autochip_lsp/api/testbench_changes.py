@@ -109,7 +109,8 @@ def _test_files(project: Project) -> dict[str, dict[str, str]]:
         own = sorted(n for n in project.bench_modules if n in project.units and project.units[n].path == path)
         found[path] = {"digest": digest_of([project.text_of(name) for name in own])}
     found |= {path: {"text": text} for path, text in (project.oracle.texts if project.oracle else {}).items()}
-    for path in (*(file.path for file in project.data), project.answers_file):
+    golden = [project.golden.path] if project.golden else []
+    for path in (*(file.path for file in project.data), project.answers_file, *golden):
         if path.is_file():
             found[path] = {"digest": digest_of(path.read_bytes())}
     return {str(path): facts for path, facts in found.items()}

@@ -10,6 +10,7 @@ from autochip_lsp.design.data_files import data_files, kept_apart
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.editable import peers, protected_files
 from autochip_lsp.design.file_lists import Links
+from autochip_lsp.design.golden_log import find_golden
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.infer_header import infer_header
 from autochip_lsp.design.module_resolver import Library
@@ -55,17 +56,19 @@ def assemble(design: Design, index: Index, links: Links, testbench: list[Path], 
     kept, workspace = replace(project, oracle=oracle).answers_file, index.workspace
     answers, unreadable = read_answers(kept, workspace.read(kept) if workspace.exists(kept) else "")
     problems = links.problems or (ties if project.tops else ()) or find_problems(project, files, tops, bench)
+    golden, no_log = find_golden(links.golden, testbench, workspace)
     return replace(
         project,
         answers=answers,
+        golden=golden,
         # For showing a line of the oracle beside a message about it.
         texts={**theirs, **{path: text for path, text in project.texts.items() if text or path not in theirs}},
         oracle=oracle,
         header=project.header if design.module else infer_header(project),
-        problems=tuple(problems or unreadable),
+        problems=tuple(problems or unreadable or no_log),
         notes=(*links.notes, *choices, *project.notes),
         undefined=tuple(sorted(library.undefined)),
-        watched=frozenset({*watched, kept}),
+        watched=frozenset({*watched, kept, *([golden.path] if golden else [])}),
     )
 
 

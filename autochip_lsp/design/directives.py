@@ -20,6 +20,7 @@ SUMMARIES = {
     "top": "NAME: the testbench's top module",
     "pass": "REGEX: a line of output that means a pass",
     "fail": "REGEX: a line of output that means a failure",
+    "golden": "PATH: a log that the testbench's output must equal",
     "reference": "PATH: a known-good module to compare with",
     "vectors": "PATH: a table of expected values; with no path, the table on the next lines",
     "clock": "NAME...: the clocks for @reference or @vectors, or none",
@@ -27,7 +28,7 @@ SUMMARIES = {
     "cycles": "N: how long @reference's generated stimulus runs",
     "sample": "before|after: on which side of the clock edge a row of @vectors is checked",
 }
-TAKE_FILES = ("testbench", "sources", "reference", "vectors")
+TAKE_FILES = ("testbench", "sources", "reference", "vectors", "golden")
 TAKE_FOLDERS = ("include", "libdir")
 # Documentation tags that resemble a directive without being a slip.
 _OTHER_TAGS = {

@@ -31,6 +31,8 @@ class Links:
     options: CompileOptions = field(default_factory=CompileOptions)
     excluded: list[str] = field(default_factory=list)
     """Absolute glob patterns of the files that no fix may change."""
+    golden: tuple[Path, Place] | None = None
+    """The log that `@golden` names, which need not exist yet, and the directive."""
     lists: list[Path] = field(default_factory=list)
     absent: list[Path] = field(default_factory=list)
     """Files whose creation would mend a problem."""
@@ -56,6 +58,8 @@ def read_links(design: Design, workspace: Workspace, skip: tuple[str, ...] = (),
             links.defines |= dict(_macro(argument.text) for argument in directive.arguments)
         elif directive.name == "exclude":
             links.excluded += [_pattern(base, argument.text) for argument in directive.arguments]
+        elif directive.name == "golden":
+            links.golden = canonical(base / path_arguments(design, directive.arguments)[0].text), place
         elif directive.name == "options":
             reader.read_words([argument.text for argument in directive.arguments], base, "@options")
         elif directive.name in links.paths:

@@ -10,6 +10,7 @@ from typing import Literal
 from autochip_lsp.design.answers import Answer, answers_path
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
+from autochip_lsp.design.golden_log import GoldenLog
 from autochip_lsp.text import edits
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
@@ -104,6 +105,11 @@ class Project:
     """What was chosen for the user, and which of their options are not honoured."""
     undefined: tuple[str, ...] = ()
     """Modules that are instantiated, perhaps under a false condition, and that no file defines."""
+    golden: GoldenLog | None = None
+
+    @property
+    def has_golden(self) -> bool:
+        return self.golden is not None and self.golden.text is not None
 
     @property
     def test_key(self) -> tuple[object, ...]:
@@ -211,6 +217,7 @@ class Project:
         bench = (self.tops, self.oracle and self.oracle.content, self.drafted is not None)
         facts = (self.design.name, code, bench, sorted(self.defines.items()), directives, self.data, problems)
         more = [*map(str, self.answers), *([] if self.options == CompileOptions() else [self.options])]
+        more += [self.golden] if self.has_golden else []
         return hashlib.sha256(repr((*facts, *more)).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:

@@ -11,7 +11,8 @@ from autochip_lsp.judge.admission import Admission
 from autochip_lsp.judge.after_pass import AfterPass
 from autochip_lsp.judge.candidate_rules import UNREADABLE
 from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
-from autochip_lsp.judge.pass_criteria import SILENT, conclude, has_an_end, over_limit
+from autochip_lsp.judge.limits import has_an_end, over_limit
+from autochip_lsp.judge.pass_criteria import ONLY_PRINTS, conclude
 from autochip_lsp.judge.patch_rules import changed_modules, violations
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
@@ -19,7 +20,7 @@ from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Build, Monitor
 from autochip_lsp.testbench.generate import attach
-from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, compares_anything, watch_checks
+from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, watch_checks
 from autochip_lsp.testbench.monitors.mute_design import NEVER, quiet
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
@@ -76,13 +77,13 @@ class Judge:
         if any(d.code in ("limit-time", "limit-output") for d in errors) and not has_an_end(project):
             return own
         if not own.passed and not self._can_pass:
-            return refusal("no-verdict", Diagnostic(project.design.place, "error", "no-verdict", SILENT))
+            return refusal("no-verdict", Diagnostic(project.design.place, "error", "no-verdict", ONLY_PRINTS))
         return None
 
     def prepare(self, example: str, cancel: Cancel | None = None) -> None:
         """Read the testbench now, so that the first candidate does not wait for it. `example` is any module."""
         self.admission.objections(example, cancel)
-        _ = self._watch, self._work_seconds, self._compares
+        _ = self._watch, self._work_seconds
 
     def verdict(self, module: str, cancel: Cancel | None = None, beside: Monitor | None = None) -> Verdict:
         """The verdict on a candidate in place of the user's module. Its diagnostics count lines with it in place."""
@@ -200,7 +201,7 @@ class Judge:
 
     @cached_property
     def _watch(self) -> Watch:
-        return Watch() if self._paper else watch_checks(self.project)
+        return Watch() if self._paper or self.project.generated else watch_checks(self.project)
 
     @cached_property
     def _can_pass(self) -> bool:
@@ -215,10 +216,9 @@ class Judge:
         self, module: str, cancel: Cancel | None, beside: Monitor, own: bool, watched: bool = True
     ) -> Verdict:
         project, watch = self.project, self._watch if watched else Watch()
-        quieted = (
-            module if not watched else quiet(module, keep_prints=bool(project.values("pass") + project.values("fail")))
-        )
-        ours = watch.beside + (Monitor(NEVER, ("autochip_quiet",)) if quieted != module else Monitor())
+        keeps_prints = bool(project.values("pass") + project.values("fail")) or project.has_golden
+        quieted = quiet(module, keeps_prints) if watched else module
+        ours = watch.beside + (NEVER if quieted != module else Monitor())
         with self.simulator.build(watch.apply(project.files(quieted)), cancel, ours + beside) as build:
             if build.ok:
                 return self._run(build, watch, own)
@@ -248,14 +248,7 @@ class Judge:
             message = f"Not simulated by itself, since {task} could write outside the scratch folder. {cure}"
             return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
         verdict = conclude(project, self.settings, build.run(work_seconds=self._work_seconds), watch, own)
-        if verdict.passed and not self._compares:
-            message = "The testbench prints a pass without comparing anything. Add checks, or confirm it with @pass."
-            verdict = refusal("no-verdict", Diagnostic(design.place, "error", "no-verdict", message))
         warnings = [
             d for d in build.diagnostics if is_about(d.message, "port-width") or not in_testbench(project, d.place)
         ]
         return replace(verdict, diagnostics=(*verdict.diagnostics, *warnings), compiler_output=build.output)
-
-    @cached_property
-    def _compares(self) -> bool:
-        return compares_anything(self.project)

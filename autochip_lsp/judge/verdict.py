@@ -1,12 +1,13 @@
 """What the judge says of one module."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from autochip_lsp.design.answers import Answer
 from autochip_lsp.results.verdict import SETUP_STATUSES as SETUP_STATUSES
 from autochip_lsp.results.verdict import Status as Status
 from autochip_lsp.results.verdict import VerdictInfo
-from autochip_lsp.testbench.log.parser import OutputTally
+from autochip_lsp.testbench.log.verilogeval import OutputTally as OutputTally
 from autochip_lsp.text.diagnostic import Diagnostic
 
 
@@ -27,6 +28,10 @@ class Verdict:
     """Processor time spent simulating, so that what is planned by it does not change with the machine's load."""
     broken_answer: Answer | None = None
     """For a design that passes its testbench: the user's answer, or the proof's counterexample, that it fails."""
+    reason: str = ""
+    """What the verdict rests on: "3 checks ran 200 times and none failed; ended at tb.v:41"."""
+    first_unknown: Literal["output", "expected"] | None = None
+    """Which side of the first check that failed, or that was blind, held an X or a Z."""
 
     @property
     def passed(self) -> bool:
@@ -60,4 +65,6 @@ class Verdict:
 
 
 def refusal(status: Status, *diagnostics: Diagnostic) -> Verdict:
-    return Verdict(status, -2.0 if status == "no-module" else -1.0, diagnostics=diagnostics)
+    """Return a verdict that is neither a pass nor a mismatch. Its reason is its first message's first sentence."""
+    reason = diagnostics[0].message.partition(". ")[0].rstrip(".") if diagnostics else ""
+    return Verdict(status, -2.0 if status == "no-module" else -1.0, diagnostics=diagnostics, reason=reason)

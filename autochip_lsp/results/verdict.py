@@ -63,6 +63,8 @@ class VerdictInfo(Result):
     mismatches: int | None
     samples: int | None
     diagnostics: list[DiagnosticInfo]
+    reason: str = ""
+    """What the verdict rests on, such as how many checks ran and where the test ended."""
 
     @property
     def passed(self) -> bool:

@@ -12,6 +12,7 @@ from autochip_lsp.rtl.ir.lower_module import elaborate, read_circuit, sides
 from autochip_lsp.rtl.ir.netlist import Circuit
 from autochip_lsp.testbench.analysis.comparisons import Check, find_checks
 from autochip_lsp.testbench.analysis.connectivity import Wiring
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.testbench.monitors.trace_probe import Probe, ProbeTrace, record
 from autochip_lsp.verilog.elaboration import FileSet
 
@@ -53,7 +54,7 @@ def observe(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel |
     circuit = read_circuit(elaboration, tested)
     outputs = [circuit.variables[number] for number in circuit.outputs]
     wiring = Wiring(bench, {output.parts[0][0]: (number, output.width) for number, output in enumerate(outputs)})
-    checks = find_checks(elaboration, bench, wiring, project.values("fail"))
+    checks = find_checks(elaboration, bench, wiring, analyse(project))
     compared = {piece[0] for check in checks for piece in check.hook.pieces}
     told = {tally.name for tally in verdict.outputs if tally.mismatches}
     awaited = tuple(number for number in sorted(compared) if outputs[number].name in told)

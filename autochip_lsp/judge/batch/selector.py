@@ -19,7 +19,7 @@ from autochip_lsp.judge.batch import switches
 from autochip_lsp.judge.batch.progress import MARK, Progress, progress_members, read_progress, report, with_marks
 from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
 from autochip_lsp.judge.judge import Judge
-from autochip_lsp.judge.pass_criteria import has_an_end
+from autochip_lsp.judge.limits import has_an_end
 from autochip_lsp.judge.verdict import Verdict
 from autochip_lsp.rtl.source_files import SourceFile, source_files
 from autochip_lsp.simulators import fork_server

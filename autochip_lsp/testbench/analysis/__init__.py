@@ -1,1 +1,1 @@
-"""The structure of a testbench: its checks, counters and connections."""
+"""What a testbench does: its checks, counters, waits and ends. `testbench.analyse` is the way in."""

@@ -8,12 +8,13 @@ from itertools import groupby
 from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.testbench.analysis.conditions import EQUAL, UNEQUAL, Condition, calls, conditions, leaves
 from autochip_lsp.testbench.analysis.connectivity import Origin, Wiring, bare, code_of
+from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
 from autochip_lsp.testbench.monitors.trace_probe import Hook
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.verilog import system_tasks
 from autochip_lsp.verilog.elaboration import Elaboration
 from autochip_lsp.verilog.parser import Node, ancestors, find, kind
 
-_PURE = ("$signed", "$unsigned", "$time", "$realtime", "$bits", "$clog2", "$isunknown", "$countones")
 _MAX_CHECKS = 1500
 
 
@@ -31,7 +32,9 @@ class Check:
     """The comparison is in a continuous assignment, whose result the statement reads."""
 
 
-def find_checks(elaboration: Elaboration, bench: Sequence[Ast], wiring: Wiring, patterns: Sequence[str]) -> list[Check]:
+def find_checks(
+    elaboration: Elaboration, bench: Sequence[Ast], wiring: Wiring, analysis: TestbenchAnalysis
+) -> list[Check]:
     instances = Counter(instance.definition.name for instance in bench)
     found: list[Check] = []
     for instance in {instance.definition.name: instance for instance in bench}.values():
@@ -40,7 +43,7 @@ def find_checks(elaboration: Elaboration, bench: Sequence[Ast], wiring: Wiring, 
             elaboration, instance.body, wiring if instances[instance.definition.name] == 1 else Wiring([], {})
         )
         found += [
-            check for condition in conditions(instance.body.syntax, patterns) for check in reader.checks(condition)
+            check for condition in conditions(instance.body.syntax, analysis) for check in reader.checks(condition)
         ]
     direct = {piece[0] for check in found if not check.indirect for piece in check.hook.pieces}
     kept = [c for c in found if not c.indirect or not direct.issuperset(piece[0] for piece in c.hook.pieces)]
@@ -57,7 +60,7 @@ class _Reader:
 
     def checks(self, condition: Condition) -> list[Check]:
         found = list(self._compared(condition)) or list(self._at_calls(condition))
-        if found or not condition.certain or not (check := self._check(condition)):
+        if found or not (check := self._check(condition)):
             return found
         about = [condition.statement if condition.test is None else condition.test, condition.statement]
         about += _deciding(condition.statement)
@@ -72,7 +75,7 @@ class _Reader:
             check = None
             if kind(node) in (UNEQUAL if fails_if else EQUAL):
                 check = self._pair(condition, node.left, node.right)
-            elif len(operands) == 1 and condition.certain and len(origins := self.wiring.origins(node, self.body)) == 1:
+            elif len(operands) == 1 and len(origins := self.wiring.origins(node, self.body)) == 1:
                 check = self._check(condition, code_of(node), f"1'b{int(not fails_if)}", origins)
             if check:
                 yield replace(check, indirect=depth > 0)
@@ -117,7 +120,7 @@ class _Reader:
     ) -> Check | None:
         statement, manager = condition.statement, self.elaboration.manager
         words = f"{condition.failing} {expected}".split()
-        if any(word in ("++", "--") or (word[0] == "$" and word not in _PURE) for word in words):
+        if any(word in ("++", "--") or (word[0] == "$" and word not in system_tasks.PURE) for word in words):
             return None
         shown = condition.test if condition.test is not None else statement
         end = shown.sourceRange.end

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from autochip_lsp.testbench.log import verilogeval
+
 _BAD = (
     r"errors|error\(s\)|errs|fail(?:ure)?s|failure\(s\)|failed|failing|mismatch(?:es|ed|\(es\))|incorrect|wrong|fatals"
 )
@@ -33,7 +35,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 # Each pattern's groups are the counts that its key names, in order.
 _COUNTERS = (
-    ("failed total", _pattern(r"\bmismatches:\s*(\d+) in\s*(\d+) samples")),
+    ("failed total", _pattern(verilogeval.SUMMARY.pattern)),
     ("failed total", _pattern(rf"{_NUMBER}\s*(?:/|(?:out )?of)\s*(\d+)\s*(?:{_THINGS}\s+)?(?:{_BAD})(?!\w)")),
     ("passed total", _pattern(rf"{_NUMBER}\s*(?:/|(?:out )?of)\s*(\d+)\s*(?:{_THINGS}\s+)?(?:{_GOOD}|pass|ok)\b")),
     ("failed total", _pattern(rf"\b(?:{_BAD})\s*[:=]?\s*(\d+)\s*(?:/|(?:out )?of|in)\s*(\d+)\b")),

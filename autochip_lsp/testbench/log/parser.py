@@ -1,4 +1,4 @@
-"""From a simulation's whole output to pass, fail or silence."""
+"""From the words of a whole log to pass, fail or silence, for a testbench whose structure is not known."""
 
 import re
 from collections.abc import Sequence
@@ -7,15 +7,13 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
-from autochip_lsp.errors import SetupError
+from autochip_lsp.simulators.run_messages import is_the_simulators_own
+from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.testbench.log.line_patterns import Wording, read_line
+from autochip_lsp.testbench.log.user_patterns import matches
+from autochip_lsp.testbench.log.verilogeval import OutputTally as OutputTally
 
-_SUMMARY = re.compile(r"Mismatches:\s*(\d+) in\s*(\d+) samples")
-_HINT = re.compile(r"Hint: Output '(.+?)' has (no|\d+) mismatches\.(?: First mismatch occurred at time (\d+))?")
-_SEVERE = re.compile(r"(?:ERROR|FATAL): .+?:\d+: ")
-_CHATTER = re.compile(
-    r"(?:VCD|LXT2?|FST) (?:info|warning)|WARNING: .+?:\d+: \$|\s+Time: \d+\s+Scope: |.+:\d+: \$finish called"
-)
+SEVERE = re.compile(r"(?:ERROR|FATAL): .+?:\d+: ")
 _WORTH_READING = re.compile(
     r"pass|fail|err|match|ok|succe|correct|wrong|fatal|time[d -]*out|exp|equal|total|test|check|vector|sample|case|good"
     r"|score|accuracy|watchdog|violation|abort|\bng\b|bad|[^\x00-\x7f]"
@@ -25,17 +23,6 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _RULE = re.compile(r"(\W)\1{3,}")
 _MAX_LINE = 500
 _MAX_FAILURES = 20
-# A watchdog that fires after this many matching samples has cut a long test short; earlier, the design has stalled it.
-_LONG_RUN = 1000
-
-
-@dataclass(frozen=True)
-class OutputTally:
-    """What the testbench said of one output."""
-
-    name: str
-    mismatches: int
-    first_time: int | None = None
 
 
 @dataclass(frozen=True)
@@ -63,20 +50,20 @@ class Reading:
 def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str] = ()) -> Reading:
     """`passing` and `failing` are the user's patterns. Any evidence of failure outweighs every sign of a pass."""
     output = _with_pair_joined(_COLOUR.sub("", output))
-    summaries = [(int(bad), int(total)) for bad, total in _SUMMARY.findall(output)]
-    cut_short = bool(summaries) and summaries[-1][1] >= _LONG_RUN and "TIMEOUT" in output.split("\n")
+    report = verilogeval.read_report(output)
+    cut_short = report is not None and report.cut_short
     counts: dict[str, int] = {}
     failures: list[str] = []
     shortfalls: dict[str, tuple[int, int, str]] = {}
     closed = False
     passes, failed_checks, passed_checks, told = False, 0, 0, False
     for line in output.split("\n"):
-        if summaries and (line.startswith("Hint:") or (cut_short and line == "TIMEOUT")):
+        if report and (line.startswith(verilogeval.HINT) or (cut_short and line == verilogeval.TIMEOUT)):
             continue
-        told_here = _matches(passing, line)
+        told_here = matches(passing, line)
         wording = _wording(line, not failing) if len(line) <= _MAX_LINE else _long_wording(line, not failing)
-        if _SEVERE.search(line) or _matches(failing, line):
-            wording = Wording(wording.counts, fails=True, closing=wording.closing and not _SEVERE.search(line))
+        if SEVERE.search(line) or matches(failing, line):
+            wording = Wording(wording.counts, fails=True, closing=wording.closing and not SEVERE.search(line))
         elif told_here:
             wording = Wording(wording.counts, passes=True, closing=wording.closing)
         told |= told_here
@@ -88,7 +75,8 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
             counts[key] = max(counts.get(key, 0), count)
         shown = _RULE.sub(r"\1\1\1", line).strip()[:_MAX_LINE] if len(line) > _MAX_LINE else line.strip()
         if wording.fails or wording.counts.get("failed"):
-            failures += [shown] * (len(failures) < _MAX_FAILURES)
+            if len(failures) < _MAX_FAILURES:
+                failures.append(shown)
         elif {"passed", "total"} <= wording.counts.keys():
             # "3/10 passed" may be on the way to "10/10 passed", so only the last of its kind counts.
             shortfalls[wording.subject] = wording.counts["passed"], wording.counts["total"], shown
@@ -98,10 +86,7 @@ def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str]
         if not mismatches:
             mismatches = sum(max(total - passed, 0) for passed, total, _ in shortfalls.values())
             samples = sum(total for _, total, _ in shortfalls.values())
-    outputs = tuple(
-        OutputTally(name, 0 if count == "no" else int(count), int(time) if time else None)
-        for name, count, time in _HINT.findall(output)
-    )
+    outputs = verilogeval.read_outputs(output)
     if mismatches or failed_checks or failures:
         return Reading("fail", mismatches or None, samples if mismatches else None, outputs, tuple(failures))
     if passing and not told:
@@ -122,23 +107,9 @@ def _with_pair_joined(output: str) -> str:
     return f"{output[: first.start()]}{first[1]}, {second[1]}{output[second.end() :]}"
 
 
-def _matches(patterns: Sequence[str], line: str) -> bool:
-    """A project's pattern may backtrack for ever, and `re` would hold every thread up meanwhile."""
-    if not patterns:
-        return False
-    import regex
-
-    try:
-        return any(regex.search(pattern, line, timeout=1, concurrent=True) for pattern in patterns)
-    except (TimeoutError, regex.error) as error:
-        raise SetupError(
-            f"A pattern of @pass or @fail cannot be matched ({error}). Simplify it.", "bad-directive"
-        ) from error
-
-
 @lru_cache(maxsize=4096)
 def _wording(line: str, loose: bool) -> Wording:
-    if not _WORTH_READING.search(line.lower()) or _CHATTER.match(line):
+    if not _WORTH_READING.search(line.lower()) or is_the_simulators_own(line):
         return Wording()
     return read_line(re.sub(r"^(?:INFO|WARNING): .+?:\d+: ", "", line), loose)
 

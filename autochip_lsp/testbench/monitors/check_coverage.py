@@ -1,165 +1,328 @@
-"""What a testbench's checks can tell, and watching them while it runs.
+"""Counting what a testbench does while it runs: its checks, failures, waits and ends.
 
-A testbench can report a pass without having seen the design work. `if (q != expected)` skips its branch when `q` is X;
-a check under `if (valid)` may never run; a `wait (done)` may never return; a failure may be worded in a way that
-nothing recognises. So the scratch copy counts all four.
+The scratch copy gets plain assignments to variables of our own. They add no event, call no task and draw no random
+number, so the testbench's processes run in the order that they would anyway.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.simulators.simulator import Monitor
-from autochip_lsp.testbench.analysis.checks import CheckSite, find_sites, macro_sites, outputs_seen, spread
-from autochip_lsp.testbench.analysis.error_counters import COUNTER, error_counters
-from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.testbench.analysis.program import BOOLEAN, Body, Expr, Process, Span, Statement
+from autochip_lsp.testbench.analysis.segments import Segment
+from autochip_lsp.testbench.analysis.testbench import CheckSite, TestbenchAnalysis, analyse
+from autochip_lsp.testbench.monitors.wrapping import Wrapping
 from autochip_lsp.text import edits
-from autochip_lsp.text.diagnostic import Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.parser import parse
 
-_MARK = re.compile(r"@@autochip (site|counter) (\d+) ([\dxX ]+)\n")
-_ANY_CHECK = re.compile(r"[=!]=|\?|\b(?:if|case[xz]?|assert|wait|while)\b")
-# Checks in a form that is not watched.
-_OTHER_CHECKS = re.compile(rf"\bassert\b|\bcase[xz]?\b|\b{COUNTER}\s*[<+|]?=[^;]*[=!]=|`define.*\bif\b", re.IGNORECASE)
-_FRAGMENT = "module fragment; "
+NAME = "autochip_watch"
+_MARK = re.compile(r"@@autochip (count|late|counter|waiting|first) ?(\d*) ?(\S*)\n")
+_Key = tuple[str, object]
+"""A count's role, and the statement, arm or process that it is about."""
 
 
 @dataclass(frozen=True)
-class Tally:
-    """What happened at one site."""
+class Activity:
+    """What a testbench did in one run."""
 
-    site: CheckSite
-    place: Place
-    reached: int
-    """Times that a check compared something, that a wait began, or that a failure's branch ran."""
-    unknown: int
-    """Times that a check's condition was X."""
-    relapsed: bool
-    """It was unknown after it had been known, so not merely before the first reset."""
-    ended: int
-    """Times that a wait was over."""
+    slots: Mapping[_Key, int] = field(default_factory=dict)
+    values: Counter[int] = field(default_factory=Counter)
+    counted: int = 0
+    """The highest of the testbench's own counts of failures, at the end."""
+    unknown_output: bool = False
+    unknown_expectation: bool = False
+    """Whether either side of the first check that failed, or that was blind, had an X or a Z."""
+    complete: bool = False
+    """False if the simulation was killed, so that only `is_waiting` is known."""
+
+    def _count(self, role: str, about: object) -> int:
+        return self.values[self.slots.get((role, about), -1)]
+
+    def runs(self, branch: Statement) -> int:
+        """Return how often a branch ran. `valid && q !== want` runs only with `valid`."""
+        if ("ran", branch) in self.slots:
+            return self._count("ran", branch)
+        return sum(map(self.taken, branch.bodies)) + self.unknown(branch)
+
+    def taken(self, arm: Body) -> int:
+        return self._count("arm", arm)
+
+    def unknown(self, branch: Statement) -> int:
+        """Return how often a branch's condition was X."""
+        return self._count("unknown", branch)
+
+    def relapsed(self, branch: Statement) -> bool:
+        """Return True if its condition was X after it had been known, and so not merely before the first reset."""
+        return bool(self._count("relapsed", branch))
+
+    def ran(self, what: Segment | Statement) -> int:
+        if ("ran", what) in self.slots or isinstance(what, Statement):
+            return self._count("ran", what)
+        return self.taken(what.body)
+
+    def is_waiting(self, wait: Statement) -> bool:
+        return bool(self._count("wait", wait) & 1)
+
+    def has_resumed(self, wait: Statement) -> bool:
+        return bool(self._count("wait", wait) & 2)
+
+    def is_unfinished(self, process: Process) -> bool:
+        return self._count("open", process) > 0
 
 
 @dataclass(frozen=True)
 class Watch:
-    sites: tuple[tuple[CheckSite, Place], ...] = ()
-    changes: tuple[tuple[str, str], ...] = ()
-    """Modules of the testbench, by name, each with its watched text."""
-    counters: tuple[str, ...] = ()
-    pieces: tuple[tuple[str, str], ...] = ()
-    """The testbench's macros and included fragments, each with its watched text."""
-    complete: bool = False
-    """Whether the sites are all the checks that there are."""
+    """A testbench's edits and the module that they count in. The empty one watches nothing."""
 
-    def apply(self, files: FileSet) -> FileSet:
-        return rewritten(files, dict(self.changes), self.pieces)
+    analysis: TestbenchAnalysis = field(default_factory=lambda: TestbenchAnalysis(unreadable="it is not watched"))
+    changes: Mapping[Path, list[edits.TextEdit]] = field(default_factory=dict)
+    slots: Mapping[_Key, int] = field(default_factory=dict)
+    beside: Monitor = field(default_factory=Monitor)
 
     @property
-    def beside(self) -> Monitor:
-        if not self.sites and not self.counters:
-            return Monitor()
-        last = len(self.sites)
-        counters = [f'$display("@@autochip counter {n} %0d", {name});' for n, name in enumerate(self.counters)]
-        sites = [
-            f'$display("@@autochip site {n} %0d %0d %0d %0d", reached[{n}], unknown[{n}], late[{n}], ended[{n}]);'
-            for n in range(last)
-        ]
-        text = f"""module autochip_watch;
-            int reached [0:{last}], unknown [0:{last}], late [0:{last}], ended [0:{last}];
-            function seen(input integer n, input condition, input armed);
-                if (condition === 1'bx) begin
-                    if (reached[n] > unknown[n]) late[n] = 1;
-                    unknown[n] = unknown[n] + 1;
-                end
-                if (armed !== 1'b0) reached[n] = reached[n] + 1;
-                seen = condition;
-            endfunction
-            final begin {" ".join([*sites, *counters])} end
-            endmodule"""
-        return Monitor(text, ("autochip_watch",))
+    def counters(self) -> tuple[str, ...]:
+        return self.analysis.counters
 
-    def read(self, output: str) -> tuple[str, list[Tally], int]:
-        """The testbench's own output, what happened at each site, and the highest of its error counters."""
-        tallies, errors = [], 0
-        for what, number, values in _MARK.findall(output):
-            numbers = [int(value) for value in values.split() if value.isdigit()]
-            if what == "counter":
-                errors = max([errors, *numbers])
-            elif len(numbers) == 4 and int(number) < len(self.sites):
-                tallies.append(Tally(*self.sites[int(number)], numbers[0], numbers[1], bool(numbers[2]), numbers[3]))
-        return _MARK.sub("", output), tallies, errors
+    def apply(self, files: FileSet) -> FileSet:
+        """Return the files with the counts in place. A design in a testbench's file may have changed its length."""
+        texts = dict(files.texts)
+        for path, changes in self.changes.items():
+            if path in texts:
+                texts[path] = edits.apply(texts[path], _moved(changes, self.analysis.texts[path], texts[path]))
+        return replace(files, texts=texts)
+
+    def read(self, output: str) -> tuple[str, Activity]:
+        """Return the testbench's own output, and what it did."""
+        values, counted, first, complete = Counter[int](), 0, "00", False
+        waits = sorted({slot for (role, _), slot in self.slots.items() if role == "wait"})
+        for what, number, value in _MARK.findall(output):
+            if what == "waiting" and not complete:
+                for slot, bit in zip(waits, number + value, strict=False):
+                    values[slot] = int(bit == "1")
+            elif what in ("count", "late") and value.isdigit():
+                slot = int(number)
+                values[slot] = int(value) + (0 if slot in waits else values[slot])
+            elif what == "counter" and value.isdigit():
+                counted = max(counted, int(value))
+            elif what == "first":
+                first, complete = value, True
+                values -= Counter(dict.fromkeys(waits, 1))
+        return _MARK.sub("", output), Activity(
+            self.slots, values, counted, first[:1] == "1", first[1:] == "1", complete
+        )
 
 
-def rewritten(files: FileSet, modules: Mapping[str, str], pieces: Sequence[tuple[str, str]] = ()) -> FileSet:
-    """With new texts for the named modules, and each of the `pieces` replaced wherever it stands."""
-
-    def changed(text: str) -> str:
-        spans = [span for span in scanner.modules(text) if span.name in modules]
-        text = edits.apply(text, [edits.TextEdit(span.start, span.end, modules[span.name]) for span in spans])
-        for old, new in pieces:
-            text = text.replace(old, new)
-        return text
-
-    if not modules and not pieces:
-        return files
-    return replace(files, texts={path: changed(text) for path, text in files.texts.items()})
+def _moved(changes: list[edits.TextEdit], old: str, new: str) -> list[edits.TextEdit]:
+    """Return the edits at the same places of the same modules in a file's new text."""
+    spans = scanner.modules(old)
+    if not spans or old == new:
+        return changes
+    starts = {span.name: span.start for span in scanner.modules(new)}
+    moved = []
+    for change in changes:
+        home = next((span for span in spans if span.start <= change.start < span.end), None)
+        shift = starts.get(home.name, home.start) - home.start if home else 0
+        if home is None and change.start > spans[-1].end:
+            shift = len(new) - len(old)
+        moved.append(edits.TextEdit(change.start + shift, change.end + shift, change.text))
+    return moved
 
 
 def watch_checks(project: Project) -> Watch:
-    placed: list[tuple[CheckSite, Place]] = []
-
-    def watched(text: str, sites: Iterable[CheckSite], path: Path, offset: int) -> str:
-        """`offset` is where the text starts in its file."""
-        opening, closing = list[edits.TextEdit](), list[edits.TextEdit]()
-        for site in sites:
-            n = len(placed)
-            placed.append((site, Place.of_span(path, project.texts[path], offset + site.start, offset + site.end)))
-            if site.kind == "check":
-                opening.append(edits.TextEdit(site.start, site.start, f"autochip_watch.seen({n}, |("))
-                closing.append(edits.TextEdit(site.end, site.end, f"), |({site.guard or 1}))"))
-            else:
-                opening.append(edits.TextEdit(site.start, site.start, f"begin {_count('reached', n)} "))
-                closing.append(edits.TextEdit(site.end, site.end, " end "))
-            if site.kind == "wait":
-                closing.append(edits.TextEdit(site.resumes, site.resumes, f" {_count('ended', n)} "))
-        return edits.apply(text, [*reversed(closing), *opening])
-
-    modules = _running(project)
-    outputs = outputs_seen(project, modules)
-    texts = _bench_texts(project)
-    # A testbench that counts its samples says by itself when there were none.
-    exact_too = not any("samples" in string for text in texts for string in scanner.strings(text))
-    changes, pieces = [], []
-    for name in modules:
-        unit, source = project.units[name], parse(project.text_of(name))
-        sites = [] if source.errors else list(find_sites(source, outputs[name], exact_too))
-        changes += [(name, watched(source.text, sites, unit.path, unit.start))] if sites else []
-    for path in bench_files(project):
-        text = project.texts[path]
-        for start, end in scanner.definitions(text):
-            if sites := list(macro_sites(text[start:end])):
-                pieces.append((text[start:end], watched(text[start:end], sites, path, start)))
-        if not scanner.modules(text) and not (source := parse(f"{_FRAGMENT}{text}\nendmodule")).errors:
-            names = set().union(*outputs.values())
-            spread(source, names, "\n".join(map(project.text_of, modules)))
-            if sites := list(find_sites(source, names, exact_too)):
-                whole = watched(source.text, sites, path, -len(_FRAGMENT))
-                pieces.insert(0, (text, whole.removeprefix(_FRAGMENT).removesuffix("\nendmodule")))
-    complete = exact_too and not any(_OTHER_CHECKS.search(scanner.code(text)) for text in texts)
-    return Watch(tuple(placed), tuple(changes), tuple(error_counters(project)), tuple(pieces), complete)
+    return watch_of(analyse(project))
 
 
-def _count(array: str, n: int) -> str:
-    """A plain assignment, since calling a task could let another process run first."""
-    return f"autochip_watch.{array}[{n}] = autochip_watch.{array}[{n}] + 1;"
+@lru_cache(maxsize=32)
+def watch_of(analysis: TestbenchAnalysis) -> Watch:
+    return Watch(analysis) if analysis.unreadable else _Instrumenter(analysis).watch()
+
+
+class _Instrumenter:
+    def __init__(self, analysis: TestbenchAnalysis) -> None:
+        self.analysis, self.flow = analysis, analysis.flow
+        self.wrapping = Wrapping(self.flow.program, analysis.texts)
+        self.slots: dict[_Key, int] = {}
+        self._by_place: dict[object, int] = {}
+        self.functions: dict[int, str] = {}
+
+    def watch(self) -> Watch:
+        analysis = self.analysis
+        for process in analysis.leads:
+            if span := process.body.span:
+                name = self._name("open", process, span)
+                self.wrapping.add(span, f"begin {name} = {name} + 1;", f"{name} = {name} - 1; end")
+        checks = {check.statement: check for check in analysis.checks}
+        segments = [*analysis.failures, *analysis.closings]
+        starts = {one: next((s for s in one.statements if s.span), None) for one in segments}
+        branches = {*checks, *analysis.summaries, *(guard for check in analysis.checks for guard in check.guards)}
+        branches |= {one.body.parent for one, start in starts.items() if start is None and one.body.parent}
+        for statement in self.flow.program.statements():
+            if statement in branches and statement.span:
+                self._branch(statement, statement.span, checks.get(statement))
+        for wait in (one.statement for one in analysis.waits):
+            self._wait(wait)
+        for what, start in (*starts.items(), *((end.statement, end.statement) for end in analysis.ends)):
+            if start and start.span:
+                self.wrapping.add(start.span, f"begin {self._hit('ran', what, start.span, start.body)}", "end")
+        return Watch(analysis, self.wrapping.edits(), self.slots, self._module())
+
+    def _slot(self, role: str, about: object, span: Span) -> int:
+        place = role, self.wrapping.position(span[0]), self.wrapping.position(span[1]), getattr(about, "truth", None)
+        self.slots[role, about] = self._by_place.setdefault(place, len(self._by_place))
+        return self.slots[role, about]
+
+    def _name(self, role: str, about: object, span: Span) -> str:
+        return f"{NAME}.n{self._slot(role, about, span)}"
+
+    def _hit(self, role: str, about: object, span: Span, where: Body) -> str:
+        """Return a statement that counts one."""
+        name = self._name(role, about, span)
+        if where.process.kind == "final":  # it may run after ours
+            return f'$display("@@autochip late {self.slots[role, about]} 1");'
+        # Reading the count would put it in the sensitivity list.
+        return f"{name} = 1;" if where.process.implicit else f"{name} = {name} + 1;"
+
+    def _wait(self, wait: Statement) -> None:
+        if wait.span and wait.body.process.kind != "final" and not wait.body.process.implicit:
+            name = self._name("wait", wait, wait.span)
+            over = f"{name} = 2;"
+            self.wrapping.add(wait.span, f"begin {name} = {name} | 1;", "end" if wait.resumes else f"{over} end")
+            if wait.resumes:
+                self.wrapping.add(wait.resumes, f"begin {over}", "end")
+
+    def _branch(self, branch: Statement, span: Span, check: CheckSite | None) -> None:
+        test, body = branch.expr, branch.body
+        if test is None or test.span is None:
+            return
+        if branch.kind == "value" or (branch.kind == "if" and body.process.implicit):
+            self._through_a_function(branch, test.span)
+        elif branch.kind == "if":
+            self._if(branch, span, test, test.span, check)
+        else:
+            self.wrapping.add(span, f"begin {self._hit('ran', branch, span, body)}", "end")
+            for arm in branch.bodies:
+                if arm.span:
+                    self.wrapping.add(arm.span, f"begin {self._hit('arm', arm, arm.span, body)}", "end")
+            if branch.kind == "case" and check and test.op in BOOLEAN:
+                self._through_a_function(branch, test.span, arms=False)
+
+    def _if(self, branch: Statement, span: Span, test: Expr, condition: Span, check: CheckSite | None) -> None:
+        yes, no = branch.bodies
+        counts = {arm: self._hit("arm", arm, condition, branch.body) for arm in branch.bodies}
+        if check and check.fails_when is not None:
+            failing, passing = (yes, no) if check.fails_when else (no, yes)
+            counts[failing] += self._note_unknowns(test)
+            if armed := self._armed(test, check.fails_when):
+                counts[passing] = f"if ({armed}) {counts[passing]}"
+        # An X takes the `else`, which matters where that is the passing arm, and in a summary.
+        tracks = (check is not None and check.fails_when is True) or branch in self.analysis.summaries
+        if tracks and self._can_be_unknown(test) and branch.body.process.kind != "final":
+            self.wrapping.add(span, "", "end else ;")
+            self.wrapping.add(condition, f"1) begin {NAME}.untrue = !(", f"); if (!{NAME}.untrue")
+            unknown = self._count_unknown(branch, condition) + (self._note_unknowns(test) if check else "")
+            counts[no] = f"if ({NAME}.untrue) begin {counts[no]} end else begin {unknown} end"
+        if yes.span:
+            self.wrapping.add(
+                yes.span, f"begin {counts[yes]}", "end" if no.span else f"end else begin {counts[no]} end"
+            )
+        if no.span:
+            self.wrapping.add(no.span, f"begin {counts[no]}", "end")
+
+    def _count_unknown(self, branch: Statement, span: Span) -> str:
+        unknown, relapsed = (self._name(role, branch, span) for role in ("unknown", "relapsed"))
+        known = " + ".join(f"{NAME}.n{self.slots['arm', arm]}" for arm in branch.bodies if ("arm", arm) in self.slots)
+        return f"{unknown} = {unknown} + 1; if ({known or 0}) {relapsed} = 1;"
+
+    def _through_a_function(self, branch: Statement, span: Span, arms: bool = True) -> None:
+        counts = [f"{name} = {name} + 1;" for arm in branch.bodies if arms and (name := self._name("arm", arm, span))]
+        yes, no = counts or (";", ";")
+        number = self._slot("unknown", branch, span)
+        self.functions[number] = f"""function f{number}(input untrue);
+            if (untrue) {no} else if (!untrue) {yes} else begin {self._count_unknown(branch, span)} end
+            f{number} = !untrue;
+            endfunction"""
+        self.wrapping.add(span, f"{NAME}.f{number}(!(", "))")
+
+    def _can_be_unknown(self, test: Expr, depth: int = 0) -> bool:
+        if test.op in ("!", "~", "&&", "||", "&", "|"):
+            return any(self._can_be_unknown(operand, depth) for operand in test.args if self.flow.depends(operand))
+        values = self.flow.values.get(test.name, []) if test.op == "name" and depth < 3 else []
+        if len(values) == 1 and values[0][1] is None and test.name in self.flow.outputs:
+            return self._can_be_unknown(values[0][0], depth + 1)
+        return test.op not in ("===", "!==")
+
+    def _armed(self, test: Expr, fails_when: bool) -> str:
+        """Return the `valid` of `valid && q !== want`, without which nothing is compared."""
+        operands = list(_operands(test, "&&" if fails_when else "||"))
+        shapes = [self.flow.shape(one, fails_when) for one in operands]
+        best = max((shape.strength for shape in shapes if shape.differs), default=0)
+        guards = [
+            one for one, shape in zip(operands, shapes, strict=True) if not shape.differs or shape.strength < best
+        ]
+        usable = [one.code for one in guards if best and one.code and self.flow.is_pure(one)]
+        return " && ".join(f"({code})" if fails_when else f"!({code})" for code in usable)
+
+    def _note_unknowns(self, test: Expr) -> str:
+        """Return a statement that notes, at the first failure only, which sides of a comparison hold an X."""
+        sides = [
+            side
+            for one in test.walk()
+            if one.op in BOOLEAN or one is test
+            for side in (one.args if one.op in BOOLEAN else (one,))
+        ]
+        usable = [
+            one for one in sides if one.op not in (*BOOLEAN, "const", "string") and one.code and self.flow.is_pure(one)
+        ]
+        ours, theirs = (
+            " || ".join(
+                f"(({one.code}) == ({one.code})) === 1'bx"
+                for one in usable[:40]
+                if bool(self.flow.carried(one)) == carries
+            )
+            or "1'b0"
+            for carries in (True, False)
+        )
+        return f" if (!{NAME}.failed) begin {NAME}.failed = 1; {NAME}.first = {{{ours}, {theirs}}}; end"
+
+    def _module(self) -> Monitor:
+        slots = range(len(self._by_place))
+        waits = sorted({slot for (role, _), slot in self.slots.items() if role == "wait"})
+        counts = [f'if (n{slot}) $display("@@autochip count {slot} %0d", n{slot});' for slot in slots]
+        counters = [f'$display("@@autochip counter {n} %0d", {name});' for n, name in enumerate(self.analysis.counters)]
+        pending = "{" + ", ".join(f"{NAME}.n{slot}[0]" for slot in waits) + "}"
+        on_beat = f'if ({pending} !== {NAME}.told) begin {NAME}.told = {pending}; $display("@@autochip waiting %b", {NAME}.told); end'
+        text = f"""{f"`define AUTOCHIP_ON_BEAT {on_beat}" if waits else ""}
+            module {NAME};
+            {" ".join(f"integer n{slot} = 0;" for slot in slots)}
+            reg untrue, failed = 0; reg [1:0] first = 0; reg [{max(len(waits) - 1, 0)}:0] told = 0;
+            {" ".join(self.functions.values())}
+            final begin $display("@@autochip first 0 %b", first); {" ".join([*counts, *counters])} end
+            endmodule"""
+        return Monitor(text, (NAME,))
+
+
+def _operands(test: Expr, op: str) -> list[Expr]:
+    return [leaf for operand in test.args for leaf in _operands(operand, op)] if test.op == op else [test]
+
+
+def rewritten(files: FileSet, modules: Mapping[str, str]) -> FileSet:
+    """Return the files with new texts for the named modules."""
+
+    def changed(text: str) -> str:
+        spans = [span for span in scanner.modules(text) if span.name in modules]
+        return edits.apply(text, [edits.TextEdit(span.start, span.end, modules[span.name]) for span in spans])
+
+    return replace(files, texts={path: changed(text) for path, text in files.texts.items()}) if modules else files
 
 
 def bench_files(project: Project) -> list[Path]:
-    """The testbench's files and the fragments that they include."""
+    """Return the testbench's files and the fragments that they include."""
     paths = list(project.testbench)
     for path in paths:
         included = (target for (at, _), target in project.includes.items() if at == path and target not in paths)
@@ -167,32 +330,7 @@ def bench_files(project: Project) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if path != project.design.path]
 
 
-def _running(project: Project) -> list[str]:
-    names = [name for name in project.reachable(project.tops) if name in project.bench_modules]
-    return [name for name in names if scanner.code(project.text_of(name)).startswith("module")]
-
-
-def compares_anything(project: Project) -> bool:
-    """False for a testbench that prints its closing line whatever happens, unless the user vouches for it."""
-    return bool(project.values("pass")) or any(_ANY_CHECK.search(scanner.code(text)) for text in _bench_texts(project))
-
-
 def can_report_a_pass(project: Project) -> bool:
-    """Whether the testbench could print something that reads as a pass."""
-    if project.values("pass") or project.values("fail"):
-        return True
-    texts = _bench_texts(project) if compares_anything(project) else []
-    strings = [string.replace("\\n", "\n").replace("\\t", " ") for text in texts for string in scanner.strings(text)]
-    strings = [re.sub(r"\\033\[[\d;]*m|%\d*[sm]", "", string) for string in strings]
-    for string in reversed(strings):  # the closing line tends to come last
-        for first, rest in ("00", "05", "55", "50"):
-            pieces = re.sub(r"%\d*\w", rest, re.sub(r"%\d*\w", first, string, count=1))
-            if any(read_output(line).outcome == "pass" for line in (pieces, f"{pieces} 0", f"0 {pieces}")):
-                return True
-    return False
-
-
-def _bench_texts(project: Project) -> list[str]:
-    files = [project.texts[path] for path in bench_files(project)]
-    headers = [text for text in project.files().texts.values() if not scanner.modules(text)]
-    return list(dict.fromkeys([*files, *headers, *(project.text_of(name) for name in _running(project))]))
+    """Return False for a testbench that only prints, unless a directive says how to read it."""
+    vouched = bool(project.values("pass") or project.values("fail")) or project.has_golden
+    return vouched or bool(project.generated) or not analyse(project).only_prints

@@ -1,29 +1,28 @@
 """Keeping the module's own prints and `$finish` from being taken for the testbench's."""
 
-import re
-
+from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.text import edits
-from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog import system_tasks
+from autochip_lsp.verilog.parser import find, parse
 
 ENDED = "@@autochip design-ended"
-_CALL = re.compile(r"(?<![\w$])\$(finish|stop|(?:display|write|strobe|monitor)[bho]?)\b[^;\n`]*(?:\n[^;`]*)?;")
+NEVER = Monitor("module autochip_quiet; reg never = 0; endmodule", ("autochip_quiet",))
+_PRINTS = system_tasks.CONSOLE_PRINTS | {name for name in system_tasks.DEFERRED_PRINTS if not name.startswith("$f")}
 
 
 def quiet(module: str, keep_prints: bool) -> str:
-    """Line numbers are kept."""
+    """Return the module with its prints switched off and its ends marked. Line numbers are kept."""
     if "$" not in module:
         return module
-    changes = []
-    for call in _CALL.finditer(scanner.code(module)):
-        text = module[call.start() : call.end()]
-        if "\\\n" in text or re.search(r"`define[^\n]*$", module[: call.start()]):
+    source, changes = parse(module), []
+    for statement in source.find("ExpressionStatement"):
+        task = next((str(name.systemIdentifier.valueText) for name in find(statement, "SystemName")), "")
+        (start, end), text = source.span(statement), source.text_of(statement)
+        if not (task and text.startswith(task) and text.endswith(";")):
             continue
-        if call.group(1) in ("finish", "stop"):
-            changes.append(edits.TextEdit(*call.span(), f'begin $display("{ENDED}"); {text} end'))
-        elif not keep_prints:
+        if task in ("$finish", "$stop"):
+            changes.append(edits.TextEdit(start, end, f'begin $display("{ENDED}"); {text} end'))
+        elif task in _PRINTS and not keep_prints:
             # Still compiled, so that an error in it is still found.
-            changes.append(edits.TextEdit(*call.span(), f"begin if (autochip_quiet.never) {text} end"))
+            changes.append(edits.TextEdit(start, end, f"begin if (autochip_quiet.never) {text} end"))
     return edits.apply(module, changes)
-
-
-NEVER = "module autochip_quiet; reg never = 0; endmodule"

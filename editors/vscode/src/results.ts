@@ -15,6 +15,7 @@ export interface CheckResult {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   explanation: ExplanationInfo | null;
   file: string;
   module: string;
@@ -135,6 +136,7 @@ export interface FolderEntry {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   explanation: ExplanationInfo | null;
   file: string;
   module: string;
@@ -159,6 +161,7 @@ export interface FolderResult {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   folder: string;
   summary: string;
   results: FolderEntry[];
@@ -271,6 +274,7 @@ export interface ResultNotice {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   explanation: ExplanationInfo | null;
   file: string;
   module: string;
@@ -299,6 +303,7 @@ export interface RunAnswer {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   file: string;
   module: string;
   source: string;
@@ -339,6 +344,7 @@ export interface RunResult {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   file: string;
   module: string;
   source: string;
@@ -363,6 +369,7 @@ export interface SearchInfo {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  reason: string;
   file: string;
   module: string;
   /** The whole file with the proposal applied. */
@@ -436,6 +443,8 @@ export interface VerdictInfo {
   mismatches: number | null;
   samples: number | null;
   diagnostics: DiagnosticInfo[];
+  /** What the verdict rests on, such as how many checks ran and where the test ended. */
+  reason: string;
 }
 
 /** A page: its file in `path`, or for `inline` its `title`, `style` and `body`. */

@@ -1,0 +1,52 @@
+"""Judging a run by a golden log."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from autochip_lsp.design.project import Project
+from autochip_lsp.judge.verdict import Verdict
+from autochip_lsp.simulators.run_messages import is_the_simulators_own
+from autochip_lsp.testbench.log.failure_lines import shown
+from autochip_lsp.text import lines
+from autochip_lsp.text.diagnostic import Diagnostic, Place
+
+
+@dataclass(frozen=True)
+class LogLine:
+    number: int
+    text: str
+
+
+def comparable(log: str) -> list[LogLine]:
+    """Return the lines that count: not blank ones, nor the simulator's own, and without the spaces at their ends."""
+    numbered = (LogLine(number, line.rstrip()) for number, line in enumerate(lines.split(log), 1))
+    return [
+        line
+        for line in numbered
+        if line.text and not is_the_simulators_own(line.text) and "@@autochip" not in line.text
+    ]
+
+
+def golden_difference(project: Project, output: str) -> Verdict | None:
+    """Return the verdict on a log that is not the project's golden one, or None if it is, or if there is none."""
+    golden = project.golden
+    if golden is None or golden.text is None:
+        return None
+    pairs = list(zip_longest(comparable(golden.text), comparable(output)))
+    wrong = [(want, got) for want, got in pairs if not (want and got and want.text == got.text)]
+    if not wrong:
+        return None
+    (want, got), name = wrong[0], golden.path.name
+    if want and got:
+        first = f"line {want.number} of {name} is `{shown(want.text)}`, but the testbench printed `{shown(got.text)}`"
+    elif want:
+        first = f"the log ends before line {want.number} of {name}, `{shown(want.text)}`"
+    else:
+        first = f"the log goes on after the end of {name}, with `{shown(got.text)}`"
+    place = Place.of_line(golden.path, golden.text, want.number) if want else Place(golden.path)
+    message = f"{project.design.name} differs from its golden log: {first}"
+    found = Diagnostic(project.design.place, "error", "mismatch", message, ((place, "The expected line"),))
+    reason = f"{len(wrong):,} of {len(pairs):,} lines differ from {name}"
+    return Verdict(
+        "mismatch", 1 - len(wrong) / len(pairs), len(wrong), len(pairs), (found,), failures=(first,), reason=reason
+    )

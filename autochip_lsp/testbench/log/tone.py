@@ -1,0 +1,156 @@
+"""Whether a message, or a variable's name, sounds like a failure or like a pass.
+
+Tone never decides a verdict. It tells which arm of a branch is the bad one, where the branch's shape does not.
+"""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from autochip_lsp.testbench.log import verilogeval
+
+
+class Tone(IntEnum):
+    TAGGED = -3
+    """It opens with a mark of failure: `FAIL:`, `[ERROR]`."""
+    FAILS = -2
+    TROUBLED = -1
+    """It has a word that may as well name what is tested, such as "error" or "timeout"."""
+    NEUTRAL = 0
+    PASSES = 1
+
+
+def _words(*alternatives: str, marks: str = "") -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W\d_])(?:{'|'.join(alternatives)})(?![^\W\d_]){marks and '|' + marks}", re.IGNORECASE)
+
+
+_FAIL = (
+    r"fail(?:ed|s|ure|ures|ing)?|fatal|mis-?match(?:es|ed)?|miscompare[sd]?|incorrect(?:ly)?|unsuccessful|nok|(?-i:KO|NG)"
+    r"|fehlgeschlagen|falsch|[ée]chec|[ée]chou[ée]e?s?|fall(?:o|ó|a|ido|ida|ito|ita)s?|falh(?:a|as|ou)|incorrect[oa]"
+    r"|incorret[oa]|errado|errato|mislukt|gagal|başarısız|провал\w*|неверно"
+)
+_TROUBLE = (
+    r"err(?:or)?s?|wrong|bad|unexpected(?:ly)?|violat\w+|abort\w*|differ(?:s|ent|ences?)?|diffs?|lost|missing|corrupt\w*"
+    r"|illegal|invalid|oops|spurious|broken|bug|miss(?:es|ed)?|should(?:n't)?|instead|fehler\w*|erreurs?|faux|errores"
+    r"|erros?|error[ei]|fout(?:en)?|b[łl][ąaęe]d\w*|hata\w*|chyb[ay]|salah|lỗi|sai|ошиб\w+"
+)
+_LATE = r"time[ds]?[- _]?out|watchdog|hang|hung|stuck|deadlock|zeit(?:ü|ue)berschreitung|never|too (?:long|many cycles)"
+_PASS = (
+    r"pass(?:ed|es)?|ok(?:ay)?|success(?:ful(?:ly)?)?|succeeded|correct|match(?:es|ed)?|good|congratulations|works|verified"
+    r"|bestanden|erfolgreich|richtig|korrekt|r[ée]ussie?s?|succ[èe]s|correct[oa]s?|corret+[oa]s?|[ée]xito|exitos[oa]"
+    r"|aprobad[oa]|passou|sucesso|superat[oi]|geslaagd|goed|berhasil|benar|başarılı|poprawn\w+|успе[шх]\w*|пройден\w*|верно"
+)
+_CJK_PASS, _CJK_TROUBLE = "通过|通過|合格|成功|正确|正確|一致|통과|성공", "错误|錯誤|出错|エラー|오류|에러"
+_FAILS = _words(_FAIL, marks="[✗✘❌]|失败|失敗|실패|불일치|不匹配")
+_TROUBLED = _words(_TROUBLE, _LATE, marks=f"{_CJK_TROUBLE}|超时|タイムアウト")
+_PASSES = _words(_PASS, marks=f"[✓✔✅]|{_CJK_PASS}")
+_TIMEOUT = _words(_LATE, marks="超时|タイムアウト")
+_NOT = r"not|\w+n't|no|never|nicht|kein\w*|non|pas|n[aã]o|niet|nie|tidak|не"
+_NO_PASS = _words(rf"(?:{_NOT})\s+(?:\w+\s+){{0,1}}?(?:{_PASS}|equal)", marks=f"[未不没][有能]?(?:{_CJK_PASS})")
+_NONE = r"no|zero|0|without(?: any)?|none|keine?|ohne|aucune?|sans|sin|sem|nenhum|nessun|senza|geen|без|нет"
+_NO_FAILURE = _words(
+    rf"(?<![\w#])(?:{_NONE})\s+(?:(?:tests?|checks?|data|\w+ing)\s+)?(?:errors|failures|mismatch(?:es)?|fehler|erreurs?|errores|erros|errori|fouten|ошибок)",
+    rf"(?:no|without|none)\s+(?:tests?\s+)?(?:{_TROUBLE}|failed|failure)",
+    r"error[- ]free",
+    marks=f"(?:没有|无|無|沒有)(?:{_CJK_TROUBLE})|エラーなし",
+)
+_INTENDED = _words(
+    r"as (?:expected|intended)|correctly|xfail|expected (?:error|fail\w*|timeout)|intentional\w*|wie erwartet"
+)
+_SUBJECT = _words(
+    r"(?:errors?|time[- ]?out|mismatch|fail(?:ure)?|watchdog)[ _-](?:flags?|handling|inject\w*|detection|correction|recovery"
+    r"|tests?(?!\s*[\d%#])|scenarios?|set to|safe|limit)",
+    r"(?:inject\w*|testing|checking|forcing|sending|expecting)\s+(?:\w+\s+){0,2}?(?:errors?|time[- ]?out|failures?)",
+    r"(?:low|high|band|first|second|next)[ -]pass|pass[ -]?(?:through|thru)|pass\s*(?:/|or)\s*fail",
+    r"\w+\s*=\s*%\d*[bdh]",
+)
+_TAG = re.compile(
+    r"^(?:\W|\d|%\w+|\[[^\]]*\](?=\W*\w)|@?t(?:ime)?\b)*?(?:(?:[A-Z]+_)?(?:FAIL(?:ED|URE)?|ERROR|FATAL|MISMATCH|FEHLER|ERREUR|ERRO)\b"
+    r"|(?i:fail(?:ed)?|error|err|mismatch|fehler|erreur|erro|错误|ошибка)\s*(?:[:：!\]@]|at\b|in\b|-|$))"
+)
+_PASS_TAG = re.compile(
+    r"^(?:\W|\d|%\w+)*(?:PASS(?:ED)?\b|OK\b|SUCCESS\b|(?i:pass(?:ed)?|ok)\s*[:\]-])|\b(?:PASS(?:ED)?|OK)\W*$"
+)
+_BUT = _words("but|however|except|only|aber|mais|pero|mas")
+_SHOUT = re.compile(r"\bFAIL(?:ED)?\b|\bNOT\b|\bNICHT\b")
+_GOT_AND_EXPECTED = _words(
+    r"exp(?:ected|ecting)?|want(?:ed)?|erwartet|attendue?|esperado|atteso", marks="期望|预期|期待"
+)
+_NOT_YET = re.compile(
+    r"wait|retry|skip|poll|pending|busy|idle|\byet\b|ignor|warn|\bnote\b|\binfo\b|debug", re.IGNORECASE
+)
+_ESCAPES = re.compile(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
+
+
+@lru_cache(maxsize=4096)
+def tone_of(message: str) -> Tone:
+    """Return the tone of a format string, as it is written in the source."""
+    text = _ESCAPES.sub(" ", message[:400]).strip()
+    if text.startswith(verilogeval.HINT):
+        return Tone.NEUTRAL
+    text, none = _NO_FAILURE.subn(" ", _SUBJECT.sub(" ", text))
+    if _TAG.search(text[:80]):
+        return (
+            Tone.TROUBLED if _INTENDED.search(text) and not re.search(_NOT, text) and ":" not in text else Tone.TAGGED
+        )
+    if _PASS_TAG.search(text) and not _SHOUT.search(text) and not _NO_PASS.search(text):
+        return Tone.PASSES
+    text = re.sub(r"%-?[\d.]*[a-zA-Z]", " 1 ", text)
+    if _NO_PASS.search(text):
+        return Tone.FAILS
+    if _INTENDED.search(text):
+        return Tone.FAILS if re.search(rf"\b(?:{_NOT})\b", text) and not none else Tone.PASSES
+    passes = none or _PASSES.search(re.sub(r"(?i)correct (?:value|answer|result|output)s?\b", "", text))
+    passes = passes and not _BUT.search(text)
+    if _FAILS.search(text):
+        return Tone.TROUBLED if passes and not _SHOUT.search(text) else Tone.FAILS
+    if _TROUBLED.search(text):
+        denied = re.search(r"(?i)\b(?:not|\w+n't|unexpected\w*)\b", text)
+        return Tone.NEUTRAL if passes else Tone.FAILS if denied else Tone.TROUBLED
+    return Tone.PASSES if passes else Tone.NEUTRAL
+
+
+def speaks_of_timeout(message: str) -> bool:
+    return bool(_TIMEOUT.search(_SUBJECT.sub(" ", _ESCAPES.sub(" ", message))))
+
+
+def shows_expectation(message: str) -> bool:
+    return bool(_GOT_AND_EXPECTED.search(message))
+
+
+def sounds_harmless(message: str) -> bool:
+    """Return True for a message about waiting or skipping, or one that calls itself a note."""
+    return bool(_NOT_YET.search(message))
+
+
+_BAD_NAME = re.compile(
+    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses"
+    r"|diffs|fehler|erreurs?|errores|erros|fallos|falhas|violations?)(?:count|cnt|ctr|num)?\d*"
+)
+_GOOD_NAME = re.compile(
+    r"(?:n|num|nb|all|test)?(?:pass(?:ed|es)?|ok|good|correct|success(?:es)?|match(?:es|ed)?|hits|score|points)(?:count|cnt|ctr)?\d*"
+)
+_WANTED_NAME = re.compile(
+    r"inj(?:ect\w*)?|exp(?:ect\w*)?|seen|saw|detect\w*|forced?|intent\w*|corrected|caught|max|limit"
+)
+
+
+def _parts(name: str) -> list[str]:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_")
+
+
+def tone_of_name(name: str) -> Tone:
+    """Return FAILS for a name such as `fail_cnt`, and PASSES for `all_ok`. `injected_errors` is neutral."""
+    parts = _parts(name)
+    if any(map(_WANTED_NAME.fullmatch, parts)):
+        return Tone.NEUTRAL
+    if any(map(_BAD_NAME.fullmatch, parts)):
+        return Tone.PASSES if "no" in parts else Tone.FAILS
+    return Tone.PASSES if any(map(_GOOD_NAME.fullmatch, parts)) else Tone.NEUTRAL
+
+
+def names_a_fault(name: str) -> bool:
+    """Return True for a signal by which a design reports a fault, such as `parity_err` or `timeout`."""
+    return bool(
+        re.search(r"err|fail|fault|mismatch|time_?out|wdt|wdog|bad|illegal|invalid|abort|miss|nack", name.lower())
+    )
