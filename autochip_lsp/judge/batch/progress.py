@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.switches import SELECTOR
 from autochip_lsp.rtl.dataflow import IF
-from autochip_lsp.testbench.analysis.error_counters import error_counters
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.monitors.check_coverage import bench_files
 from autochip_lsp.text import edits
@@ -66,7 +66,7 @@ def report(event: str) -> str:
 
 def progress_members(project: Project) -> str:
     """Return the members of the selector that follow the marks."""
-    counted = " || ".join(f"{name} > 0" for name in error_counters(project)) or "1'b0"
+    counted = " || ".join(f"{name} > 0" for name in analyse(project).rising) or "1'b0"
     return f"""reg failed = 0, trusts_prints = 1;
         longint steps = 0;
         time last_step = 0, last_gap = 0, longest_gap = 0;
