@@ -24,18 +24,18 @@ from repair_rtllm import agrees
 
 from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task, read_suite
-from autochip_lsp.design.answers import Answer
+from autochip_lsp.design.answers import Answer, read_answer
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
-from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import outputs_for
 from autochip_lsp.judge.playback import play
 from autochip_lsp.repair.design_repair import repairs
-from autochip_lsp.rivals import Choice, weigh
+from autochip_lsp.rivals import Choice, settle, weigh
+from autochip_lsp.rivals.answering import with_answers
 from autochip_lsp.rivals.contest import fix_of
 from autochip_lsp.settings import Settings
 
@@ -103,7 +103,8 @@ def measure(bug: Bug, seconds: float, grade: bool) -> dict[str, Any] | None:
     if (verdict := judge.check()).passed or judge.obstacle():
         return None
     row: dict[str, Any] = {"source": bug.source, "name": bug.name, "held_out": bug.held_out}
-    found = next(repairs(judge, explain(judge, None, verdict), seconds), None)
+    explanation = explain(judge, None, verdict)
+    found = next(repairs(judge, explanation, seconds), None)
     if found is None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
@@ -113,26 +114,25 @@ def measure(bug: Bug, seconds: float, grade: bool) -> dict[str, Any] | None:
     row |= _for_fitting(bug, judge, choice)
     if grade:
         row |= {"first_right": bug.is_right(found.patch), "right": bug.is_right(choice.best.patch), "asked": 0}
-        while choice and choice.contest and choice.question and row["asked"] < QUESTIONS:
+        while choice and choice.question and row["asked"] < QUESTIONS:
             row["asked"] += 1
-            try:
-                choice = choice.contest.answer(_reply(bug, judge, choice), seconds=seconds)
-            except SetupError as error:
-                row["refused"] = str(error)
-                break
+            judge = Judge(with_answers(judge.snapshot, [_reply(bug, judge, choice)]), judge.settings)
+            choice = settle(judge, [choice.best, *choice.alternatives])
+            if choice is None and (found := next(repairs(judge, explanation, seconds), None)):
+                choice = weigh(judge, [fix_of(found)])
         row["right_after"] = choice is not None and bug.is_right(choice.best.patch)
     return row
 
 
 def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer:
-    offered = choice.question.options[0].answer
+    offered = read_answer(choice.question.options[0].answer)
     bits = outputs_for(judge.project, SETTINGS, [offered], [bug.intended], None)[0][0]
     return replace(offered, values=(int(bits, 2),)) if bits.isdigit() else offered
 
 
 def _for_fitting(bug: Bug, judge: Judge, choice: Choice) -> dict[str, Any]:
     """Return each group's evidence, and whether it behaves as the intended design does on the shared stimulus."""
-    comparison = choice.contest and choice.contest.comparison
+    comparison = choice.comparison
     if not comparison or not comparison.subject:
         return {}
     meant = play(judge.project, SETTINGS, comparison.subject, [bug.intended], [comparison.stimulus.rows])[0]

@@ -1,6 +1,6 @@
 """Rivals: other fixes that pass the same test. They decide which fix to offer, how sure it is, and what to ask."""
 
 from autochip_lsp.rivals.choice import Choice, Confidence, Fix, Option, Question
-from autochip_lsp.rivals.contest import Contest, weigh
+from autochip_lsp.rivals.contest import settle, weigh
 
-__all__ = ["Choice", "Confidence", "Contest", "Fix", "Option", "Question", "weigh"]
+__all__ = ["Choice", "Confidence", "Fix", "Option", "Question", "settle", "weigh"]

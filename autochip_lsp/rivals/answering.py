@@ -1,24 +1,31 @@
 """Reading the designer's reply to a question, and checking it against what the testbench demands."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel
-from autochip_lsp.design.answers import Answer, number, read_number
+from autochip_lsp.design.answers import Answer, number, read_answer, read_number
 from autochip_lsp.design.patch import Patch
+from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import outputs_for, rows_for, subject_for
-from autochip_lsp.rivals.choice import Question
+from autochip_lsp.results.rivals import QuestionInfo
 from autochip_lsp.rivals.stimulus import record
 from autochip_lsp.simulators.simulator import Monitor
 
 
-def read_reply(question: Question, reply: str) -> Answer:
+def with_answers(project: Project, answers: Iterable[Answer]) -> Project:
+    """Return the snapshot as it would be with these answers kept."""
+    return replace(project, answers=tuple(dict.fromkeys([*project.answers, *answers])))
+
+
+def read_reply(question: QuestionInfo, reply: str) -> Answer:
     """Return the answer for an option's label, or for any value of the output. Raises SetupError for other text."""
     reply = reply.strip()
     for option in question.options:
         if reply.lower() == option.label.lower():
-            return option.answer
+            return read_answer(option.answer)
     try:
         value = read_number(reply)
     except ValueError:
@@ -26,7 +33,7 @@ def read_reply(question: Question, reply: str) -> Answer:
         raise SetupError(f"`{reply[:40]}` is no answer. Give {labels}, or the right value.", "bad-answer") from None
     if not -(2 ** (question.width - 1)) <= value < 2**question.width:
         raise SetupError(f"{reply} does not fit the {question.width} bits of `{question.output}`.", "bad-answer")
-    return replace(question.options[0].answer, values=(value % 2**question.width,), excludes=False)
+    return replace(read_answer(question.options[0].answer), values=(value % 2**question.width,), excludes=False)
 
 
 def contradiction(judge: Judge, passing: Patch, answer: Answer, cancel: Cancel | None) -> str:

@@ -1,17 +1,16 @@
 """The fix that is offered, how sure it is, and the question that would settle it."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from autochip_lsp.design.answers import Answer
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.judge import Verdict
 from autochip_lsp.judge.reseed import Stimulus
+from autochip_lsp.results.rivals import Confidence as Confidence
 
 if TYPE_CHECKING:
-    from autochip_lsp.rivals.contest import Contest
+    from autochip_lsp.rivals.ranking import Comparison
 
-Confidence = Literal["proved", "likely", "guess"]
 LOCAL, HISTORY = "local", "history"
 
 
@@ -36,13 +35,15 @@ class Fix:
 class Option:
     label: str
     """A value of the output, or `neither`."""
-    answer: Answer
-    fix: Fix | None = None
-    """The likeliest fix that gives this value."""
+    answer: str
+    """As `design.answers.read_answer` reads it."""
+    steps: tuple[str, ...] = ()
+    """Those of the likeliest fix that gives this value."""
 
 
 @dataclass(frozen=True)
 class Question:
+    module: str
     text: str
     """One sentence that holds all of the inputs."""
     output: str
@@ -64,8 +65,8 @@ class Choice:
     alternatives: tuple[Fix, ...] = ()
     """Other fixes that pass, each with a behaviour of its own, the likeliest first."""
     question: Question | None = None
-    contest: "Contest | None" = field(default=None, repr=False, compare=False)
-    """It takes the answer to the question."""
+    comparison: "Comparison | None" = field(default=None, repr=False, compare=False)
+    """What the estimate rests on, for calibration."""
 
     @property
     def phrase(self) -> str:

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.answers import Answer, Row
 from autochip_lsp.design.patch import Patch, patched
-from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import PROVED, outputs_for, rows_for
 from autochip_lsp.judge.playback import Subject, Trace, module_text, modules_below, play, subject_of
-from autochip_lsp.repair.design_repair import DesignRepair, repairs
+from autochip_lsp.repair.design_repair import DesignRepair
 from autochip_lsp.rivals import weights
-from autochip_lsp.rivals.answering import contradiction
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
 from autochip_lsp.rivals.evidence import Evidence, numbers_in
 from autochip_lsp.rivals.pool import Pool
 from autochip_lsp.rivals.question import find_question
-from autochip_lsp.rivals.ranking import Contender, chances, grouped, observe, score_of
-from autochip_lsp.rivals.stimulus import Episodes, TestDrive, generate, record
+from autochip_lsp.rivals.ranking import Comparison, Contender, chances, grouped, observe, score_of
+from autochip_lsp.rivals.stimulus import TestDrive, generate, record
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
 _BATCH = 48
@@ -31,19 +29,6 @@ _MOST_ALTERNATIVES = 3
 _SECONDS_FOR_A_CHARACTER = 2e-6
 _BUSY = 10
 """The work is counted, so that the machine's load does not change the result. The clock stops it only this much later."""
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The fixes, played side by side on one stimulus."""
-
-    groups: list[list[Contender]]
-    none: list[Evidence]
-    """Evidence on whether the right fix is among them at all."""
-    subject: Subject | None = None
-    stimulus: Episodes = Episodes((), ())  # noqa: RUF009 (frozen)
-    traces: dict[Contender | None, Trace] | None = None
-    """The user's own design is under None."""
 
 
 def fix_of(repair: DesignRepair) -> Fix:
@@ -65,21 +50,30 @@ def weigh(
     on screening rivals, and `allowed` may refuse one that passes. Without `anywhere`, only modules that `fixes` change
     are searched.
     """
+    return settle(judge, [*fixes, *more], cancel, seconds, allowed, anywhere) or Choice(fixes[0], "guess", 0.0)
+
+
+def settle(
+    judge: Judge,
+    fixes: Sequence[Fix],
+    cancel: Cancel | None = None,
+    seconds: float = 3.0,
+    allowed: Callable[[Patch], bool] = lambda _: True,
+    anywhere: bool = True,
+) -> Choice | None:
+    """Weigh fixes that passed before the project's latest answers were given. Return None if no fix near them agrees."""
     contest = Contest(judge, seconds, allowed, anywhere)
-    for fix in (*fixes, *more):
+    for fix in fixes:
         contest.pool.add(fix)
-    choice = contest.decide(cancel)
-    return choice or Choice(fixes[0], "guess", 0.0)
+    return contest.decide(cancel)
 
 
 class Contest:
-    """The state of one choice, which answers then narrow down. Its methods block, and are for one thread at a time."""
+    """The work on one choice. Only fixes that agree with the project's answers take part."""
 
     def __init__(self, judge: Judge, seconds: float, allowed: Callable[[Patch], bool], anywhere: bool) -> None:
         self.judge, self._seconds, self._allowed, self._anywhere = judge, seconds, allowed, anywhere
         self.pool = Pool(judge, allowed)
-        self.answers: list[Answer] = []
-        """Those given here, which the project may not have yet."""
         self.comparison = Comparison([], [])
         self._drives: dict[str, TestDrive] = {}
         self._agreeing: set[Contender] = set()
@@ -104,27 +98,7 @@ class Contest:
         )
         likely = odds[0] >= weights.LIKELY and best.stimulus != "stock-only"
         question = self._question(leaders, fixes, odds, cancel) if others or not likely else None
-        return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self)
-
-    def answer(self, answer: Answer, cancel: Cancel | None = None, seconds: float = 10.0) -> Choice | None:
-        """Choose again among the fixes that agree with an answer. If none does, repair goes on for `seconds`.
-
-        Returns None if that finds nothing. Raises SetupError for an answer that contradicts the testbench.
-        """
-        assert self._passing is not None
-        if sentence := contradiction(self.judge, self._passing.patch, answer, cancel):
-            raise SetupError(sentence, "contradiction")
-        self.answers.append(answer)
-        self._agreeing.clear()
-        if choice := self.decide(cancel):
-            return choice
-        snapshot = replace(self.judge.snapshot, answers=(*self.judge.snapshot.answers, *self.answers))
-        stricter = Judge(snapshot, self.judge.settings, self.judge.confined)
-        for repair in repairs(stricter, None, seconds, cancel):
-            if self._allowed(repair.patch):
-                self.pool.add(fix_of(repair))
-                return self.decide(cancel)
-        return None
+        return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self.comparison)
 
     def _look(self, cancel: Cancel | None) -> None:
         """Screen rivals, for as long as the best fix so far calls for and the test's length allows."""
@@ -135,12 +109,15 @@ class Contest:
         affordable, start = int(self._seconds / each), pool.screened
         stop = Deadline(self._seconds * _BUSY, cancel)
         try:
+            # A fix that an answer has ruled out still shows where to look.
+            for contender in pool.contenders[:1] if affordable else ():
+                pool.search_near(contender, stop)
             while True:
                 self._drop_disagreeing(stop)
                 wanted = next(count for score, count in _LOOKS if pool.best_score >= score)
                 wanted = _BATCH // 2 if passing.stimulus == "fresh" and pool.contenders else wanted
                 left = min(
-                    wanted * (_AFTER_AN_ANSWER if self.answers else 1) - pool.screened,
+                    wanted * (_AFTER_AN_ANSWER if self.judge.project.answers else 1) - pool.screened,
                     affordable + start - pool.screened,
                 )
                 if left <= 0:
@@ -159,7 +136,7 @@ class Contest:
     def _drop_disagreeing(self, cancel: Cancel | None) -> None:
         project, pool = self.judge.project, self.pool
         new = [one for one in pool.contenders if one not in self._agreeing]
-        if new and (answers := [*project.answers, *self.answers]):
+        if new and (answers := project.answers):
             values = outputs_for(project, self.judge.settings, answers, [one.patch for one in new], cancel)
             new = [one for one, bits in zip(new, values, strict=True) if all(map(Answer.accepts, answers, bits))]
         self._agreeing.update(new)
@@ -180,7 +157,7 @@ class Contest:
             contender.observed = []
         contenders = sorted(self.pool.contenders, key=lambda one: -one.score)
         contenders = [one for at, one in enumerate(contenders) if at < _MOST_COMPARED or one.fix]
-        none = [Evidence("always"), Evidence("answers", len(self.answers) + len(project.answers))]
+        none = [Evidence("always"), Evidence("answers", len(project.answers))]
         none += [Evidence("fresh-stimulus")] if passing.stimulus == "fresh" else []
         subject = self._subject(contenders) if contenders and judge.simulator.capabilities.cheap_compile else None
         if subject is None:
@@ -238,7 +215,7 @@ class Contest:
         if len(leaders) == 1:
             driven = self._drives[subject.module].rows
             settled = {driven[: n + 1] if subject.clocks else (driven[n],) for n in range(len(driven))}
-            given = [one for one in (*project.answers, *self.answers) if one.vector.module == subject.module]
+            given = [one for one in project.answers if one.vector.module == subject.module]
             settled |= {tuple(rows_for(subject, one)) for one in given}
         patches = [contender.patch if contender else {} for contender, _, _ in sides]
         return find_question(

@@ -72,7 +72,10 @@ def find_question(
         last, best, tries = best, min(splits, key=lambda split: split.effort, default=None), []
         if best is last or (best and best.effort[1] <= 3 and best.effort[2] < 16):
             break
-    return _question(subject, best, fixes) if best else None
+    # With no rival to rule out, a question is only worth the designer's time if it can be answered at a glance.
+    if best is None or (None in fixes and (len(best.rows) > _MOST_COLUMNS or len(best.values[0]) > 32)):
+        return None
+    return _question(subject, best, fixes)
 
 
 def _splits(
@@ -90,7 +93,12 @@ def _splits(
         asked = tuple(rows[: sample // subject.reads_per_row + 1])
         for output, values in enumerate(zip(*map(str.split, lines), strict=True)):
             sides = tuple(map(values.index, values))
-            if any(sides) and sides not in found and any(map(str.isdigit, values)) and asked not in settled:
+            if (
+                any(sides)
+                and sides not in found
+                and any(map(str.isdigit, values))
+                and (asked if subject.clocks else asked[-1:]) not in settled
+            ):
                 mass = Counter[int]()
                 for side, chance in zip(sides, chances, strict=True):
                     mass[side] += round(1000 * chance / sum(chances))
@@ -121,14 +129,17 @@ def _simpler(subject: Subject, rows: Sequence[Row], chooser: random.Random) -> l
 def _question(subject: Subject, split: _Split, fixes: Sequence[Fix | None]) -> Question:
     pin, vector = subject.shape.outputs[split.output], subject.vector(split.rows, split.sample)
     known = {int(bits, 2): fixes[split.values.index(bits)] for bits in split.values if bits.isdigit()}
-    options = [Option(shown(pin, value), Answer(vector, pin.name, (value,)), fix) for value, fix in known.items()]
+    options = [
+        Option(shown(pin, value), str(Answer(vector, pin.name, (value,))), fix.steps if fix else ())
+        for value, fix in known.items()
+    ]
     *others, last = [option.label for option in options]
     values = f"{', '.join(others)} or {last}" if others else last
     where = " just before the clock edge" if vector.before_edge else " after the clock edge" if vector.clocks else ""
     text = f"In `{subject.module}`, {_told(subject, vector)}, should `{pin.name}` be {values}{where}?"
-    neither = Option(NEITHER, Answer(vector, pin.name, tuple(known), excludes=True))
+    neither = Option(NEITHER, str(Answer(vector, pin.name, tuple(known), excludes=True)))
     waveform = "\n".join(_waveform(subject, split, vector)) if len(split.rows) > 1 else ""
-    return Question(text, pin.name, pin.width, (*options, neither), waveform)
+    return Question(subject.module, text, pin.name, pin.width, (*options, neither), waveform)
 
 
 def shown(pin: Pin, value: int) -> str:

@@ -9,6 +9,7 @@ from autochip_lsp.judge.playback import Subject, Trace
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import Fix
 from autochip_lsp.rivals.evidence import Evidence
+from autochip_lsp.rivals.stimulus import Episodes
 
 
 @dataclass(eq=False)
@@ -28,6 +29,19 @@ class Contender:
     @property
     def score(self) -> float:
         return score_of([*self.evidence, *self.observed], weights.OF_A_FIX)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The fixes, played side by side on one stimulus."""
+
+    groups: list[list[Contender]]
+    none: list[Evidence]
+    """Evidence on whether the right fix is among them at all."""
+    subject: Subject | None = None
+    stimulus: Episodes = Episodes((), ())  # noqa: RUF009 (frozen)
+    traces: dict[Contender | None, Trace] | None = None
+    """The user's own design is under None."""
 
 
 def score_of(evidence: Iterable[Evidence], table: Mapping[str, float]) -> float:

@@ -12,6 +12,7 @@ from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import is_keyword
 
+_CONTEXT = 20
 _TOKEN = re.compile(
     r"""\d*'s?[bodhBODH][\w?]+|'[01xz]|"[^"\n]*"|[`$]?[\w$]+|<<<|>>>|===|!==|&&|\|\||<<|>>|[<>=!]=|~[&|^]|\^~|[+-]:|\S"""
 )
@@ -84,7 +85,11 @@ def sentences(old: str, new: str, first_line: int) -> tuple[str, ...]:
 
 
 def _around(text: str, start: int, end: int) -> str:
-    """Return a span with up to two words of its line on each side."""
-    before = re.search(r"(?:[^\s;]+[ \t]*){0,3}\Z", text[max(start - 24, 0) : start].rpartition("\n")[2])
-    after = re.match(r"(?:[ \t]*[^\s;]+){0,2}", text[end : end + 24])
-    return (before[0] if before else "") + text[start:end] + (after[0] if after else "")
+    """Return a span with the few words on each side of it that are in its line and statement."""
+    before = re.split(r"[;\r\n]", text[max(start - 200, 0) : start])[-1]
+    after = re.split(r"[;\r\n]|//", text[end : end + 200])[0]
+    while len(before) > _CONTEXT and (cut := re.match(r"\s*(?:[\w$']+|\S)", before)):
+        before = before[cut.end() :]
+    while len(after) > _CONTEXT and (cut := re.search(r"(?:[\w$']+|\S)\s*\Z", after)):
+        after = after[: cut.start()]
+    return before + text[start:end] + after

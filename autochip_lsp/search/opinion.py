@@ -18,7 +18,7 @@ _ANSWER = re.compile(r"answer\W{0,5}?(-?\w+)", re.IGNORECASE)
 
 async def ask_opinion(project: Project, question: Question, model: Model, costs: CostTracker) -> str:
     """Return a sentence, or nothing if there is no spec, the budget does not cover it, or the model cannot say."""
-    name = question.options[0].answer.vector.module
+    name = question.module
     path = project.design.path if name == project.design.name else project.units[name].path
     spec = next((design.spec for design in read_designs(path, project.texts[path]) if design.name == name), "")
     ports, labels = project.interface_of(name), [option.label for option in question.options]

@@ -1,6 +1,6 @@
 """From a first passing fix to the one that is offered, and from an answer to the next, on real Icarus."""
 
-from dataclasses import replace
+from functools import partial
 
 import pytest
 from support.projects import BAD, GOOD, SPEC, counter, judge_of, write
@@ -10,9 +10,11 @@ from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.design.answers import keep_answers, read_answer
 from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import explain
+from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import confirm
-from autochip_lsp.rivals import Fix, weigh
-from autochip_lsp.rivals.answering import read_reply
+from autochip_lsp.results.rivals import QuestionInfo
+from autochip_lsp.rivals import Fix, settle, weigh
+from autochip_lsp.rivals.answering import contradiction, read_reply, with_answers
 
 pytestmark = pytest.mark.icarus
 PATIENCE = 60
@@ -24,6 +26,16 @@ def chosen(path, text, changed=None, author="local", **options):
     fix = Fix(patch, judge.verdict_of(patch), (), author, confirm(fixed, fixed.project.design.module))
     assert fix.verdict.passed
     return weigh(judge, [fix], **{"seconds": PATIENCE} | options)
+
+
+def replied(choice, reply):
+    return read_reply(QuestionInfo.of(choice.question, keep_in=""), reply)
+
+
+def answered(path, choice, answer):
+    judge = judge_of(path)
+    stricter = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
+    return settle(stricter, [choice.best, *choice.alternatives], seconds=PATIENCE)
 
 
 def text_of(fix):
@@ -42,19 +54,20 @@ def test_two_fixes_that_pass_make_a_guess_and_a_question(tie):
     assert [option.label for option in tie.question.options] == ["0", "1", "neither"]
 
 
-def test_the_answer_picks_the_fix(tie):
-    after = tie.contest.answer(read_reply(tie.question, "1"))
+def test_the_answer_picks_the_fix(tie, tmp_path):
+    after = answered(comparator(tmp_path), tie, replied(tie, "1"))
     assert "a >= b" in text_of(after.best) and after.confidence == "likely"
 
 
-def test_an_answer_that_contradicts_the_testbench_is_pointed_out(tie):
-    with pytest.raises(SetupError, match="contradicts the testbench, which drives the same inputs at time 10"):
-        tie.contest.answer(read_answer("cmp: a=2 b=9 -> y=1"))
-    with pytest.raises(SetupError, match="no other value"):
-        tie.contest.answer(read_reply(tie.question, "neither"))
+def test_an_answer_that_contradicts_the_testbench_is_pointed_out(tie, tmp_path):
+    said = partial(contradiction, judge_of(comparator(tmp_path)), tie.best.patch, cancel=None)
+    assert "contradicts the testbench, which drives the same inputs at time 10" in said(
+        read_answer("cmp: a=2 b=9 -> y=1")
+    )
+    assert "no other value" in said(replied(tie, "neither")) and not said(replied(tie, "1"))
     for reply in ("perhaps", "2"):
         with pytest.raises(SetupError, match=r"no answer|does not fit"):
-            read_reply(tie.question, reply)
+            replied(tie, reply)
 
 
 def test_a_kept_answer_makes_the_test_stronger(tmp_path):
@@ -85,7 +98,7 @@ def test_a_fix_that_uses_the_unused_input_wins_and_the_question_has_a_waveform(t
     assert any("no longer depends on" in doubt for fix in choice.alternatives for doubt in fix.doubts)
     rows = choice.question.waveform.splitlines()
     assert [row.split()[0] for row in rows] == ["cycle", "rst", "en", "q"] and rows[-1].endswith("?")
-    assert len(choice.question.options[0].answer.vector.rows) <= 3
+    assert len(read_answer(choice.question.options[0].answer).vector.rows) <= 3
 
 
 def test_neither_steers_the_search_on(tmp_path):
@@ -93,7 +106,7 @@ def test_neither_steers_the_search_on(tmp_path):
     path = write(tmp_path, {"k.v": design, "k_tb.v": directed("k", [("a", 4)], ("y", 4), [(2, 6), (1, 5)])})
     choice = chosen(path, design.replace("&", "|"), seconds=0)
     assert not choice.alternatives
-    after = choice.contest.answer(read_answer("k: a=4 -> y!=4"), seconds=PATIENCE)
+    after = answered(path, choice, read_answer("k: a=4 -> y!=4"))
     assert "a ^ 4'd4" in text_of(after.best)
 
 
@@ -102,8 +115,8 @@ def test_a_fix_in_a_submodule_is_asked_about_there_with_its_parameters(tmp_path)
     top = "module cmp (input [3:0] a, input [3:0] b, output y);\n  inner #(4) u (a, b, y);\nendmodule\n"
     path = write(tmp_path, {"cmp.v": top, "cmp_tb.v": COMPARE_TB, "inner.v": inner})
     choice = chosen(path, inner.replace("<", ">"), path.with_name("inner.v"), anywhere=False)
-    assert choice.question.text.startswith("In `inner`") and choice.contest.comparison.subject.inputs[0].width == 4
-    assert "a >= b" in choice.contest.answer(read_reply(choice.question, "1")).best.patch[path.with_name("inner.v")]
+    assert choice.question.text.startswith("In `inner`") and choice.comparison.subject.inputs[0].width == 4
+    assert "a >= b" in answered(path, choice, replied(choice, "1")).best.patch[path.with_name("inner.v")]
 
 
 def test_a_rival_that_the_caller_refuses_is_not_offered(tmp_path):
@@ -124,8 +137,8 @@ def test_a_proof_needs_no_rivals(tmp_path, tool):
     assert chosen(path, f"// @reference ref.v\n{good}").confidence == "proved"
 
 
-def test_cancel_stops_it(tie):
+def test_cancel_stops_it(tie, tmp_path):
     cancel = Cancel()
     cancel.set()
     with pytest.raises(Cancelled):
-        weigh(tie.contest.judge, [replace(tie.best)], cancel)
+        weigh(judge_of(comparator(tmp_path)), [tie.best], cancel)

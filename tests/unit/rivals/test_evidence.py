@@ -54,4 +54,6 @@ def test_evidence_against_a_fix(body, wrong, meant, other, said):
 
 
 def test_a_change_is_told_by_line():
-    assert sentences("a;\n  y = c == 10;", "a;\n  y = c == 9;", 5) == ("`= c == 10` changed to `= c == 9` (line 6)",)
+    assert sentences("a;\n  y = c == 10;", "a;\n  y = c == 9;", 5) == (
+        "`y = c == 10` changed to `y = c == 9` (line 6)",
+    )
