@@ -1,6 +1,6 @@
 """Under weak testbenches, is the fix that is offered right, and is it called a guess when it is not?
 
-python benchmarks/rivals.py --cases FOLDER... [--rtllm SUITE] [--out ROWS.jsonl] [--part tuning|held-out]
+python benchmarks/rivals.py --cases FOLDER... [--rtllm SUITE] [--real BUGS.json CLONES] [--out ROWS.jsonl] [--part tuning|held-out]
 python benchmarks/rivals.py --report ROWS.jsonl...
 
 Each case is a folder with `buggy.v`, `tb.v` and `intended.v`. A fix is right if it agrees with the intended design
@@ -8,11 +8,13 @@ under `@reference`, whose stimulus is not the one that ranks the fixes. The inte
 """
 
 import argparse
+import contextlib
 import hashlib
 import json
-import os
+import re
 import statistics
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -20,20 +22,23 @@ from pathlib import Path
 from typing import Any
 
 from corpus import as_module, solution
+from real_bug_set import RealBug, read_bugs
+from real_repair_grade import ProcessorLimit, grade, processor_seconds
 from repair_rtllm import agrees
 
 from autochip_lsp import textfile
 from autochip_lsp.bench.suites import Task, read_suite
+from autochip_lsp.cancel import Cancelled
 from autochip_lsp.design.answers import Answer, read_answer
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
-from autochip_lsp.explain import explain
+from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import outputs_for
 from autochip_lsp.judge.playback import play
-from autochip_lsp.repair.design_repair import repairs
+from autochip_lsp.repair.design_repair import DesignRepair, repairs
 from autochip_lsp.rivals import Choice, settle, weigh
 from autochip_lsp.rivals.answering import with_answers
 from autochip_lsp.rivals.contest import fix_of
@@ -92,36 +97,48 @@ def _agrees(task: Task, patch: Patch) -> bool:
     return agrees(task, *patch.values())
 
 
-def processor_seconds() -> float:
-    return sum(os.times()[:4])
+def real(listing: Path, clones: Path) -> Iterator[Bug]:
+    for bug in read_bugs(listing, clones):
+        intended = {bug.file: bug.test.texts({bug.file: bug.original})[bug.file]}
+        yield Bug("real", bug.name, bug.test.set_aside, bug.project, intended, partial(_behaves_alike, bug))
 
 
-def measure(bug: Bug, seconds: float, grade: bool) -> dict[str, Any] | None:
+def _behaves_alike(bug: RealBug, patch: Patch) -> bool:
+    return grade(bug, bug.project(), patch) in ("identical", "alike")
+
+
+def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
     """Return None if the test does not catch the bug."""
-    started = processor_seconds()
+    started, began = processor_seconds(), time.monotonic()
     judge = Judge(bug.project(), SETTINGS)
     if (verdict := judge.check()).passed or judge.obstacle():
         return None
     row: dict[str, Any] = {"source": bug.source, "name": bug.name, "held_out": bug.held_out}
     explanation = explain(judge, None, verdict)
-    found = next(repairs(judge, explanation, seconds), None)
+    found = _repair(judge, explanation, seconds)
     if found is None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
-    choice: Choice | None = weigh(judge, [fix_of(found)])
+    choice: Choice | None = weigh(judge, [fix_of(found)], seconds=0.4 * (time.monotonic() - began))
     row |= {"rival_seconds": processor_seconds() - started, "confidence": choice.confidence, "steps": choice.best.steps}
     row |= {"probability": choice.probability, "question": choice.question and choice.question.text}
     row |= _for_fitting(bug, judge, choice)
-    if grade:
+    if graded:
         row |= {"first_right": bug.is_right(found.patch), "right": bug.is_right(choice.best.patch), "asked": 0}
         while choice and choice.question and row["asked"] < QUESTIONS:
             row["asked"] += 1
             judge = Judge(with_answers(judge.snapshot, [_reply(bug, judge, choice)]), judge.settings)
             choice = settle(judge, [choice.best, *choice.alternatives])
-            if choice is None and (found := next(repairs(judge, explanation, seconds), None)):
+            if choice is None and (found := _repair(judge, explanation, seconds)):
                 choice = weigh(judge, [fix_of(found)])
         row["right_after"] = choice is not None and bug.is_right(choice.best.patch)
     return row
+
+
+def _repair(judge: Judge, explanation: Explanation | None, seconds: float) -> DesignRepair | None:
+    with contextlib.suppress(Cancelled):
+        return next(repairs(judge, explanation, 20 * seconds, ProcessorLimit(seconds)), None)
+    return None
 
 
 def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer:
@@ -133,8 +150,15 @@ def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer:
 def _for_fitting(bug: Bug, judge: Judge, choice: Choice) -> dict[str, Any]:
     """Return each group's evidence, and whether it behaves as the intended design does on the shared stimulus."""
     comparison = choice.comparison
-    if not comparison or not comparison.subject:
+    if not comparison:
         return {}
+    none = {piece.feature: piece.value for piece in comparison.none}
+    if not comparison.traces:
+        members = [
+            [{piece.feature: piece.value for piece in one.evidence} for one in group] for group in comparison.groups
+        ]
+        rights = [bug.is_right(group[0].patch) for group in comparison.groups]
+        return {"groups": [{"right": r, "members": m} for r, m in zip(rights, members, strict=True)], "none": none}
     meant = play(judge.project, SETTINGS, comparison.subject, [bug.intended], [comparison.stimulus.rows])[0]
     groups = []
     for group in comparison.groups if meant else ():
@@ -142,7 +166,7 @@ def _for_fitting(bug: Bug, judge: Judge, choice: Choice) -> dict[str, Any]:
         pairs = zip("".join(trace[1:]), "".join(meant[0][1:]), strict=False) if trace else ["01"]
         members = [{p.feature: p.value for p in (*one.evidence, *one.observed)} for one in group]
         groups.append({"right": all(a == b or b == "x" for a, b in pairs), "members": members, "steps": group[0].steps})
-    return {"groups": groups, "none": {piece.feature: piece.value for piece in comparison.none}}
+    return {"groups": groups, "none": none}
 
 
 def report(rows: list[dict[str, Any]]) -> None:
@@ -167,9 +191,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", type=Path, nargs="*", default=[])
     parser.add_argument("--rtllm", type=Path)
+    parser.add_argument("--real", type=Path, nargs=2, metavar=("BUGS", "CLONES"))
     parser.add_argument("--part", choices=["tuning", "held-out"])
-    parser.add_argument("--only", help="names, with commas between them")
-    parser.add_argument("--seconds", type=float, default=10, help="for the first fix, and after each answer")
+    parser.add_argument("--only", default="", metavar="REGEX")
+    parser.add_argument(
+        "--seconds", type=float, default=10, help="processor time for the first fix, and after each answer"
+    )
     parser.add_argument("--no-grades", action="store_true", help="only collect what rivals_fit.py needs")
     parser.add_argument("--out", type=Path)
     parser.add_argument("--report", type=Path, nargs="*", default=[])
@@ -177,10 +204,11 @@ def main() -> None:
     rows = [json.loads(line) for path in arguments.report for line in path.read_text().splitlines()]
     bugs = [bug for folder in arguments.cases for bug in cases(folder)]
     bugs += rtllm(arguments.rtllm) if arguments.rtllm else []
+    bugs += real(*arguments.real) if arguments.real else []
     for bug in bugs:
         if arguments.part and bug.held_out != (arguments.part == "held-out"):
             continue
-        if arguments.only and bug.name not in arguments.only.split(","):
+        if not re.search(arguments.only, bug.name):
             continue
         if row := measure(bug, arguments.seconds, not arguments.no_grades):
             rows.append(row)

@@ -1,7 +1,7 @@
 """From the first fix that passes to the one to offer: look for rivals, compare them, and take answers."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
@@ -21,14 +21,13 @@ from autochip_lsp.rivals.stimulus import TestDrive, generate, record
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
 _BATCH = 48
-_LOOKS = ((1.0, 48), (-0.5, 144), (-math.inf, 288))
+_LOOKS = ((0.5, 32), (-0.5, 80), (-math.inf, 176))
 """How many edits are screened, by the score of the best fix so far: the less plausible it is, the longer we look."""
-_AFTER_AN_ANSWER = 3
+_AFTER_AN_ANSWER = 2
 _MOST_COMPARED = 16
 _MOST_ALTERNATIVES = 3
-_SECONDS_FOR_A_CHARACTER = 2e-6
-_BUSY = 10
-"""The work is counted, so that the machine's load does not change the result. The clock stops it only this much later."""
+_FRESH_LOOK = 16
+_QUICK_PATIENCE = 20.0
 
 
 def fix_of(repair: DesignRepair) -> Fix:
@@ -39,18 +38,16 @@ def weigh(
     judge: Judge,
     fixes: Sequence[Fix],
     cancel: Cancel | None = None,
-    more: Iterable[Fix] = (),
     seconds: float = 3.0,
     allowed: Callable[[Patch], bool] = lambda _: True,
     anywhere: bool = True,
 ) -> Choice:
     """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks.
 
-    `more` may yield further passing fixes, and must end by itself. `seconds` is about the most processor time to spend
-    on screening rivals, and `allowed` may refuse one that passes. Without `anywhere`, only modules that `fixes` change
-    are searched.
+    `seconds` is the time for finding rivals in a large design. `allowed` may refuse a rival, and without `anywhere`
+    only the modules that `fixes` change are searched.
     """
-    return settle(judge, [*fixes, *more], cancel, seconds, allowed, anywhere) or Choice(fixes[0], "guess", 0.0)
+    return settle(judge, fixes, cancel, seconds, allowed, anywhere) or Choice(fixes[0], "guess", 0.0)
 
 
 def settle(
@@ -78,6 +75,7 @@ class Contest:
         self._drives: dict[str, TestDrive] = {}
         self._agreeing: set[Contender] = set()
         self._passing: Fix | None = None
+        self._quick = False
 
     def decide(self, cancel: Cancel | None) -> Choice | None:
         """Return None if no fix agrees with the answers."""
@@ -101,37 +99,35 @@ class Contest:
         return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self.comparison)
 
     def _look(self, cancel: Cancel | None) -> None:
-        """Screen rivals, for as long as the best fix so far calls for and the test's length allows."""
-        pool, passing = self.pool, self._passing
-        assert passing is not None
-        each = passing.verdict.seconds / 4 + _SECONDS_FOR_A_CHARACTER * sum(map(len, passing.patch.values()))
-        each += passing.verdict.seconds if passing.verdict.seconds > 0.05 else 0
-        affordable, start = int(self._seconds / each), pool.screened
-        stop = Deadline(self._seconds * _BUSY, cancel)
+        """Search for rivals. In a small design the edits are counted, so that the machine's load changes nothing."""
+        first = self.pool.contenders[0]
+        self._quick = self.pool.is_quick(first)
         try:
-            # A fix that an answer has ruled out still shows where to look.
-            for contender in pool.contenders[:1] if affordable else ():
-                pool.search_near(contender, stop)
-            while True:
-                self._drop_disagreeing(stop)
-                wanted = next(count for score, count in _LOOKS if pool.best_score >= score)
-                wanted = _BATCH // 2 if passing.stimulus == "fresh" and pool.contenders else wanted
-                left = min(
-                    wanted * (_AFTER_AN_ANSWER if self.judge.project.answers else 1) - pool.screened,
-                    affordable + start - pool.screened,
-                )
-                if left <= 0:
-                    break
-                for contender in sorted(pool.contenders, key=lambda one: -one.score)[:1]:
-                    pool.search_near(contender, stop)
-                    if self._anywhere and contender.score < _LOOKS[0][0]:
-                        pool.search_elsewhere(contender, stop)
-                if not pool.screen(min(left, _BATCH), stop):
-                    break
+            if self._quick and self._seconds:
+                self._screen(first, Deadline(_QUICK_PATIENCE + self._seconds, cancel))
+            elif first.fix and first.fix.stimulus != "fresh" and self._seconds > 4 * first.fix.verdict.seconds:
+                self.pool.search_design(first, Deadline(self._seconds, cancel))
         except Cancelled:
             if cancel is not None:
                 cancel.check()
         self._drop_disagreeing(cancel)
+
+    def _screen(self, first: Contender, stop: Cancel) -> None:
+        pool, answered = self.pool, bool(self.judge.project.answers)
+        is_fresh = first.fix is not None and first.fix.stimulus == "fresh" and not answered
+        # A fix that an answer has ruled out still shows where to look.
+        pool.search_near(first, stop)
+        while True:
+            self._drop_disagreeing(stop)
+            wanted = _FRESH_LOOK if is_fresh else next(count for score, count in _LOOKS if pool.best_score >= score)
+            if (left := wanted * (_AFTER_AN_ANSWER if answered else 1) - pool.screened) <= 0:
+                return
+            for best in sorted(pool.contenders, key=lambda one: -one.score)[:1] or [first]:
+                pool.search_near(best, stop)
+                if self._anywhere and (pool.best_score < _LOOKS[0][0] or answered):
+                    pool.search_elsewhere(best, stop)
+            if not pool.screen(min(left, _BATCH), stop):
+                return
 
     def _drop_disagreeing(self, cancel: Cancel | None) -> None:
         project, pool = self.judge.project, self.pool
@@ -165,6 +161,11 @@ class Contest:
         if subject.module not in self._drives:
             self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
         driven = self._drives[subject.module].rows
+        none.append(Evidence("test-length", math.log(max(len(driven), 8) / 8)))
+        if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
+            none.append(Evidence("whole-input-space"))
+        if len(contenders) == 1 and not (self._quick and passing.stimulus != "fresh"):
+            return Comparison([contenders], none, subject)
         fixed = patched(project, contenders[0].patch)
         text = "\n".join(module_text(fixed, name) for name in modules_below(fixed, subject.module))
         effort = min(1.0, max(0.2, 40_000 / (len(text) * (len(contenders) + 1))))
@@ -182,9 +183,6 @@ class Contest:
         found: dict[Contender | None, Trace] = {
             one: trace for one, trace in zip([*contenders, None], [*traces, before], strict=True) if trace
         }
-        none.append(Evidence("test-length", math.log(max(len(driven), 8) / 8)))
-        if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
-            none.append(Evidence("whole-input-space"))
         if found.get(groups[0][0]) in (None, before):
             none.append(Evidence("not-compared"))
         return Comparison(groups, none, subject, stimulus, found)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.mutation.mutation import Mutation, applied, becomes
-from autochip_lsp.mutation.operators import RULES, Rule, suggestions
+from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, Rule, suggestions
 from autochip_lsp.mutation.operators.operands import numbers
 from autochip_lsp.rivals.evidence import numbers_in, unused_signals
 from autochip_lsp.rivals.token_diff import hunks, sentences
@@ -14,8 +14,6 @@ from autochip_lsp.rtl.dataflow import ModuleAnalysis
 from autochip_lsp.text import lines
 from autochip_lsp.verilog.literals import literal_of
 
-SMALL = 6_000
-"""In a module of more characters, only the lines around the fix are searched."""
 _AROUND = 400
 _SAME_LINE, _UNUSED, _STRAY_BIT, _VARIATION = -0.4, -1.2, 0.6, 0.5
 
@@ -38,11 +36,8 @@ class NearbyEdit:
 def other_edits(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterator[NearbyEdit]:
     """Yield single edits of the user's module. Those on the fix's lines, or that use an unused signal, cost less."""
     spans = [(hunk.old_start, hunk.old_end) for hunk in hunks(own, fixed)]
-    if not spans and len(own) >= SMALL:
-        return
     touched, unused = _lines(own, spans), unused_signals(own)
-    region = (0, 0) if len(own) < SMALL else (max(spans[0][0] - _AROUND, 0), max(len(own) - spans[0][1] - _AROUND, 0))
-    for mutation in suggestions(own, [*RULES, _comment_rule(spec)], cancel=cancel, region=region):
+    for mutation in suggestions(own, [*DESIGN_RULES, _comment_rule(spec)], cancel=cancel):
         if (text := applied(own, mutation)) is not None:
             written = " ".join(edit.text for edit in mutation.edits)
             cost = mutation.cost + (_UNUSED if unused.intersection(re.findall(r"\w+", written)) else 0)

@@ -11,16 +11,19 @@ from autochip_lsp.judge import Judge
 from autochip_lsp.judge.batch.score import Trial
 from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.judge.playback import module_text
-from autochip_lsp.judge.reseed import confirmation
-from autochip_lsp.judge.vacuity import activity, is_vacuous
+from autochip_lsp.repair.confirmer import Confirmer, place_of
+from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Evidence, read_evidence
-from autochip_lsp.rivals.nearby import SMALL, NearbyEdit, other_edits, variations
+from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
 from autochip_lsp.rivals.ranking import Contender
-from autochip_lsp.rivals.token_diff import sentences
+from autochip_lsp.rivals.token_diff import hunks, sentences
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
 
+_SMALL_DESIGN = 5_000
+_QUICK_SECONDS = 0.1
+_MOST_LEADS = 12
 _OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "stuck-output")
 """A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
 
@@ -47,35 +50,68 @@ class Pool:
         self._searched: set[Contender] = set()
 
     def add(self, fix: Fix) -> None:
-        project, modules, evidence, steps = self._judge.project, {}, [], list[str]()
-        for path, text in fix.patch.items():
-            old = {design.name: design for design in read_designs(path, project.texts[path])}
-            for design in read_designs(path, text):
-                own = old[design.name].module if design.name in old else ""
-                if design.module and scanner.fingerprint(own) != scanner.fingerprint(design.module):
-                    modules[design.name] = design.module
-                    evidence += read_evidence(own, design.module, design.spec)
-                    steps += sentences(own, design.module, lines.position(text, design.start)[0])
-        if fix.author != LOCAL:
+        contender = self._contender(fix.patch, fix.steps, fix.author)
+        if self._is_new(contender):
+            contender.fix = fix
+            self.contenders.append(contender)
+
+    def _is_new(self, contender: Contender) -> bool:
+        key = _key(contender.modules) or tuple(contender.patch.items())
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _contender(self, patch: Patch, steps: tuple[str, ...], author: str) -> Contender:
+        project, modules, evidence, told = self._judge.project, dict[str, str](), [], list[str]()
+        for path, text in patch.items():
+            was = project.texts[path]
+            old = {design.name: design.module for design in read_designs(path, was)}
+            changed = [d for d in read_designs(path, text) if d.module and _differ(old.get(d.name, ""), d.module)]
+            modules |= {design.name: design.module for design in changed}
+            evidence += [piece for d in changed for piece in read_evidence(old.get(d.name, ""), d.module, d.spec)]
+            evidence += [] if changed else read_evidence(was, text, "")
+            told += sentences(was, text, 1)
+        if author != LOCAL:
             source = Evidence("from-model")
-            if fix.author == HISTORY:
+            if author == HISTORY:
                 source = Evidence("from-history", 1, "returns to a version that passed")
             evidence = [source, *(piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR)]
-        key = _key(modules) if modules else tuple(fix.patch.items())
-        self.contenders = [one for one in self.contenders if one.fix or _key(one.modules) != key]
-        if all(not modules or _key(one.modules) != key for one in self.contenders):
-            self._seen.add(key)
-            told = fix.steps or (tuple(steps) if len(steps) <= 3 else ())
-            self.contenders.append(Contender(fix.patch, modules, evidence, told, fix.author, fix))
+        return Contender(patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author)
+
+    def is_quick(self, contender: Contender) -> bool:
+        """Return True if whole copies of the module that a fix changes can be screened by the dozen."""
+        judge, texts = self._judge, contender.modules
+        if len(texts) != 1 or not judge.project.tops or not judge.simulator.capabilities.cheap_compile:
+            return False
+        slow = contender.fix is not None and contender.fix.verdict.seconds > _QUICK_SECONDS
+        size = sum(len(module_text(judge.project, name)) for name in judge.project.under_test if name not in texts)
+        return (
+            not slow
+            and texts.keys() <= set(judge.project.under_test)
+            and size + sum(map(len, texts.values())) < _SMALL_DESIGN
+        )
+
+    def search_design(self, near: Contender, stop: Cancel) -> None:
+        """Search a larger design as repair does, from the lines of a fix outwards. Raises `Cancelled` at `stop`."""
+        judge, project = self._judge, self._judge.project
+        suspects = {
+            (path, lines.position(project.texts[path], hunk.old_start)[0]): 1.0
+            for path, text in near.patch.items()
+            for hunk in hunks(project.texts[path], text)
+        }
+        if project.tops and (verdict := judge.check(stop)).status in ("mismatch", "timeout"):
+            search = DesignSearch(judge, verdict, suspects)
+            while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
+                steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
+                if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
+                    self.contenders.append(contender)
 
     def search_near(self, contender: Contender, cancel: Cancel | None) -> None:
         """Queue the edits that may be rivals of this fix."""
         judge = self._judge
-        if contender in self._searched or len(contender.modules) != 1 or not judge.simulator.capabilities.cheap_compile:
+        if contender in self._searched or not self.is_quick(contender):
             return
         [(name, fixed)] = contender.modules.items()
-        if name not in judge.project.under_test or not judge.project.tops or not (contender.fix or name in self._sites):
-            return
         if name not in self._sites:
             assert contender.fix is not None
             inner = judge.focused(name)
@@ -93,11 +129,7 @@ class Pool:
         """Queue single edits of the other modules of a small design, where the fault may lie just as well."""
         judge, names = self._judge, self._judge.project.under_test
         verdict = judge.check(cancel)
-        if (
-            self._sites
-            and verdict.status == "mismatch"
-            and sum(len(module_text(judge.project, n)) for n in names) < SMALL
-        ):
+        if self._sites and verdict.status == "mismatch":
             for name in (name for name in names if name not in self._sites):
                 inner = judge.focused(name)
                 design = inner.project.design
@@ -141,16 +173,11 @@ class Pool:
 
     def confirm(self, contender: Contender, cancel: Cancel | None, to_offer: bool) -> bool:
         """Judge a contender by itself, and drop it if it fails. One `to_offer` must not pass by going quiet, either."""
-        if contender.fix is None:
-            [(name, text)] = contender.modules.items()
-            judge = self._sites[name].judge
-            verdict = judge.verdict(text, cancel)
-            stimulus = confirmation(judge, text, cancel).stimulus if verdict.passed else "stock-only"
-            if stimulus != "stock-only" and self._allowed(contender.patch):
-                ended = self._judge.check(cancel).status == "mismatch"
-                before = activity(judge, judge.project.design.module, cancel) if ended and to_offer else {}
-                if not (to_offer and is_vacuous(judge, text, before, True, cancel)):
-                    contender.fix = Fix(contender.patch, verdict, contender.steps, LOCAL, stimulus)
+        if contender.fix is None and self._allowed(contender.patch):
+            confirmer = Confirmer(self._judge, self._judge.check(cancel))
+            passed = confirmer.passed(contender.patch, cancel or Cancel(), trusted=not to_offer)
+            if passed and passed[1] != "stock-only":
+                contender.fix = Fix(contender.patch, passed[0], contender.steps, LOCAL, passed[1])
         if contender.fix is None:
             self.contenders.remove(contender)
         return contender.fix is not None
@@ -158,6 +185,10 @@ class Pool:
     @property
     def best_score(self) -> float:
         return max((contender.score for contender in self.contenders), default=-math.inf)
+
+
+def _differ(one: str, other: str) -> bool:
+    return scanner.fingerprint(one) != scanner.fingerprint(other)
 
 
 def _key(modules: Mapping[str, str]) -> object:
