@@ -7,9 +7,9 @@ file, or pyslang reports leaks at exit.
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 # These threads mostly wait for a core or a simulator, so there must be more of them than cores.
@@ -66,3 +66,16 @@ class Deadline(Cancel):
     @property
     def is_set(self) -> bool:
         return super().is_set or time.monotonic() >= self._end
+
+
+async def until(work: Coroutine[Any, Any, T], *stops: asyncio.Event) -> T | None:
+    """Return the work's result, or None if one of the events came first. The work has then been cancelled, and is over."""
+    task = asyncio.create_task(work)
+    tasks = [task, *(asyncio.create_task(stop.wait()) for stop in stops)]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for one in tasks:
+            one.cancel()
+        await asyncio.wait(tasks)
+    return None if task.cancelled() else task.result()

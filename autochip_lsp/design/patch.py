@@ -1,7 +1,8 @@
 """A candidate as new text for some files, and the snapshots that follow from one."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autochip_lsp.design.design_file import choose_design
@@ -11,6 +12,22 @@ from autochip_lsp.verilog.module_interface import interface, mentioned
 
 Patch = Mapping[Path, str]
 """The whole new text of each changed file."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One file's whole text, before and after a patch."""
+
+    file: Path
+    original: str
+    source: str
+
+
+def patch_digest(project: Project, patch: Patch) -> str:
+    """Return what is equal for patches that differ only in comments and layout."""
+    codes = {path: scanner.fingerprint(text) for path, text in patch.items()}
+    changed = sorted(item for item in codes.items() if item[1] != scanner.fingerprint(project.texts[item[0]]))
+    return hashlib.sha256(repr(changed).encode("utf-8", "replace")).hexdigest()
 
 
 def module_patch(project: Project, module: str) -> Patch:

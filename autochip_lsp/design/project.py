@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
+from autochip_lsp.design import layout
 from autochip_lsp.design.answers import Answer, answers_path
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
@@ -110,6 +111,12 @@ class Project:
     @property
     def has_golden(self) -> bool:
         return self.golden is not None and self.golden.text is not None
+
+    @property
+    def test_name(self) -> str:
+        """The file that stands for the test, as the user would write it."""
+        path = self.testbench[0] if self.testbench else self.oracle.path if self.oracle else self.design.path
+        return layout.shown(path, self.root)
 
     @property
     def test_key(self) -> tuple[object, ...]:

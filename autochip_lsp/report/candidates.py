@@ -57,7 +57,9 @@ def _findings(run: RunModel, node: Node) -> Iterator[Markup]:
     yield steps(node)
     for diagnostic in (facts.get("diagnostics") or [])[:_MESSAGES]:
         yield tag("p.message", quoting_code(_clipped(diagnostic["message"])))
-    if node.module is not None:
+    if node.facts.get("changes"):
+        yield from file_diffs(node)
+    elif node.module is not None:
         parent = run.nodes.get(node.parent or USER)
         parent = parent if parent and parent.module is not None else run.nodes[USER]
         yield tag("p.faint", "Compared with: ", tag("a", parent.name, href=f"#{parent.anchor}"))
@@ -75,3 +77,10 @@ def _clipped(text: str) -> str:
         return text
     half = _CHARACTERS // 2
     return f"{text[:half]}\n⋯ {len(text) - _CHARACTERS:,} more characters are in the run's record ⋯\n{text[-half:]}"
+
+
+def file_diffs(node: Node) -> Iterator[Markup]:
+    """Yield the name and the diff of each file, for a candidate that is a patch."""
+    for change in node.facts.get("changes") or ():
+        yield tag("p.faint", change["file"])
+        yield diff(change["original"], change["source"])

@@ -115,7 +115,7 @@ def _proposal(run: RunModel, buttons: bool) -> Markup | None:
         "Proposal",
         tag("div.line", tag("p.lead", f"{author}: {proposal['title']}"), candidates.actions(node) if buttons else None),
         candidates.steps(node),
-        diff(run.record["original"], node.module or ""),
+        list(candidates.file_diffs(node)) or diff(run.record["original"], node.module or ""),
         (tag("p.note", quoting_code(f"It {caveat}.")) for caveat in proposal["caveats"]),
     )
 

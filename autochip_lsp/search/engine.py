@@ -1,48 +1,39 @@
 """The tree search."""
 
 import asyncio
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.selection import Selection
-from autochip_lsp.explain import Explanation, explain
+from autochip_lsp.cancel import in_thread, until
+from autochip_lsp.design.patch import FileChange
+from autochip_lsp.explain import Explanation
 from autochip_lsp.explain.explanation import explanation_applied
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
-from autochip_lsp.repair import Repair, Repairer
 from autochip_lsp.search import events
-from autochip_lsp.search.background_repair import LocalRepair
+from autochip_lsp.search.background_repair import LocalFind
 from autochip_lsp.search.cost_tracker import CostTracker
-from autochip_lsp.search.evaluate import Appraiser
-from autochip_lsp.search.feedback import explained_feedback, raw_feedback, remarks
-from autochip_lsp.search.prompts import Turn, conversation
-from autochip_lsp.search.proposal import propose, weakness
+from autochip_lsp.search.evaluate import Evaluator
+from autochip_lsp.search.feedback import remarks
+from autochip_lsp.search.options import Options
+from autochip_lsp.search.other_tests import OtherTests
+from autochip_lsp.search.prompts import Turn
+from autochip_lsp.search.proposal import Review, glance, review, worth_offering
 from autochip_lsp.search.readiness import require_ready
 from autochip_lsp.search.requests import play_round
 from autochip_lsp.search.result import SearchResult, StopReason
-from autochip_lsp.search.strategy import Schedule
+from autochip_lsp.search.schedule import Schedule
+from autochip_lsp.search.scope import ModuleScope
+from autochip_lsp.search.strategy import strategy_for
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
+from autochip_lsp.search.whole_design.scope import DesignScope
+
+__all__ = ["Options", "Search"]
 
 _BRIEF_SECONDS = 2.0
-
-
-@dataclass(frozen=True)
-class Options:
-    force: bool = False
-    """Ask a model even if the module passes, and offer the best result even if it is no better."""
-    with_model: bool = False
-    """Go straight to a model, without trying local repair on the user's module."""
-    selection: Selection | None = None
-    discarded: Collection[str] = ()
-    """Modules that the user has turned down."""
-    patient: bool = False
-    """Give local repair half of its remaining time before each hand-off, where nobody is waiting."""
-    raw_feedback: bool = False
-    weigh: bool = False
-    """Take a moment to find whether a pass rests on a weak testbench."""
 
 
 class Search:
@@ -57,39 +48,42 @@ class Search:
     ) -> None:
         self.judge, self.options, self._listeners = judge, options or Options(), listeners
         self.project, self.settings = judge.project, judge.settings
-        self._paper = self.settings.preset == "paper"
-        self._schedule = Schedule(rungs, self.settings.depth, self._paper)
-        self._purse = CostTracker(Budget(self.settings.budget), self._emit, None if self._paper else self._suffices)
-        self._tree = Tree(None, self._paper)
-        self._appraiser = Appraiser(judge, self.options.selection, self.options.discarded)
-        region = self.options.selection.region if self.options.selection else None
-        seconds = 0 if self._paper else self.settings.repair_seconds
-        self._local = LocalRepair(Repairer(judge, region), seconds, self._repaired)
+        strategy = self._strategy = strategy_for(self.settings)
+        one_module = self.options.selection or self.project.design.generate or not strategy.reviews
+        scope = ModuleScope if one_module or self.options.scope == "module" else DesignScope
+        self._scope = scope(judge, self.options)
+        self._schedule = Schedule(rungs, self.settings.depth, strategy.patience)
+        self._costs = CostTracker(
+            Budget(self.settings.budget), self._emit, self._suffices if strategy.hurries else None
+        )
+        self._tree = Tree(strategy.rank)
+        self._others = OtherTests(judge, self.options.workspace if strategy.reviews else None)
+        self._evaluator = Evaluator(self._scope, strategy, self._others)
+        seconds = self.settings.repair_seconds if strategy.repairs_locally else 0
+        self._local = self._scope.local_repair(seconds, self._repaired)
+        self._parent: Candidate | None = None
         self._own: Verdict = refusal("no-verdict")
         self._explanations: dict[str, Explanation | None] = {}
         self._turns: list[Turn] = []
         self._depth = 0
-        self._stop = asyncio.Event()
+        self._passed, self._cancelled = asyncio.Event(), asyncio.Event()
         self._preparing: asyncio.Future[list[BaseException | None]] | None = None
         self._message = ""
         self._started = self._setup_failed = False
 
     def cancel(self) -> None:
         """Stop requests and simulators. `run` still returns, with the best so far."""
-        self._stop.set()
+        self._cancelled.set()
 
     async def run(self) -> SearchResult:
-        """Raises `SetupError`, before any spending, for what the user has to mend first."""
-        work, stop = asyncio.create_task(self._search()), asyncio.create_task(self._stop.wait())
+        """Search, and return the result. Raises `SetupError`, before any spending, for a bad set-up."""
         try:
-            await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+            reason = await until(self._search(), self._passed, self._cancelled)
         finally:
-            work.cancel()
-            stop.cancel()
-            await asyncio.wait([work, stop])
+            await self._local.close()
             if self._preparing:
                 self._preparing.cancel()
-        outcome = await self._conclude("cancelled" if work.cancelled() else work.result())
+        outcome = await self._conclude(reason or "cancelled")
         if self._started:
             self._emit(events.Finished(outcome))
         return outcome
@@ -104,14 +98,16 @@ class Search:
             # A model is sure to be asked, so its SDK loads while the testbench is checked.
             self._prepare()
         self._own = await in_thread(self.judge.check)
-        if obstacle := await in_thread(self.judge.obstacle):
+        if obstacle := await in_thread(self._scope.obstacle):
             self._own = obstacle
             if obstacle.status == "compile-error":
-                self._message = f"The error is outside `{design.name}`, so no change to that module can mend it."
+                what = f"`{design.name}`" if self._scope.one_module else "the files that a fix may change"
+                self._message = f"The error is outside {what}, so no candidate can fix it."
             return "exhausted"
         if self._own.passed and not (options.force or options.with_model):
             return "passed"
-        require_ready(self.project, self.settings, models, options.selection, self._own.passed or options.with_model)
+        require_ready(design, self.settings, models, self._own.passed or options.with_model)
+        self._scope.require_room(models)
         self._started = True
         self._emit(events.Started(self._own, tuple(model.name for model in models)))
         # The SDKs load while local repair has its turn.
@@ -127,35 +123,41 @@ class Search:
         return reason
 
     def _prepare(self) -> None:
-        """A failure is met again, and reported, before the first request."""
+        """Start loading the SDKs in the background. Errors are raised later, by `_ask_models`."""
         if self._preparing is None:
             self._preparing = asyncio.gather(*(m.prepare() for m in self._schedule.models), return_exceptions=True)
 
     async def _begin_with_own(self) -> None:
-        own = self._tree.own = Candidate(USER, USER, self.project.design.module, self._own)
-        self._appraiser.remember(own)
+        project = self.judge.snapshot
+        own = self._tree.own = Candidate(USER, USER, project.design.module, self._own, patch=project.texts)
+        self._evaluator.remember(own)
         if explanation := await self._explain(own):
-            self._emit(events.Explained(explanation))
+            self._emit(events.Explained(explanation, self._scope.one_module))
         if not self.options.with_model:
-            self._local.offer(own)
-            await self._repair(_BRIEF_SECONDS if self._schedule.models else 0)
+            self._local.offer(own, explanation)
+            await self._repair(self._scope.head_start if self._schedule.models else 0)
 
     def _lies_elsewhere(self) -> bool:
         explanation = self._explanations.get(USER)
-        suspect = explanation.elsewhere if explanation else None
+        suspect = explanation.elsewhere if explanation and self._scope.one_module else None
         if suspect is None or self.options.force or self.options.with_model or self.options.selection:
             return False
         self._message = (
             f"The likeliest fault is in `{suspect.module}` ({suspect.place.file.name}:{suspect.place.line}), so no "
-            f"model was asked. Repair that module (--module {suspect.module}), or ask a model anyway (--with-model)."
+            f"model was asked. Use `autochip fix`, repair that module (--module {suspect.module}), or ask a model "
+            "anyway (--with-model)."
         )
         return True
 
     async def _repair(self, seconds: float) -> None:
-        if seconds > 0 and self._local.is_ready and not self._stop.is_set():
+        end = time.monotonic() + seconds
+        if seconds > 0 and self._local.is_ready and not self._passed.is_set():
             self._emit(events.Repairing())
             await self._local.work(seconds)
-        if self._stop.is_set():
+        # A repair that is turned down leaves time for the next.
+        while self._local.is_ready and not self._passed.is_set() and (left := end - time.monotonic()) > 0.1:
+            await self._local.work(left)
+        if self._passed.is_set():
             raise asyncio.CancelledError
 
     async def _ask_models(self) -> StopReason:
@@ -166,14 +168,14 @@ class Search:
             if previous is not None and schedule.model is not previous:
                 await self._repair(self._local.remaining / 2 if self.options.patient else _BRIEF_SECONDS)
             before = self._best_score()
-            parent = self._tree.parent(self._depth)
+            parent = self._parent = self._strategy.parent(self._tree, self._depth)
             turns = await self._turns_with(parent)
-            request, reservations = self._reserve(turns)
+            request, reservations = await self._reserve(turns)
             while not reservations and not schedule.is_last:
                 schedule.hand_off()
-                request, reservations = self._reserve(turns)
+                request, reservations = await self._reserve(turns)
             if not reservations:
-                self._message = self._purse.shortfall(schedule.model, request)
+                self._message = self._costs.shortfall(schedule.model, request)
                 return "budget"
             model = schedule.model
             handoff = previous is not None and model is not previous
@@ -208,26 +210,24 @@ class Search:
     async def _turns_with(self, parent: Candidate | None) -> list[Turn]:
         if parent is None:
             return []
-        if self._paper or self.options.raw_feedback:
-            feedback = raw_feedback(parent)
-        else:
-            feedback = explained_feedback(self.project, parent, await self._explain(parent))
-        feedback += "" if self._paper else remarks(self._tree.at(self._depth - 1), parent)
-        return [*(self._turns if self.settings.context == "full" else []), Turn(parent, feedback)]
+        raw = self.options.raw_feedback or not self._strategy.explains
+        explanation = None if raw else await self._explain(parent)
+        feedback = await asyncio.to_thread(self._scope.feedback, parent, explanation, raw)
+        feedback += remarks(self._tree.at(self._depth - 1), parent) if self._strategy.explains else ""
+        return [*(self._turns if self.settings.context == "full" else []), Turn(parent, feedback, explanation)]
 
     async def _explain(self, candidate: Candidate) -> Explanation | None:
-        if candidate.id not in self._explanations and candidate.verdict.status == "mismatch" and not self._paper:
-            module = None if candidate.id == USER else candidate.module
-            self._explanations[candidate.id] = await in_thread(partial(explain, self.judge, module, candidate.verdict))
+        failed = candidate.verdict.status in ("mismatch", "timeout")
+        if candidate.id not in self._explanations and failed and self._strategy.explains:
+            self._explanations[candidate.id] = await in_thread(partial(self._scope.explain, candidate))
         return self._explanations.get(candidate.id)
 
-    def _reserve(self, turns: list[Turn]) -> tuple[Request, list[Reservation]]:
-        schedule, selection = self._schedule, self.options.selection
-        messages = conversation(self.project, turns, selection)
-        size = len(selection.text if selection else self.project.design.module)
+    async def _reserve(self, turns: list[Turn]) -> tuple[Request, list[Reservation]]:
+        schedule, size = self._schedule, self._scope.reply_characters
+        messages = await asyncio.to_thread(self._scope.conversation, turns, self._tree, self._depth)
         request, last = Request(messages, schedule.model.reply_tokens(size), self._depth), schedule.models[-1]
         strong = None if schedule.is_last else (last, Request(messages, last.reply_tokens(size)))
-        return request, self._purse.reserve_round(schedule.model, request, self.settings.candidates, strong)
+        return request, self._costs.reserve_round(schedule.model, request, self.settings.candidates, strong)
 
     async def _round(
         self, model: Model, request: Request, reservations: list[Reservation], parent: Candidate | None
@@ -235,57 +235,73 @@ class Search:
         names = [f"iter{request.depth}/response{index}" for index in range(len(reservations))]
 
         async def ask(index: int) -> Reply:
-            return await self._purse.ask(names[index], model, replace(request, index=index), reservations[index])
+            return await self._costs.ask(names[index], model, replace(request, index=index), reservations[index])
 
         async def take(index: int, reply: Reply) -> None:
             with self._local.paused():
-                candidate = await self._appraiser.appraise(
-                    names[index], model.name, request.depth, parent.id if parent else None, reply
-                )
+                candidate = await self._evaluator.evaluate(names[index], model.name, request.depth, parent, reply)
                 self._add(candidate)
                 if not candidate.repeats:
                     self._local.offer(candidate)
 
-        self._appraiser.race_against(self._tree.best())
-        if model.host and not (self._depth or self._paper):
-            self._appraiser.rehearse()
+        self._evaluator.race_against(self._tree.best())
+        if model.host and not self._depth and self._strategy.hurries:
+            self._evaluator.rehearse()
         try:
             lost = await play_round(len(names), ask, take, self._local.in_background())
         finally:
-            await self._appraiser.rest()
-            self._purse.release(reservations)
+            await self._evaluator.rest()
+            self._costs.release(reservations)
         for text in dict.fromkeys(str(error) for error in lost if error.kind != "no-reply"):
             self._emit(events.Notice(f"A request was lost, and the round went on without it. {text}"))
 
     async def _suffices(self, text: str) -> bool:
         with self._local.paused():
-            return await self._appraiser.passes(text)
+            return await self._evaluator.passes(text, self._parent)
 
-    def _repaired(self, repair: Repair) -> None:
-        if self._appraiser.is_discarded(repair.module):
+    async def _repaired(self, find: LocalFind) -> None:
+        attempt, tree = self._scope.attempt_of(find.patch), self._tree
+        if (
+            attempt is None
+            or self._scope.is_discarded(attempt)
+            or any(c.patch == find.patch for c in tree.candidates if c.author == LOCAL)
+        ):
             return
-        tree = self._tree
-        origin = next((c.id for c in tree.candidates if c.module == repair.origin), USER)
-        name = f"local/repair{sum(c.author == LOCAL for c in tree.candidates)}"
-        depth = max((candidate.depth for candidate in tree.candidates), default=0)
-        self._add(
-            Candidate(name, LOCAL, repair.module, repair.verdict, depth, origin, repair.steps, None, repair.stimulus)
-        )
+        verdict = await in_thread(partial(self._others.checked, find.patch, find.verdict))
+        origin = next((c.id for c in tree.candidates if find.origin and c.module == find.origin), USER)
+        self._add(tree.local(attempt.module, find.patch, verdict, origin, find.steps, find.stimulus, find.undo))
 
     def _add(self, candidate: Candidate) -> None:
         self._tree.add(candidate)
         self._emit(events.Judged(candidate, self._tree.best()))
-        if candidate.verdict.passed and not self._paper:
-            self._stop.set()
+        if candidate.verdict.passed and self._strategy.hurries:
+            self._passed.set()
 
     async def _conclude(self, reason: StopReason) -> SearchResult:
-        if any(candidate.verdict.passed for candidate in self._tree.candidates):
+        scope, tree = self._scope, self._tree
+        if any(candidate.verdict.passed for candidate in tree.candidates):
             reason, self._message = "passed", ""
-        own = explanation_applied(self._own, self._explanations.get(USER))
-        best, verdict, caveats = await propose(self.judge, self._tree, own, self.options.force, self.options.with_model)
-        if best is not None and self.options.weigh and reason == "passed":
-            caveats += await in_thread(partial(weakness, self.judge, best))
-        spending = self._purse.spending
-        return SearchResult(
-            self.project.design, verdict, reason, best, spending, caveats, self._message, self._setup_failed
+        elif broken := [d for c in tree.candidates for d in c.verdict.diagnostics if d.code == "breaks-another-test"]:
+            self._message = f"A fix was found and not offered. {broken[0].message} {self._message}".strip()
+        best, verdict = worth_offering(scope, tree, explanation_applied(self._own, self._explanations.get(USER)))
+        result = SearchResult(
+            self.project.design, verdict, reason, None, self._costs.spending, (), self._message, self._setup_failed
+        )
+        if best is None:
+            return result
+        reviewed: Review | None = None
+        if best.verdict.passed and self._strategy.reviews:
+            reviewed = await until(in_thread(partial(review, scope, tree, best, self._others)), self._cancelled)
+        reviewed = reviewed or await asyncio.to_thread(glance, scope, tree, best)
+        best, texts = reviewed.best, self.judge.snapshot.texts
+        if all(candidate.id != best.id for candidate in tree.candidates):
+            self._add(best)
+        changes = tuple(FileChange(path, texts[path], text) for path, text in best.patch.items() if text != texts[path])
+        return replace(
+            result,
+            verdict=best.verdict,
+            proposal=best,
+            caveats=reviewed.caveats,
+            changes=changes,
+            choice=reviewed.choice,
         )

@@ -1,26 +1,23 @@
 """From a model's reply to a judged candidate."""
 
 import asyncio
-import re
-from collections.abc import Collection, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.preserve_formatting import fit, fit_text
-from autochip_lsp.design.selection import Selection
-from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge import Verdict
 from autochip_lsp.judge.early_stop import EarlyStop, early_stop_for, is_long
 from autochip_lsp.judge.verdict import Status, refusal
 from autochip_lsp.models import Reply, Usage
-from autochip_lsp.search.extract import extract_lines, extract_module
+from autochip_lsp.search.other_tests import OtherTests
 from autochip_lsp.search.proposal import rehearse
+from autochip_lsp.search.scope import Attempt, ModuleScope, UnusableReply
+from autochip_lsp.search.strategy import Strategy
 from autochip_lsp.search.tree import USER, Candidate
 from autochip_lsp.simulators.process.runner import cores
-from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.verilog import scanner
 
 T = TypeVar("T")
 _SENDING_SECONDS = 0.2
@@ -28,36 +25,30 @@ _ENDING_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class _Finding:
-    """The first module that was judged of all those that differ only in comments and layout."""
+class _Judged:
+    """The first attempt that was judged of all those that differ only in comments and layout."""
 
-    module: str
+    attempt: Attempt
     verdict: "asyncio.Future[Verdict]"
 
 
-class Appraiser:
-    def __init__(self, judge: Judge, selection: Selection | None, discarded: Collection[str]) -> None:
-        self._judge, self._selection = judge, selection
-        self._design = judge.project.design
-        self._paper = judge.settings.preset == "paper"
-        self._discarded = {scanner.fingerprint(module) for module in discarded}
-        self._findings: dict[str, _Finding] = {}
+class Evaluator:
+    def __init__(self, scope: ModuleScope, strategy: Strategy, others: OtherTests) -> None:
+        self._scope, self._judge, self._strategy, self._others = scope, scope.judge, strategy, others
+        self._judged: dict[str, _Judged] = {}
         self._first: dict[str, str] = {}
-        """The id of the first candidate with each fingerprint."""
+        """The id of the first candidate with each key."""
         # Taking turns gives the first verdict, which may end the search, sooner than sharing the cores would.
-        self._turns = asyncio.Semaphore(judge.settings.jobs or cores())
+        self._turns = asyncio.Semaphore(self._judge.settings.jobs or cores())
         self._work: set[asyncio.Task[Any]] = set()
         self._pace: tuple[str, asyncio.Task[EarlyStop | None]] | None = None
 
-    def remember(self, candidate: Candidate) -> None:
-        """A module that has its verdict already: the user's own."""
-        module, known = candidate.module or "", asyncio.Future[Verdict]()
-        known.set_result(candidate.verdict)
-        key = scanner.fingerprint(module)
-        self._findings[key], self._first[key] = _Finding(module, known), candidate.id
-
-    def is_discarded(self, module: str) -> bool:
-        return scanner.fingerprint(module) in self._discarded
+    def remember(self, own: Candidate) -> None:
+        """Take note of the user's own design, which has its verdict already."""
+        attempt, known = Attempt(own.module or "", {}), asyncio.Future[Verdict]()
+        known.set_result(own.verdict)
+        key = self._scope.key(attempt)
+        self._judged[key], self._first[key] = _Judged(attempt, known), own.id
 
     def rehearse(self) -> None:
         self._start(self._rehearse_soon())
@@ -68,8 +59,8 @@ class Appraiser:
         await in_thread(partial(rehearse, self._judge))
 
     def race_against(self, best: Candidate | None) -> None:
-        """From now on, a long simulation ends once it is behind this candidate. The paper scored every one in full."""
-        if self._paper or best is None or not is_long(best.verdict):
+        """End each long simulation from now on, once it is behind this candidate."""
+        if not (self._strategy.hurries and self._scope.one_module) or best is None or not is_long(best.verdict):
             self._pace = None
         elif self._pace is None or self._pace[0] != best.id or self._pace[1].cancelled():
             self._pace = (
@@ -83,56 +74,57 @@ class Appraiser:
             task.cancel()
         await asyncio.gather(*work, return_exceptions=True)
 
-    async def passes(self, text: str) -> bool:
-        """Whether the start of a reply holds a passing module. Its verdict is kept for the whole reply."""
-        return (await self._examine(Reply(text, Usage(0, 0))))[1].passed
+    async def passes(self, text: str, parent: Candidate | None) -> bool:
+        """Return True if the start of a reply passes. Its verdict is kept for the whole reply."""
+        return (await self._examine(Reply(text, Usage(0, 0)), parent))[1].passed
 
-    async def appraise(self, name: str, author: str, depth: int, parent: str | None, reply: Reply) -> Candidate:
-        module, verdict, key = await self._examine(reply)
-        first = name if key is None else self._first.setdefault(key, name)
-        if key is not None and not self._paper:
-            module = self._findings[key].module
-        repeats = first if first != name and (first == USER or not self._paper) else None
-        return Candidate(name, author, module, verdict, depth, parent, repeats=repeats)
+    async def evaluate(self, name: str, author: str, depth: int, parent: Candidate | None, reply: Reply) -> Candidate:
+        attempt, verdict, key = await self._examine(reply, parent)
+        first, merges = name if key is None else self._first.setdefault(key, name), self._strategy.merges_repeats
+        if key is not None and merges:
+            attempt = self._judged[key].attempt
+        repeats = first if first != name and (first == USER or merges) else None
+        module, patch = (attempt.module, attempt.patch) if attempt else (None, {})
+        return Candidate(
+            name, author, module, verdict, depth, parent.id if parent else None, repeats=repeats, patch=patch
+        )
 
-    async def _examine(self, reply: Reply) -> tuple[str | None, Verdict, str | None]:
-        """The reply's module, its verdict and, if it was judged, its key."""
+    async def _examine(self, reply: Reply, parent: Candidate | None) -> tuple[Attempt | None, Verdict, str | None]:
+        """Return the reply's change, its verdict and, if it was judged, its key."""
         await self._turns.acquire()
         judging = None
         try:
-            module = await in_thread(lambda _: self._module(reply))
-            if module is None:
-                cut = "was cut off at the length limit; be brief"
-                cause = cut if reply.truncated else "held no code in the form asked for"
-                return None, self._refusal("no-module", f"The reply {cause}."), None
-            if (key := scanner.fingerprint(module)) in self._discarded:
-                return module, self._refusal("rejected", "The designer has discarded this very module."), None
-            if key not in self._findings or self._findings[key].verdict.cancelled():
-                judging = self._start(self._verdict(module))
+            attempt = await in_thread(lambda _: self._scope.read(reply, parent))
+            if self._scope.is_discarded(attempt):
+                return attempt, self._refusal("rejected", "The designer has discarded this very change."), None
+            if (key := self._scope.key(attempt)) not in self._judged or self._judged[key].verdict.cancelled():
+                judging = self._start(self._verdict(attempt))
                 judging.add_done_callback(self._end_turn)
-                self._findings[key] = _Finding(module, judging)
+                self._judged[key] = _Judged(attempt, judging)
+        except UnusableReply as error:
+            return None, self._refusal("rejected" if error.rejected else "no-module", str(error)), None
         finally:
             if judging is None:
                 self._turns.release()
-        finding = self._findings[key]
-        verdict = await asyncio.shield(finding.verdict)
-        if self._paper and finding.module != module and verdict.compiler_output:
-            # The paper keeps each reply's own text, and its feedback quotes the compiler's line numbers.
-            verdict = await self._verdict(module)
-        return module, verdict, key
+        judged = self._judged[key]
+        verdict = await asyncio.shield(judged.verdict)
+        if not self._strategy.merges_repeats and judged.attempt.module != attempt.module and verdict.compiler_output:
+            # Each reply keeps its own text, and its feedback quotes the compiler's line numbers.
+            verdict = await self._verdict(attempt)
+        return attempt, verdict, key
 
     def _end_turn(self, judging: "asyncio.Task[Verdict]") -> None:
-        """A pass is about to end the search, and judging one more reply meanwhile would only hold it up."""
-        passed = not (self._paper or judging.cancelled() or judging.exception()) and judging.result().passed
-        if passed:
+        """Let the next reply be judged, but not at once after a pass, which is about to end the search."""
+        passed = not (judging.cancelled() or judging.exception()) and judging.result().passed
+        if passed and self._strategy.hurries:
             asyncio.get_running_loop().call_later(_ENDING_SECONDS, self._turns.release)
         else:
             self._turns.release()
 
-    async def _verdict(self, module: str) -> Verdict:
+    async def _verdict(self, attempt: Attempt) -> Verdict:
         pace = await asyncio.shield(self._pace[1]) if self._pace else None
         return await in_thread(
-            partial(pace.verdict, self._judge, module) if pace else partial(self._judge.verdict, module)
+            lambda cancel: self._others.checked(attempt.patch, self._scope.verdict(attempt, cancel, pace), cancel)
         )
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -142,17 +134,4 @@ class Appraiser:
         return task
 
     def _refusal(self, status: Status, message: str) -> Verdict:
-        return refusal(status, Diagnostic(self._design.place, "error", status, message))
-
-    def _module(self, reply: Reply) -> str | None:
-        selection, project = self._selection, self._judge.project
-        if selection is None:
-            module = None if reply.truncated and "endmodule" not in reply.text else extract_module(reply.text, project)
-            return module and fit(self._design, module)
-        part = None if reply.truncated else extract_lines(reply.text)
-        if part is not None and re.search(r"\bendmodule\b", scanner.code(part)) and "endmodule" not in selection.text:
-            whole = fit(self._design, extract_module(reply.text, project) or "")
-            return whole if whole.startswith(selection.before) and whole.endswith(selection.after) else None
-        if part is None:
-            return None
-        return selection.before + fit_text(selection.text, part, lines.newline(self._design.text)) + selection.after
+        return refusal(status, Diagnostic(self._scope.design.place, "error", status, message))

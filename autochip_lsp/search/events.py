@@ -23,6 +23,8 @@ class Explained:
     """Why the user's own module fails."""
 
     explanation: Explanation
+    one_module: bool = True
+    """Whether the search can change only the design's own module."""
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ _LOOSE = re.compile(
 def extract_module(reply: str, project: Project) -> str | None:
     """The text to put in place of the user's module: the reply's last version of it, with the helpers that it needs."""
     name = project.design.name
-    blocks = _blocks(_answer(reply))
-    found = [(module, text, block) for block in blocks for module, text in _modules(block)]
+    blocks = blocks_of(answer_of(reply))
+    found = [(module, text, block) for block in blocks for module, text in modules_in(block)]
     named = [entry for entry in found if entry[0] == name]
     chosen = _last_complete(named) or _body_alone(blocks, project) or _renamed(found, project)
     if chosen is None:
@@ -51,23 +51,25 @@ def extract_module(reply: str, project: Project) -> str | None:
 
 def extract_lines(reply: str) -> str | None:
     """The reply's last code block, or all of a reply that is only code."""
-    pieces = _FENCE.split(_answer(reply))
+    pieces = _FENCE.split(answer_of(reply))
     code = pieces[1::2] or [piece for piece in pieces if re.search(r"(?:;|\bend\w*)\s*$", scanner.code(piece))]
     return code[-1] if code else None
 
 
-def _answer(reply: str) -> str:
+def answer_of(reply: str) -> str:
+    """Return a reply without the model's thoughts."""
     return _THOUGHT.sub("", lines.with_newline(reply).replace("\xa0", " "))
 
 
-def _blocks(reply: str) -> list[str]:
+def blocks_of(reply: str) -> list[str]:
     """The fenced blocks, and after them the prose between, in case the code stands there."""
     pieces = _FENCE.split(reply)
     fenced = pieces[1::2]
     return fenced if any("endmodule" in block for block in fenced) else [*fenced, *pieces[::2]]
 
 
-def _modules(block: str) -> list[tuple[str, str]]:
+def modules_in(block: str) -> list[tuple[str, str]]:
+    """Return the name and text of each complete module."""
     found, done = [], 0
     code = scanner.code(block)
     for head in _HEAD.finditer(block):

@@ -7,6 +7,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Verdict
 from autochip_lsp.judge.error_attribution import in_module
+from autochip_lsp.search.other_tests import BREAKS_ANOTHER
 from autochip_lsp.search.tree import Candidate
 from autochip_lsp.text import lines
 
@@ -16,13 +17,13 @@ _MAX_OUTPUT = 700
 
 
 def raw_feedback(candidate: Candidate) -> str:
-    """As in the paper: what the tools printed."""
+    """Return what the tools printed, as the paper does."""
     verdict = candidate.verdict
     if verdict.status == "compile-error":
-        return f"Icarus Verilog says:\n{_shortened(verdict.compiler_output, _MAX_RAW)}"
+        return f"Icarus Verilog says:\n{shortened(verdict.compiler_output, _MAX_RAW)}"
     if verdict.status == "mismatch":
-        return f"It compiles, but fails its testbench, which prints:\n{_shortened(verdict.simulator_output, _MAX_RAW)}"
-    return _plainly(verdict)
+        return f"It compiles, but fails its testbench, which prints:\n{shortened(verdict.simulator_output, _MAX_RAW)}"
+    return plain_feedback(verdict)
 
 
 def explained_feedback(project: Project, candidate: Candidate, explanation: Explanation | None) -> str:
@@ -30,10 +31,10 @@ def explained_feedback(project: Project, candidate: Candidate, explanation: Expl
     if verdict.status == "compile-error":
         return f"It does not compile:\n{_messages(project, candidate, 'error')}"
     if verdict.status != "mismatch":
-        return _plainly(verdict)
+        return plain_feedback(verdict)
     hints = [line for line in verdict.simulator_output.split("\n") if line.startswith("Hint:") and "Total" not in line]
     said = [*(hint for hint in hints if not (explanation and "Output '" in hint)), *verdict.failures]
-    parts = [f"It {verdict.summary}. The testbench prints:\n{_shortened(chr(10).join(said), _MAX_OUTPUT)}"]
+    parts = [f"It {verdict.summary}. The testbench prints:\n{shortened(chr(10).join(said), _MAX_OUTPUT)}"]
     parts += [explanation.feedback()] if explanation else []
     parts += [f"The compiler warns:\n{warnings}"] if (warnings := _messages(project, candidate, "warning")) else []
     return "\n\n".join(parts)
@@ -42,13 +43,19 @@ def explained_feedback(project: Project, candidate: Candidate, explanation: Expl
 def remarks(last_round: Sequence[Candidate], parent: Candidate) -> str:
     """What went wrong with the other replies of a round, so that the next ones do not do the same."""
     others = [c for c in last_round if c is not parent]
-    said = [d.message for c in others if not c.usable for d in c.verdict.diagnostics[:1]]
+    said = [
+        d.message
+        for c in others
+        if not c.usable or c.verdict.score == BREAKS_ANOTHER
+        for d in c.verdict.diagnostics[:1]
+    ]
     if any(candidate.repeats for candidate in others):
         said.append("You repeated a module that had been tried already. Try a different approach.")
     return "".join(f"\n\nAbout an earlier reply: {text}" for text in list(dict.fromkeys(said))[:3])
 
 
-def _plainly(verdict: Verdict) -> str:
+def plain_feedback(verdict: Verdict) -> str:
+    """Return the account of a verdict that is neither a mismatch nor a compile error."""
     if verdict.passed:
         return "It passes its testbench. Check it against the spec, and correct whatever the testbench may have missed."
     reasons = " ".join(d.message for d in verdict.diagnostics[:3] if d.severity != "warning")
@@ -69,7 +76,7 @@ def _messages(project: Project, candidate: Candidate, severity: str) -> str:
     return "\n".join(found[:_MAX_MESSAGES])
 
 
-def _shortened(output: str, limit: int) -> str:
-    """The start has the first failures, and the end the totals."""
+def shortened(output: str, limit: int) -> str:
+    """Return the start of a long output, which has the first failures, and its end, which has the totals."""
     output = output.strip()
     return output if len(output) <= limit else f"{output[: limit * 2 // 3]}\n[...]\n{output[-limit // 3 :]}"

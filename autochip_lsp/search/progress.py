@@ -24,7 +24,7 @@ class Progress:
         match event:
             case events.Started(verdict):
                 self.best = verdict.score if verdict.score >= 0 else None
-            case events.Explained(explanation) if suspect := suspect_outside(explanation):
+            case events.Explained(explanation, True) if suspect := suspect_outside(explanation):
                 where = f"{suspect.place.file.name}:{suspect.place.line}"
                 return f"The first suspect is in `{suspect.module}` ({where}), which this search cannot change."
             case events.Repairing():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.selection import Selection
+from autochip_lsp.explain import Explanation
 from autochip_lsp.models import Message
 from autochip_lsp.search.tree import USER, Candidate
 from autochip_lsp.text import lines
@@ -27,6 +28,7 @@ class Turn:
 
     attempt: Candidate
     feedback: str
+    explanation: Explanation | None = None
 
 
 def conversation(project: Project, turns: Sequence[Turn], selection: Selection | None = None) -> tuple[Message, ...]:
@@ -45,14 +47,15 @@ def conversation(project: Project, turns: Sequence[Turn], selection: Selection |
     return tuple(messages)
 
 
-def fence(code: str) -> str:
+def fence(code: str, language: str = "verilog") -> str:
     mark = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
-    return f"{mark}verilog\n{lines.with_newline(code)}\n{mark}"
+    return f"{mark}{language}\n{lines.with_newline(code)}\n{mark}"
 
 
 def _task(project: Project, selection: Selection | None) -> str:
     design = project.design
-    parts = [f"The spec of the module `{design.name}`:\n{design.spec}"]
+    unspecified = f"The module `{design.name}` has no spec. Tell what it is meant to do from its code and its test."
+    parts = [f"The spec of the module `{design.name}`:\n{design.spec}" if design.spec else unspecified]
     if selection:
         declarations, lead = selection.context()
         parts.append(f"Only some lines of it are selected, and may change. They rely on:\n{fence(declarations)}")

@@ -1,19 +1,26 @@
 """What a search proposes, and a last look at it for what its verdict does not say."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
-from autochip_lsp.cancel import Cancel, in_thread
+from autochip_lsp import rivals
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.patch import Patch, focused
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.caveats import caveats
+from autochip_lsp.judge.patch_rules import changed_modules
 from autochip_lsp.judge.reseed import places_of
 from autochip_lsp.mutation.score import is_weak, measure_strength
 from autochip_lsp.repair import confirm
+from autochip_lsp.rivals.choice import HISTORY
+from autochip_lsp.search.other_tests import OtherTests
 from autochip_lsp.search.result import SPEC_UNREAD
+from autochip_lsp.search.scope import ModuleScope
 from autochip_lsp.search.tree import LOCAL, USER, Candidate, Tree
+from autochip_lsp.text import edits
 
 _SHORT_SECONDS = 0.5
 _WEIGHING_SECONDS = 3.0
+_MOST_TRIMMED = 8
 _STIMULUS = {
     "stock-only": "passes the testbench's own random stimulus but fails on fresh stimulus, so it is probably wrong",
     "fixed": "was tested on the testbench's fixed stimulus alone",
@@ -26,30 +33,26 @@ _RESERVATIONS = {
     "bad-reference": "has an output that the reference never defines",
     "model-written": "rests on a testbench that a model wrote",
 }
+_UNDO = "only undoes your change, which you may have made for a reason"
 
 
-async def propose(
-    judge: Judge, tree: Tree, own: Verdict, force: bool, with_model: bool
-) -> tuple[Candidate | None, Verdict, tuple[str, ...]]:
-    """The candidate worth offering, if any; the verdict to report; and the caveats."""
-    design, best = judge.project.design, tree.best(with_own=False)
-    floor = -2.0 if design.generate or force else own.score
-    if best is None or not (best.verdict.score > floor or (with_model and best.verdict.passed)):
+@dataclass(frozen=True)
+class Review:
+    best: Candidate
+    caveats: tuple[str, ...] = ()
+    """Phrases that follow "It"."""
+    choice: rivals.Choice | None = None
+
+
+def worth_offering(scope: ModuleScope, tree: Tree, own: Verdict) -> tuple[Candidate | None, Verdict]:
+    """Return the candidate to propose, if there is one, and the verdict to report."""
+    design, options, best = scope.design, scope.options, tree.best(with_own=False)
+    floor = -2.0 if design.generate or options.force else own.score
+    if best is None or not (best.verdict.score > floor or (options.with_model and best.verdict.passed)):
         tried = [candidate.verdict for candidate in tree.candidates if design.generate]
-        return None, max(tried, key=lambda verdict: verdict.score, default=own), ()
-    if best.module == design.module:
-        return None, best.verdict, ()
-    best, found = await in_thread(partial(review, judge, best, tree.author_before(best) == USER))
-    return best, best.verdict, found
-
-
-def weakness(judge: Judge, best: Candidate, cancel: Cancel) -> tuple[str, ...]:
-    """A caveat, if a short try shows the testbench to be weak. A pass that held on fresh stimulus is not kept waiting."""
-    if best.stimulus != "fixed" or best.verdict.seconds >= _SHORT_SECONDS:
-        return ()
-    strength = measure_strength(judge, best.module, _WEIGHING_SECONDS, cancel)
-    caveat = f"rests on a weak testbench, which catches {strength.caught} of {strength.seeded} seeded bugs"
-    return (caveat,) if is_weak(strength) else ()
+        return None, max(tried, key=lambda verdict: verdict.score, default=own)
+    unchanged = all(text == scope.judge.snapshot.texts[path] for path, text in best.patch.items())
+    return None if unchanged else best, best.verdict
 
 
 def rehearse(judge: Judge, cancel: Cancel) -> None:
@@ -59,17 +62,86 @@ def rehearse(judge: Judge, cancel: Cancel) -> None:
     places_of(judge, empty, cancel)
 
 
-def review(judge: Judge, best: Candidate, from_user: bool, cancel: Cancel) -> tuple[Candidate, tuple[str, ...]]:
-    """The candidate with its stimulus known, and its caveats. `from_user` is whether no model had a part in it."""
-    assert best.module is not None
-    found = [] if best.verdict.status == "compile-error" else caveats(judge.project, best.module)
-    if best.verdict.passed and best.stimulus is None and judge.settings.preset != "paper":
-        best = replace(
-            best, stimulus=confirm(judge, best.module, cancel, at_once=best.verdict.seconds < _SHORT_SECONDS)
-        )
+def glance(scope: ModuleScope, tree: Tree, best: Candidate) -> Review:
+    """Return the caveats that need no simulation."""
+    project, found = scope.judge.project, []
     if best.stimulus == "stock-only" or (best.stimulus == "fixed" and best.author == LOCAL):
-        found.insert(0, _STIMULUS[best.stimulus])
+        found.append(_STIMULUS[best.stimulus])
+    if best.verdict.status != "compile-error" and scope.one_module:
+        found += caveats(project, best.module or "")
+    elif best.verdict.status != "compile-error":
+        modules = changed_modules(scope.judge.snapshot, best.patch)
+        found += [
+            c for name in modules if name in project.under_test for c in caveats(focused(project, name), modules[name])
+        ]
     found += [phrase for d in best.verdict.diagnostics if (phrase := _RESERVATIONS.get(d.code))]
-    if best.author == LOCAL:
+    if best.undo:
+        found.append(_UNDO)
+    elif best.author == LOCAL:
+        from_user = tree.author_before(best) == USER
         found.append(SPEC_UNREAD if from_user else "was finished by local repair, which does not read the spec")
-    return best, tuple(found)
+    return Review(best, tuple(dict.fromkeys(found)))
+
+
+def review(scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, cancel: Cancel) -> Review:
+    """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place."""
+    choice = None
+    if not scope.one_module and best.parent not in (USER, None):
+        best = _trimmed(scope, best, others, cancel)
+    best = _confirmed(scope, best, cancel)
+    if scope.options.weigh:
+        choice = _weighed(scope, tree, best, others, cancel)
+        if choice.best.patch != best.patch:
+            best = _confirmed(scope, _as_candidate(scope, tree, choice.best), cancel)
+    found = [*glance(scope, tree, best).caveats, *others.remarks(best.patch, cancel)]
+    # A pass that held on fresh stimulus is not kept waiting.
+    if scope.options.weigh and best.stimulus == "fixed" and best.verdict.seconds < _SHORT_SECONDS:
+        strength = measure_strength(_judge_of(scope, best), best.module, _WEIGHING_SECONDS, cancel)
+        if is_weak(strength):
+            found.append(f"rests on a weak testbench, which catches {strength.caught} of {strength.seeded} seeded bugs")
+    return Review(best, tuple(found), choice)
+
+
+def _judge_of(scope: ModuleScope, candidate: Candidate) -> Judge:
+    """Return a judge for which the candidate's `module` is all of its change."""
+    return scope.judge if scope.one_module else scope.judge.patched(candidate.patch)
+
+
+def _confirmed(scope: ModuleScope, best: Candidate, cancel: Cancel) -> Candidate:
+    if best.stimulus is not None:
+        return best
+    at_once = best.verdict.seconds < _SHORT_SECONDS
+    return replace(best, stimulus=confirm(_judge_of(scope, best), best.module or "", cancel, at_once=at_once))
+
+
+def _trimmed(scope: ModuleScope, best: Candidate, others: OtherTests, cancel: Cancel) -> Candidate:
+    """Return the candidate without the edits of earlier rounds that its pass does not need."""
+    texts = scope.judge.snapshot.texts
+    changes = [(path, edit) for path, text in best.patch.items() for edit in edits.between(texts[path], text)]
+    for change in list(changes) if len(changes) <= _MOST_TRIMMED else ():
+        rest = [other for other in changes if other != change]
+        patch = {path: edits.apply(texts[path], [e for at, e in rest if at == path]) for path, _ in rest}
+        if rest and (attempt := scope.attempt_of(patch)):
+            verdict = others.checked(patch, scope.verdict(attempt, cancel), cancel)
+            if verdict.passed:
+                changes, best = rest, replace(best, module=attempt.module, patch=patch, verdict=verdict)
+    return best
+
+
+def _weighed(scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, cancel: Cancel) -> rivals.Choice:
+    def allowed(patch: Patch) -> bool:
+        attempt = scope.attempt_of(patch)
+        return bool(attempt and not scope.is_discarded(attempt) and others.checked(patch, best.verdict, cancel).passed)
+
+    passing = [best, *(c for c in tree.candidates if c.verdict.passed and c.id != best.id and not c.repeats)]
+    authors = {c.id: HISTORY if c.undo else rivals.choice.LOCAL if c.author == LOCAL else c.author for c in passing}
+    fixes = [rivals.Fix(c.patch, c.verdict, c.steps, authors[c.id], c.stimulus) for c in passing]
+    return rivals.weigh(scope.judge, fixes, cancel, allowed=allowed)
+
+
+def _as_candidate(scope: ModuleScope, tree: Tree, fix: rivals.Fix) -> Candidate:
+    if known := next((candidate for candidate in tree.candidates if candidate.patch == fix.patch), None):
+        return known
+    attempt = scope.attempt_of(fix.patch)
+    assert attempt is not None
+    return tree.local(attempt.module, fix.patch, fix.verdict, USER, fix.steps, fix.stimulus, fix.author == HISTORY)

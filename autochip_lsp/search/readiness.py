@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from autochip_lsp.design.project import Project
-from autochip_lsp.design.selection import Selection
+from autochip_lsp.design.design_file import Design
 from autochip_lsp.errors import SetupError
 from autochip_lsp.models import Model
-from autochip_lsp.models.messages import estimate_tokens
 from autochip_lsp.models.providers.errors import USE_A_LOCAL_MODEL
 from autochip_lsp.settings import Settings
 
@@ -34,23 +32,11 @@ def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> 
     raise SetupError(f"{purpose} needs a model, and there is no API key. {_NAME_A_MODEL}", "no-key")
 
 
-def require_ready(
-    project: Project, settings: Settings, models: Sequence[Model], selection: Selection | None, model_wanted: bool
-) -> None:
-    design = project.design
-    if not design.spec and (models or design.generate):
-        cure = "" if design.generate else ", or set `no_model` (--no-model) for local repair alone"
-        raise SetupError(f"`{design.name}` has no spec. Say what it must do in a comment above it{cure}.", "no-spec")
+def require_ready(design: Design, settings: Settings, models: Sequence[Model], model_wanted: bool) -> None:
+    """Raise `SetupError` if the search lacks a model, or something to write the module from."""
+    if design.generate and not design.spec:
+        raise SetupError(f"`{design.name}` has no spec. Say what it must do in a comment above it.", "no-spec")
     if design.generate:
         require_model(settings, models, f"Generating `{design.name}`")
     elif model_wanted:
         require_model(settings, models, "This search")
-    text = selection.text if selection else design.module
-    for model in models:
-        if (tokens := estimate_tokens(text)) > (cap := model.reply_tokens(len(text))):
-            what = "The selection" if selection else f"`{design.name}`"
-            raise SetupError(
-                f"{what} is about {tokens:,} tokens, and a reply of {model.name} holds {cap:,}. Select just the lines "
-                "to repair (--lines A:B), or set `no_model` (--no-model) for local repair alone.",
-                "too-large",
-            )

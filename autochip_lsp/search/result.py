@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autochip_lsp.design.design_file import Design
+from autochip_lsp.design.patch import FileChange
 from autochip_lsp.judge import Verdict
 from autochip_lsp.results.commands import ProposalInfo, SearchInfo
 from autochip_lsp.results.commands import StopReason as StopReason
+from autochip_lsp.rivals import Choice
 from autochip_lsp.search.tree import LOCAL, Candidate
 
 SPEC_UNREAD = "comes from local repair, which does not read the spec: check the change against it"
@@ -43,12 +45,15 @@ class SearchResult:
     """Why the search stopped short, with the cure."""
     setup_failed: bool = False
     run_dir: Path | None = None
+    changes: tuple[FileChange, ...] = ()
+    """Each file that the proposal changes."""
+    choice: Choice | None = None
+    """How sure a passing proposal is, and its rivals. None if it was not weighed."""
 
     @property
     def source(self) -> str:
-        """The whole file with the proposal applied."""
-        module = self.proposal.module if self.proposal else None
-        return self.design.text if module is None else self.design.with_module(module)
+        """The design's whole file with the proposal applied."""
+        return next((change.source for change in self.changes if change.file == self.design.path), self.design.text)
 
     @property
     def title(self) -> str:

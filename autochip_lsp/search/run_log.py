@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from autochip_lsp import __version__, textfile
+from autochip_lsp.design.patch import Patch, module_patch
 from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.search import events
@@ -106,12 +107,17 @@ class Record:
                 name, verdict = candidate.id, candidate.verdict
                 if candidate.module is not None:
                     self._write(f"{name}/module.sv", candidate.module)
+                if candidate.patch and candidate.patch != module_patch(self._project, candidate.module or ""):
+                    self._write(f"{name}/changes.json", json.dumps(self._changes(candidate.patch), indent=1))
                 self._write(f"{name}/compiler.log", verdict.compiler_output)
                 self._write(f"{name}/simulator.log", verdict.simulator_output)
                 facts = {key: getattr(candidate, key) for key in ("depth", "author", "parent", "steps", "repeats")}
                 self._update(name, **facts, **verdict.as_json())
             case events.Finished(outcome):
                 self._run["outcome"] = self.complete(outcome).as_json()
+
+    def _changes(self, patch: Patch) -> list[dict[str, str]]:
+        return [{"file": str(p), "original": self._project.texts[p], "source": text} for p, text in patch.items()]
 
     def _update(self, name: str, **facts: object) -> None:
         entry = self._candidates.setdefault(name, {"id": name, "status": None, "score": None, "cost_usd": 0.0})
@@ -160,17 +166,21 @@ def runs_in(folder: Path) -> list[Path]:
 
 
 def read_run(folder: Path) -> dict[str, Any]:
-    """The run's `run.json`, with each candidate's files under the keys `module`, `reply`, `compiler` and `simulator`."""
+    """The run's `run.json`, with each candidate's files under the keys `module`, `reply`, `compiler`, `simulator`
+    and `changes`.
+    """
     try:
         run: dict[str, Any] = json.loads(textfile.read(folder / "run.json", 256).text)
         if run["version"] > VERSION:
             raise SetupError(f"{folder} was written by a newer AutoChip. Upgrade to read it.", "bad-record")
         files = {"module": "module.sv", "reply": "reply.txt", "compiler": "compiler.log", "simulator": "simulator.log"}
+        files["changes"] = "changes.json"
         for candidate in run["candidates"]:
             for key, name in files.items():
                 path = (folder / candidate["id"] / name).resolve()
                 present = path.is_relative_to(folder.resolve()) and path.is_file()
                 candidate[key] = path.read_bytes().decode("utf-8", "replace") if present else None
+            candidate["changes"] = json.loads(candidate["changes"] or "[]")
     except (ValueError, KeyError, TypeError) as error:
         raise SetupError(f"{folder / 'run.json'} is not the record of a run: {error}.", "bad-record") from error
     return run

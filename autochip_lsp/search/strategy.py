@@ -1,49 +1,60 @@
-"""Which model takes each round."""
+"""The two ways to search: ours, and the AutoChip paper's."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-from autochip_lsp.models import Model, Rung
+from autochip_lsp.search.tree import Candidate, Tree
+from autochip_lsp.settings import Settings
+from autochip_lsp.text import edits
 
-_PATIENCE = 2
+
+@dataclass(frozen=True)
+class Strategy:
+    """The default: each round builds on the best candidate so far, and the first pass ends the search."""
+
+    patience: int | None = 2
+    """Rounds without a gain after which the next model takes over."""
+    repairs_locally: bool = True
+    explains: bool = True
+    """Whether feedback is an explanation, or what the tools printed."""
+    hurries: bool = True
+    """Whether replies are streamed, lost simulations are cut short, and a round ends at its first pass."""
+    merges_repeats: bool = True
+    """Whether replies that differ only in comments and layout count as one."""
+    reviews: bool = True
+    """Whether a pass is tried on fresh stimulus and other tests, and weighed against its rivals."""
+
+    def rank(self, candidate: Candidate, own: Candidate | None) -> tuple[float, ...]:
+        """Return a key by which the better candidate is the greater: its score, few warnings, a small change."""
+        size = len(candidate.module or "")
+        if own is not None:
+            changes = [
+                edit for path, text in candidate.patch.items() for edit in edits.between(own.patch.get(path, ""), text)
+            ]
+            size = sum(edit.end - edit.start + len(edit.text) for edit in changes)
+        return candidate.verdict.score, -candidate.verdict.warnings, -size
+
+    def parent(self, tree: Tree, depth: int) -> Candidate | None:
+        """Return what the round at `depth` is asked to improve."""
+        return tree.best() or tree.best_at(depth - 1)
 
 
-class Schedule:
-    def __init__(self, rungs: Sequence[Rung], depth: int, paper: bool) -> None:
-        self.models = [rung.model for rung in rungs]
-        self._starts = [rung.start_depth for rung in rungs]
-        self._depth, self._paper = depth, paper
-        self._rung = 0
-        self._rounds = 0
-        """Taken by the present model."""
-        self._stalled = 0
+@dataclass(frozen=True)
+class PaperStrategy(Strategy):
+    """Each round builds on the best of the round before, and every reply is judged in full."""
 
-    @property
-    def model(self) -> Model:
-        return self.models[self._rung]
+    patience: int | None = None
+    repairs_locally: bool = False
+    explains: bool = False
+    hurries: bool = False
+    merges_repeats: bool = False
+    reviews: bool = False
 
-    @property
-    def is_last(self) -> bool:
-        return self._rung == len(self.models) - 1
+    def rank(self, candidate: Candidate, own: Candidate | None) -> tuple[float, ...]:
+        return candidate.verdict.score, -len(candidate.module or "")
 
-    def goes_on(self, depth: int) -> bool:
-        """Move to the model for this depth, and say whether there is a round at all."""
-        if depth > self._depth:
-            return False
-        stuck = not self._paper and self._stalled >= _PATIENCE
-        if not self.is_last and (stuck or depth >= self._starts[self._rung + 1]):
-            self.hand_off()
-        # A last model that took over early gets the rounds that it was due, and more only while it gains.
-        return not (self.is_last and self._stalled and self._rounds > self._depth - self._starts[-1])
+    def parent(self, tree: Tree, depth: int) -> Candidate | None:
+        return tree.best_at(depth - 1) or tree.best()
 
-    def hand_off(self) -> None:
-        self._rung, self._rounds, self._stalled = self._rung + 1, 0, 0
 
-    def played(self, gained: bool) -> None:
-        self._rounds += 1
-        self._stalled = 0 if gained else self._stalled + 1
-
-    def replace_with_successor(self) -> Model | None:
-        """For a default model that is gone."""
-        if successor := self.model.successor:
-            self.models[self._rung] = successor
-        return successor
+def strategy_for(settings: Settings) -> Strategy:
+    return PaperStrategy() if settings.preset == "paper" else Strategy()

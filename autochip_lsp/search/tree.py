@@ -1,9 +1,11 @@
 """The candidates of a search, and which of them is best."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
+from autochip_lsp.design.patch import Patch
 from autochip_lsp.judge import Verdict
-from autochip_lsp.text import edits
+from autochip_lsp.judge.reseed import Stimulus
 
 USER = "user"
 LOCAL = "local-repair"
@@ -22,7 +24,11 @@ class Candidate:
     steps: tuple[str, ...] = ()
     """What local repair changed, in plain sentences."""
     repeats: str | None = None
-    stimulus: str | None = None
+    stimulus: Stimulus | None = None
+    patch: Patch = field(default_factory=dict, hash=False)
+    """All that it changes. `module` is the design's own module with this in place. The user's holds their files."""
+    undo: bool = False
+    """It only takes back a change made since the last version that passed."""
 
     @property
     def usable(self) -> bool:
@@ -30,9 +36,10 @@ class Candidate:
 
 
 class Tree:
-    def __init__(self, own: Candidate | None, paper: bool) -> None:
-        """`own` is the user's module, if it has a body."""
-        self.own, self.paper = own, paper
+    def __init__(self, rank: Callable[[Candidate, Candidate | None], tuple[float, ...]]) -> None:
+        self._ranking = rank
+        self.own: Candidate | None = None
+        """The user's module, if it has a body."""
         self.candidates: list[Candidate] = []
         self._ranks: dict[str, tuple[float, ...]] = {}
 
@@ -47,10 +54,23 @@ class Tree:
         """The models' candidates of one round."""
         return [c for c in self.candidates if c.depth == depth and c.author != LOCAL]
 
-    def parent(self, depth: int) -> Candidate | None:
-        """What the round at `depth` is asked to improve."""
-        last_round = max(self.at(depth - 1), key=self._rank, default=None)
-        return (last_round or self.best()) if self.paper else (self.best() or last_round)
+    def best_at(self, depth: int) -> Candidate | None:
+        return max(self.at(depth), key=self._rank, default=None)
+
+    def local(
+        self,
+        module: str,
+        patch: Patch,
+        verdict: Verdict,
+        parent: str,
+        steps: tuple[str, ...],
+        stimulus: Stimulus | None,
+        undo: bool,
+    ) -> Candidate:
+        """Return a local repair as the next candidate of that kind."""
+        name = f"local/repair{sum(c.author == LOCAL for c in self.candidates)}"
+        depth = max((candidate.depth for candidate in self.candidates), default=0)
+        return Candidate(name, LOCAL, module, verdict, depth, parent, steps, None, stimulus, patch, undo)
 
     def author_before(self, candidate: Candidate) -> str:
         """Whose text a local repair started from."""
@@ -63,10 +83,5 @@ class Tree:
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
         if candidate.id not in self._ranks:
-            module, verdict = candidate.module or "", candidate.verdict
-            if self.paper or self.own is None:
-                size = len(module)
-            else:
-                size = sum(e.end - e.start + len(e.text) for e in edits.between(self.own.module or "", module))
-            self._ranks[candidate.id] = (verdict.score, 0 if self.paper else -verdict.warnings, -size)
+            self._ranks[candidate.id] = self._ranking(candidate, self.own)
         return self._ranks[candidate.id]

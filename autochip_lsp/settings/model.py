@@ -119,6 +119,12 @@ class Settings:
         "capped",
         16_384,
     )
+    prompt_tokens: Annotated[int, Strict(ge=2000, le=1_000_000)] = _setting(
+        12_000,
+        "The size of the first prompt of a fix, in tokens. Later rounds take half as much again.",
+        "capped",
+        12_000,
+    )
     request_seconds: Seconds = _setting(300.0, "How long to wait for one reply.", "capped", 900)
     repair_seconds: Amount = _setting(20.0, "Time for local repair; 0 turns it off.", "capped", 300)
     local_only: Switch = _setting(

@@ -1,0 +1,1 @@
+"""A search whose candidates are patches to any files of the design under a test."""
