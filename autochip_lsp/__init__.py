@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 from autochip_lsp import released
 
 if TYPE_CHECKING:
-    from autochip_lsp.api.library import check, check_async, run, run_async, strength, strength_async
+    from autochip_lsp.api.library import check, check_async, fix, fix_async, run, run_async, strength, strength_async
     from autochip_lsp.errors import SetupError
-    from autochip_lsp.results.commands import CheckResult, RunProgress, RunResult, StrengthResult
+    from autochip_lsp.results.commands import CheckResult, FixResult, RunProgress, RunResult, StrengthResult
     from autochip_lsp.results.folder import FolderEntry, FolderResult
 
 __version__ = "0.1.0"
 __all__ = [
     "CheckResult",
+    "FixResult",
     "FolderEntry",
     "FolderResult",
     "RunProgress",
@@ -25,6 +26,8 @@ __all__ = [
     "StrengthResult",
     "check",
     "check_async",
+    "fix",
+    "fix_async",
     "run",
     "run_async",
     "strength",

@@ -5,6 +5,7 @@ import contextlib
 import os
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -17,7 +18,7 @@ from autochip_lsp.cancel import in_thread
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import canonical
 from autochip_lsp.errors import SetupError
-from autochip_lsp.results.commands import CheckResult, RunProgress, RunResult, StrengthResult
+from autochip_lsp.results.commands import CheckResult, FixResult, RunProgress, RunResult, StrengthResult
 from autochip_lsp.results.folder import FolderResult
 from autochip_lsp.settings import Settings, load
 
@@ -76,8 +77,38 @@ async def run_async(
 
     project, chosen = await _open(path, module, _named(testbench, reference, vectors), settings)
     options = Options(force, with_model, select_lines(project.design, *lines) if lines else None, weigh=True)
+    options = replace(options, workspace=_caller(settings).workspace(chosen))
     outcome = await run_search(project, chosen, options, record=Path(out) if out else True, on_progress=on_progress)
     return run_result(*written(outcome, chosen)) if write else run_result(outcome)
+
+
+async def fix_async(
+    path: File = ".",
+    *,
+    module: str | None = None,
+    testbench: Files = None,
+    reference: File | None = None,
+    vectors: File | None = None,
+    force: bool = False,
+    with_model: bool = False,
+    write: bool = False,
+    accept_guess: bool = False,
+    out: File | None = None,
+    on_progress: Callable[[RunProgress], None] | None = None,
+    **settings: Any,
+) -> FixResult:
+    """Make a failing test pass in whichever files the fault lies, as `autochip fix` does. `changes` has the new texts.
+
+    With a key it may ask a model, within `budget`; pass `no_model=True` for local repair alone. Files are changed only
+    with `write=True`, only for a pass, and for a guess only with `accept_guess=True`. Any other keyword is a setting.
+    """
+    from autochip_lsp.api.fix import FixRequest, fix_design, fix_result, written_fix
+    from autochip_lsp.api.run import Options
+
+    named, options = _named(testbench, reference, vectors), Options(force, with_model)
+    request = FixRequest(canonical(Path(path)), module, named, None, options, Path(out) if out else True)
+    found = await fix_design(_caller(settings), request, on_progress=on_progress)
+    return fix_result(*written_fix(found.result, found.settings, accept_guess)) if write else fix_result(found.result)
 
 
 async def strength_async(
@@ -140,5 +171,6 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]], name: str) -> Calla
 
 
 check = _blocking(check_async, "check")
+fix = _blocking(fix_async, "fix")
 run = _blocking(run_async, "run")
 strength = _blocking(strength_async, "strength")

@@ -3,15 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp import textfile
 from autochip_lsp.api.check import verdict_sentence
 from autochip_lsp.api.models import Rung, open_ladder
+from autochip_lsp.api.writing import written
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.design.project import Project
-from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.results.commands import RunProgress, RunResult
 from autochip_lsp.search import events
@@ -50,13 +48,14 @@ async def run_search(
     own: Verdict | None = None,
     listeners: Sequence[events.Listener] = (),
     on_progress: Callable[[RunProgress], None] | None = None,
+    confined: bool = False,
 ) -> SearchResult:
     """Generate or repair the project's module. Raises `SetupError`, before any spending, for a bad set-up.
 
     Setting `stop` ends the search with its best result so far. `rungs` are models that the caller keeps open.
     `record` is the record's folder, True for the usual one, or False for none. `own` is the module's known verdict.
     """
-    judge = await in_thread(lambda _: Judge(project, settings, own=own))
+    judge = await in_thread(lambda _: Judge(project, settings, confined, own))
     log = Record(project, settings, record if isinstance(record, Path) else None)
     listeners = [*([log] if record else []), *listeners]
     if on_progress:
@@ -110,14 +109,16 @@ def progress_listener(record: Record, settings: Settings, report: Callable[[RunP
 
 
 def run_result(outcome: SearchResult, written: bool = False) -> RunResult:
-    return RunResult.of(outcome.info, summary=run_summary(outcome), written=written)
+    return RunResult.of(outcome.info, changes=outcome.changes, summary=run_summary(outcome), written=written)
 
 
 def run_summary(outcome: SearchResult, how: str = "") -> str:
     """Return the outcome in a few sentences. `how` says how to apply a proposal."""
     name = outcome.design.name
     if outcome.proposal is not None:
-        said = [f"{name}: {outcome.title}.", how, *(f"It {caveat}." for caveat in outcome.caveats)]
+        files = [change.file for change in outcome.changes]
+        where = f"It changes {', '.join(file.name for file in files)}." if files != [outcome.design.path] else ""
+        said = [f"{name}: {outcome.title}.", where, how, *(f"It {caveat}." for caveat in outcome.caveats)]
     elif outcome.stop_reason == "cancelled":
         said = [f"The search for {name} was cancelled ({outcome.spending})."]
     else:
@@ -125,27 +126,3 @@ def run_summary(outcome: SearchResult, how: str = "") -> str:
         if outcome.run_dir and not outcome.verdict.passed and not outcome.message:
             said.append(f"Nothing better was found ({outcome.spending}).")
     return " ".join(filter(None, [*said, outcome.message]))
-
-
-def written(outcome: SearchResult, settings: Settings) -> tuple[SearchResult, bool]:
-    """Write a passing proposal. Return the outcome, with the reason if the write failed, and whether it was written."""
-    if outcome.proposal is None or not outcome.verdict.passed:
-        return outcome, False
-    if problem := _write_proposal(outcome, settings):
-        return replace(outcome, message=f"{problem} The result is kept in {outcome.run_dir}.", setup_failed=True), False
-    return outcome, True
-
-
-def _write_proposal(outcome: SearchResult, settings: Settings) -> str:
-    """Write the proposal to the design's file. Return why that could not be done, or "" if it was."""
-    path = outcome.design.path
-    try:
-        current = textfile.read(path, settings.file_mb)
-        if current.text != outcome.design.text:
-            return f"{path.name} is not the text that the search started from, so it was left alone."
-        if not path.stat().st_mode & 0o222:
-            return f"{path.name} is read-only, so it was left alone."
-        textfile.write_atomically(path, current.encode(outcome.source))
-    except (OSError, SetupError) as error:
-        return f"Cannot write {path.name}: {error}."
-    return ""

@@ -88,8 +88,18 @@ def _check(parser: ArgumentParser) -> None:
 
 def _run(parser: ArgumentParser) -> None:
     _design(parser, optional=True)
+    _repair(parser)
+
+
+def _fix(parser: ArgumentParser) -> None:
+    _any_path(parser)
+    _repair(parser)
+    parser.add_argument("--accept-guess", action="store_true", help="with --write, write a fix that is only a guess")
+
+
+def _repair(parser: ArgumentParser) -> None:
     _search(parser)
-    parser.add_argument("--write", action="store_true", help="apply the result to the file, if it passes")
+    parser.add_argument("--write", action="store_true", help="apply the result, if it passes")
     parser.add_argument("--force", action="store_true", help="ask a model even if the module passes")
     parser.add_argument("--with-model", action="store_true", help="go straight to a model, without local repair first")
     parser.add_argument("--lines", type=_lines, metavar="A:B", help="change only these lines")
@@ -123,7 +133,8 @@ def _trust(parser: ArgumentParser) -> None:
 
 COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "check": ("Simulate a design, or every test in a folder, and explain what fails.", _check),
-    "run": ("Generate or repair a design, and print the diff.", _run),
+    "fix": ("Make a failing test pass, in whichever files the fault lies, and print the diff.", _fix),
+    "run": ("Generate or repair one module, and print the diff.", _run),
     "strength": ("Seed small bugs into a passing design, and count those that its testbench catches.", _strength),
     "draft": ("Have a model draft a testbench from the spec and the ports.", _draft),
     "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),

@@ -35,10 +35,14 @@ def open_design(
 ) -> tuple[Project, Settings]:
     """`defaults` are settings that the flags override, and `text` stands in for the file's."""
     path = canonical(options.file)
-    named = {
+    caller = replace(caller_of(options, defaults), buffers={} if text is None else {path: text})
+    return caller.open(path, options.module, named_files(options))
+
+
+def named_files(options: Namespace) -> dict[str, list[Path]]:
+    """Return the files that the flags name, by the directive that they override."""
+    return {
         "testbench": options.testbench or [],
         "reference": [options.reference] if options.reference else [],
         "vectors": [options.vectors] if options.vectors else [],
     }
-    caller = replace(caller_of(options, defaults), buffers={} if text is None else {path: text})
-    return caller.open(path, options.module, named)

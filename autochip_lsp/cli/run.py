@@ -3,11 +3,12 @@
 import asyncio
 import json
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp import textfile
 from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, written
-from autochip_lsp.api.sources import Project, commented, select_lines
+from autochip_lsp.api.sources import Project, commented, select_lines, workspace_for
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.context import open_design
 from autochip_lsp.cli.progress import on_interrupt, progress_on_terminal
@@ -28,7 +29,7 @@ def main(options: Namespace) -> int:
     if options.json:
         print(json.dumps(run_result(outcome, wrote).as_json()))
     else:
-        _show(project, outcome, written=wrote, asked=options.write)
+        show_outcome(project, outcome, written=wrote, asked=options.write)
     if outcome.message:
         say(outcome.message, "yellow")
     return 2 if outcome.setup_failed else exit_status(outcome.verdict.status)
@@ -54,13 +55,14 @@ def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
 async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> SearchResult:
     selection = select_lines(project.design, *options.lines) if options.lines else None
     wanted, stop = Options(options.force, options.with_model, selection, weigh=True), asyncio.Event()
+    wanted = replace(wanted, workspace=workspace_for(settings))
     with progress_on_terminal(log) as show_progress, on_interrupt(stop.set):
         return await run_search(
             project, settings, wanted, stop=stop, record=options.out or True, on_progress=show_progress
         )
 
 
-def _show(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:
+def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:
     design, verdict, proposal = outcome.design, outcome.verdict, outcome.proposal
     style = "bold green" if verdict.passed else "bold red"
     if proposal is None:
@@ -68,17 +70,18 @@ def _show(project: Project, outcome: SearchResult, written: bool, asked: bool) -
         found = "nothing to change" if verdict.passed else f"nothing better was found ({outcome.spending})"
         show(f"{design.name} {verdict.summary}" + (f"; {found}" if verdict.passed or outcome.run_dir else ""), style)
     else:
-        show_diff(design.path, design.text, outcome.source)
+        for change in outcome.changes:
+            show_diff(change.file, change.original, change.source)
         show(f"\n{design.name}: {outcome.title}", style)
         for step in proposal.steps:
             show(f"  - {step}")
         for caveat in outcome.caveats:
             show(f"It {caveat}.", "yellow")
         if written:
-            show(f"Wrote {short(design.path)}")
-        elif verdict.passed and not asked:
+            show(f"Wrote {', '.join(short(change.file) for change in outcome.changes)}")
+        elif proposal.verdict.passed and not asked:
             show("Run again with --write to apply it, or pipe this output to `patch`.", "dim")
-        elif asked and not verdict.passed:
+        elif asked and not proposal.verdict.passed:
             show("Not written, since it does not pass.", "dim")
     if outcome.run_dir:
         show(f"Record: {short(outcome.run_dir)}", "dim")

@@ -83,6 +83,15 @@ class SearchInfo(VerdictInfo):
     message: str
     """Why the search stopped short, with the cure."""
     proposal: ProposalInfo | None
+    code: str = ""
+    """The kind of `message`, where a client can offer the cure: `no-key`, or a provider's error."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangedFile(Result):
+    file: str
+    source: str
+    """Its whole new text."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +99,16 @@ class RunResult(SearchInfo):
     summary: str
     """A sentence for the user."""
     written: bool = False
+    changes: list[ChangedFile] = field(default_factory=list)
+    """Each file that the proposal changes."""
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixResult(RunResult):
+    """How a fix ended. `file` and `module` name the design that was tested; the fault may have been in any of `changes`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from autochip_lsp.search.options import Options
 from autochip_lsp.search.other_tests import OtherTests
 from autochip_lsp.search.prompts import Turn
 from autochip_lsp.search.proposal import Review, glance, review, worth_offering
-from autochip_lsp.search.readiness import require_ready
+from autochip_lsp.search.readiness import no_model_advice, require_ready
 from autochip_lsp.search.requests import play_round
 from autochip_lsp.search.result import SearchResult, StopReason
 from autochip_lsp.search.schedule import Schedule
@@ -68,7 +68,7 @@ class Search:
         self._depth = 0
         self._passed, self._cancelled = asyncio.Event(), asyncio.Event()
         self._preparing: asyncio.Future[list[BaseException | None]] | None = None
-        self._message = ""
+        self._message = self._code = ""
         self._started = self._setup_failed = False
 
     def cancel(self) -> None:
@@ -118,8 +118,11 @@ class Search:
             reason = await self._ask_models() if models and not self._lies_elsewhere() else "exhausted"
         except ProviderError as error:
             self._message, self._setup_failed = str(error), error.fatal and not self._tree.candidates
+            self._code = error.code
             return "provider-error"
         await self._repair(self._local.remaining)
+        if not models and (advice := no_model_advice(self.settings)):
+            self._message, self._code = advice, "no-key"
         return reason
 
     def _prepare(self) -> None:
@@ -280,13 +283,14 @@ class Search:
     async def _conclude(self, reason: StopReason) -> SearchResult:
         scope, tree = self._scope, self._tree
         if any(candidate.verdict.passed for candidate in tree.candidates):
-            reason, self._message = "passed", ""
+            reason, self._message, self._code = "passed", "", ""
         elif broken := [d for c in tree.candidates for d in c.verdict.diagnostics if d.code == "breaks-another-test"]:
             self._message = f"A fix was found and not offered. {broken[0].message} {self._message}".strip()
         best, verdict = worth_offering(scope, tree, explanation_applied(self._own, self._explanations.get(USER)))
         result = SearchResult(
             self.project.design, verdict, reason, None, self._costs.spending, (), self._message, self._setup_failed
         )
+        result = replace(result, code=self._code)
         if best is None:
             return result
         reviewed: Review | None = None
@@ -297,11 +301,6 @@ class Search:
         if all(candidate.id != best.id for candidate in tree.candidates):
             self._add(best)
         changes = tuple(FileChange(path, texts[path], text) for path, text in best.patch.items() if text != texts[path])
-        return replace(
-            result,
-            verdict=best.verdict,
-            proposal=best,
-            caveats=reviewed.caveats,
-            changes=changes,
-            choice=reviewed.choice,
-        )
+        inputs = {path: texts[path] for path in self.judge.snapshot.watched & texts.keys()}
+        result = replace(result, verdict=best.verdict, proposal=best, caveats=reviewed.caveats)
+        return replace(result, changes=changes, choice=reviewed.choice, inputs=inputs)

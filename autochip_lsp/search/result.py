@@ -1,6 +1,7 @@
 """How a search ended, and what it proposes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autochip_lsp.design.design_file import Design
@@ -22,6 +23,11 @@ class Spending:
     dollars: float | None = 0.0
     """None where a price is unknown."""
     estimated: bool = False
+
+    def __add__(self, other: "Spending") -> "Spending":
+        dollars = None if self.dollars is None or other.dollars is None else self.dollars + other.dollars
+        tokens = self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        return Spending(self.queries + other.queries, *tokens, dollars, self.estimated or other.estimated)
 
     def __str__(self) -> str:
         if self.dollars is None:
@@ -49,6 +55,10 @@ class SearchResult:
     """Each file that the proposal changes."""
     choice: Choice | None = None
     """How sure a passing proposal is, and its rivals. None if it was not weighed."""
+    inputs: Mapping[Path, str] = field(default_factory=dict, repr=False)
+    """The files that the proposal's verdict rests on, as they were."""
+    code: str = ""
+    """The kind of `message`, where there is a cure to offer."""
 
     @property
     def source(self) -> str:
@@ -58,7 +68,7 @@ class SearchResult:
     @property
     def title(self) -> str:
         """What the proposal earned and cost."""
-        verdict = self.verdict
+        verdict = self.proposal.verdict if self.proposal else self.verdict
         if verdict.passed:
             earned = verdict.summary
         elif verdict.mismatches and verdict.samples:

@@ -8,6 +8,12 @@ export interface CancelAnswer {
   cancelled: number;
 }
 
+export interface ChangedFile {
+  file: string;
+  /** Its whole new text. */
+  source: string;
+}
+
 /** The verdict of one test, and why it fails. */
 export interface CheckResult {
   status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
@@ -127,6 +133,31 @@ export interface FailureInfo {
   suspects: SuspectInfo[];
   check: PlaceInfo | null;
   window: WindowInfo;
+}
+
+/** How a fix ended. `file` and `module` name the design that was tested; the fault may have been in any of `changes`. */
+export interface FixResult {
+  status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
+  score: number;
+  mismatches: number | null;
+  samples: number | null;
+  diagnostics: DiagnosticInfo[];
+  file: string;
+  module: string;
+  source: string;
+  queries: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number | null;
+  cost_estimated: boolean;
+  run_dir: string | null;
+  stop_reason: "passed" | "exhausted" | "budget" | "cancelled" | "provider-error";
+  message: string;
+  proposal: ProposalInfo | null;
+  code: string;
+  summary: string;
+  written: boolean;
+  changes: ChangedFile[];
 }
 
 /** The result of one of a folder's tests. */
@@ -316,8 +347,10 @@ export interface RunAnswer {
   stop_reason: "passed" | "exhausted" | "budget" | "cancelled" | "provider-error";
   message: string;
   proposal: ProposalInfo | null;
+  code: string;
   summary: string;
   written: boolean;
+  changes: ChangedFile[];
   uri: string;
 }
 
@@ -357,9 +390,12 @@ export interface RunResult {
   stop_reason: "passed" | "exhausted" | "budget" | "cancelled" | "provider-error";
   message: string;
   proposal: ProposalInfo | null;
+  code: string;
   /** A sentence for the user. */
   summary: string;
   written: boolean;
+  /** Each file that the proposal changes. */
+  changes: ChangedFile[];
 }
 
 /** How a search ended. The verdict is the proposal's, or the design's own where there is no proposal. */
@@ -385,6 +421,8 @@ export interface SearchInfo {
   /** Why the search stopped short, with the cure. */
   message: string;
   proposal: ProposalInfo | null;
+  /** The kind of `message`, where a client can offer the cure: `no-key`, or a provider's error. */
+  code: string;
 }
 
 /** Something that the user has to fix first, in the shape of a verdict. */

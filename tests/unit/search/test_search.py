@@ -188,7 +188,7 @@ async def test_nothing_is_spent_on_a_broken_set_up(tmp_path, stub):
     outcome = await search(counter(tmp_path, testbench=TESTBENCH.replace("integer bad", "intger bad")))
     assert outcome.verdict.status == "testbench-error"
     with pytest.raises(SetupError, match="no spec"):
-        await search(counter(tmp_path, spec=""))
+        await search(counter(tmp_path, module=HEADER, spec=""))
     assert not stub.requests
 
 
