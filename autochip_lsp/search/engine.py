@@ -83,6 +83,7 @@ class Search:
             await self._local.close()
             if self._preparing:
                 self._preparing.cancel()
+                await asyncio.gather(self._preparing, return_exceptions=True)
         outcome = await self._conclude(reason or "cancelled")
         if self._started:
             self._emit(events.Finished(outcome))

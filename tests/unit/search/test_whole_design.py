@@ -156,16 +156,14 @@ def test_local_repair_fixes_each_failing_test_of_a_folder(tmp_path, monkeypatch,
     assert autochip_lsp.check(tmp_path).status == "pass"
 
 
-def test_a_guess_is_held_back(tmp_path, capsys):
-    path = write(
-        tmp_path, {"wrap.v": WRAP, "bump.v": BUMP.replace("a + 4'd1", "a * 4'd2"), "wrap_tb.v": bench_of("wrap", a=2)}
-    )
-    assert main(["fix", str(path), "--no-model", "--write"]) == 1
-    assert "--accept-guess" in capsys.readouterr().err
-    assert "a * 4'd2" in (tmp_path / "bump.v").read_text()
-
-
 def test_nothing_is_spent_where_no_file_may_change(ask):
     generated = {name: text if "_tb" in name else f"// Do not edit.\n{text}" for name, text in FILES.items()}
     result, prompts = ask(generated, RIGHT)
     assert (result.status, prompts, "is generated" in result.summary) == ("testbench-error", [], True)
+
+
+def test_a_guess_is_held_back(ask, tmp_path):
+    files = FILES | {"rtl/bump.v": BUMP.replace("a + 4'd1", "~a")}
+    result, _ = ask(files, edit("bump.v", "~a", "4'd4"), write=True)
+    assert (result.status, result.written, "--accept-guess" in result.message) == ("pass", False, True)
+    assert (tmp_path / "rtl/bump.v").read_text() == files["rtl/bump.v"]
