@@ -55,6 +55,7 @@ class Candidates:
     ) -> None:
         self._modules, self._chances, self._allows = modules, chances, allows
         self._analyses: dict[SyntaxNode, ModuleAnalysis] = {}
+        self._ports = {node.parts[0].name: _ports(node) for nodes in modules.values() for node in nodes}
         self._seen: set[tuple[Path, object]] = set()
         self._portions: list[_Portion] = []
         ordered, size = sorted(chances, key=lambda line: (-chances[line], line)), _FIRST_RING
@@ -104,9 +105,15 @@ class Candidates:
             if inside := [(start, end) for start, end in spans if start <= node.end and node.start <= end]:
                 if node not in self._analyses:
                     self._analyses[node] = ModuleAnalysis(node)
+                    self._analyses[node].ports = self._ports
                 module = self._analyses[node].focused(inside)
                 for rule in (rule for rule in DESIGN_RULES if rule.tier in tiers):
                     yield from _suggested(rule, module, cancel)
+
+
+def _ports(module: SyntaxNode) -> list[str]:
+    header = module.parts[0].child("AnsiPortList", "NonAnsiPortList")
+    return [part.name for part in header.find("Declarator", "PortReference")] if header else []
 
 
 def _suggested(rule: Rule, module: ModuleAnalysis, cancel: Cancel) -> list[Mutation]:

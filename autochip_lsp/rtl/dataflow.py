@@ -90,6 +90,8 @@ class ModuleAnalysis:
         self.module, self.text, self._failing = module, module.whole, failing
         self._focus = [(region[0], len(self.text) - region[1])]
         self.unfocused = self
+        self.ports: dict[str, list[str]] = {}
+        """Those of the modules that it may instantiate, where the caller knows them."""
         self.signals = signals_of(module)
         self.processes = [self._process(part) for part in module.find(*ALWAYS) if part.parts]
         self.assignments = list(self._assignments())

@@ -4,14 +4,14 @@ These rules suggest too much to be tried on a whole module. They are for the few
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 
-from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
-from autochip_lsp.mutation.operators.operands import numbers
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
+from autochip_lsp.mutation.operators.operands import numbers, of_width
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of
 from autochip_lsp.mutation.rewrite.statements import above, added, negated, tight
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, items, likeness
-from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, SHIFTS, value_of
+from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, items, likeness
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, SHIFTS, DeclaredSignal, value_of
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import LITERALS, constant, literal_of
@@ -62,19 +62,63 @@ def wrong_macro(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
     """A line that was copied, and still assigns to the signal of the line that it came from."""
-    for assignment in module.suspects:
-        left = assignment.left
-        if left.kind in NAMES and (signal := module.signals.get(left.name)):
-            mine = module.written(assignment.process.part) if assignment.process else []
-            free = [s.name for s in module.undriven if s.variable == signal.variable]
-            alike = [
-                name
-                for name in dict.fromkeys([*free, *mine])
-                if (other := module.signals.get(name)) and other is not signal
-                if (other.bounds, other.array) == (signal.bounds, signal.array)
-            ]
-            for name in _by_likeness(left.name, alike):
-                yield rewrite(assignment.part, left.tokens[0].to(name), cost=-0.4 if name in free else 0.0)
+    for assignment in (a for a in module.suspects if a.left.kind in NAMES and a.left.name in module.signals):
+        left, signal = assignment.left, module.signals[assignment.left.name]
+        free = [s.name for s in module.undriven if s.variable == bool(assignment.process) or _is_logic(s)]
+        beside = [a for a in module.assignments if a.process is assignment.process and a.left.kind == left.kind]
+        beside.sort(key=lambda other: abs(other.part.start - left.start))
+        for rank, name in enumerate(dict.fromkeys([*_by_likeness(left.name, free), *(a.left.name for a in beside)])):
+            other = module.signals.get(name)
+            if other and other is not signal and other.width == signal.width and rank < 2 * _MOST_NAMES:
+                cost = (-0.4 if name in free else 0.0) - 0.3 * likeness(name, left.name)
+                yield rewrite(assignment.part, left.tokens[0].to(name), cost=cost)
+
+
+def other_width(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """A signal of another width, above all where the one that stands there does not fit."""
+    for part, site in module.expressions("IdentifierName"):
+        if module.role(part) in ("input", "output", "internal"):
+            width, wanted = module.width(part), module.expected_width(part, site)
+            names = [s.name for s in module.usable(site) if s.width != width and (s.width == wanted or wanted == width)]
+            cost = 0.0 if wanted == width else -0.6
+            yield from (becomes(part, name, cost) for name in module.likeliest(names, part)[: _MOST_NAMES // 2])
+
+
+def swapped_names(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Two signals that are read in each other's places, in one expression or all through its block."""
+    for site in module.sites:
+        names = list({part.name: part for part in site.root.find(*NAMES) if not module.is_constant(part)}.values())
+        block = site.root.above(BLOCK)
+        values = [assignment.right for assignment in module.inside(block)] if block else []
+        for one, other in combinations(names[:6], 2):
+            for roots in ([site.root], values) if module.width(one) == module.width(other) else ():
+                swaps = {one.name: other.name, other.name: one.name}
+                uses = [use for root in roots[:40] for use in root.find(*NAMES) if use.name in swaps]
+                where = quoted(site.root.text) if len(roots) == 1 else "their block"
+                changes = (use.tokens[0].to(swaps[use.name]) for use in uses)
+                yield change(
+                    f"`{one.name}` and `{other.name}` swapped in {where}", *changes, cost=0.1 * (len(roots) > 1)
+                )
+
+
+def moved_field(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """One item of a concatenation in the wrong place, or two in each other's."""
+    joined = [part for part, _ in module.expressions("ConcatenationExpression")]
+    for part in joined + [a.left for a in module.suspects if a.left.kind == "ConcatenationExpression"]:
+        texts = [piece.text for piece in part.parts]
+        for low, high in combinations(range(len(texts)), 2) if len(texts) <= 8 else ():
+            first, *middle, last = texts[low : high + 1]
+            for order in ([*middle, last, first], [last, first, *middle], [last, *middle, first]) if middle else ():
+                changes = (piece.to(text) for piece, text in zip(part.parts[low:], order, strict=False))
+                yield rewrite(part, *changes, cost=0.0 if high - low + 1 == len(texts) else 0.2)
+
+
+def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for site in (site for site in module.sites if (site.width or 0) > 1 and not module.is_constant(site.root)):
+        root = site.root
+        text = root.text if root.kind in ("AddExpression", "SubtractExpression") else tight(root)
+        for name in [*of_width(module, site, site.width)[:_MOST_NAMES], *of_width(module, site, 1)[:4]]:
+            yield from (becomes(root, f"{text} {sign} {name}", cost=0.3 * (sign == "-")) for sign in "+-")
 
 
 def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -101,11 +145,24 @@ def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """The width of a port or a signal, or the depth of a memory."""
+    """The width of a port or a signal, alone or with those that it is copied to and from, or the depth of a memory."""
     for dimension in (part for part in module.module.find("VariableDimension") if module.in_focus(part)):
-        for select in dimension.find("SimpleRangeSelect")[:1]:
-            larger = max(select.parts, key=lambda end: end.text != "0")
-            yield from (rewrite(select, edit) for step in (1, -1) if (edit := _plus(larger, step)))
+        names = {s.name for s in module.signals.values() if s.type is not None and s.type is dimension.parent}
+        copies = [(a.left.name, a.right.name) for a in module.assignments if a.right.kind == "IdentifierName"]
+        linked = {name for pair in copies if names.intersection(pair) for name in pair if name in module.signals}
+        types = dict.fromkeys(module.signals[name].type for name in sorted(linked))
+        others = [d for one in types if one for d in one.parts if d is not dimension and d.text == dimension.text]
+        for group in ([dimension], [dimension, *others]):
+            ends = [
+                max(s.parts, key=lambda end: end.text != "0") for d in group for s in d.find("SimpleRangeSelect")[:1]
+            ]
+            for step in (1, -1) if ends else ():
+                if len(changes := [edit for end in ends if (edit := _plus(end, step))]) == 1:
+                    yield rewrite(ends[0].parent or dimension, *changes)
+                elif changes:
+                    yield change(
+                        f"{listed(sorted(linked))} made one bit {'wider' if step > 0 else 'narrower'}", *changes
+                    )
 
 
 def wide_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -137,7 +194,7 @@ def label_value(module: ModuleAnalysis) -> Iterator[Mutation]:
                         for other in alike
                         if (module.signals[other].role == "constant") == (signal.role == "constant")
                     ]
-                    yield from (becomes(name, other) for other in module.likeliest(alike, name)[:_MOST_NAMES])
+                    yield from (becomes(name, other) for other in module.likeliest(alike, name))
 
 
 def rare_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -158,13 +215,24 @@ def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield becomes(part, negated(part, "~"), cost=0.0 if part is site.root or part.kind not in NAMES else 0.4)
 
 
-def open_port(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """`.ready()`, where a signal was meant."""
-    for end in module.module.find("NamedPortConnection"):
-        if not end.parts and module.in_focus(end) and (closing := end.token("CloseParenthesis")):
-            names = [signal.name for signal in module.signals.values() if signal.role != "constant"]
-            for name in module.likeliest(names, end)[:_MOST_NAMES]:
-                yield change(f"`{name}` connected to `{end.name}`", closing.before(name))
+def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """A port that is left out, left open, or given the wrong signal."""
+    signals = [signal.name for signal in module.signals.values() if signal.role != "constant" and not signal.array]
+    for end in (end for end in module.module.find("NamedPortConnection") if module.in_focus(end)):
+        if (closing := end.token("CloseParenthesis")) and all(part.kind == "IdentifierName" for part in end.parts):
+            for name in module.likeliest(signals, end)[:_MOST_NAMES]:
+                edit = end.parts[0].to(name) if end.parts else closing.before(name)
+                yield rewrite(end, edit, cost=-0.4 if name == end.name else 0.3)
+    for instance in module.module.find("HierarchicalInstance"):
+        ends = [end for end in instance.parts if end.kind.endswith("PortConnection")]
+        named = ends and all(end.kind == "NamedPortConnection" for end in ends)
+        if named and instance.parent and module.in_focus(instance):
+            for port in (p for p in module.ports.get(instance.parent.name, ()) if all(p != end.name for end in ends)):
+                for name in _by_likeness(port, signals)[:3]:
+                    text = f".{port}({name})"
+                    yield change(
+                        f"{quoted(text)} added", ends[-1].after(f", {text}"), cost=-0.4 if name == port else 0.5
+                    )
 
 
 def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -179,7 +247,7 @@ def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
             done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
             for text in (text for name, text in statements if name not in done):
                 yield change(f"{quoted(text)} added {where}", *added(branch, text, last=branch is not process.body))
-    for signal in (s for s in module.undriven if not s.variable or (s.type and s.type.kind == "LogicType")):
+    for signal in (s for s in module.undriven if not s.variable or _is_logic(s)):
         for value in _loads(module, signal.name) if module.suspect([signal.name]) or signal.name in read else ():
             if signal.name not in value.split():
                 text = f"assign {signal.name} = {value};"
@@ -242,3 +310,7 @@ def _routine_name(routine: SyntaxNode) -> str:
 
 def _arguments(routine: SyntaxNode) -> list[SyntaxNode]:
     return [d for port in routine.find("FunctionPort", "PortDeclaration") for d in port.find("Declarator")]
+
+
+def _is_logic(signal: DeclaredSignal) -> bool:
+    return signal.type is not None and signal.type.kind == "LogicType"
