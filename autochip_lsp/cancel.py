@@ -5,6 +5,7 @@ file, or pyslang reports leaks at exit.
 """
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -62,6 +63,12 @@ class Deadline(Cancel):
     def __init__(self, seconds: float, parent: Cancel | None = None) -> None:
         super().__init__(parent)
         self._end = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        """The seconds until it, or a deadline above it, runs out."""
+        above = self._parent.left if isinstance(self._parent, Deadline) else math.inf
+        return min(self._end - time.monotonic(), above)
 
     @property
     def is_set(self) -> bool:

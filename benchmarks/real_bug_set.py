@@ -20,7 +20,7 @@ from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.settings import Settings
 from autochip_lsp.verilog import scanner
 
-SETTINGS = Settings(compile_seconds=30, simulate_seconds=60, stall_seconds=1, memory_mb=1024)
+SETTINGS = Settings(compile_seconds=30, simulate_seconds=60, stall_seconds=1, memory_mb=1024, history=False)
 ByteEdit = tuple[int, int, str]
 
 

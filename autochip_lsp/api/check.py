@@ -10,11 +10,14 @@ from autochip_lsp.api.testbench_changes import note_result
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
-from autochip_lsp.explain import Explanation, Trace, explain
+from autochip_lsp.explain import Explanation, Trace
 from autochip_lsp.explain.explanation import explanation_applied, suspect_outside
+from autochip_lsp.history import explain_own, history_of
+from autochip_lsp.history.explanation import history_info
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.error_attribution import in_module
 from autochip_lsp.results.commands import CheckResult, ListedTest
+from autochip_lsp.results.explanation import HistoryInfo
 from autochip_lsp.results.verdict import SETUP_STATUSES
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
@@ -44,6 +47,7 @@ _FROM_ICARUS = ("compile-error", "compile-warning", "unsupported")
 class Examination:
     verdict: Verdict
     explanation: Explanation | None = None
+    history: HistoryInfo | None = None
 
     @property
     def label(self) -> str:
@@ -132,11 +136,17 @@ def verdict_sentence(name: str, verdict: Verdict) -> str:
 
 def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
     verdict = judge.check(cancel)
-    explanation = explain(judge, None, verdict, cancel) if verdict.status == "mismatch" else None
+    explanation = explain_own(judge, verdict, cancel)
+    history = history_of(judge, verdict, {}, cancel)
     verdict = explanation_applied(verdict, explanation)
+    if history and history.note and judge.settings.since:
+        ignored = Diagnostic(judge.project.design.place, "warning", "no-history", history.note)
+        verdict = replace(verdict, diagnostics=(*verdict.diagnostics, ignored))
     if not judge.project.problems and not judge.project.design.generate:
         verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
-    return Examination(verdict, explanation and replace(explanation, trace=Trace()))
+    return Examination(
+        verdict, explanation and replace(explanation, trace=Trace()), history and history_info(judge.snapshot, history)
+    )
 
 
 def _lint(project: Project) -> list[Diagnostic]:

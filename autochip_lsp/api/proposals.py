@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from autochip_lsp import textfile
-from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.project import Project
 from autochip_lsp.search.result import SearchResult
+from autochip_lsp.settings.stored_state import state_folder
 from autochip_lsp.text import lines
 
 VERSION = 1

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import autochip_lsp
 from autochip_lsp.api.caller import absolute_names
-from autochip_lsp.api.stored_state import StoredState, digest_of
 from autochip_lsp.design.project import DataFile, Project
 from autochip_lsp.results.folder import FolderEntry
 from autochip_lsp.settings import Settings
+from autochip_lsp.settings.stored_state import StoredState, digest_of
 from autochip_lsp.simulators.selection import simulator_for
 
 VERSION = 1

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autochip_lsp.api.stored_state import StoredState, digest_of
 from autochip_lsp.design.project import Project
 from autochip_lsp.results.commands import TestbenchChange
+from autochip_lsp.settings.stored_state import StoredState, digest_of
 
 VERSION = 1
 _REMINDER_SECONDS = 24 * 3600

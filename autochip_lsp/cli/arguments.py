@@ -21,6 +21,8 @@ _SETTINGS = (
     "simulator",
     "command",
     "jobs",
+    "history",
+    "since",
 )
 
 
@@ -57,6 +59,13 @@ def _test(parser: ArgumentParser) -> None:
     parser.add_argument("--command", metavar="TEXT", help="your own test command, which passes by exiting with 0")
 
 
+def _history(parser: ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--since", metavar="REV", help="a git revision that is known to pass, to compare with")
+    about = "do not compare with the last version that passed"
+    choice.add_argument("--no-history", dest="history", action="store_false", default=None, help=about)
+
+
 def _models(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER:ID", help="the model to ask, such as openai:gpt-4o-mini")
     parser.add_argument("--budget", type=float, metavar="USD", help="the most to spend (default 0.50)")
@@ -76,6 +85,7 @@ def _search(parser: ArgumentParser) -> None:
 
 def _check(parser: ArgumentParser) -> None:
     _any_path(parser)
+    _history(parser)
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     parser.add_argument("--sarif", type=Path, metavar="FILE", help="also write the diagnostics as SARIF")
     parser.add_argument(
@@ -100,6 +110,7 @@ def _fix(parser: ArgumentParser) -> None:
 def _repair(parser: ArgumentParser) -> None:
     _search(parser)
     parser.add_argument("--write", action="store_true", help="apply the result, if it passes")
+    _history(parser)
     parser.add_argument("--force", action="store_true", help="ask a model even if the module passes")
     parser.add_argument("--with-model", action="store_true", help="go straight to a model, without local repair first")
     parser.add_argument("--lines", type=_lines, metavar="A:B", help="change only these lines")

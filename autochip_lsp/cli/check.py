@@ -59,6 +59,8 @@ def _file(options: Namespace) -> FolderResult:
         tables = {explanation.diagnostics()[0]: explanation.failures[0].table()} if explanation else {}
         show_diagnostics(verdict.diagnostics, project.texts, tables)
         show(f"{design.name or design.path.name} {verdict.summary}", "bold green" if verdict.passed else "bold red")
+        if result.history and result.history.note and not settings.since:
+            say(result.history.note, "dim")
         if result.testbench_change:
             say(result.testbench_change.message, "yellow")
     entry = folder_entry(project, found, time.monotonic() - started)

@@ -165,7 +165,9 @@ def _aligned(
             previous = now or previous
 
 
-def _paired(olds: Sequence[_Statement], news: Sequence[_Statement]) -> list[tuple[_Statement | None, _Statement | None]]:
+def _paired(
+    olds: Sequence[_Statement], news: Sequence[_Statement]
+) -> list[tuple[_Statement | None, _Statement | None]]:
     """Pair the two that are most alike, and then those on either side of them."""
     if len(olds) == len(news) == 1 or (len(olds) == len(news) and len(olds) ** 2 > _MOST_PAIRS / 100):
         return list(zip(olds, news, strict=True))
@@ -205,7 +207,9 @@ def _span(statement: _Statement, first: int, last: int) -> tuple[int, int]:
 def _gap(statement: _Statement, first: int, last: int) -> tuple[int, int]:
     """Return the range between the tokens on either side of these."""
     tokens = statement.tokens
-    return tokens[first - 1].end() if first else statement.start, tokens[last].start() if tokens[last:] else statement.end
+    return tokens[first - 1].end() if first else statement.start, tokens[last].start() if tokens[
+        last:
+    ] else statement.end
 
 
 def _line_start(text: str, offset: int) -> int:

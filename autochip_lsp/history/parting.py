@@ -74,7 +74,9 @@ def dump_of(judge: Judge, patch: Patch, modules: Collection[str], cancel: Cancel
     return _read(text[: text.rfind("\n#")] if cut else text)
 
 
-def first_parting(project: Project, old: Dump, new: Dump, wanted: Collection[str], only: bool, cancel: Cancel) -> Parting | None:
+def first_parting(
+    project: Project, old: Dump, new: Dump, wanted: Collection[str], only: bool, cancel: Cancel
+) -> Parting | None:
     """Return the first difference at the end of a time step, in a signal named in `wanted` if one differs then.
 
     With `only`, no other signal counts.

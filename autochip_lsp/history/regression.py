@@ -29,8 +29,8 @@ _SEARCH_SECONDS = 3.0
 """For older commits. Most designs that fail at all of their last few never passed."""
 _KEPT_STATUSES = 512
 _histories: WeakKeyDictionary[Judge, "History"] = WeakKeyDictionary()
-_statuses: OrderedDict[tuple[str, str], str] = OrderedDict()
-"""By digest. An editor asks about the same old version after every pause in typing."""
+_statuses: OrderedDict[tuple[str, str], tuple[str, float]] = OrderedDict()
+"""By digest, with the seconds that the run took. An editor asks about the same old version after every pause in typing."""
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,16 @@ class _Inquiry:
     cancel: Cancel
     patience: float = 0.0
     """How long one run may take on the clock, before it is taken to hang."""
+    pass_seconds: float = 0.0
+    """How long the last run that passed took."""
     notes: list[str] = field(default_factory=list)
 
     def history(self) -> History:
         usual = self.verdict.seconds if self.verdict.status == "mismatch" else 0.0
         self.patience = max(_SECONDS, 5 * usual) if self._is_cheap else self.judge.settings.command_seconds
         for version in self._versions(time.monotonic() + _SEARCH_SECONDS + usual):
-            began = time.monotonic()
             if changes := self._passing_changes(version):
-                return self._narrowed(version, changes, time.monotonic() - began)
+                return self._narrowed(version, changes, self.pass_seconds)
         return History(self.notes[0] if self.notes else "No history: the design has not changed since its last commit.")
 
     @property
@@ -96,7 +97,11 @@ class _Inquiry:
         git = GitVersions.of(project, self.cancel)
         if since:
             version = git.named(since) if git else None
-            lacks = f"git knows no commit `{since}`. In a shallow clone, fetch more" if git else "there is no git repository"
+            lacks = (
+                f"git knows no commit `{since}`. In a shallow clone, fetch more"
+                if git
+                else "there is no git repository"
+            )
             self.notes += [] if version else [f"No history: {lacks}."]
             yield from filter(None, [version])
             return
@@ -133,12 +138,12 @@ class _Inquiry:
             self.notes.append(f"No history: {version.name} {fault}.")
         elif lacking:
             self.notes.append(f"No history: {version.name} has no {lacking[0]}, which is new or was renamed.")
-        elif self.judge.settings.since or version.commit is None and version.name.startswith("the pass"):
+        elif self.judge.settings.since or version.passed:
             self.notes.append(f"No history: the design's code has not changed since {version.name}. Has the test?")
         return []
 
     def _narrowed(self, version: Version, changes: list[Change], seconds: float) -> History:
-        self.patience = min(self.patience, 2 + 5 * seconds) if seconds > 0.01 else self.patience
+        self.patience = min(self.patience, 2 + 5 * seconds)
         stop = Deadline(max(_SECONDS, 10 * seconds), self.cancel)
         guilty = everything = [one for one in changes if not one.moved]
         least: list[Change] = []
@@ -157,10 +162,10 @@ class _Inquiry:
             likeliest = sorted(changes, key=lambda one: (-self._suspicion(one), not (one.old and one.new)))
             affordable = min(max(round(5 / max(seconds, 0.05)), 2), 40)
             guilty = first_passing([[one] for one in likeliest[:affordable]]) or guilty
-            for guilty in narrowings(guilty, first_passing):  # noqa: B007, B020
-                pass
-            for least in narrowings([piece for one in guilty for piece in one.pieces()][:40], first_passing):  # noqa: B007
-                pass
+            for fewer in narrowings(guilty, first_passing):
+                guilty = fewer
+            for fewer in narrowings([piece for one in guilty for piece in one.pieces()], first_passing):
+                least = fewer
         self.cancel.check()
         harmless = max(len(everything) - len(guilty) - sum(one.moved for one in guilty), 0)
         if len(guilty) > MOST_GUILTY:
@@ -179,12 +184,13 @@ class _Inquiry:
             key = patched(project, patch).digest(), repr(self.judge.settings)
         except (ValueError, SetupError):  # the edits overlap, or take the module away
             return "compile-error"
-        if (status := _statuses.get(key)) not in (None, "pass"):
-            return status
-        if (status := self._judged(patch, cancel)) in ("pass", "mismatch", "compile-error") and self._is_cheap:
-            _statuses[key] = status
+        began = time.monotonic()
+        status, seconds = _statuses.get(key) or (self._judged(patch, cancel), time.monotonic() - began)
+        if status in ("pass", "mismatch", "compile-error") and self._is_cheap:
+            _statuses[key] = status, seconds
             while len(_statuses) > _KEPT_STATUSES:
                 _statuses.popitem(last=False)
+        self.pass_seconds = seconds if status == "pass" else self.pass_seconds
         return status
 
     def _judged(self, patch: Patch, cancel: Cancel) -> str:

@@ -27,6 +27,8 @@ class Version:
     texts: Mapping[Path, str]
     """Those of the design's present files that it has."""
     commit: str | None = None
+    passed: bool = False
+    """It was seen to pass the test as that then was."""
 
 
 def remember(judge: Judge, verdict: Verdict) -> None:
@@ -47,7 +49,7 @@ def remembered(project: Project) -> Version | None:
     except (KeyError, TypeError, AttributeError, OverflowError, ValueError, OSError):
         return None
     shape = "%H:%M" if when[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M"
-    return Version(f"the pass at {time.strftime(shape, when)}", texts)
+    return Version(f"the pass at {time.strftime(shape, when)}", texts, passed=True)
 
 
 class GitVersions:
@@ -79,7 +81,9 @@ class GitVersions:
     def _version(self, commit: str) -> Version:
         contents = {path: self._read(blob) for path, blob in self._repository.blobs(commit, self._paths).items()}
         texts = {path: textfile.decode(data).text for path, data in contents.items() if data}
-        return Version(f"commit {commit[:7]}", texts, commit) if commit != STAGED else Version("the staged version", texts)
+        return (
+            Version(f"commit {commit[:7]}", texts, commit) if commit != STAGED else Version("the staged version", texts)
+        )
 
 
 def _state(project: Project) -> StoredState:

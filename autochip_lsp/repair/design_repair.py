@@ -10,6 +10,7 @@ from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.repair.confirmer import Confirmer, DesignRepair, module_at
 from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.from_history import history_repairs
 from autochip_lsp.repair.repairer import Repairer, is_quick
 from autochip_lsp.repair.suspicion import suspect_lines
 
@@ -44,6 +45,7 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
         blame[module_at(project, (place.file, place.line))] += 1 if place.file in project.texts else 0
     runs = verdict.status in ("mismatch", "timeout")
     search, confirmer = DesignSearch(judge, verdict, suspects) if runs else None, Confirmer(judge, verdict)
+    yield from history_repairs(judge, verdict, suspects, confirmer, stop)
     waiting = sorted(project.under_test, key=lambda name: -blame[name])
     repairers: dict[str, tuple[Judge, Repairer]] = {}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from autochip_lsp.results.explanation import ExplanationInfo
+from autochip_lsp.results.explanation import ExplanationInfo, HistoryInfo
 from autochip_lsp.results.result import Result
 from autochip_lsp.results.verdict import DiagnosticInfo, VerdictInfo
 
@@ -46,6 +46,8 @@ class CheckResult(VerdictInfo):
     failing_lines: list[str] = field(default_factory=list)
     """The first lines of the simulation's output that report a failure."""
     testbench_change: TestbenchChange | None = None
+    history: HistoryInfo | None = None
+    """For a failure, unless history is switched off."""
 
     def __bool__(self) -> bool:
         return self.passed

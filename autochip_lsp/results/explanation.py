@@ -66,6 +66,40 @@ class FailureInfo(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChangeInfo(PlaceInfo):
+    """A statement as it was and as it is. One of the two is empty where it was added or removed."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartingInfo(Result):
+    """The first signal to differ between the run that passes and the one that fails."""
+
+    signal: str
+    time: float
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryInfo(Result):
+    """What the last version that passed tells of a failure."""
+
+    since: str | None
+    """That version, in words. Null if there is none."""
+    commit: str | None
+    note: str
+    """Why there is none."""
+    changes: list[ChangeInfo]
+    """Undoing these passes the test."""
+    harmless: int
+    """How many other statements have changed."""
+    parting: PartingInfo | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExplanationInfo(Result):
     module: str
     failures: list[FailureInfo]

@@ -127,6 +127,10 @@ class Settings:
     )
     request_seconds: Seconds = _setting(300.0, "How long to wait for one reply.", "capped", 900)
     repair_seconds: Amount = _setting(20.0, "Time for local repair; 0 turns it off.", "capped", 300)
+    history: Switch = _setting(
+        True, "Compare a failing design with the last version that passed, as remembered or found in git.", "off"
+    )
+    since: Text | None = _setting(None, "A git revision that is known to pass, to compare with instead.")
     local_only: Switch = _setting(
         False, "Never send anything to a hosted model. True at any level wins over all others.", "on"
     )

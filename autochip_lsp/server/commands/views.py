@@ -6,13 +6,13 @@ from pathlib import Path
 
 from autochip_lsp.api.check import Explanation, check_project
 from autochip_lsp.api.sources import Design
-from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.api.views import View, last_run, read_run, run_view, waveform_view, write_view
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.editor import ViewAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Work
+from autochip_lsp.settings.stored_state import state_folder
 
 
 async def report(call: Call) -> ViewAnswer:

@@ -5,13 +5,13 @@ import re
 
 from lsprotocol import types
 
-from autochip_lsp.api.stored_state import state_folder
 from autochip_lsp.api.views import dump_waveform
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.editor import ExplanationAnswer, PathAnswer
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.session import Session
+from autochip_lsp.settings.stored_state import state_folder
 
 
 async def hover(session: Session, params: types.HoverParams) -> types.Hover | None:

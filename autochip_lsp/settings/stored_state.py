@@ -37,6 +37,14 @@ class StoredState:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             textfile.write_atomically(self._path, json.dumps({**facts, "version": self._version}).encode())
 
+    def prune(self, most_bytes: int) -> None:
+        """Delete the oldest files of this kind, until the rest fit in so many bytes."""
+        with contextlib.suppress(OSError):
+            files = [(path.stat(), path) for path in self._path.parent.glob("*.json")]
+            for facts, path in sorted(files, key=lambda file: -file[0].st_mtime):
+                if (most_bytes := most_bytes - facts.st_size) < 0:
+                    path.unlink()
+
     def delete(self) -> None:
         with contextlib.suppress(OSError):
             self._path.unlink()
