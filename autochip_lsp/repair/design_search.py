@@ -246,7 +246,7 @@ class DesignSearch:
         elif result == "clean":
             self._leads.append(_lead(base, candidate))
         elif result == "unfinished" and base.screen is not None and candidate.attempt + 1 < _MOST_ATTEMPTS:
-            advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps + 1)
+            advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps)
             candidate.rank += candidate.attempt + (-1.0 if advanced else 3.0)
             candidate.attempt, candidate.steps = candidate.attempt + 1, screened.steps
             base.queues["run" if candidate.edit.placed else "alone"].append(candidate)

@@ -11,8 +11,8 @@ from autochip_lsp.judge.batch.score import ScreenScore, Trial
 from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.judge.batch.shared_reference import find_twin
 from autochip_lsp.repair.frontier import Batch, Frontier
+from autochip_lsp.repair.held_to_module import HeldToModule
 from autochip_lsp.repair.intake import taken_in
-from autochip_lsp.repair.long_test import LongTestRepair
 from autochip_lsp.repair.prioritize import Steering
 from autochip_lsp.repair.validate import Acceptance, Repair
 from autochip_lsp.repair.variant import Variant
@@ -47,7 +47,7 @@ class Repairer:
 
     def __init__(self, judge: Judge, region: tuple[int, int] | None = None, whole_design: bool = True) -> None:
         self._judge, self._region = judge, region or (0, 0)
-        self._long_test = LongTestRepair(judge, self._region) if whole_design else None
+        self._held = HeldToModule(judge, self._region) if whole_design else None
         self._offers: deque[tuple[str, Verdict]] = deque()
         self._known: set[str] = set()
         self._frontier = Frontier(self._region, Steering(judge))
@@ -66,8 +66,10 @@ class Repairer:
     def offer(self, module: str, verdict: Verdict, explanation: Explanation | None = None) -> None:
         """Add a module to repair. This may be called while `work` runs in another thread."""
         runs = verdict.status in ("mismatch", "timeout")
-        if self._long_test and runs and not is_quick(self._judge, verdict, module):
-            self._long_test.offer(module, verdict, explanation)
+        if self._held and runs and module == self._judge.snapshot.design.module:
+            self._held.offer_own(verdict, explanation)
+        if self._held and runs and not is_quick(self._judge, verdict, module):
+            self._held.offer(module, verdict, explanation)
         if len(module) < _HUGE_MODULE or not runs:
             self._offers.append((module, verdict))
 
@@ -76,7 +78,7 @@ class Repairer:
         stop, jobs = Deadline(seconds, cancel), self._judge.settings.jobs or cores()
         with ThreadPoolExecutor(jobs + 1, "autochip-repair") as pool:
             try:
-                if repair := self._long_test_turn(seconds, stop) or self._search(pool, jobs, stop):
+                if repair := self._design_turn(seconds, stop) or self._search(pool, jobs, stop):
                     return repair
             except Cancelled:
                 if cancel is not None:
@@ -91,13 +93,15 @@ class Repairer:
         self._score = gain.verdict.score
         return gain
 
-    def _long_test_turn(self, seconds: float, stop: Cancel) -> Repair | None:
-        """Give the search that suits long tests most of the time, or all of it where no batch would end in the rest."""
-        if self._long_test is None:
+    def _design_turn(self, seconds: float, stop: Cancel) -> Repair | None:
+        """Try history. Then give the search for long tests most of the time, or all where no batch would end in the rest."""
+        if self._held is None:
             return None
+        if repair := self._held.from_history(stop):
+            return repair
         hopeless = all(verdict.seconds > _SLOW_SECONDS / 4 for _, verdict in list(self._offers)) and not self._tools
         try:
-            return self._long_test.work(stop if hopeless else Deadline(0.7 * seconds, stop), stop)
+            return self._held.work(stop if hopeless else Deadline(0.7 * seconds, stop), stop)
         except Cancelled:
             stop.check()
             return None

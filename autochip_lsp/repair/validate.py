@@ -29,6 +29,8 @@ class Repair:
     """A plain sentence for each change."""
     stimulus: Stimulus | None
     """None for a partial gain."""
+    undo: bool = False
+    """It only takes back what was changed since the last version that passed."""
 
 
 class Acceptance:

@@ -19,13 +19,15 @@ from autochip_lsp.judge.batch import switches
 from autochip_lsp.judge.batch.progress import MARK, Progress, progress_members, read_progress, report, with_marks
 from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
 from autochip_lsp.judge.judge import Judge
-from autochip_lsp.judge.limits import has_an_end
+from autochip_lsp.judge.pass_criteria import conclude
 from autochip_lsp.judge.verdict import Verdict
 from autochip_lsp.rtl.source_files import SourceFile, source_files
 from autochip_lsp.simulators import fork_server
+from autochip_lsp.simulators.process.runner import ProcessResult
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Build, Monitor
 from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.testbench.monitors.check_coverage import Watch, watch_checks
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
@@ -86,12 +88,9 @@ class SelectorScreen:
         self._project, self._verdict, self._confined = judge.project, verdict, judge.confined
         # Every run of ours has a limit on its processor time instead.
         self._simulator = simulator_for(self._project, replace(judge.settings, stall_seconds=0))
-        self._files = with_marks(self._project, self._project.files())
-        self._members = progress_members(self._project)
+        self._files, self._watch = self._project.files(), watch_checks(self._project)
         self._ports_of = cache(self._project.interface_of)
-        self._patterns = self._project.values("pass"), self._project.values("fail")
-        self._has_end = has_an_end(self._project)
-        self.sources = source_files(self._project.files())
+        self.sources = source_files(self._files)
         self.forks = fork_server.can_fork(self._simulator)
         self.builds_cheaply = self._simulator.capabilities.cheap_compile
 
@@ -108,7 +107,8 @@ class SelectorScreen:
             state = read_progress(piece.decode("latin-1"))
             return hangs and time.monotonic() - began > _HANG_SECONDS and state.time > 20 * (state.last_step + 100)
 
-        for attempt in (probes, {}):
+        for watch, attempt in ((self._watch, probes), (self._watch, {}), (Watch(), probes)):
+            self._watch = watch
             with self._built(attempt, lambda kept: self._probing(kept, beats), cancel) as (build, kept):
                 if build is not None:
                     stalls = any(d.code == "limit-stall" for d in self._verdict.diagnostics)
@@ -168,7 +168,7 @@ class SelectorScreen:
         with self._built(placed, selecting, cancel) as (build, kept):
             if build is not None and forks:
                 fork_server.load_into(build)
-                outputs = dict(fork_server.outputs_of_copies(build.run(until=self._stop_at_clean(attempt)).output))
+                outputs = dict(fork_server.outputs_of_copies(build.run(until=self._stop_at_clean()).output))
                 self.forks &= bool(outputs) or not kept
             elif build is not None:
                 outputs = {n: build.run([f"autochip_variant={n}"], work_seconds=seconds).output for n in kept}
@@ -176,13 +176,13 @@ class SelectorScreen:
             return {variants[0]: Screened("broken")}
         for edit in (edit for n, edit in enumerate(variants) if n not in kept):
             edit.placed = ()
-        return {variants[n]: self._screened(output, attempt) for n, output in outputs.items()}
+        return {variants[n]: self._screened(output) for n, output in outputs.items()}
 
     def _seconds(self, attempt: int) -> float:
         whole = self._verdict.seconds if self._verdict.status != "timeout" else 0.0
         return float((0.1 + 2.5 * max(whole, self.baseline.seconds)) * _PATIENCE**attempt)
 
-    def _stop_at_clean(self, attempt: int) -> Callable[[bytes], bool] | None:
+    def _stop_at_clean(self) -> Callable[[bytes], bool] | None:
         """Return what ends a batch of a long test as soon as one variant has got through it."""
         if self.baseline.seconds < 0.3:
             return None
@@ -195,7 +195,7 @@ class SelectorScreen:
             ):
                 return False
             *_, (_, output) = fork_server.outputs_of_copies(seen.decode("utf-8", "replace"))
-            return self._screened(output, attempt).result == "clean"
+            return self._screened(output).result == "clean"
 
         return is_found
 
@@ -211,24 +211,29 @@ class SelectorScreen:
         if state.event == "alive" and self._verdict.status == "timeout":
             cut = min(end, state.last_step + 16 * gap)
             end, seconds = cut, seconds * cut / max(end, 1)
-        return Baseline(state, end, gap, text, read_output(text, *self._patterns).score, seconds, reached)
+        return Baseline(
+            state, end, gap, text, self._concluded(text).score if state.event == "ended" else 0.0, seconds, reached
+        )
 
-    def _screened(self, output: str, attempt: int) -> Screened:
+    def _screened(self, output: str) -> Screened:
         state, text, before = read_progress(output), MARK.sub("", output), self.baseline
         steps, own = state.steps, before.progress.steps
         if text == before.output and steps == own and state.event == before.progress.event != "alive":
             return Screened("same", steps)
-        # What ended the run stands last, and reading the rest again for each variant would take longer than its run.
-        reading = read_output(text[-400:] if state.event in ("failed", "counted") else text, *self._patterns)
-        ended = state.event == "ended" or (state.event == "stuck" and (reading.closed or not self._has_end))
-        if state.event == "counted" or (reading.outcome == "fail" and (ended or state.event == "failed")):
-            if (steps > own + 1 and state.time > before.end) or (ended and 0 < before.score < reading.score):
+        verdict = self._concluded(text) if state.event in ("ended", "stuck") else None
+        if verdict and verdict.passed:
+            return Screened("clean", steps)
+        said = state.event == "said" and read_output(text[-400:], (), self._project.values("fail")).outcome == "fail"
+        if said or state.event in ("failed", "ended"):
+            fewer = verdict is not None and 0 < before.score < verdict.score
+            if fewer or (steps > own and state.time > before.end and (verdict is None or verdict.status == "mismatch")):
                 return Screened("later", steps)
-            return Screened("earlier" if steps < own - 1 else "changed", steps)
-        if ended:
-            return Screened("earlier" if steps < own - 2 and reading.outcome != "pass" else "clean", steps)
-        failed = reading.outcome == "fail" and not self._patterns[0]
-        return Screened("earlier" if failed or (steps < own - 2 and state.event != "failed") else "unfinished", steps)
+            return Screened("earlier" if steps < own else "changed", steps)
+        return Screened("earlier" if steps < own - 2 and state.event != "said" else "unfinished", steps)
+
+    def _concluded(self, output: str) -> Verdict:
+        """Read a run that came to its end as the judge would."""
+        return conclude(self._project, self._simulator.settings, ProcessResult(0, output, 0, 0), self._watch, own=False)
 
     def _probing(self, probes: Mapping[int, Sequence[Alternative]], more: str) -> tuple[dict[Path, str], str]:
         sources = {one.switch.source for options in probes.values() for one in options}
@@ -258,7 +263,7 @@ class SelectorScreen:
             delay = f"#(64'd{start - now});" if start > now else ""
             choices.append(f"if (variant < 0) begin {delay} if ({chosen}) begin variant = {number}; {flags} end end")
             now = start
-        beyond, newline = self.baseline.progress.steps + 1, "\n"
+        beyond, newline = self.baseline.progress.steps, "\n"
         return f"""int variant = -1, wanted = 0; longint seen = -1;
             {" ".join(f"reg s{n} = 0;" for n in range(len(members)))}
             initial begin
@@ -273,7 +278,7 @@ class SelectorScreen:
                 {report("stuck")}
                 $finish;
             end
-            initial begin wait (steps >= {beyond - 3}); {report("alive")} wait (steps > {beyond}); {report("alive")} end"""
+            initial begin wait (steps >= {beyond - 2}); {report("alive")} wait (steps > {beyond}); {report("alive")} end"""
 
     @contextmanager
     def _built(
@@ -285,9 +290,9 @@ class SelectorScreen:
         """Build what `write` makes of the variants, less those that the compiler finds fault with."""
         for _ in range(6):
             texts, members = write(variants)
-            # A testbench in a design's file goes without its marks there.
-            files = replace(self._files, texts={**self._files.texts, **texts})
-            selector = Monitor(f"module {SELECTOR};\n{self._members}\n{members}\nendmodule", (SELECTOR,))
+            files = with_marks(self._project, self._watch, replace(self._files, texts={**self._files.texts, **texts}))
+            members = f"{progress_members(self._project, self._watch)}\n{members}"
+            selector = self._watch.beside + Monitor(f"module {SELECTOR};\n{members}\nendmodule", (SELECTOR,))
             with self._simulator.build(files, cancel, selector) as build:
                 if build.ok and not (self._confined and build.unconfined_call()):
                     yield build, variants

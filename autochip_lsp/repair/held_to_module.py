@@ -1,4 +1,4 @@
-"""`DesignSearch` held to one module, for a module that is large or whose test is long."""
+"""The repairs of a whole design, held to one module: from history, and for a large module or a long test."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.repair.confirmer import Confirmer
 from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.from_history import history_repairs
 from autochip_lsp.repair.suspicion import suspect_lines
 from autochip_lsp.repair.validate import Repair
 
@@ -26,13 +27,33 @@ class _Offer:
     confirmer: Confirmer
 
 
-class LongTestRepair:
+class HeldToModule:
     """`region` is the length of the start and of the end of each offered module that must stay as they are."""
 
     def __init__(self, judge: Judge, region: tuple[int, int]) -> None:
         self._judge, self._region = judge, region
         self._new: deque[tuple[str, Verdict, Explanation | None]] = deque()
         self._offers: list[_Offer] = []
+        self._own: tuple[Verdict, Explanation | None] | None = None
+
+    def offer_own(self, verdict: Verdict, explanation: Explanation | None) -> None:
+        self._own = verdict, explanation
+
+    def from_history(self, cancel: Cancel) -> Repair | None:
+        """Return, once, the best repair that history has for the user's own module."""
+        if self._own is None:
+            return None
+        (verdict, explanation), design = self._own, self._judge.snapshot.design
+        head, tail = design.text[: design.start + self._region[0]], design.text[design.end - self._region[1] :]
+        confirmer, repair = Confirmer(self._judge, verdict), None
+        for found in history_repairs(self._judge, verdict, suspect_lines(explanation), confirmer, cancel):
+            text = found.patch.get(design.path, "")
+            if len(found.patch) == 1 and text.startswith(head) and text[len(head) :].endswith(tail):
+                module = text[design.start : len(text) - len(design.text) + design.end]
+                repair = Repair(module, found.verdict, design.module, found.steps, found.stimulus, found.undo)
+                break
+        self._own = None
+        return repair
 
     def offer(self, module: str, verdict: Verdict, explanation: Explanation | None) -> None:
         self._new.append((module, verdict, explanation))
