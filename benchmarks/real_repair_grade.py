@@ -1,10 +1,10 @@
 """Is a repair of a real bug right? Only if it behaves as the project's own code does."""
 
 import resource
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from real_bug_set import SETTINGS, RealBug
 
@@ -21,6 +21,7 @@ Grade = Literal["identical", "alike", "wrong", "unknown"]
 """The original's tokens; the original's outputs on random inputs that do expose the bug; other outputs; and no way to
 tell, as those inputs do not expose it."""
 _CYCLES = 1500
+T = TypeVar("T")
 
 
 def processor_seconds() -> float:
@@ -38,6 +39,14 @@ class ProcessorLimit(Cancel):
     @property
     def is_set(self) -> bool:
         return processor_seconds() >= self._end
+
+
+def grouped(results: Mapping[RealBug, T]) -> Iterator[tuple[str, list[T]]]:
+    """Yield the rows of a table: the projects set aside and the others, with real and seeded bugs apart."""
+    for part, aside in (("Set aside", True), ("Tuning", False)):
+        for origin, real in (("all", (True, False)), ("real", (True,)), ("seeded", (False,))):
+            if group := [one for bug, one in results.items() if bug.test.set_aside == aside and bug.real in real]:
+                yield f"{part}, {origin}", group
 
 
 def grade(bug: RealBug, buggy: Project, patch: Mapping[Path, str]) -> Grade:

@@ -11,7 +11,7 @@ import statistics
 from dataclasses import dataclass, replace
 
 from real_bug_set import SETTINGS, RealBug, add_arguments, chosen_bugs
-from real_repair_grade import ProcessorLimit, grade, processor_seconds
+from real_repair_grade import ProcessorLimit, grade, grouped, processor_seconds
 
 from autochip_lsp.cancel import Cancelled
 from autochip_lsp.explain import explain
@@ -48,13 +48,11 @@ def main() -> None:
         print(f"{bug.name} ({bug.kind}): {one.grade}, {one.seconds:.1f} s. {'; '.join(one.steps)}", flush=True)
     print("| Bugs | Count | Right | Of which identical | Wrong | Cannot tell | No repair | Median s to a right one |")
     print("|---" * 8 + "|")
-    for part, aside in (("Set aside", True), ("Tuning", False)):
-        for origin, real in (("all", (True, False)), ("real", (True,)), ("seeded", (False,))):
-            if group := [one for bug, one in results.items() if bug.test.set_aside == aside and bug.real in real]:
-                right = [one.seconds for one in group if one.grade in RIGHT]
-                counts = [sum(one.grade == g for one in group) for g in ("identical", "wrong", "unknown", "none")]
-                cells = [len(group), f"{len(right)} ({len(right) / len(group):.0%})", *counts]
-                print(f"| {part}, {origin} | {' | '.join(map(str, cells))} | {statistics.median(right or [0]):.1f} |")
+    for name, group in grouped(results):
+        right = [one.seconds for one in group if one.grade in RIGHT]
+        counts = [sum(one.grade == kind for one in group) for kind in ("identical", "wrong", "unknown", "none")]
+        cells = [len(group), f"{len(right)} ({len(right) / len(group):.0%})", *counts]
+        print(f"| {name} | {' | '.join(map(str, cells))} | {statistics.median(right or [0]):.1f} |")
 
 
 if __name__ == "__main__":

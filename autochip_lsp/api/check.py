@@ -145,7 +145,9 @@ def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
     if not judge.project.problems and not judge.project.design.generate:
         verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
     return Examination(
-        verdict, explanation and replace(explanation, trace=Trace()), history and history_info(judge.snapshot, history)
+        verdict,
+        explanation and replace(explanation, trace=Trace()),
+        history_info(judge.snapshot, history) if history else None,
     )
 
 

@@ -113,9 +113,9 @@ def _renamed(old: str, new: str) -> str:
 
     votes: Counter[tuple[str, str]] = Counter()
     for was, now, _ in _aligned(masked(before), masked(after), with_equal=True):
-        if was and now and was.words == now.words:
-            pairs = ((one[0], other[0]) for one, other in zip(was.tokens, now.tokens, strict=True))
-            votes.update((one, other) for one, other in pairs if one in gone and other in fresh)
+        olds = dict.fromkeys(token[0] for token in (was.tokens if was else ()) if token[0] in gone)
+        news = dict.fromkeys(token[0] for token in (now.tokens if now else ()) if token[0] in fresh)
+        votes.update(zip(olds, news, strict=True) if len(olds) == len(news) else ())
     names: dict[str, str] = {}
     # A declaration and a use: with less, it is one name in the place of another.
     for (one, other), count in votes.most_common():

@@ -49,9 +49,9 @@ def explain_own(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) ->
         explanation = Explanation((_failure(verdict, history, guilty),), project.design.name)
     failures = tuple(replace(one, suspects=(*guilty, *_others(one, guilty))) for one in explanation.failures)
     elsewhere = guilty[0] if all(one.module != explanation.module for one in guilty) else None
-    known = {field.name: getattr(explanation, field.name) for field in fields(explanation)}
+    explanation = replace(explanation, failures=failures, elsewhere=elsewhere)
     return RegressionExplanation(
-        **known | {"failures": failures, "elsewhere": elsewhere},
+        **{field.name: getattr(explanation, field.name) for field in fields(explanation)},
         notes=tuple(_notes(project, history)),
         told=tuple(described(change, 160) for change in history.guilty),
     )

@@ -84,4 +84,4 @@ def _lost_tokens(judge: Judge, patch: Patch) -> int:
 def _undoing(judge: Judge, history: History, change: Change) -> str:
     assert history.version is not None
     where = place_of(judge.snapshot, (change.path, place_of_change(judge.snapshot, change).line))
-    return f"only an undo: {described(change)} after {history.version.name}, and that is taken back ({where})"
+    return f"undo of a change since {history.version.name}: {described(change)} ({where})"

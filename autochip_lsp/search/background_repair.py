@@ -123,7 +123,7 @@ class ModuleRepair(LocalRepair):
 
     def offer(self, candidate: Candidate, explanation: Explanation | None = None) -> None:
         if self.remaining > 0 and candidate.usable and candidate.module and not candidate.verdict.passed:
-            self._repairer.offer(candidate.module, candidate.verdict)
+            self._repairer.offer(candidate.module, candidate.verdict, explanation)
             self._has_work = True
 
     async def _search(self, seconds: float) -> LocalFind | None:
@@ -134,7 +134,7 @@ class ModuleRepair(LocalRepair):
         if repair is None:
             return None
         patch = module_patch(self._judge.snapshot, repair.module)
-        return LocalFind(patch, repair.verdict, repair.steps, repair.stimulus, repair.origin)
+        return LocalFind(patch, repair.verdict, repair.steps, repair.stimulus, repair.origin, repair.undo)
 
 
 class DesignWideRepair(LocalRepair):

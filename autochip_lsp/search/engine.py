@@ -10,6 +10,7 @@ from autochip_lsp.cancel import in_thread, until
 from autochip_lsp.design.patch import FileChange
 from autochip_lsp.explain import Explanation
 from autochip_lsp.explain.explanation import explanation_applied
+from autochip_lsp.history import remember
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
@@ -106,6 +107,7 @@ class Search:
                 self._message = f"The error is outside {what}, so no candidate can fix it."
             return "exhausted"
         if self._own.passed and not (options.force or options.with_model):
+            await asyncio.to_thread(remember, self.judge, self._own)
             return "passed"
         require_ready(design, self.settings, models, self._own.passed or options.with_model)
         self._scope.require_room(models)

@@ -9,6 +9,7 @@ from autochip_lsp.design.patch import Patch, module_patch
 from autochip_lsp.design.preserve_formatting import fit, fit_text
 from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import Explanation, explain
+from autochip_lsp.history import explain_own
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.early_stop import EarlyStop
 from autochip_lsp.models import Message, Model, Reply
@@ -76,7 +77,9 @@ class ModuleScope:
         return ModuleRepair(self.judge, seconds, found, region)
 
     def explain(self, candidate: Candidate, cancel: Cancel) -> Explanation | None:
-        return explain(self.judge, None if candidate.id == USER else candidate.module, candidate.verdict, cancel)
+        if candidate.id == USER:
+            return explain_own(self.judge, candidate.verdict, cancel)
+        return explain(self.judge, candidate.module, candidate.verdict, cancel)
 
     def feedback(self, candidate: Candidate, explanation: Explanation | None, raw: bool) -> str:
         return raw_feedback(candidate) if raw else explained_feedback(self.judge.project, candidate, explanation)

@@ -50,7 +50,8 @@ def git(folder, *arguments):
 
 
 def commit(folder, files):
-    write(folder, files)
+    if files:
+        write(folder, files)
     git(folder, "init", "-q")
     git(folder, "add", "-A")
     git(folder, "commit", "-qm", "work")
@@ -83,7 +84,7 @@ def test_the_guilty_change_is_blamed_and_undone_and_the_others_stay(top):
     assert "8'h5c" in found.explanation.feedback()
     repair = next(repairs(judge, found.explanation, 120))
     assert dict(repair.patch) == {top.with_name("mix.v"): EDITED_MIX}
-    assert repair.undo and repair.steps[0].startswith("only an undo")
+    assert repair.undo and repair.steps[0].startswith("undo of a change since the pass at")
 
 
 def test_git_is_searched_back_to_a_commit_that_passes(top):
