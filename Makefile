@@ -6,7 +6,7 @@ PY := .venv/bin/python
 TOOLS := $(PY) scripts/tools.py
 NODE_MODULES := editors/vscode/node_modules/.package-lock.json
 
-.PHONY: demo test lint test-icarus test-install test-vscode vsix screenshots
+.PHONY: demo test lint test-icarus test-install test-mcp test-vscode vsix screenshots
 
 demo: .venv/runs
 	@$(TOOLS) iverilog
@@ -30,6 +30,11 @@ test-icarus: .venv/develops
 test-install: .venv/develops
 	@$(TOOLS) iverilog git
 	$(PY) scripts/check_install.py
+
+test-mcp: .venv/develops
+	@$(TOOLS) iverilog node npm
+	cd tests/e2e/mcp && npm ci
+	$(PY) -m pytest -q -m npm tests/e2e/mcp
 
 vsix: .venv/develops $(NODE_MODULES)
 	cd editors/vscode && npm run package

@@ -114,11 +114,13 @@ def fix_result(outcome: SearchResult, wrote: bool = False) -> FixResult:
     return FixResult.of(run_result(outcome, wrote))
 
 
-def written_fix(outcome: SearchResult, settings: Settings, accept_guess: bool) -> tuple[SearchResult, bool]:
+def written_fix(
+    outcome: SearchResult, settings: Settings, accept_guess: bool, flag: str = "--accept-guess"
+) -> tuple[SearchResult, bool]:
     """Write a passing fix to all of its files or to none. A guess is held back, unless it is accepted."""
     passes = outcome.proposal is not None and outcome.proposal.verdict.passed
     if passes and not accept_guess and _sureness(outcome) <= _SURENESS.index("guess"):
-        held = "The fix is only a guess, so it was not written. Read it, and add --accept-guess to write it."
+        held = f"The fix is only a guess, so it was not written. Read it, and add {flag} to write it."
         return replace(outcome, message=f"{held} {outcome.message}".strip()), False
     return written(outcome, settings)
 

@@ -108,7 +108,11 @@ async def fix_async(
     named, options = _named(testbench, reference, vectors), Options(force, with_model)
     request = FixRequest(canonical(Path(path)), module, named, None, options, Path(out) if out else True)
     found = await fix_design(_caller(settings), request, on_progress=on_progress)
-    return fix_result(*written_fix(found.result, found.settings, accept_guess)) if write else fix_result(found.result)
+    return (
+        fix_result(*written_fix(found.result, found.settings, accept_guess, "accept_guess=True"))
+        if write
+        else fix_result(found.result)
+    )
 
 
 async def strength_async(

@@ -1,15 +1,19 @@
 """The text of each tool's answer: short, with files and lines, and ending with how to get more."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Mapping, Sequence
 
 from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_text
-from autochip_lsp.results.commands import CheckResult, StrengthResult
+from autochip_lsp.results.commands import CheckResult, FixResult, StrengthResult
 from autochip_lsp.results.folder import FolderResult, Listing
+from autochip_lsp.results.signals import SignalsResult
 from autochip_lsp.results.verdict import exit_status
+from autochip_lsp.text import lines as text_lines
 
 _TESTS = 60
 _FAILING_TESTS = 15
 _SURVIVORS = 12
+_DIFF_LINES = 80
 _TRUST = "An agent's call runs none of a project's own code. The user can allow it with `autochip trust` in its folder."
 
 
@@ -45,6 +49,37 @@ def folder(result: FolderResult, name: Namer) -> str:
     if rows:
         lines += ["", "The others (`check` one for its details):", *_first(rows, _FAILING_TESTS, "`check` a subfolder")]
     return "\n".join(lines)
+
+
+def fix(result: FixResult, originals: Mapping[str, str], name: Namer) -> str:
+    """Return the outcome, the diff, and the other edits that pass."""
+    lines = [result.summary]
+    for change in result.changes:
+        lines += _first(_diff(originals[change.file], change.source, name(change.file)), _DIFF_LINES, "see `changes`")
+    if result.proposal is None and not result.passed:
+        errors = [diagnostic_text(d, name) for d in result.diagnostics if d.severity == "error"]
+        lines += [
+            *errors[:1],
+            "No small edit passes. Start from the suspects of `check`, and follow a wrong value with `why`.",
+        ]
+    elif result.proposal is not None:
+        lines.append("It has been written." if result.written else "Nothing was written.")
+    return "\n".join(lines)
+
+
+def _diff(old: str, new: str, file: str) -> list[str]:
+    rows = difflib.unified_diff(text_lines.split(old), text_lines.split(new), file, file, n=1)
+    return [row.rstrip("\r\n") for row in rows]
+
+
+def signals(result: SignalsResult) -> str:
+    lines = [f"Changes as time:value. The last before | is the value once t={result.time:.15g} has settled."]
+    for signal in result.signals:
+        earlier = [f"{change.time}:{change.value}" for change in signal.changes if change.time <= result.time]
+        later = [f"{change.time}:{change.value}" for change in signal.changes if change.time > result.time]
+        lines.append(" ".join([signal.name, *earlier, "|", *later]))
+    ended = "The simulation ended earlier, at" if result.end < result.time else "Followed until"
+    return "\n".join([*lines, f"{ended} t={result.end}."])
 
 
 def strength(result: StrengthResult, name: Namer) -> str:

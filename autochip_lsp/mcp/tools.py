@@ -1,5 +1,7 @@
 """The tools. A method's docstring and its parameters' descriptions are what the agent reads."""
 
+import uuid
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,20 +13,27 @@ from pydantic import ConfigDict, Field, RootModel
 
 from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.check import check_file
+from autochip_lsp.api.fix import FixOutcome, FixRequest, fix_design, fix_result, written_fix
 from autochip_lsp.api.folder import check_folder, list_tests
 from autochip_lsp.api.result_text import relative_to
+from autochip_lsp.api.signals import open_judge, signal_values
 from autochip_lsp.api.testbench_strength import measure, strength_result
 from autochip_lsp.cancel import Cancel, in_thread
 from autochip_lsp.mcp import answers
 from autochip_lsp.mcp.calls import Report, resolved, watched
-from autochip_lsp.results.commands import CheckResult, StrengthResult
+from autochip_lsp.results.commands import CheckResult, FixResult, StrengthResult
 from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
 from autochip_lsp.results.result import Result
+from autochip_lsp.results.signals import SignalsResult
+from autochip_lsp.settings import Settings
+from autochip_lsp.settings.stored_state import state_folder
 
 AnyPath = Annotated[str, Field(description="A design file, a testbench or a folder. Relative to the project's folder.")]
 FilePath = Annotated[str, Field(description="A design file or a testbench. Relative to the project's folder.")]
 Module = Annotated[str | None, Field(description="Which module, where a file has several.")]
 Testbench = Annotated[str | None, Field(description="A testbench to use in place of the one that is found.")]
+Time = Annotated[float, Field(ge=0, le=1e15, description="In the testbench's time unit, as in the t= of `check`.")]
+_SIGNAL = "the end of a hierarchical name, such as `state`, `dut.core.state`, `regs[5]` or `data[7:0]`."
 
 
 class Checked(RootModel[CheckResult | FolderResult]):
@@ -67,6 +76,77 @@ class Tools:
         folder = await watched(context, lambda report: in_thread(partial(check_all, report)))
         return self._answer(folder, answers.folder(folder, self._name))
 
+    async def fix(
+        self,
+        context: Context[Any, Any],
+        path: AnyPath = ".",
+        module: Module = None,
+        testbench: Testbench = None,
+        seconds: Annotated[
+            float | None, Field(gt=0, le=3600, description="The most time to search (default 20).")
+        ] = None,
+        write: Annotated[bool, Field(description="Apply a passing fix, if the user's settings allow that.")] = False,
+        accept_guess: Annotated[
+            bool, Field(description="With `write`, also apply a fix that is only a guess.")
+        ] = False,
+        use_model: Annotated[
+            bool, Field(description="Also ask the user's paid model, if their settings allow that.")
+        ] = False,
+    ) -> Annotated[CallToolResult, FixResult]:
+        """Search for a small edit that makes the failing test pass, in any file of the design, and return it as a diff.
+
+        By default it is free and changes nothing. The edit has passed the test, but the search does not read the spec:
+        check it against the design's intent. It says how sure it is, and lists other edits that pass too.
+        """
+        target, named = resolved(self._caller, path), self._named(testbench)
+
+        def settings_in(folder: Path) -> Settings:
+            settings = self._caller.settings_in(folder)
+            settings = (
+                settings if use_model else replace(settings, no_model=True, model=None, final_model=None, ladder=())
+            )
+            return replace(settings, repair_seconds=seconds) if seconds else settings
+
+        async def work(report: Report) -> FixOutcome:
+            _require_allowed(self._caller.settings(target), write, use_model)
+            # A record is only worth a file where replies are paid for, and then it stays out of the project.
+            record = state_folder() / "runs" / uuid.uuid4().hex[:12] if use_model else False
+            return await fix_design(
+                replace(self._caller, settings_in=settings_in),
+                FixRequest(target, module, named, record=record),
+                on_progress=lambda progress: report(progress.line or progress.text),
+            )
+
+        found = await watched(context, work)
+        outcome, wrote = (
+            written_fix(found.result, found.settings, accept_guess, "accept_guess") if write else (found.result, False)
+        )
+        result = fix_result(outcome, wrote)
+        originals = {str(change.file): change.original for change in outcome.changes}
+        return self._answer(result, answers.fix(result, originals, self._name))
+
+    async def signals(
+        self,
+        context: Context[Any, Any],
+        path: FilePath,
+        names: Annotated[list[str], Field(min_length=1, max_length=24, description=f"Each is {_SIGNAL}")],
+        time: Time,
+        before: Annotated[int, Field(ge=0, le=200, description="How many earlier changes of each signal.")] = 3,
+        after: Annotated[int, Field(ge=0, le=200, description="How many later changes of each signal.")] = 2,
+        testbench: Testbench = None,
+    ) -> Annotated[CallToolResult, SignalsResult]:
+        """Show the values of signals around a time: each one's changes before and after it. No file is edited.
+
+        To follow a signal from the start, send time 0 and a large `after`.
+        """
+        target, named = self._file(path), self._named(testbench)
+
+        def work(cancel: Cancel) -> SignalsResult:
+            return signal_values(open_judge(self._caller, target, named, cancel), names, time, before, after, cancel)
+
+        result = await watched(context, lambda _: in_thread(work))
+        return self._answer(result, answers.signals(result))
+
     async def strength(
         self,
         context: Context[Any, Any],
@@ -97,3 +177,15 @@ class Tools:
     def _answer(self, result: Result, text: str) -> CallToolResult:
         structured = result.as_json() if self._structured else None
         return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=structured)
+
+
+def _require_allowed(settings: Settings, write: bool, use_model: bool) -> None:
+    if write and not settings.mcp_write:
+        refused, instead, setting = "write", "apply the diff yourself", "mcp_write"
+    elif use_model and not settings.mcp_models:
+        refused, instead, setting = "use_model", "the search is free", "mcp_models"
+    else:
+        return
+    raise ToolError(
+        f"`{refused}` is not allowed. Leave it out, and {instead}. Only the user may allow it, with the setting `{setting}`."
+    )

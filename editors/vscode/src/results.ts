@@ -17,6 +17,21 @@ export interface CancelAnswer {
   cancelled: number;
 }
 
+/** One statement that ran. */
+export interface Cause {
+  /** 0 for the statement that gave the signal its value. Each of its causes follows it, one deeper. */
+  depth: number;
+  /** `assignment`, `condition`, `testbench`, or `unwritten` for a variable that nothing had written yet. */
+  kind: string;
+  /** What it wrote. */
+  signal: string;
+  value: string;
+  time: number;
+  file: string;
+  line: number;
+  text: string;
+}
+
 /** A statement as it was and as it is. One of the two is empty where it was added or removed. */
 export interface ChangeInfo {
   file: string;
@@ -502,6 +517,23 @@ export interface SetupFailure {
   message: string;
 }
 
+export interface SignalValues {
+  /** Its hierarchical name. */
+  name: string;
+  file: string;
+  line: number;
+  width: number;
+  /** The last changes up to the time that was asked for, and the first ones after it. */
+  changes: ValueChange[];
+}
+
+export interface SignalsResult {
+  time: number;
+  /** How far the simulation was followed. */
+  end: number;
+  signals: SignalValues[];
+}
+
 export interface StandingNotice {
   uri: string;
   modules: ModuleStanding[];
@@ -539,6 +571,12 @@ export interface TestbenchChange {
   message: string;
 }
 
+export interface ValueChange {
+  /** In the testbench's time unit. */
+  time: number;
+  value: string;
+}
+
 export interface VerdictInfo {
   status: "pass" | "mismatch" | "compile-error" | "no-module" | "rejected" | "timeout" | "no-testbench" | "no-verdict" | "testbench-error";
   /** 1 only for a pass. */
@@ -559,6 +597,16 @@ export interface ViewAnswer {
   title: string;
   style: string;
   body: string;
+}
+
+export interface WhyResult {
+  signal: string;
+  time: number;
+  /** As the simulator has it. */
+  value: string;
+  causes: Cause[];
+  /** Why `causes` is incomplete. */
+  note: string;
 }
 
 /** The signals around a failure. Each column has the values just before its time. */
