@@ -1,30 +1,43 @@
 """A whole file as an editor sees it: every module in it, whether or not it has a spec or a testbench."""
 
-from dataclasses import dataclass, replace
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
+from autochip_lsp.design.usage import Usage, find_usage, without_test
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
 from autochip_lsp.repair import quick_fixes
 from autochip_lsp.settings import Settings
+from autochip_lsp.simulators.message_kinds import missing_module
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.lint import lint, syntax_errors
 from autochip_lsp.verilog.module_interface import mentioned
 
-__all__ = ["FileAnalysis", "is_addressed", "is_large", "is_ours", "quick_fixes", "survey"]
+__all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "quick_fixes", "survey"]
 
 LARGE_FILE_MB = 1
 _MAX_MODULES = 24
 # An ordinary doc comment may hold these too.
 _ALSO_PROSE = ("param", "clock", "reset", "cycles", "sample")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What Icarus says of a file, with the faults of its set-up."""
+
+    diagnostics: tuple[Diagnostic, ...] = ()
+    accepted: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,10 @@ class FileAnalysis:
     context: FileSet
     """The files that the modules need. It serves for the next few keystrokes too."""
     file_mb: float = 16
+    usages: Mapping[str, Usage] = field(default_factory=dict)
+    """By module, where its parameters get their values."""
+    misspelt: Mapping[str, str] = field(default_factory=dict)
+    """For a module that is instantiated and defined nowhere, the project's module with nearly its name."""
 
     @property
     def tested(self) -> list[Project]:
@@ -43,11 +60,11 @@ class FileAnalysis:
     @cached_property
     def texts(self) -> dict[Path, str]:
         """The text of each source file, as it was read."""
-        return {path: text for project in self.projects for path, text in project.texts.items()}
+        return {path: text for holder in (*self.projects, self.context) for path, text in holder.texts.items()}
 
     @cached_property
     def watched(self) -> frozenset[Path]:
-        return frozenset[Path]().union(*(project.watched for project in self.projects))
+        return frozenset(self.context.texts).union(*(project.watched for project in self.projects))
 
     def lint(self, text: str, cancel: Cancel | None = None) -> list[Diagnostic]:
         """Return slang's diagnostics for this or a later text of the file."""
@@ -57,7 +74,7 @@ class FileAnalysis:
                 "as you edit. `autochip check` compiles and simulates it."
             )
             return [Diagnostic(Place(self.path), "information", "large-file", note), *syntax_errors(self.path, text)]
-        if self.path.suffix.lower() in HEADER_SUFFIXES and not scanner.modules(text):
+        if _is_fragment(self.path, text):
             return []  # a fragment means nothing outside the module that includes it
         found = lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel)
         if any("endmodule" in diagnostic.message for diagnostic in found):
@@ -67,36 +84,83 @@ class FileAnalysis:
                 found = [diagnostic for diagnostic in found if "endmodule" not in diagnostic.message]
         return found
 
-    def compile(self, settings: Settings, cancel: Cancel) -> list[Diagnostic]:
-        """Icarus on each outermost module without its testbench, and the faults of the set-up."""
+    def compile(self, settings: Settings, cancel: Cancel) -> Compiled:
+        """Run Icarus on each outermost module without its testbench."""
         written = [project for project in self.projects if not project.design.generate]
         found = [problem for project in self.projects if is_addressed(project.design) for problem in project.problems]
+        accepted = bool(written)
+        # Opening a file runs neither the user's test command nor a compiler that takes seconds.
+        settings = replace(settings, command=None, simulator="icarus")
         for project in written:
-            if not any(
-                project.design.name in mentioned(other.design.module) for other in written if other is not project
-            ):
-                verdict = Judge(project, settings).compile(cancel)
-                found += [
-                    _politely(project, d) for d in (verdict.diagnostics if verdict else ()) if d.place.file == self.path
-                ]
-        return found
+            name = project.design.name
+            if any(name in mentioned(other.design.module) for other in written if other is not project):
+                continue
+            verdict = Judge(project, settings, confined=True).compile(cancel)
+            if verdict and name in self.usages:
+                # The defaults of its parameters may be placeholders.
+                verdict = Judge(self.usages[name].top, settings, confined=True).compile(cancel)
+            accepted &= verdict is None or verdict.status == "no-testbench"
+            own = (d for d in (verdict.diagnostics if verdict else ()) if d.place.file == self.path)
+            found += [self._politely(project, diagnostic) for diagnostic in own]
+        return Compiled(tuple(found), accepted)
+
+    def _politely(self, project: Project, diagnostic: Diagnostic) -> Diagnostic:
+        """Make a missing module or header a note: a vendor's cell, or a file on the real tool's path, is no mistake."""
+        if meant := self.misspelt.get(missing_module(diagnostic.message) or ""):
+            return replace(diagnostic, message=f"{diagnostic.message.rstrip('.')}. Did you mean `{meant}`?")
+        if diagnostic.code in ("missing-module", "missing-include"):
+            return replace(with_cure(diagnostic), severity="error" if is_addressed(project.design) else "information")
+        return diagnostic
 
 
 def survey(path: Path, workspace: Workspace) -> FileAnalysis:
+    """Read a file, and find all that its modules need and are needed by."""
     text = workspace.read(path)
+    alone = FileSet({path: text}, [path])
     if is_large(text, workspace.file_mb):
-        return FileAnalysis(path, text, (), FileSet({path: text}, [path]), workspace.file_mb)
-    designs = [design for design in read_designs(path, text) if design.module or design.spec or design.directives]
+        return FileAnalysis(path, text, (), alone, workspace.file_mb)
+    index, read = Index(path, workspace), read_designs(path, text)
+    designs = [design for design in read if design.module or design.spec or design.directives]
     designs = sorted(designs, key=lambda design: not design.directives)[:_MAX_MODULES]
     projects = tuple(snapshot(design, workspace) for design in sorted(designs, key=lambda design: design.start))
-    sets = [project.files(with_testbench=False) for project in projects]
-    context = FileSet(
-        {at: held for files in sets for at, held in files.texts.items()} | {path: text},
-        list(dict.fromkeys([*(root for files in sets for root in files.roots), path])),
+    # A file of packages has no module, but needs other files all the same.
+    compiled = projects or tuple(filter(None, [without_test(read[0], index)]))
+    usages = {design.name: usage for design in designs if design.module and (usage := find_usage(design, index))}
+    own = [*(project.files(with_testbench=False) for project in compiled), alone]
+    context = _joined(own, [usage.files for usage in usages.values()])
+    undefined = {name for project in projects for name in project.undefined}
+    known = [module.name for module in index.modules()] if undefined else []
+    misspelt = {
+        name: near
+        for name in undefined
+        for near in difflib.get_close_matches(name, known, 1, 0.85)
+        if _is_slip(name, near)
+    }
+    return FileAnalysis(path, text, projects, context, workspace.file_mb, usages, misspelt)
+
+
+def _joined(own: Sequence[FileSet], parents: Sequence[FileSet]) -> FileSet:
+    """Return one set of all the files. Parents come last, so that their macros and mistakes reach nothing else."""
+    sets = [*parents, *own]
+    return FileSet(
+        {at: text for files in sets for at, text in files.texts.items()},
+        list(dict.fromkeys(root for files in (*own, *parents) for root in files.roots)),
         {key: target for files in sets for key, target in files.includes.items()},
-        {name: value for files in sets for name, value in files.defines.items()},
+        {name: value for files in own for name, value in files.defines.items()},
     )
-    return FileAnalysis(path, text, projects, context, workspace.file_mb)
+
+
+def _is_slip(name: str, meant: str) -> bool:
+    """Return True if the names differ by one letter, or by two that are swapped. Other digits mean another module."""
+    changes = [line[2] for line in difflib.ndiff(name, meant) if line[0] != " "]
+    return 0 < len(changes) <= 2 and abs(len(name) - len(meant)) <= 1 and not any(map(str.isdigit, changes))
+
+
+def _is_fragment(path: Path, text: str) -> bool:
+    """Return True for text that means nothing outside the module that includes it."""
+    return not scanner.defined_names(text) and (
+        path.suffix.lower() in HEADER_SUFFIXES or "module" not in scanner.words(text)
+    )
 
 
 def is_large(text: str, file_mb: float = LARGE_FILE_MB) -> bool:
@@ -113,10 +177,3 @@ def is_ours(project: Project) -> bool:
     return bool(project.tops or project.oracle or is_addressed(project.design)) and not (
         is_testbench(project.design) and not project.tops
     )
-
-
-def _politely(project: Project, diagnostic: Diagnostic) -> Diagnostic:
-    """In an ordinary file, a vendor's cell or a header on the real tool's path is no mistake."""
-    if diagnostic.code in ("missing-module", "missing-include"):
-        return replace(with_cure(diagnostic), severity="error" if is_ours(project) else "information")
-    return diagnostic

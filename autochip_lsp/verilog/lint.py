@@ -30,6 +30,7 @@ _WARNINGS = {
     "IndexOOB": "out-of-range",
     "RangeOOB": "out-of-range",
 }
+WARNING_CODES = (*dict.fromkeys(_WARNINGS.values()), "compile-warning")
 _ERRORS = {"UndeclaredIdentifier": "undeclared", "TypoIdentifier": "undeclared", "AssignToNet": "assign-to-net"}
 _ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
 _SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")

@@ -1,0 +1,75 @@
+"""What an editor shows of slang's, Icarus's and a test's findings. Red means that the user's code is wrong."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from autochip_lsp.api.check import Examination, reconcile
+from autochip_lsp.api.file_analysis import Compiled, is_addressed
+from autochip_lsp.design.project import Project
+from autochip_lsp.settings import Settings
+from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.verilog.lint import WARNING_CODES, lint
+
+__all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
+
+_COMPILER_ERRORS = ("compile-error", "unsupported")
+_MISSING = ("missing-module", "missing-include", "missing-package")
+_FAULTS = ("mismatch", "limit-stall")
+"""What a simulation shows to be wrong, whoever asked for it."""
+_MAX_LINTED = 3
+
+
+def enabled(diagnostics: Sequence[Diagnostic], settings: Settings) -> list[Diagnostic]:
+    """Return the diagnostics without those that the user has switched off. An error cannot be."""
+    return [d for d in diagnostics if d.severity == "error" or d.code not in settings.disabled_warnings]
+
+
+def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diagnostic]:
+    """Merge the two compilers' findings in one file. An error needs slang to find it, and Icarus not to accept it."""
+    wrong = [] if icarus.accepted else [d for d in slang if d.severity == "error"]
+    refused = [d for d in icarus.diagnostics if d.code in _COMPILER_ERRORS]
+    rest = [d for d in icarus.diagnostics if d not in refused]
+    merged = list(dict.fromkeys([*wrong, *reconcile([d for d in slang if d.severity != "error"], rest)]))
+    explained = wrong or any(d.code in _MISSING for d in merged)
+    return merged if explained or not refused else [*merged, _only_icarus(refused[0])]
+
+
+def verdict_diagnostics(project: Project, examination: Examination, shown: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Return what a test adds to the diagnostics that are `shown` for the design's file. This blocks."""
+    design, found = project.design, examination.verdict.diagnostics
+    if not examination.verdict.passed and any(d.severity == "error" or d.code == "unsupported" for d in shown):
+        # The design's own file is why the test failed, or else a fault of the set-up that has been shown.
+        found = tuple(d for d in found if d.code in _FAULTS)
+    said = {(d.place.file, d.place.line, d.code) for d in shown}
+    found = tuple(d for d in found if (d.place.file, d.place.line, d.code) not in said)
+    # Each file's own check has said all that the compilers have to say of it alone.
+    rest = [d for d in found if d.code not in (*_COMPILER_ERRORS, *WARNING_CODES)]
+    if not is_addressed(design):
+        rest = [d if d.code in _FAULTS or d.severity == "hint" else replace(d, severity="information") for d in rest]
+        rest = [d for d in rest if design.spec or d.code in _FAULTS]
+    return [*rest, *_compile_errors(project, [d for d in found if d.code in _COMPILER_ERRORS])]
+
+
+def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Diagnostic]:
+    """Yield the errors that keep a test from compiling, as far as slang agrees with Icarus; else one note."""
+    if not refused:
+        return
+    files = project.files()
+    paths = [path for path in dict.fromkeys(d.place.file for d in refused) if path in files.texts]
+    wrong = [d for path in paths[:_MAX_LINTED] for d in lint(files, path) if d.severity == "error"]
+    if wrong:
+        yield from wrong
+    elif (first := refused[0]).place.file == project.design.path:
+        yield _only_icarus(first)
+    else:
+        note = _only_icarus(first, f"{first.place.file.name}:{first.place.line}")
+        yield replace(note, place=project.design.place, related=((first.place, first.message),))
+
+
+def _only_icarus(error: Diagnostic, what: str = "this") -> Diagnostic:
+    words = error.message.removeprefix("Icarus Verilog lacks this: ").partition(". ")[0].rstrip(".")
+    message = (
+        f"Icarus Verilog cannot compile {what} ({words}), though slang finds no error. To simulate it, write it "
+        "another way, or add `// @simulator verilator` above the module."
+    )
+    return Diagnostic(error.place, "information", "unsupported", message)
