@@ -152,7 +152,7 @@ def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
 
 
 def _lint(project: Project) -> list[Diagnostic]:
-    found = lint(project.files(with_testbench=False), project.design.path)
+    found = lint(project.files(with_testbench=False), project.design.path, quiet=True)
     return [diagnostic for diagnostic in found if in_module(project, diagnostic.place, project.design.module)]
 
 

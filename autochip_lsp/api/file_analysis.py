@@ -1,6 +1,7 @@
 """A whole file as an editor sees it: every module in it, whether or not it has a spec or a testbench."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -38,6 +39,7 @@ class Compiled:
 
     diagnostics: tuple[Diagnostic, ...] = ()
     accepted: bool = False
+    lacks_header: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,9 @@ class FileAnalysis:
             return [Diagnostic(Place(self.path), "information", "large-file", note), *syntax_errors(self.path, text)]
         if _is_fragment(self.path, text):
             return []  # a fragment means nothing outside the module that includes it
-        found = lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel)
+        found = lint(
+            replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel, quiet=True
+        )
         if any("endmodule" in diagnostic.message for diagnostic in found):
             # A header with nothing after it is a request to generate.
             unwritten = [d for d in read_designs(self.path, text) if d.module and "endmodule" not in d.module]
@@ -88,21 +92,27 @@ class FileAnalysis:
         """Run Icarus on each outermost module without its testbench."""
         written = [project for project in self.projects if not project.design.generate]
         found = [problem for project in self.projects if is_addressed(project.design) for problem in project.problems]
-        accepted = bool(written)
+        accepted, lacks_header = bool(written), False
         # Opening a file runs neither the user's test command nor a compiler that takes seconds.
         settings = replace(settings, command=None, simulator="icarus")
         for project in written:
             name = project.design.name
             if any(name in mentioned(other.design.module) for other in written if other is not project):
                 continue
-            verdict = Judge(project, settings, confined=True).compile(cancel)
-            if verdict and name in self.usages:
+            said = _icarus(project, settings, cancel)
+            if name in self.usages and any(d.severity == "error" for d in said):
                 # The defaults of its parameters may be placeholders.
-                verdict = Judge(self.usages[name].top, settings, confined=True).compile(cancel)
-            accepted &= verdict is None or verdict.status == "no-testbench"
-            own = (d for d in (verdict.diagnostics if verdict else ()) if d.place.file == self.path)
+                said = _icarus(self.usages[name].top, settings, cancel)
+            accepted &= all(d.severity != "error" or d.code == "missing-module" for d in said)
+            lacks_header |= any(d.code == "missing-include" for d in said)
+            own = (d for d in said if d.place.file == self.path and (d.severity == "error" or self._is_typo(d)))
             found += [self._politely(project, diagnostic) for diagnostic in own]
-        return Compiled(tuple(found), accepted)
+        return Compiled(tuple(found), accepted, lacks_header)
+
+    def _is_typo(self, warning: Diagnostic) -> bool:
+        """Return True for a warning about a name that the file has just once, such as an implicit wire's."""
+        names = re.findall(r"'(\w+)'", warning.message)
+        return any(len(re.findall(rf"(?<![\w.]){name}\b", scanner.code(self.text))) == 1 for name in names)
 
     def _politely(self, project: Project, diagnostic: Diagnostic) -> Diagnostic:
         """Make a missing module or header a note: a vendor's cell, or a file on the real tool's path, is no mistake."""
@@ -137,6 +147,19 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         if _is_slip(name, near)
     }
     return FileAnalysis(path, text, projects, context, workspace.file_mb, usages, misspelt)
+
+
+def _icarus(project: Project, settings: Settings, cancel: Cancel) -> list[Diagnostic]:
+    """Return what Icarus says of a design. It stops at a missing module, so it is then asked to go on without."""
+
+    def said(project: Project) -> list[Diagnostic]:
+        verdict = Judge(project, settings, confined=True).compile(cancel)
+        return list(verdict.diagnostics if verdict else ())
+
+    found = said(project)
+    if any(diagnostic.code == "missing-module" for diagnostic in found):
+        found += said(replace(project, options=replace(project.options, flags=(*project.options.flags, "-i"))))
+    return list(dict.fromkeys(found))
 
 
 def _joined(own: Sequence[FileSet], parents: Sequence[FileSet]) -> FileSet:

@@ -8,7 +8,7 @@ from autochip_lsp.api.file_analysis import Compiled, is_addressed
 from autochip_lsp.design.project import Project
 from autochip_lsp.settings import Settings
 from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.verilog.lint import WARNING_CODES, lint
+from autochip_lsp.verilog.lint import WARNING_CODES, lint, without_header
 
 __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
@@ -27,10 +27,11 @@ def enabled(diagnostics: Sequence[Diagnostic], settings: Settings) -> list[Diagn
 def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diagnostic]:
     """Merge the two compilers' findings in one file. An error needs slang to find it, and Icarus not to accept it."""
     wrong = [] if icarus.accepted else [d for d in slang if d.severity == "error"]
+    wrong = without_header(wrong) if icarus.lacks_header else wrong
     refused = [d for d in icarus.diagnostics if d.code in _COMPILER_ERRORS]
     rest = [d for d in icarus.diagnostics if d not in refused]
     merged = list(dict.fromkeys([*wrong, *reconcile([d for d in slang if d.severity != "error"], rest)]))
-    explained = wrong or any(d.code in _MISSING for d in merged)
+    explained = wrong or icarus.lacks_header or any(d.code in _MISSING for d in merged)
     return merged if explained or not refused else [*merged, _only_icarus(refused[0])]
 
 
@@ -44,6 +45,12 @@ def verdict_diagnostics(project: Project, examination: Examination, shown: Seque
     found = tuple(d for d in found if (d.place.file, d.place.line, d.code) not in said)
     # Each file's own check has said all that the compilers have to say of it alone.
     rest = [d for d in found if d.code not in (*_COMPILER_ERRORS, *WARNING_CODES)]
+    if not examination.verdict.passed:
+        rest += [
+            d
+            for d in found
+            if d.code == "compile-warning" and d.place.file in project.testbench and d.place.file != design.path
+        ]
     if not is_addressed(design):
         rest = [d if d.code in _FAULTS or d.severity == "hint" else replace(d, severity="information") for d in rest]
         rest = [d for d in rest if design.spec or d.code in _FAULTS]
@@ -56,7 +63,7 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
         return
     files = project.files()
     paths = [path for path in dict.fromkeys(d.place.file for d in refused) if path in files.texts]
-    wrong = [d for path in paths[:_MAX_LINTED] for d in lint(files, path) if d.severity == "error"]
+    wrong = [d for path in paths[:_MAX_LINTED] for d in lint(files, path, quiet=True) if d.severity == "error"]
     if wrong:
         yield from wrong
     elif (first := refused[0]).place.file == project.design.path:
@@ -67,9 +74,9 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
 
 
 def _only_icarus(error: Diagnostic, what: str = "this") -> Diagnostic:
-    words = error.message.removeprefix("Icarus Verilog lacks this: ").partition(". ")[0].rstrip(".")
+    words = error.message.removeprefix("Icarus Verilog lacks this: ").rstrip(".")
     message = (
-        f"Icarus Verilog cannot compile {what} ({words}), though slang finds no error. To simulate it, write it "
+        f"Icarus Verilog cannot compile {what} ({words}), which seems to be a limit of Icarus. To simulate it, write it "
         "another way, or add `// @simulator verilator` above the module."
     )
     return Diagnostic(error.place, "information", "unsupported", message)

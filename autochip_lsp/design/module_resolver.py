@@ -117,6 +117,10 @@ class Library:
     def _take(self, name: str, user: Path, places: Iterable[Path]) -> bool:
         """Add the definition that a person would choose among these files. Return False if none has one."""
         holders = [path for path in dict.fromkeys(places) if name in indexed(path, self.workspace).defined]
+        if len(others := self.index.holders(name) if holders else []) > 1:
+            # Vivado's wizard leaves empty modules behind.
+            real = [path for path in (*holders, *others) if not self._is_empty(name, path)]
+            holders = [path for path in holders if path in real] if real else holders
         if len(holders) > 1:
             ranks = {path: self._rank(name, path, user) for path in holders}
             holders.sort(key=lambda path: (ranks[path], len(path.name)))
@@ -135,6 +139,7 @@ class Library:
             broken,
             path.stem != name and layout.is_leftover(path, root),
             layout.is_leftover(path.with_name("any.v"), user.parent),
+            self._lacks_a_port(name, path, user),
             -layout.closeness(user, path),
             path.parent != user.parent,
             not any(re.search(rf"(?<![\w.-]){re.escape(path.name)}\b", script) for script in self._scripts),
@@ -142,6 +147,21 @@ class Library:
             path.stem != name,
             holds_another_test,
         )
+
+    def _is_empty(self, name: str, path: Path) -> bool:
+        modules = [module for module in indexed(path, self.workspace).modules if module.name == name]
+        return any(
+            not (module.has_ports or module.acts or module.named_instances or self.index.uses(module))
+            for module in modules
+        )
+
+    def _lacks_a_port(self, name: str, path: Path, user: Path) -> bool:
+        """Return True if `user` connects a port by a name that this definition does not have."""
+        text = self.texts.get(user, "")
+        bodies = (text[span.start : span.end] for span in scanner.modules(text))
+        instances = (one for body in bodies for one in interface(body).instances if one.module == name)
+        wanted = {connection.port for one in instances for connection in one.connections if connection.port}
+        return not wanted <= scanner.words(self.workspace.read(path))
 
     @cached_property
     def _scripts(self) -> list[str]:

@@ -15,7 +15,8 @@ from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.parser import Node, find, is_legacy, kind, root_name
+from autochip_lsp.verilog.lint_noise import is_meant_truncation, is_noise
+from autochip_lsp.verilog.parser import Node, children, find, is_legacy, kind, root_name
 
 _WARNINGS = {
     "InferredLatch": "latch",
@@ -31,16 +32,28 @@ _WARNINGS = {
     "RangeOOB": "out-of-range",
 }
 WARNING_CODES = (*dict.fromkeys(_WARNINGS.values()), "compile-warning")
-_ERRORS = {"UndeclaredIdentifier": "undeclared", "TypoIdentifier": "undeclared", "AssignToNet": "assign-to-net"}
+_ERRORS = {
+    "UndeclaredIdentifier": "undeclared",
+    "TypoIdentifier": "undeclared",
+    "AssignToNet": "assign-to-net",
+    "UnknownPackage": "missing-package",
+    "UnknownClassOrPackage": "missing-package",
+}
+# The standard forbids `output wire led = 0`, but synthesis tools take it.
+_TOLERATED = ("DisallowedPortDefault",)
+_RESET = Path("autochip-nettype")
 _ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
 _SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")
 _MAX_DIAGNOSTICS = 100
 
 
-def lint(files: FileSet, path: Path, cancel: Cancel | None = None) -> list[Diagnostic]:
-    """Return the diagnostics of one file among the files that it needs. Icarus accepts some of what is an error here."""
+def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool = False) -> list[Diagnostic]:
+    """Return the diagnostics of one file among the files that it needs. Icarus accepts some of what is an error here.
+
+    With `quiet`, for the user's own code, truncations that are usually meant are left out.
+    """
     found: list[Diagnostic] = []
-    for stage in _stages(files, path):
+    for stage in _stages(files, path, quiet):
         found += stage
         if any(diagnostic.severity == "error" for diagnostic in found):
             break
@@ -57,17 +70,46 @@ def syntax_errors(path: Path, text: str) -> list[Diagnostic]:
     return list(islice(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"), _MAX_DIAGNOSTICS))
 
 
-def _stages(files: FileSet, path: Path) -> Iterator[Iterable[Diagnostic]]:
+def without_header(errors: list[Diagnostic]) -> list[Diagnostic]:
+    """Return the errors that stand even though a header is missing, which might have declared or defined anything."""
+    if any(error.message.startswith("unknown macro") for error in errors):
+        return []
+    return [error for error in errors if error.code in ("syntax", "assign-to-net")]
+
+
+def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagnostic]]:
     text = files.texts[path]
     yield ()
     legacy = path.suffix.lower() != ".sv" and is_legacy(text)
+    files = _with_fresh_nettype(files, path)
     elaboration = Elaboration(files, legacy=legacy)
-    yield _diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax")
-    yield _diagnostics(elaboration, path, text, elaboration.compilation.getSemanticDiagnostics(), "semantic")
+    yield _diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax", quiet)
+    semantic = list(
+        _diagnostics(elaboration, path, text, elaboration.compilation.getSemanticDiagnostics(), "semantic", quiet)
+    )
+    packages = [_missing_package(d) for d in semantic if d.code == "missing-package"][:1]
+    if packages:
+        yield [*packages, *(d for d in semantic if d.code == "assign-to-net")]
+        return
+    yield semantic
     analysed = [d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code]
     yield analysed
     yield [] if legacy else _latches(files, path)
     yield _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in analysed})
+
+
+def _with_fresh_nettype(files: FileSet, path: Path) -> FileSet:
+    """Return the files with no `default_nettype carried over into `path`, as in our simulations."""
+    if path not in files.roots[1:]:
+        return files
+    at = files.roots.index(path)
+    roots = [*files.roots[:at], _RESET, *files.roots[at:]]
+    return replace(files, texts={**files.texts, _RESET: "`default_nettype wire\n"}, roots=roots)
+
+
+def _missing_package(error: Diagnostic) -> Diagnostic:
+    message = f"{error.message[:1].upper()}{error.message[1:]}, so only this file's syntax is checked. Name its file with @sources."
+    return replace(error, severity="information", message=message)
 
 
 def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
@@ -136,19 +178,40 @@ def _analysis(elaboration: Elaboration) -> list[Any]:
     return list(manager.getDiagnostics())
 
 
-def _diagnostics(elaboration: Elaboration, path: Path, text: str, raw: Any, stage: str) -> Iterator[Diagnostic]:
+def _diagnostics(
+    elaboration: Elaboration, path: Path, text: str, raw: Any, stage: str, quiet: bool = False
+) -> Iterator[Diagnostic]:
     engine = pyslang.DiagnosticEngine(elaboration.manager)
     for item in raw:
         name = str(item.code).removeprefix("DiagCode(").removesuffix(")")
         severity: Severity = "warning" if name in _WARNINGS else "error"
-        if severity == "error" and not item.isError():
+        if severity == "error" and (not item.isError() or name in _TOLERATED):
             continue
         at = elaboration.locate(item.location)
         if at is None or at[0] != path:
             continue
+        message = engine.formatMessage(item)
+        if severity == "warning":
+            node = _node_at(elaboration, path, at[1])
+            meant = quiet and _WARNINGS[name] == "truncation" and is_meant_truncation(name, message, node)
+            if meant or is_noise(name, message, node):
+                continue
         start, end = _extent(elaboration, item, text, at[1])
         code = _WARNINGS.get(name) or _ERRORS.get(name, stage)
-        yield Diagnostic(Place.of_span(path, text, start, end), severity, code, engine.formatMessage(item))
+        yield Diagnostic(Place.of_span(path, text, start, end), severity, code, message)
+
+
+def _node_at(elaboration: Elaboration, path: Path, offset: int) -> Node:
+    """Return the innermost syntax node that holds an offset."""
+
+    def holds(node: Node) -> bool:
+        start, end = (elaboration.locate(at) for at in (node.sourceRange.start, node.sourceRange.end))
+        return bool(start and end and start[0] == end[0] == path and start[1] <= offset <= end[1])
+
+    node = elaboration.tree.root
+    while (inner := next(filter(holds, children(node)), None)) is not None:
+        node = inner
+    return node
 
 
 def _extent(elaboration: Elaboration, item: Any, text: str, offset: int) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Mechanical fixes for compile errors, offered at once and without running Icarus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.mutation.mutation import applied
@@ -35,4 +35,6 @@ def quick_fixes(project: Project, diagnostics: Sequence[Diagnostic]) -> list[Qui
 
 def _first_errors(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
     """The first errors only, to keep the answer instant on a file with hundreds."""
-    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"][:20]
+    # An editor shows what only Icarus lacks as a note, and there are workarounds for some of that.
+    errors = (d for d in diagnostics if d.severity == "error" or d.code == "unsupported")
+    return [replace(diagnostic, severity="error") for diagnostic in errors][:20]

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Literal
 
 from lsprotocol import types
 
-from autochip_lsp.api.check import check_project, reconcile
-from autochip_lsp.api.file_analysis import FileAnalysis, is_addressed, survey
-from autochip_lsp.api.sources import Project, Workspace, forget_listings, workspace_for
+from autochip_lsp.api.check import check_project
+from autochip_lsp.api.file_analysis import Compiled, FileAnalysis, survey
+from autochip_lsp.api.live_diagnostics import enabled, file_diagnostics, verdict_diagnostics
+from autochip_lsp.api.sources import Workspace, forget_listings, workspace_for
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.diagnostics.turns import Attention, Turns
@@ -38,13 +39,14 @@ class Checked:
     """What is known of one open document, and the work on it."""
 
     survey: FileAnalysis | None = None
+    settings: Settings = field(default_factory=Settings)
     surveyed: asyncio.Event = field(default_factory=asyncio.Event)
     """Set while `survey` is as new as it will get without another change."""
     overruled: set[tuple[str, str]] = field(default_factory=set)
     """slang's errors, by message and line text, that Icarus last accepted."""
     extra: tuple[str, list[Diagnostic]] = ("", [])
     """What a command found, and the text that it holds for."""
-    compiled: tuple[object, list[Diagnostic], list[Diagnostic]] = (None, [], [])
+    compiled: tuple[object, list[Diagnostic], Compiled] = (None, [], Compiled())
     """The inputs of the last compilation, and what slang and Icarus said of them."""
     triggers: set[Trigger] = field(default_factory=set)
     check: asyncio.Task[None] | None = None
@@ -136,11 +138,9 @@ class Live:
             if known is not None and text is not None:
                 await self._show_lint(path, state, text, await in_thread(partial(known.lint, text)))
 
-    async def _show_lint(
-        self, path: Path, state: Checked, text: str, found: list[Diagnostic], even_if_same: bool = True
-    ) -> None:
+    async def _show_lint(self, path: Path, state: Checked, text: str, found: list[Diagnostic]) -> None:
         shown = [d for d in found if (d.message, lines.line_text(text, d.place.line)) not in state.overruled]
-        await self._session.publisher.set(path, shown, even_if_same)
+        await self._session.publisher.set(path, enabled(shown, state.settings))
 
     async def _check(self, path: Path, state: Checked) -> None:
         session = self._session
@@ -150,7 +150,7 @@ class Live:
                 async with self._analyses.turn(path):
                     state.queued, workspace = False, session.documents.workspace()
                     found, settings = await in_thread(lambda _: self._survey(path, workspace))
-                state.survey = found
+                state.survey, state.settings = found, settings
                 state.surveyed.set()
                 if any(workspace.buffers.get(file) != session.documents.buffer(file) for file in found.watched):
                     # It was not yet known to rest on the buffer that changed meanwhile.
@@ -186,17 +186,21 @@ class Live:
             async with self._analyses.turn(path):
                 async with state.linting:
                     slang = await in_thread(partial(found.lint, text))
-                state.compiled = (None, slang, [])
-                if "open" in state.triggers:
-                    await self._show_lint(path, state, text, slang, even_if_same=False)
+                state.compiled = (None, slang, Compiled())
                 state.compiled = (inputs, slang, await in_thread(partial(found.compile, settings)))
         _, slang, compiled = state.compiled
 
+        own = file_diagnostics(slang, compiled)
+        state.overruled = {(d.message, lines.line_text(text, d.place.line)) for d in slang if d not in own}
+
         async def publish(last: bool) -> None:
-            tested = [d for project in found.tested for d in self._shown(project, compiled)]
-            shown = reconcile(slang, [*compiled, *tested]) if found.projects else slang
-            state.overruled = {(d.message, lines.line_text(text, d.place.line)) for d in slang if d not in shown}
-            await session.publisher.set(path, [*shown, *(state.extra[1] if state.extra[0] == text else [])], last)
+            entries = [(project, self.standings.of(path, project.design.name)) for project in found.tested]
+            current = [(project, entry.standing) for project, entry in entries if entry and not entry.stale]
+            tested = await in_thread(
+                lambda _: [d for project, one in current for d in verdict_diagnostics(project, one, own)]
+            )
+            extra = state.extra[1] if state.extra[0] == text else []
+            await session.publisher.set(path, enabled([*own, *tested, *extra], settings), last)
 
         keys = await in_thread(lambda _: [self.standings.key(project, settings) for project in found.tested])
         waiting = [
@@ -215,18 +219,6 @@ class Live:
         await publish(last=True)
         if any(project.design.generate and project.design.spec for project in found.tested):
             session.warm_up(settings)
-
-    def _shown(self, project: Project, compiled: list[Diagnostic]) -> list[Diagnostic]:
-        entry = self.standings.of(project.design.path, project.design.name)
-        if entry is None or entry.stale:
-            return []
-        invited = is_addressed(project.design) or bool(project.design.spec)
-        said = {(d.place.file, d.place.line) for d in compiled if d.severity == "error"}
-        return [
-            d
-            for d in entry.standing.verdict.diagnostics
-            if (invited or d.code == "mismatch") and (d.place.file, d.place.line) not in said
-        ]
 
 
 def _cancel(task: asyncio.Task[None] | None) -> None:

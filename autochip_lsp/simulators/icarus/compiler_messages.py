@@ -12,10 +12,15 @@ _NOISE = re.compile(
     r"\d+ error\(s\)|I give up|\*\*\*|\s+\S+ referenced \d+ times|Elaboration failed|error: Code generation had"
     r"|errors preprocessing|Preprocessor failed"
 )
+# The other warnings of -Wall are about Icarus's own workings, or are nearly always meant.
+_WORTH_A_WARNING = re.compile(
+    r"implicit definition|^Port \d+ (?!.*got 32\.)|[Ee]xtra digits|truncated|out of (?:bounds|range)|is selecting "
+    r"|is (?:before|after) vector|macro \w+ undefined|parameter \w+ not found|never trigger|no sensitivities"
+)
 
 
 def read_messages(output: str, failed: bool) -> list[CompilerMessage]:
-    """Each message once, with its continuation lines. Icarus says `sorry` both when it gives up and when it goes on."""
+    """Return each error and each useful warning once. Icarus says `sorry` both when it gives up and when it goes on."""
     messages: list[CompilerMessage] = []
     for line in output.split("\n"):
         if not line.strip() or _NOISE.match(line):
@@ -36,4 +41,4 @@ def read_messages(output: str, failed: bool) -> list[CompilerMessage]:
         else:
             code = "missing-module" if text.startswith("Unknown module type") else "compile-error"
             messages.append(CompilerMessage(file, number, "error", code, text))
-    return list(dict.fromkeys(messages))
+    return [m for m in dict.fromkeys(messages) if m.severity == "error" or _WORTH_A_WARNING.search(m.text)]
