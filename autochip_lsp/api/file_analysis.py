@@ -62,7 +62,9 @@ class FileAnalysis:
     @cached_property
     def texts(self) -> dict[Path, str]:
         """The text of each source file, as it was read."""
-        return {path: text for holder in (*self.projects, self.context) for path, text in holder.texts.items()}
+        return {path: text for project in self.projects for path, text in project.texts.items()} | dict(
+            self.context.texts
+        )
 
     @cached_property
     def watched(self) -> frozenset[Path]:

@@ -45,7 +45,7 @@ class Configuration:
         self._workspace = _flat(table) | _table(table.get("workspace"))
 
     def settings(self, folder: Path | None, flags: Mapping[str, Any] = {}) -> Settings:
-        return load(folder, editor_user=self._user, editor_workspace=self._workspace, flags=flags)
+        return load(folder, editor_user=self._user, editor_workspace=self._workspace, flags=flags, lenient=True)
 
     def live_settings(self, folder: Path) -> Settings:
         """Return the settings for live checks, which go on even if a settings file cannot be read."""

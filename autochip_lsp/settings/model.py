@@ -196,6 +196,12 @@ class Settings:
         "The most tokens that one search may use on models with no known price. A hosted one needs this or a price.",
         "user",
     )
+    model_held_by: str = ""
+    """Not a setting: the fault in the settings for which `no_model` was switched on."""
+
+    disabled_warnings: tuple[Text, ...] = _setting(
+        (), "The codes of warnings and notes that editors should not show, such as `truncation`."
+    )
     log_level: Literal["error", "warning", "info", "debug"] = _setting(
         "warning", "How much is logged to standard error. AUTOCHIP_LOG wins over it.", "user"
     )

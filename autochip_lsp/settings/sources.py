@@ -9,6 +9,7 @@ from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
+from autochip_lsp.settings.lenient import Sieve
 from autochip_lsp.settings.locations import user_config_path
 from autochip_lsp.settings.model import Settings
 from autochip_lsp.settings.trust import admit, raised_by_project
@@ -32,30 +33,40 @@ def load(
     editor_user: Mapping[str, Any] = {},
     editor_workspace: Mapping[str, Any] = {},
     flags: Mapping[str, Any] = {},
+    lenient: bool = False,
 ) -> Settings:
-    """The settings in force in the folder `start`. In the mappings, None means unset."""
+    """Return the settings in force in the folder `start`. In the mappings, None means unset.
+
+    With `lenient`, a wrong setting outside `flags` is left out with a notice, in place of an error.
+    """
     user_path, project_path = user_config_path(), project_config_path(start)
     has_user_file = _is_file(user_path)
     if project_path and has_user_file and project_path.samefile(user_path):
         project_path = None
 
-    user_file = _trusted(_read(user_path) if has_user_file else {}, str(user_path))
-    editor = _trusted(editor_user, "the editor's settings")
+    sieve = Sieve()
+
+    def layer(raw: Mapping[str, Any], source: object) -> tuple[Mapping[str, Any], str]:
+        return sieve.passed(raw, str(source)) if lenient else raw, str(source)
+
+    user_file = _trusted(*layer(_read(user_path) if has_user_file else {}, user_path))
+    editor = _trusted(*layer(editor_user, "the editor's settings"))
     command = _trusted(flags, "the command's options")
     if command.keys() & {"model", "final_model", "ladder"}:
         command.setdefault("no_model", False)
     user = _merge([user_file, editor])
     home = project_path.parent if project_path else start
-    project, project_notices = _untrusted(_read(project_path) if project_path else {}, str(project_path), user, home)
-    workspace, workspace_notices = _untrusted(editor_workspace, "the workspace's settings", user, home)
+    project, project_notices = _untrusted(*layer(_read(project_path) if project_path else {}, project_path), user, home)
+    workspace, workspace_notices = _untrusted(*layer(editor_workspace, "the workspace's settings"), user, home)
 
     settings = _merge([user_file, project, editor, workspace, command])
-    return replace(
+    settings = replace(
         settings,
         command_folder=Path.cwd() if "command" in command else None,
         notices=(*project_notices, *workspace_notices),
         raised_by_project=raised_by_project(settings, _merge([user_file, editor, command])),
     )
+    return sieve.applied(settings)
 
 
 def _trusted(raw: Mapping[str, Any], source: str) -> dict[str, Any]:

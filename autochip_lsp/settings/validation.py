@@ -31,9 +31,9 @@ def setting_names(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
     """The values that are set, under the names of `Settings`' fields."""
     if not isinstance(raw, Mapping):
         raise _error(source, "the settings must be a table of names and values.")
-    named = {_snake_case(key): value for key, value in raw.items() if value is not None}
+    named = {snake_case(key): value for key, value in raw.items() if value is not None}
     for key in raw:
-        if _snake_case(key) in named.keys() - SETTINGS.keys():
+        if snake_case(key) in named.keys() - SETTINGS.keys():
             raise _error(source, _unknown(str(key), "", SETTINGS))
     # An editor's form has no way to say "unset" but an empty box.
     return {
@@ -126,7 +126,7 @@ def _plain(shape: Shape, definitions: Mapping[str, Shape]) -> Shape:
 def _normal(value: Any, shape: Shape) -> Any:
     """Return `value` without the habits of editors and flags: camelCase keys, nulls, 64.0 for 64, paths."""
     if isinstance(value, Mapping) and "properties" in shape:
-        named = {_snake_case(key): inner for key, inner in value.items() if inner is not None}
+        named = {snake_case(key): inner for key, inner in value.items() if inner is not None}
         return {name: _normal(inner, shape["properties"].get(name, {})) for name, inner in named.items()}
     if isinstance(value, Mapping):
         return {name: _normal(inner, shape.get("additionalProperties", {})) for name, inner in value.items()}
@@ -160,13 +160,13 @@ def _problem(error: Mapping[str, Any], shape: Shape, key: str) -> str:
 
 
 def _unknown(key: str, prefix: str, known: Iterable[str]) -> str:
-    cure = suggestion(_snake_case(key), known)
+    cure = suggestion(snake_case(key), known)
     if key.lower().endswith("key"):
         cure = "Keys are never kept in settings: use an environment variable, such as OPENAI_API_KEY."
     return f"there is no setting `{prefix}{repr(key)[1:-1]}`. {cure}"
 
 
-def _snake_case(key: object) -> str:
+def snake_case(key: object) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", str(key)).lower()
 
 

@@ -218,3 +218,15 @@ def test_a_large_file_gets_syntax_checks_alone_and_says_so(connect, tmp_path):
     assert "1 MB" in client.diagnosed(uri, "large-file")[0]["message"]
     client.change(uri, 2, text=text.replace("4'd0;", "4'd0"))
     client.diagnosed(uri, "large-file", "syntax")
+
+
+def test_a_setting_of_the_wrong_type_is_named_and_the_rest_apply(connect, tmp_path):
+    path = counter(tmp_path, HEADER)
+    with ProviderStub(fenced(BAD)) as stub:
+        client = connect(**stub.openai_env)
+        client.start(tmp_path, initializationOptions={"jobs": "two", "candidates": 2, "depth": 0, "repairSeconds": 0})
+        client.command("run", uri=path.as_uri())
+        assert len(stub.requests) == 2
+        assert any("`jobs` must be a whole number" in str(message.get("params")) for message in client.heard)
+        client.notify("workspace/didChangeConfiguration", {"settings": {"autochip": {"user": {"budget": "0.01"}}}})
+        assert "`budget`" in client.command("run", uri=path.as_uri())["message"] and len(stub.requests) == 2

@@ -12,6 +12,9 @@ from pytest_lsp import ClientServerConfig, client_capabilities, make_test_lsp_cl
 from autochip_lsp.text import lines
 
 SERVER = str(Path(sys.executable).with_name("autochip-lsp"))
+COMMAND = (
+    [SERVER] if os.name == "posix" else [sys.executable, "-c", "from autochip_lsp.server.main import main; main()"]
+)
 
 
 class Editor:
@@ -136,7 +139,7 @@ def applied(text, edits, encoding):
 async def editor(folder, env=None, options=None, kind="visual-studio-code"):
     """`options` are the `initializationOptions`."""
     session = Editor()
-    config = ClientServerConfig([SERVER, "--stdio"], lambda: session.client, os.environ | (env or {}))
+    config = ClientServerConfig([*COMMAND, "--stdio"], lambda: session.client, os.environ | (env or {}))
     await config.start()
     params = types.InitializeParams(client_capabilities(kind), root_uri=folder.as_uri(), initialization_options=options)
     params.capabilities.workspace.code_lens = types.CodeLensWorkspaceClientCapabilities(refresh_support=True)

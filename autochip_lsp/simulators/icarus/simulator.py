@@ -106,7 +106,7 @@ class IcarusBuild(Build):
 
     @cached_property
     def _program(self) -> str:
-        return (self.folder / _PROGRAM).read_bytes().decode("latin-1")
+        return vvp.read_program(self.folder / _PROGRAM)
 
     def instances(self, module: str) -> list[str]:
         return vvp.instance_paths(self._program, module)

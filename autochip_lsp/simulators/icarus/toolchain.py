@@ -1,13 +1,13 @@
 """Finding Icarus Verilog."""
 
 import re
-import shutil
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from autochip_lsp.errors import SetupError
+from autochip_lsp.simulators.process.programs import find_program
 from autochip_lsp.simulators.process.runner import Limits, ProcessResult, run
 from autochip_lsp.simulators.process.scratch import require_space, scratch_folder
 
@@ -61,7 +61,7 @@ class Toolchain:
 def find_toolchain(named: str | None = None) -> Toolchain:
     """`named` is the user's setting: the `iverilog` program or its folder."""
     wanted = Path(named or "iverilog").expanduser()
-    found = shutil.which(wanted / "iverilog" if named and wanted.is_dir() else wanted)
+    found = find_program(wanted / "iverilog" if named and wanted.is_dir() else wanted)
     if found is None:
         cause = (
             f"The setting `iverilog` names {named}, which is not a program"
@@ -72,20 +72,20 @@ def find_toolchain(named: str | None = None) -> Toolchain:
         raise SetupError(
             f"{cause}. Install it with {cure}, or set `iverilog` to its path in your settings.", "no-icarus"
         )
-    return _inspect(Path(found).absolute())
+    return _inspect(found)
 
 
 @lru_cache(maxsize=8)
 def _inspect(iverilog: Path) -> Toolchain:
     # A program compiled by one version does not run on another's vvp, so it is never taken from elsewhere on PATH.
-    name = iverilog.name.replace("iverilog", "vvp")
-    vvp = next((found for at in (iverilog.resolve(), iverilog) if (found := shutil.which(at.parent / name))), None)
-    if vvp is None or name == iverilog.name:
+    name = iverilog.name.lower().replace("iverilog", "vvp")
+    vvp = next((found for at in (iverilog.resolve(), iverilog) if (found := find_program(at.parent / name))), None)
+    if vvp is None or name == iverilog.name.lower():
         raise SetupError(f"There is no `vvp` beside {iverilog}. Install Icarus Verilog whole.", "no-icarus")
     with scratch_folder() as folder:
-        output = run([vvp, "-V"], folder, Limits(20, 512, 1, jobs=sys.maxsize)).output
+        output = run([str(vvp), "-V"], folder, Limits(20, 512, 1, jobs=sys.maxsize)).output
     version = re.search(r"version (\d+\.\d+)", output)
     if version is None or float(version.group(1)) < OLDEST:
         says = output.strip().partition("\n")[0] or "nothing"
         raise SetupError(f"Icarus Verilog {OLDEST} or later is needed, but `{vvp} -V` says: {says}", "no-icarus")
-    return Toolchain(iverilog, Path(vvp), version.group(1))
+    return Toolchain(iverilog, vvp, version.group(1))

@@ -1,6 +1,7 @@
 """Facts read from the compiled program, where no macro or generate branch can hide them."""
 
 import re
+from pathlib import Path
 
 _SCOPE = re.compile(
     r'^(S_\w+) \.scope [\w.]+, "((?:[^"\\]|\\.)*)" "((?:[^"\\]|\\.)*)"[^;]*?(?:, (S_\w+))?;', re.MULTILINE
@@ -9,6 +10,11 @@ _FILE_CALL = re.compile(
     r'"(\$(?:fopen\w*|dumpfile|dumpports\w*|writemem\w*|system|log|save|incsave|key|sdf_annotate))"(.*)'
 )
 _PLAIN_ARGUMENTS = re.compile(r'(?: \d+)?, (?:"([^"]*)"|[^,"]+?)(?:, "([^"]*)"|, .*)? \{[\d ]+\};')
+
+
+def read_program(path: Path) -> str:
+    """Return a compiled program's text, with plain line endings: on Windows, Icarus writes CRLF."""
+    return path.read_text(encoding="latin-1")
 
 
 def instance_paths(program: str, module: str) -> list[str]:

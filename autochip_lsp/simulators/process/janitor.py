@@ -18,11 +18,9 @@ def main(folder: str) -> None:
         (running.add if line[0] == "+" else running.discard)(int(line[1:]))
     for pid in running:
         with contextlib.suppress(OSError):
-            if sys.platform == "win32":
-                os.kill(pid, signal.SIGTERM)
-            else:
-                os.killpg(pid, signal.SIGKILL)
-    time.sleep(0.1 if running else 0)
+            os.killpg(pid, signal.SIGKILL)
+    # On Windows the kernel ends them, and no PID is ever sent.
+    time.sleep(0.1 if running or sys.platform == "win32" else 0)
     shutil.rmtree(folder, ignore_errors=True)
 
 

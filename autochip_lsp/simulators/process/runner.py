@@ -1,10 +1,9 @@
 """Running a program under caps on time, memory and output, with at most one program a core."""
 
 import contextlib
+import logging
 import os
 import re
-import signal
-import subprocess
 import sys
 import threading
 import time
@@ -15,7 +14,11 @@ from typing import TYPE_CHECKING, Literal
 
 from autochip_lsp.cancel import Cancel, changed
 from autochip_lsp.errors import SetupError
-from autochip_lsp.simulators.process.scratch import tell_janitor
+
+if sys.platform == "win32":
+    from autochip_lsp.simulators.process.windows import ProcessGroup
+else:
+    from autochip_lsp.simulators.process.posix import ProcessGroup
 
 if TYPE_CHECKING:
     import psutil
@@ -23,7 +26,6 @@ if TYPE_CHECKING:
 Limit = Literal["time", "memory", "output", "disk", "stall"]
 _TICK = 0.02
 _DISK_FACTOR = 32
-_NICENESS = 7
 _KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _PATIENCE = 8
 """Beats come ever more rarely, so a run may also go without one for this fraction of its time so far."""
@@ -54,7 +56,7 @@ class ProcessResult:
     seconds: float
     """On the clock."""
     work_seconds: float
-    """Processor time, or on Windows the clock's."""
+    """Processor time, or the clock's where that is unknown."""
     limit: Limit | None = None
     stopped: bool = False
     """The caller's `until` ended it."""
@@ -83,40 +85,29 @@ def run(
         environment = kept | {"TMP": ".", "TMPDIR": ".", "TEMP": ".", "LC_ALL": "C"}
     with _core(limits.jobs or cores(), cancel):
         try:
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                bufsize=0,
-                process_group=0,
-            )
+            group = ProcessGroup(command, folder, environment)
         except OSError as error:
             raise SetupError(
                 f"Cannot start {command[0]}: {error.strerror}. Run `autochip doctor`.", "no-icarus"
             ) from error
-        child = _Child(process, folder, limits, cancel)
-        with process, _watched(child):
+        child = _Child(group, folder, limits, cancel)
+        with group.process as process, _watched(child):
             stopped = child.read(until)
     cancel.check()
     text = child.output.decode("utf-8", "replace").replace("\r\n", "\n")
-    limit = child.limit or _limit_of_the_system(process.returncode, text)
+    limit = child.limit or _limit_of_the_system(group, text)
     return ProcessResult(process.returncode, text, time.monotonic() - child.started, child.work, limit, stopped)
 
 
-def _limit_of_the_system(code: int, output: str) -> Limit | None:
-    if code and re.search(r"bad_alloc|bad_array_new_length|(?:ran )?out of memory", output[-2000:]):
+def _limit_of_the_system(group: ProcessGroup, output: str) -> Limit | None:
+    if group.process.returncode and re.search(r"bad_alloc|bad_array_new_length|(?:ran )?out of memory", output[-2000:]):
         return "memory"
-    if sys.platform != "win32" and code == -signal.SIGXFSZ:
-        return "disk"
-    return None
+    return "disk" if group.wrote_too_much else None
 
 
 @dataclass(eq=False)
 class _Child:
-    process: "subprocess.Popen[bytes]"
+    group: ProcessGroup
     folder: Path
     limits: Limits
     cancel: Cancel
@@ -132,8 +123,8 @@ class _Child:
     """Processor time in all, once it has ended."""
 
     def read(self, until: Callable[[bytes], bool] | None) -> bool:
-        assert self.process.stdout is not None
-        while piece := self.process.stdout.read(65536):
+        assert self.group.process.stdout is not None
+        while piece := self.group.process.stdout.read(65536):
             self.output += piece
             if len(self.output) > self.limits.output_mb * 2**20:
                 self.kill("output")
@@ -144,26 +135,12 @@ class _Child:
         return False
 
     def wait(self) -> None:
-        if sys.platform != "win32":
-            with contextlib.suppress(ChildProcessError):  # whoever started us ignores SIGCHLD
-                _, status, usage = os.wait4(self.process.pid, 0)
-                self.process.returncode, self.work = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
-                return
-        self.process.wait()
-        self.work = time.monotonic() - self.started
+        work = self.group.wait()
+        self.work = time.monotonic() - self.started if work is None else work
 
     def kill(self, limit: Limit | None) -> None:
         self.limit = self.limit or limit
-        if sys.platform == "win32":
-            import psutil
-
-            with contextlib.suppress(psutil.Error, OSError):
-                for member in self._family():
-                    with contextlib.suppress(psutil.Error):  # it may have ended by itself meanwhile
-                        member.kill()
-        else:
-            with contextlib.suppress(OSError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+        self.group.kill()
 
     def inspect(self) -> None:
         age = time.monotonic() - self.started
@@ -188,7 +165,7 @@ class _Child:
     def _family(self) -> "list[psutil.Process]":
         import psutil
 
-        leader = psutil.Process(self.process.pid)
+        leader = psutil.Process(self.group.process.pid)
         return [leader] if self.limits.heartbeat else [leader, *leader.children(recursive=True)]
 
     def _has_stalled(self, used: float) -> bool:
@@ -231,13 +208,12 @@ def _core(jobs: int, cancel: Cancel) -> Iterator[None]:
 @contextlib.contextmanager
 def _watched(child: _Child) -> Iterator[None]:
     global _watchdog
-    pid = child.process.pid
-    tell_janitor(pid, True)
-    _cap_in_the_kernel(pid, child.limits)
-    if sys.platform != "win32":
-        # Below us, so that a keystroke or a reply never waits for a core.
-        with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PGRP, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+    limits = child.limits
+    # A second line behind the watchdog, for what is too fast for it.
+    memory, files = (
+        int(megabytes * 2**20) for megabytes in (limits.memory_mb * 2 + 256, limits.output_mb * _DISK_FACTOR)
+    )
+    child.group.cap(memory, limits.seconds + 5, files)
     with changed:
         _children.add(child)
         if _watchdog is None:
@@ -253,23 +229,6 @@ def _watched(child: _Child) -> Iterator[None]:
         child.wait()
         with changed:
             _children.discard(child)
-        tell_janitor(pid, False)
-
-
-def _cap_in_the_kernel(pid: int, limits: Limits) -> None:
-    """A second line behind the watchdog, for what is too fast for it. Setting it before exec is unsafe with threads."""
-    if sys.platform == "linux":
-        import resource
-
-        caps = {
-            resource.RLIMIT_AS: (limits.memory_mb * 2 + 256) * 2**20,
-            resource.RLIMIT_CPU: limits.seconds + 5,
-            resource.RLIMIT_FSIZE: limits.output_mb * _DISK_FACTOR * 2**20,
-            resource.RLIMIT_CORE: 0,
-        }
-        for name, cap in caps.items():
-            with contextlib.suppress(OSError, ValueError):
-                resource.prlimit(pid, name, (int(cap), int(cap)))
 
 
 def _watch() -> None:
@@ -278,7 +237,10 @@ def _watch() -> None:
             changed.wait_for(lambda: _children)
             children = list(_children)
         for child in children:
-            if child.process.returncode is None:
-                child.inspect()
+            try:
+                if child.group.process.returncode is None:
+                    child.inspect()
+            except Exception:  # This thread must outlive any fault, or no limit would hold again.
+                logging.getLogger(__name__).exception("Could not inspect a simulator")
         with changed:
             changed.wait(_TICK)

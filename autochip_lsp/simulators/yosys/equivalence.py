@@ -6,7 +6,6 @@ caller's to check. Clocks, asynchronous resets, initial values and unknown outpu
 
 import json
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, Literal
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.process import runner
+from autochip_lsp.simulators.process.programs import find_program
 from autochip_lsp.simulators.process.scratch import scratch_folder
 
 GOLD, GATE = "autochip_gold", "autochip_gate"
@@ -48,7 +48,7 @@ class Equivalence:
 
 
 def find_yosys() -> Path | None:
-    return Path(found) if (found := shutil.which("yosys")) else None
+    return find_program("yosys")
 
 
 def check_equivalence(

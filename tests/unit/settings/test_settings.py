@@ -219,9 +219,22 @@ def test_a_bad_flag_or_editor_setting_names_its_source(settle):
         settle(editor_workspace={"simulateOnSafe": True})
 
 
+def test_in_an_editor_a_wrong_setting_is_left_out_on_the_safe_side(settle):
+    settings = settle('depth = 1\njobs = "two"', 'simulate_on_open = "no"\ncandidates = 2', lenient=True)
+    assert (settings.depth, settings.candidates, settings.simulate_on_open, settings.no_model) == (1, 2, False, False)
+    assert len(settings.notices) == 2 and "`jobs`" in settings.notices[0]
+    for slip in ('local_only = "yes"', "bugdet = 0.01"):
+        assert settle(slip, lenient=True, flags={"model": "openai:gpt-4o"}).no_model
+
+
 def test_the_schema_s_defaults_are_the_defaults(settle):
     properties = json.loads(json.dumps(schema()))["properties"]
-    assert properties.keys() == vars(Settings()).keys() - {"notices", "raised_by_project", "command_folder"}
+    assert properties.keys() == vars(Settings()).keys() - {
+        "notices",
+        "raised_by_project",
+        "model_held_by",
+        "command_folder",
+    }
     assert settle(flags={name: entry["default"] for name, entry in properties.items()}) == Settings()
 
 
