@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from autochip_lsp import __version__
 from autochip_lsp.cli import arguments
 from autochip_lsp.errors import SetupError
+from autochip_lsp.settings.log import set_log_level
 
 
 def parser() -> argparse.ArgumentParser:
@@ -29,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     options = parser().parse_args(argv)
+    set_log_level()
     try:
         # Each command's imports cost only those who run it.
         status: int = importlib.import_module(f"autochip_lsp.cli.{options.subcommand}").main(options)

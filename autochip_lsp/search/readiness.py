@@ -14,7 +14,7 @@ _NAME_A_MODEL = f"Set OPENAI_API_KEY or ANTHROPIC_API_KEY (in VS Code: Set API K
 def no_model_advice(settings: Settings) -> str:
     """Say why no model was asked after local repair had failed, and how to get one. Empty if the user wants none."""
     if settings.no_model:
-        return ""
+        return settings.model_held_by and f"Local repair found no fix, and no model was asked. {settings.model_held_by}"
     if settings.local_only:
         return f"Local repair found no fix, and `local_only` rules out hosted models. To go on, {USE_A_LOCAL_MODEL}."
     return f"Local repair found no fix, and no model was asked, as there is no API key. {_NAME_A_MODEL}"
@@ -23,6 +23,8 @@ def no_model_advice(settings: Settings) -> str:
 def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> None:
     if models:
         return
+    if settings.model_held_by:
+        raise SetupError(f"{purpose} needs a model, and a setting is wrong. {settings.model_held_by}", "bad-setting")
     if settings.no_model:
         raise SetupError(f"{purpose} needs a model, but `no_model` is set. Unset it (--no-model).", "no-model")
     if settings.local_only:

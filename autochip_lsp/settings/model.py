@@ -203,7 +203,7 @@ class Settings:
         (), "The codes of warnings and notes that editors should not show, such as `truncation`."
     )
     log_level: Literal["error", "warning", "info", "debug"] = _setting(
-        "warning", "How much is logged to standard error. AUTOCHIP_LOG wins over it.", "user"
+        "warning", "How much the server logs. AUTOCHIP_LOG wins over it, and serves the terminal too.", "user"
     )
     proof_seconds: Amount = _setting(
         5.0, "Processor time for Yosys to prove a design equal to its @reference; 0 turns it off.", "capped", 60
