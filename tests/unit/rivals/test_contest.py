@@ -95,7 +95,8 @@ def test_an_answer_that_does_not_fit_the_design_is_named(tmp_path, line, said):
 def test_a_fix_that_uses_the_unused_input_wins_and_the_question_has_a_waveform(tmp_path):
     choice = chosen(timer(tmp_path), TIMER.replace("q + 1", "1"))
     assert "if (en) q <= q + 1" in text_of(choice.best) and "uses `en`, which nothing read" in choice.best.reasons
-    assert any("no longer depends on" in doubt for fix in choice.alternatives for doubt in fix.doubts)
+    alone = chosen(timer(tmp_path), TIMER.replace("q + 1", "1"), seconds=0)
+    assert alone.confidence == "guess" and "bypasses logic: `q` no longer depends on `q`" in alone.best.doubts
     rows = choice.question.waveform.splitlines()
     assert [row.split()[0] for row in rows] == ["cycle", "rst", "en", "q"] and rows[-1].endswith("?")
     assert len(read_answer(choice.question.options[0].answer).vector.rows) <= 3
