@@ -82,6 +82,8 @@ async def fix_design(
         options = replace(
             request.options, selection=selection, scope="design", weigh=True, workspace=user.workspace(own)
         )
+        if projects[1:]:
+            options = replace(options, answers=[a for a in options.answers if a.vector.module in project.under_test])
         own = replace(own, budget=max(min(own.budget, settings.budget) - spent, 0.0))
         return await run_search(
             project, own, options, stop=stop, rungs=rungs, record=request.record, own=test.verdict,

@@ -15,6 +15,7 @@ from autochip_lsp.api.check import check_file
 from autochip_lsp.api.folder import check_folder
 from autochip_lsp.api.testbench_strength import measure, strength_result, time_limit
 from autochip_lsp.cancel import in_thread
+from autochip_lsp.design.answers import read_answer
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import canonical
 from autochip_lsp.errors import SetupError
@@ -62,6 +63,7 @@ async def run_async(
     force: bool = False,
     with_model: bool = False,
     write: bool = False,
+    answers: Sequence[str] = (),
     out: File | None = None,
     on_progress: Callable[[RunProgress], None] | None = None,
     **settings: Any,
@@ -77,7 +79,7 @@ async def run_async(
 
     project, chosen = await _open(path, module, _named(testbench, reference, vectors), settings)
     options = Options(force, with_model, select_lines(project.design, *lines) if lines else None, weigh=True)
-    options = replace(options, workspace=_caller(settings).workspace(chosen))
+    options = replace(options, workspace=_caller(settings).workspace(chosen), answers=tuple(map(read_answer, answers)))
     outcome = await run_search(project, chosen, options, record=Path(out) if out else True, on_progress=on_progress)
     return run_result(*written(outcome, chosen)) if write else run_result(outcome)
 
@@ -93,6 +95,7 @@ async def fix_async(
     with_model: bool = False,
     write: bool = False,
     accept_guess: bool = False,
+    answers: Sequence[str] = (),
     out: File | None = None,
     on_progress: Callable[[RunProgress], None] | None = None,
     **settings: Any,
@@ -105,7 +108,10 @@ async def fix_async(
     from autochip_lsp.api.fix import FixRequest, fix_design, fix_result, written_fix
     from autochip_lsp.api.run import Options
 
-    named, options = _named(testbench, reference, vectors), Options(force, with_model)
+    named, options = (
+        _named(testbench, reference, vectors),
+        Options(force, with_model, answers=tuple(map(read_answer, answers))),
+    )
     request = FixRequest(canonical(Path(path)), module, named, None, options, Path(out) if out else True)
     found = await fix_design(_caller(settings), request, on_progress=on_progress)
     return (

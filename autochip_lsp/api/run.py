@@ -12,6 +12,7 @@ from autochip_lsp.cancel import in_thread
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.results.commands import RunProgress, RunResult
+from autochip_lsp.rivals.answering import require_fitting, with_answers
 from autochip_lsp.search import events
 from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.search.progress import Progress
@@ -55,7 +56,11 @@ async def run_search(
     Setting `stop` ends the search with its best result so far. `rungs` are models that the caller keeps open.
     `record` is the record's folder, True for the usual one, or False for none. `own` is the module's known verdict.
     """
+    if options.answers:
+        project, own = with_answers(project, options.answers), None
     judge = await in_thread(lambda _: Judge(project, settings, confined, own))
+    if options.answers and not judge.project.problems:
+        await in_thread(lambda _: require_fitting(judge.project, options.answers))
     log = Record(project, settings, record if isinstance(record, Path) else None)
     listeners = [*([log] if record else []), *listeners]
     if on_progress:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from argparse import Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from autochip_lsp import textfile
@@ -12,6 +13,7 @@ from autochip_lsp.api.sources import Project, commented, select_lines, workspace
 from autochip_lsp.cli.arguments import setting_flags
 from autochip_lsp.cli.context import open_design
 from autochip_lsp.cli.progress import on_interrupt, progress_on_terminal
+from autochip_lsp.cli.question import can_ask, given_answers, keep_given, settled, show_question
 from autochip_lsp.cli.terminal import say, short, show, show_diagnostics, show_diff
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.verdict import exit_status
@@ -22,7 +24,13 @@ from autochip_lsp.settings.autochip_config import read_original_config
 def main(options: Namespace) -> int:
     project, settings, log_name = _open(options)
     log: list[str] = []
-    outcome = asyncio.run(_search(project, settings, options, log))
+    selection = select_lines(project.design, *options.lines) if options.lines else None
+    wanted = Options(options.force, options.with_model, selection, weigh=True, answers=given_answers(options))
+    wanted = replace(wanted, workspace=workspace_for(settings))
+    outcome = search(project, options, log, settings, wanted)
+    if can_ask(options) and not options.write:
+        outcome = settled(project, settings, wanted, outcome, partial(search, project, options, log), show_proposal)
+    keep_given(options, project, outcome)
     if log_name and outcome.run_dir:
         (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")
     outcome, wrote = written(outcome, settings) if options.write else (outcome, False)
@@ -52,14 +60,38 @@ def _open(options: Namespace) -> tuple[Project, Settings, str | None]:
     return *open_design(options, flags, text), config.log
 
 
-async def _search(project: Project, settings: Settings, options: Namespace, log: list[str]) -> SearchResult:
-    selection = select_lines(project.design, *options.lines) if options.lines else None
-    wanted, stop = Options(options.force, options.with_model, selection, weigh=True), asyncio.Event()
-    wanted = replace(wanted, workspace=workspace_for(settings))
-    with progress_on_terminal(log) as show_progress, on_interrupt(stop.set):
-        return await run_search(
-            project, settings, wanted, stop=stop, record=options.out or True, on_progress=show_progress
-        )
+def search(project: Project, options: Namespace, log: list[str], settings: Settings, wanted: Options) -> SearchResult:
+    async def work() -> SearchResult:
+        stop = asyncio.Event()
+        with progress_on_terminal(log) as show_progress, on_interrupt(stop.set):
+            return await run_search(
+                project, settings, wanted, stop=stop, record=options.out or True, on_progress=show_progress
+            )
+
+    return asyncio.run(work())
+
+
+def show_proposal(outcome: SearchResult) -> None:
+    assert outcome.proposal is not None
+    for change in outcome.changes:
+        show_diff(change.file, change.original, change.source)
+    style = (
+        "red"
+        if not outcome.verdict.passed
+        else "yellow"
+        if outcome.fixes and outcome.confidence == "guess"
+        else "green"
+    )
+    show(f"\n{outcome.design.name}: {outcome.title}", f"bold {style}")
+    for step in outcome.proposal.steps:
+        show(f"  - {step}")
+    for reason in outcome.choice.best.reasons if outcome.choice else ():
+        show(f"It {reason}.")
+    for caveat in outcome.caveats:
+        show(f"It {caveat}.", "yellow")
+    for other in outcome.fixes[1:]:
+        doubts = f" (it {' and '.join(other.doubts)})" if other.doubts else ""
+        show(f"Also passes: {'; '.join(other.steps) or f'another version by {other.author}'}{doubts}", "dim")
 
 
 def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:
@@ -70,13 +102,11 @@ def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: 
         found = "nothing to change" if verdict.passed else f"nothing better was found ({outcome.spending})"
         show(f"{design.name} {verdict.summary}" + (f"; {found}" if verdict.passed or outcome.run_dir else ""), style)
     else:
-        for change in outcome.changes:
-            show_diff(change.file, change.original, change.source)
-        show(f"\n{design.name}: {outcome.title}", style)
-        for step in proposal.steps:
-            show(f"  - {step}")
-        for caveat in outcome.caveats:
-            show(f"It {caveat}.", "yellow")
+        show_proposal(outcome)
+        if outcome.question and outcome.confidence == "guess":
+            show_question(outcome.question)
+            for option in outcome.question.options:
+                show(f"  For {option.label}, run again with --answer '{option.answer}'")
         if written:
             show(f"Wrote {', '.join(short(change.file) for change in outcome.changes)}")
         elif proposal.verdict.passed and not asked:

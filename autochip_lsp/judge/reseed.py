@@ -65,6 +65,11 @@ def confirmation(judge: Judge, module: str, cancel: Cancel | None = None, at_onc
     return Confirmation("fresh" if changed else "fixed")
 
 
+def fails_stored_answers(judge: Judge, module: str, cancel: Cancel | None = None) -> bool:
+    """Return True if a module whose stimulus counts as `fixed` did run on another stream, and failed there."""
+    return _stores_answers(judge.project) and bool(confirmation(judge, module, cancel).stream)
+
+
 def places_of(judge: Judge, module: str, cancel: Cancel | None) -> list[str]:
     """The hierarchical names of the testbench's instances of the design."""
     if not _paths.get(judge):

@@ -5,6 +5,8 @@ from typing import Literal
 
 from autochip_lsp.results.explanation import ExplanationInfo, HistoryInfo
 from autochip_lsp.results.result import Result
+from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo
+from autochip_lsp.results.rivals import ChangedFile as ChangedFile
 from autochip_lsp.results.verdict import DiagnosticInfo, VerdictInfo
 
 StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
@@ -64,6 +66,12 @@ class ProposalInfo(Result):
     caveats: list[str]
     """Phrases that follow "It"."""
     stimulus: str | None
+    confidence: Confidence = "guess"
+    """`proved` is equivalent to the reference. A proposal that does not pass, or was not weighed, is a `guess`."""
+    reasons: list[str] = field(default_factory=list)
+    """Evidence that the designer meant it, as phrases that follow "It". That against it is among the caveats."""
+    alternatives: list[AlternativeInfo] = field(default_factory=list)
+    question: QuestionInfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,13 +95,6 @@ class SearchInfo(VerdictInfo):
     proposal: ProposalInfo | None
     code: str = ""
     """The kind of `message`, where a client can offer the cure: `no-key`, or a provider's error."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChangedFile(Result):
-    file: str
-    source: str
-    """Its whole new text."""
 
 
 @dataclass(frozen=True, kw_only=True)

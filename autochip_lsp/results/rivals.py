@@ -20,6 +20,8 @@ class AlternativeInfo(Result):
     """Another fix that passes, and behaves differently."""
 
     author: str
+    """`local`, `history` or a model's name."""
+    stimulus: Literal["fresh", "fixed", "stock-only"] | None
     steps: list[str]
     doubts: list[str]
     """Evidence against it, as phrases that follow "It"."""

@@ -10,9 +10,12 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import outputs_for, rows_for, subject_for
+from autochip_lsp.repair.design_repair import repairs
 from autochip_lsp.results.rivals import QuestionInfo
 from autochip_lsp.rivals.stimulus import record
 from autochip_lsp.simulators.simulator import Monitor
+
+_BRIEF_SECONDS = 3.0
 
 
 def with_answers(project: Project, answers: Iterable[Answer]) -> Project:
@@ -34,6 +37,24 @@ def read_reply(question: QuestionInfo, reply: str) -> Answer:
     if not -(2 ** (question.width - 1)) <= value < 2**question.width:
         raise SetupError(f"{reply} does not fit the {question.width} bits of `{question.output}`.", "bad-answer")
     return replace(read_answer(question.options[0].answer), values=(value % 2**question.width,), excludes=False)
+
+
+def require_fitting(project: Project, answers: Iterable[Answer]) -> None:
+    """Raise SetupError for an answer that names what the design lacks."""
+    for answer in answers:
+        rows_for(subject_for(project, answer), answer)
+
+
+def why_no_fix_agrees(judge: Judge, cancel: Cancel) -> str:
+    """Return a sentence on the project's answers, if it is they that keep a fix from passing."""
+    plain = Judge(replace(judge.snapshot, answers=()), judge.settings, judge.confined)
+    passing: Patch = {}
+    if not plain.check(cancel).passed:
+        if (repair := next(repairs(plain, None, _BRIEF_SECONDS, cancel), None)) is None:
+            return ""
+        passing = repair.patch
+    said = next(filter(None, (contradiction(plain, passing, answer, cancel) for answer in judge.project.answers)), "")
+    return said or "No fix was found that agrees with your answers as well as the testbench. A model may find one."
 
 
 def contradiction(judge: Judge, passing: Patch, answer: Answer, cancel: Cancel | None) -> str:
@@ -64,6 +85,6 @@ def contradiction(judge: Judge, passing: Patch, answer: Answer, cancel: Cancel |
     if fixed.verdict(fixed.project.design.module, cancel, Monitor(text, ("autochip_force",))).status != "mismatch":
         return ""
     return (
-        f"That answer contradicts the testbench, which drives the same inputs at time {start:g} and expects "
+        f"The answer `{str(answer)[:80]}` contradicts the testbench, which drives the same inputs at time {start:g} and expects "
         f"`{pin.name}` to be {number(int(bits, 2))}. Correct the testbench, or the answer."
     )

@@ -1,6 +1,7 @@
 """The fix that is offered, how sure it is, and the question that would settle it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autochip_lsp.design.patch import Patch
@@ -54,6 +55,8 @@ class Question:
     """For more than one cycle: lines of fixed-width text, with `?` for the value that is asked for."""
     opinion: str = ""
     """What a model made of the question, as a sentence that names it."""
+    keep_in: Path | None = None
+    """The file in which the answer may be kept."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,9 @@ class Choice:
     comparison: "Comparison | None" = field(default=None, repr=False, compare=False)
     """What the estimate rests on, for calibration."""
 
-    @property
-    def phrase(self) -> str:
-        """What the pass is worth, to follow the verdict's summary and a comma."""
-        if self.confidence != "guess":
-            return "proved equivalent to the reference" if self.confidence == "proved" else "likely right"
-        if count := len(self.alternatives):
-            return f"but so {f'do {count} other fixes' if count > 1 else 'does 1 other fix'}: a guess"
-        return "but only a guess"
+    def qualified(self, passes: str) -> str:
+        """Return a pass's summary, such as "passes 5/5 samples", with what it is worth."""
+        label = {"proved": "proved equivalent", "likely": "likely right", "guess": "a guess"}[self.confidence]
+        count = len(self.alternatives) if self.confidence == "guess" else 0
+        others = f", but so {f'do {count} other fixes' if count > 1 else 'does 1 other fix'}" if count else ""
+        return f"{label} · {passes}{others}"

@@ -26,6 +26,7 @@ _LOOKS = ((0.5, 32), (-0.5, 80), (-math.inf, 176))
 _AFTER_AN_ANSWER = 2
 _MOST_COMPARED = 16
 _MOST_ALTERNATIVES = 3
+_MANY_SAMPLES = 30
 _FRESH_LOOK = 16
 _QUICK_PATIENCE = 20.0
 
@@ -96,6 +97,7 @@ class Contest:
         )
         likely = odds[0] >= weights.LIKELY and best.stimulus != "stock-only"
         question = self._question(leaders, fixes, odds, cancel) if others or not likely else None
+        question = question and replace(question, keep_in=self.judge.snapshot.answers_file)
         return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self.comparison)
 
     def _look(self, cancel: Cancel | None) -> None:
@@ -103,7 +105,7 @@ class Contest:
         first = self.pool.contenders[0]
         self._quick = self.pool.is_quick(first)
         try:
-            if self._quick and self._seconds:
+            if self._quick and self._seconds and not self._is_well_tested(first):
                 self._screen(first, Deadline(_QUICK_PATIENCE + self._seconds, cancel))
             elif first.fix and first.fix.stimulus != "fresh" and self._seconds > 4 * first.fix.verdict.seconds:
                 self.pool.search_design(first, Deadline(self._seconds, cancel))
@@ -111,6 +113,12 @@ class Contest:
             if cancel is not None:
                 cancel.check()
         self._drop_disagreeing(cancel)
+
+    def _is_well_tested(self, contender: Contender) -> bool:
+        """Return True for a model's fix that held on much fresh stimulus, which no small edit of it will outdo."""
+        fix = contender.fix
+        by_model = fix is not None and fix.author not in (LOCAL, HISTORY) and not self.judge.project.answers
+        return by_model and fix is not None and fix.stimulus == "fresh" and (fix.verdict.samples or 0) >= _MANY_SAMPLES
 
     def _screen(self, first: Contender, stop: Cancel) -> None:
         pool, answered = self.pool, bool(self.judge.project.answers)
@@ -155,6 +163,8 @@ class Contest:
         contenders = [one for at, one in enumerate(contenders) if at < _MOST_COMPARED or one.fix]
         none = [Evidence("always"), Evidence("answers", len(project.answers))]
         none += [Evidence("fresh-stimulus")] if passing.stimulus == "fresh" else []
+        if len(contenders) == 1 and passing.stimulus == "fresh" and contenders[0].score > 0:
+            return Comparison([contenders], none)
         subject = self._subject(contenders) if contenders and judge.simulator.capabilities.cheap_compile else None
         if subject is None:
             return Comparison([[one] for one in contenders], [*none, Evidence("not-compared")])

@@ -16,8 +16,9 @@ from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Evidence, read_evidence
 from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
-from autochip_lsp.rivals.ranking import Contender
+from autochip_lsp.rivals.ranking import Contender, score_of
 from autochip_lsp.rivals.token_diff import hunks, sentences
+from autochip_lsp.rivals.weights import OF_A_FIX
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
 
@@ -71,11 +72,11 @@ class Pool:
             evidence += [piece for d in changed for piece in read_evidence(old.get(d.name, ""), d.module, d.spec)]
             evidence += [] if changed else read_evidence(was, text, "")
             told += sentences(was, text, 1)
-        if author != LOCAL:
-            source = Evidence("from-model")
-            if author == HISTORY:
-                source = Evidence("from-history", 1, "returns to a version that passed")
-            evidence = [source, *(piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR)]
+        if author == HISTORY:
+            evidence = [Evidence("from-history", 1, "returns to a version that passed"), *_of_a_rewrite(evidence)]
+        elif author != LOCAL:
+            evidence = [Evidence("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
+            evidence += [Evidence("read-spec")] if project.design.spec else []
         return Contender(patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author)
 
     def is_quick(self, contender: Contender) -> bool:
@@ -161,7 +162,7 @@ class Pool:
                 evidence = read_evidence(design.module, edit.text, design.spec)
                 if edit.mutation is None and near.author != LOCAL:
                     own = read_evidence(near.modules[design.name], edit.text, design.spec)
-                    evidence = [Evidence("varies-model"), *(p for p in own if p.feature in _OF_ANY_AUTHOR)]
+                    evidence = _better(evidence, [Evidence("varies-model"), *_of_a_rewrite(own)])
                 steps = edit.steps(design.module, lines.position(design.text, design.start)[0])
                 if len(steps) > 3:
                     steps = sentences(
@@ -185,6 +186,14 @@ class Pool:
     @property
     def best_score(self) -> float:
         return max((contender.score for contender in self.contenders), default=-math.inf)
+
+
+def _of_a_rewrite(evidence: list[Evidence]) -> list[Evidence]:
+    return [piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR]
+
+
+def _better(*readings: list[Evidence]) -> list[Evidence]:
+    return max(readings, key=lambda evidence: score_of(evidence, OF_A_FIX))
 
 
 def _differ(one: str, other: str) -> bool:

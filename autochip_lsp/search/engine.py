@@ -14,15 +14,17 @@ from autochip_lsp.history import remember
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
+from autochip_lsp.rivals.answering import why_no_fix_agrees
 from autochip_lsp.search import events
 from autochip_lsp.search.background_repair import LocalFind
 from autochip_lsp.search.cost_tracker import CostTracker
 from autochip_lsp.search.evaluate import Evaluator
 from autochip_lsp.search.feedback import remarks
+from autochip_lsp.search.opinion import ask_opinion
 from autochip_lsp.search.options import Options
 from autochip_lsp.search.other_tests import OtherTests
 from autochip_lsp.search.prompts import Turn
-from autochip_lsp.search.proposal import Review, glance, review, worth_offering
+from autochip_lsp.search.proposal import Review, as_candidate, glance, known_fixes, review, worth_offering
 from autochip_lsp.search.readiness import no_model_advice, require_ready
 from autochip_lsp.search.requests import play_round
 from autochip_lsp.search.result import SearchResult, StopReason
@@ -35,6 +37,8 @@ from autochip_lsp.search.whole_design.scope import DesignScope
 __all__ = ["Options", "Search"]
 
 _BRIEF_SECONDS = 2.0
+_RIVALS_SHARE, _MOST_RIVALS_SECONDS = 0.4, 15.0
+"""The search for rivals in a large design gets this share of the time that the first fix took."""
 
 
 class Search:
@@ -66,7 +70,7 @@ class Search:
         self._own: Verdict = refusal("no-verdict")
         self._explanations: dict[str, Explanation | None] = {}
         self._turns: list[Turn] = []
-        self._depth = 0
+        self._depth, self._began = 0, time.monotonic()
         self._passed, self._cancelled = asyncio.Event(), asyncio.Event()
         self._preparing: asyncio.Future[list[BaseException | None]] | None = None
         self._message = self._code = ""
@@ -109,6 +113,8 @@ class Search:
         if self._own.passed and not (options.force or options.with_model):
             await asyncio.to_thread(remember, self.judge, self._own)
             return "passed"
+        if options.known and await self._begin_with_known():
+            return "passed"
         require_ready(design, self.settings, models, self._own.passed or options.with_model)
         self._scope.require_room(models)
         self._started = True
@@ -132,6 +138,15 @@ class Search:
         """Start loading the SDKs in the background. Errors are raised later, by `_ask_models`."""
         if self._preparing is None:
             self._preparing = asyncio.gather(*(m.prepare() for m in self._schedule.models), return_exceptions=True)
+
+    async def _begin_with_known(self) -> bool:
+        """Return True if a fix from before the last answer, or one near it, agrees with that answer."""
+        if fixes := await in_thread(partial(known_fixes, self._scope, self._others)):
+            self._started = True
+            self._emit(events.Started(self._own, ()))
+        for fix in fixes:
+            self._add(as_candidate(self._scope, self._tree, fix))
+        return bool(fixes)
 
     async def _begin_with_own(self) -> None:
         project = self.judge.snapshot
@@ -283,12 +298,24 @@ class Search:
         if candidate.verdict.passed and self._strategy.hurries:
             self._passed.set()
 
+    async def _review(self, best: Candidate) -> Review:
+        seconds = min(_RIVALS_SHARE * (time.monotonic() - self._began), _MOST_RIVALS_SECONDS)
+        reviewed = await in_thread(partial(review, self._scope, self._tree, best, self._others, seconds))
+        choice, models = reviewed.choice, self._schedule.models
+        if choice and choice.question and choice.confidence == "guess" and self.settings.model_opinion and models:
+            opinion = await ask_opinion(self.judge.snapshot, choice.question, models[0], self._costs)
+            return replace(reviewed, choice=replace(choice, question=replace(choice.question, opinion=opinion)))
+        return reviewed
+
     async def _conclude(self, reason: StopReason) -> SearchResult:
         scope, tree = self._scope, self._tree
         if any(candidate.verdict.passed for candidate in tree.candidates):
             reason, self._message, self._code = "passed", "", ""
         elif broken := [d for c in tree.candidates for d in c.verdict.diagnostics if d.code == "breaks-another-test"]:
             self._message = f"A fix was found and not offered. {broken[0].message} {self._message}".strip()
+        elif self.project.answers and reason == "exhausted" and self._started:
+            said = await until(in_thread(partial(why_no_fix_agrees, self.judge)), self._cancelled)
+            self._message = f"{said or ''} {self._message}".strip()
         best, verdict = worth_offering(scope, tree, explanation_applied(self._own, self._explanations.get(USER)))
         result = SearchResult(
             self.project.design, verdict, reason, None, self._costs.spending, (), self._message, self._setup_failed
@@ -298,12 +325,14 @@ class Search:
             return result
         reviewed: Review | None = None
         if best.verdict.passed and self._strategy.reviews:
-            reviewed = await until(in_thread(partial(review, scope, tree, best, self._others)), self._cancelled)
+            reviewed = await until(self._review(best), self._cancelled)
         reviewed = reviewed or await asyncio.to_thread(glance, scope, tree, best)
         best, texts = reviewed.best, self.judge.snapshot.texts
         if all(candidate.id != best.id for candidate in tree.candidates):
             self._add(best)
         changes = tuple(FileChange(path, texts[path], text) for path, text in best.patch.items() if text != texts[path])
         inputs = {path: texts[path] for path in self.judge.snapshot.watched & texts.keys()}
-        result = replace(result, verdict=best.verdict, proposal=best, caveats=reviewed.caveats)
+        result = replace(
+            result, verdict=best.verdict, proposal=best, caveats=reviewed.caveats, spending=self._costs.spending
+        )
         return replace(result, changes=changes, choice=reviewed.choice, inputs=inputs)

@@ -1,11 +1,13 @@
 """What a caller may ask of one search."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from autochip_lsp.design.answers import Answer
 from autochip_lsp.design.selection import Selection
 from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.rivals import Fix
 
 
 @dataclass(frozen=True)
@@ -26,3 +28,7 @@ class Options:
     """What a candidate may change: the design's one module, or any file of the design under the test."""
     workspace: Workspace | None = None
     """Where to look for other tests, which a fix must not break."""
+    answers: Sequence[Answer] = ()
+    """Vectors that a fix must pass too, besides those kept beside the testbench."""
+    known: Sequence[Fix] = ()
+    """Fixes that passed before the last of the answers. The search starts with them and their rivals."""

@@ -1,14 +1,16 @@
 """What a search proposes, and a last look at it for what its verdict does not say."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from autochip_lsp import rivals
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.patch import Patch, focused
 from autochip_lsp.judge import Judge, Verdict
+from autochip_lsp.judge.after_pass import PROVED
 from autochip_lsp.judge.caveats import caveats
 from autochip_lsp.judge.patch_rules import changed_modules
-from autochip_lsp.judge.reseed import places_of
+from autochip_lsp.judge.reseed import fails_stored_answers, places_of
 from autochip_lsp.mutation.score import is_weak, measure_strength
 from autochip_lsp.repair import confirm
 from autochip_lsp.rivals.choice import HISTORY
@@ -33,6 +35,8 @@ _RESERVATIONS = {
     "bad-reference": "has an output that the reference never defines",
     "model-written": "rests on a testbench that a model wrote",
 }
+_SETTLED_BY_PROOF = (_STIMULUS["fixed"], _RESERVATIONS["simulated-reference"])
+_STORED_ANSWERS = "fails on other random stimulus, as any design would: the testbench stores the answers for its own"
 _UNDO = "only undoes your change, which you may have made for a reason"
 
 
@@ -74,7 +78,10 @@ def glance(scope: ModuleScope, tree: Tree, best: Candidate) -> Review:
         found += [
             c for name in modules if name in project.under_test for c in caveats(focused(project, name), modules[name])
         ]
-    found += [phrase for d in best.verdict.diagnostics if (phrase := _RESERVATIONS.get(d.code))]
+    codes = [diagnostic.code for diagnostic in best.verdict.diagnostics]
+    found += [phrase for code in codes if (phrase := _RESERVATIONS.get(code))]
+    if PROVED in codes:
+        return Review(best, tuple(c for c in dict.fromkeys(found) if c not in _SETTLED_BY_PROOF))
     if best.undo:
         found.append(_UNDO)
     elif best.author == LOCAL:
@@ -83,19 +90,28 @@ def glance(scope: ModuleScope, tree: Tree, best: Candidate) -> Review:
     return Review(best, tuple(dict.fromkeys(found)))
 
 
-def review(scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, cancel: Cancel) -> Review:
-    """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place."""
+def review(
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, seconds: float, cancel: Cancel
+) -> Review:
+    """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place.
+
+    `seconds` is the time for finding rivals in a large design.
+    """
     choice = None
     if not scope.one_module and best.parent not in (USER, None):
         best = _trimmed(scope, best, others, cancel)
     best = _confirmed(scope, best, cancel)
     if scope.options.weigh:
-        choice = _weighed(scope, tree, best, others, cancel)
+        choice = _weighed(scope, tree, best, others, seconds, cancel)
         if choice.best.patch != best.patch:
-            best = _confirmed(scope, _as_candidate(scope, tree, choice.best), cancel)
+            best = _confirmed(scope, as_candidate(scope, tree, choice.best), cancel)
     found = [*glance(scope, tree, best).caveats, *others.remarks(best.patch, cancel)]
+    found += choice.best.doubts if choice else ()
+    if best.stimulus == "fixed" and fails_stored_answers(_judge_of(scope, best), best.module or "", cancel):
+        found = [_STORED_ANSWERS, *(caveat for caveat in found if caveat != _STIMULUS["fixed"])]
+    is_proved = choice is not None and choice.confidence == "proved"
     # A pass that held on fresh stimulus is not kept waiting.
-    if scope.options.weigh and best.stimulus == "fixed" and best.verdict.seconds < _SHORT_SECONDS:
+    if scope.options.weigh and best.stimulus == "fixed" and best.verdict.seconds < _SHORT_SECONDS and not is_proved:
         strength = measure_strength(_judge_of(scope, best), best.module, _WEIGHING_SECONDS, cancel)
         if is_weak(strength):
             found.append(f"rests on a weak testbench, which catches {strength.caught} of {strength.seeded} seeded bugs")
@@ -128,20 +144,33 @@ def _trimmed(scope: ModuleScope, best: Candidate, others: OtherTests, cancel: Ca
     return best
 
 
-def _weighed(scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, cancel: Cancel) -> rivals.Choice:
-    def allowed(patch: Patch) -> bool:
-        attempt = scope.attempt_of(patch)
-        return bool(attempt and not scope.is_discarded(attempt) and others.checked(patch, best.verdict, cancel).passed)
+def _allowed(scope: ModuleScope, others: OtherTests, cancel: Cancel, patch: Patch) -> bool:
+    attempt = scope.attempt_of(patch)
+    return bool(attempt and not scope.is_discarded(attempt) and others.checked(patch, Verdict("pass"), cancel).passed)
 
+
+def _weighed(
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, seconds: float, cancel: Cancel
+) -> rivals.Choice:
     passing = [best, *(c for c in tree.candidates if c.verdict.passed and c.id != best.id and not c.repeats)]
     authors = {c.id: HISTORY if c.undo else rivals.choice.LOCAL if c.author == LOCAL else c.author for c in passing}
     fixes = [rivals.Fix(c.patch, c.verdict, c.steps, authors[c.id], c.stimulus) for c in passing]
-    return rivals.weigh(scope.judge, fixes, cancel, allowed=allowed)
+    allowed = partial(_allowed, scope, others, cancel)
+    return rivals.weigh(scope.judge, fixes, cancel, seconds, allowed, not scope.one_module)
 
 
-def _as_candidate(scope: ModuleScope, tree: Tree, fix: rivals.Fix) -> Candidate:
+def known_fixes(scope: ModuleScope, others: OtherTests, cancel: Cancel) -> list[rivals.Fix]:
+    """Return those of the options' known fixes, and of their rivals, that agree with the answers. The best is first."""
+    allowed = partial(_allowed, scope, others, cancel)
+    choice = rivals.settle(scope.judge, scope.options.known, cancel, allowed=allowed, anywhere=not scope.one_module)
+    return [choice.best, *choice.alternatives] if choice else []
+
+
+def as_candidate(scope: ModuleScope, tree: Tree, fix: rivals.Fix) -> Candidate:
     if known := next((candidate for candidate in tree.candidates if candidate.patch == fix.patch), None):
         return known
     attempt = scope.attempt_of(fix.patch)
     assert attempt is not None
-    return tree.local(attempt.module, fix.patch, fix.verdict, USER, fix.steps, fix.stimulus, fix.author == HISTORY)
+    found = tree.local(attempt.module, fix.patch, fix.verdict, USER, fix.steps, fix.stimulus, fix.author == HISTORY)
+    by_model = fix.author not in (HISTORY, rivals.choice.LOCAL)
+    return replace(found, id=f"earlier/fix{len(tree.candidates)}", author=fix.author) if by_model else found

@@ -9,6 +9,7 @@ from autochip_lsp.design.patch import FileChange
 from autochip_lsp.judge import Verdict
 from autochip_lsp.results.commands import ProposalInfo, SearchInfo
 from autochip_lsp.results.commands import StopReason as StopReason
+from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo
 from autochip_lsp.rivals import Choice
 from autochip_lsp.search.tree import LOCAL, Candidate
 
@@ -70,7 +71,7 @@ class SearchResult:
         """What the proposal earned and cost."""
         verdict = self.proposal.verdict if self.proposal else self.verdict
         if verdict.passed:
-            earned = verdict.summary
+            earned = self.choice.qualified(verdict.summary) if self.choice else verdict.summary
         elif verdict.mismatches and verdict.samples:
             earned = f"best found: {verdict.mismatches} of {verdict.samples} still mismatch"
         else:
@@ -79,8 +80,24 @@ class SearchResult:
         return f"{earned}, {'no model' if by_repair_alone else self.spending}"
 
     @property
+    def confidence(self) -> Confidence:
+        return self.choice.confidence if self.choice else "guess"
+
+    @property
+    def question(self) -> QuestionInfo | None:
+        return QuestionInfo.of(self.choice.question) if self.choice and self.choice.question else None
+
+    @property
+    def fixes(self) -> list[AlternativeInfo]:
+        """The proposal and then its alternatives, if it was weighed."""
+        return [
+            AlternativeInfo.of(fix, changes=[{"file": path, "source": text} for path, text in fix.patch.items()])
+            for fix in ((self.choice.best, *self.choice.alternatives) if self.choice else ())
+        ]
+
+    @property
     def info(self) -> SearchInfo:
-        best, spending = self.proposal, self.spending
+        best, spending, reasons = self.proposal, self.spending, self.choice.best.reasons if self.choice else ()
         return SearchInfo.of(
             self,
             self.verdict,
@@ -89,7 +106,8 @@ class SearchResult:
             module=self.design.name,
             cost_usd=spending.dollars,
             cost_estimated=spending.estimated,
-            proposal=best and ProposalInfo.of(best, self, candidate=best.id),
+            proposal=best
+            and ProposalInfo.of(best, self, candidate=best.id, alternatives=self.fixes[1:], reasons=reasons),
         )
 
     def as_json(self) -> dict[str, object]:
