@@ -23,13 +23,13 @@ def main(options: Namespace) -> int:
         options.file = None if options.file.is_dir() else options.file
         return run.main(options)
     found = asyncio.run(_search(options))
-    outcome, wrote = found.result, False
+    outcome, wrote, shown = found.result, False, False
     if can_ask(options) and outcome.question and outcome.design == found.project.design and outcome.verdict.passed:
         project, settings = found.project, found.settings
         selection = select_lines(project.design, *options.lines) if options.lines else None
         wanted = Options(selection=selection, weigh=True, scope="design", workspace=workspace_for(settings))
         wanted = replace(wanted, answers=given_answers(options))
-        outcome = settled(
+        outcome, shown = settled(
             project, settings, wanted, outcome, partial(run.search, project, options, []), run.show_proposal
         )
     keep_given(options, found.project, outcome)
@@ -38,7 +38,7 @@ def main(options: Namespace) -> int:
     if options.json:
         print(json.dumps(fix_result(outcome, wrote).as_json()))
     else:
-        run.show_outcome(found.project, outcome, written=wrote, asked=options.write)
+        run.show_outcome(found.project, outcome, written=wrote, asked=options.write, shown=shown)
     if outcome.message:
         say(outcome.message, "yellow")
     # After --write, 0 means that the files on disk pass.

@@ -50,8 +50,11 @@ def settled(
     outcome: SearchResult,
     search: Callable[[Settings, Options], SearchResult],
     present: Callable[[SearchResult], None],
-) -> SearchResult:
-    """Ask for as long as the proposal is a guess with a question, and the user answers. Return the last result."""
+) -> tuple[SearchResult, bool]:
+    """Ask for as long as the proposal is a guess with a question, and the user answers.
+
+    Return the last result, and whether it has been presented.
+    """
     while (question := outcome.question) and outcome.confidence == "guess":
         present(outcome)
         show_question(question)
@@ -59,7 +62,7 @@ def settled(
             show(f"  {option.label}" + (f": {'; '.join(option.steps)}" if option.steps else ""))
         while True:
             if not (reply := _line("The right value, `neither`, or Enter to skip: ")):
-                return replace(outcome, choice=outcome.choice and replace(outcome.choice, question=None))
+                return outcome, True
             try:
                 answer = read_reply(question, reply)
                 wanted = options_after(answer, outcome.fixes, project, settings, wanted)
@@ -70,7 +73,7 @@ def settled(
             keep_answers(project.answers_file, [answer])
         after = search(replace(settings, no_model=True), wanted)
         outcome = replace(after, spending=outcome.spending + after.spending)
-    return outcome
+    return outcome, False
 
 
 def _line(prompt: str) -> str:

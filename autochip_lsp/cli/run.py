@@ -27,9 +27,9 @@ def main(options: Namespace) -> int:
     selection = select_lines(project.design, *options.lines) if options.lines else None
     wanted = Options(options.force, options.with_model, selection, weigh=True, answers=given_answers(options))
     wanted = replace(wanted, workspace=workspace_for(settings))
-    outcome = search(project, options, log, settings, wanted)
+    outcome, shown = search(project, options, log, settings, wanted), False
     if can_ask(options) and not options.write:
-        outcome = settled(project, settings, wanted, outcome, partial(search, project, options, log), show_proposal)
+        outcome, shown = settled(project, settings, wanted, outcome, partial(search, project, options, log), show_proposal)
     keep_given(options, project, outcome)
     if log_name and outcome.run_dir:
         (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")
@@ -37,7 +37,7 @@ def main(options: Namespace) -> int:
     if options.json:
         print(json.dumps(run_result(outcome, wrote).as_json()))
     else:
-        show_outcome(project, outcome, written=wrote, asked=options.write)
+        show_outcome(project, outcome, written=wrote, asked=options.write, shown=shown)
     if outcome.message:
         say(outcome.message, "yellow")
     return 2 if outcome.setup_failed else exit_status(outcome.verdict.status)
@@ -94,7 +94,8 @@ def show_proposal(outcome: SearchResult) -> None:
         show(f"Also passes: {'; '.join(other.steps) or f'another version by {other.author}'}{doubts}", "dim")
 
 
-def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: bool) -> None:
+def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: bool, shown: bool) -> None:
+    """Print the result. With `shown`, its proposal and question are on the screen already."""
     design, verdict, proposal = outcome.design, outcome.verdict, outcome.proposal
     style = "bold green" if verdict.passed else "bold red"
     if proposal is None:
@@ -102,8 +103,9 @@ def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: 
         found = "nothing to change" if verdict.passed else f"nothing better was found ({outcome.spending})"
         show(f"{design.name} {verdict.summary}" + (f"; {found}" if verdict.passed or outcome.run_dir else ""), style)
     else:
-        show_proposal(outcome)
-        if outcome.question and outcome.confidence == "guess":
+        if not shown:
+            show_proposal(outcome)
+        if not shown and outcome.question and outcome.confidence == "guess":
             show_question(outcome.question)
             for option in outcome.question.options:
                 show(f"  For {option.label}, run again with --answer '{option.answer}'")

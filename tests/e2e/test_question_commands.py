@@ -1,0 +1,99 @@
+"""A guess and its question, as a user meets them: in a pipe, at a terminal, and over plain LSP."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from support.projects import write
+from support.provider_stub import ProviderStub
+from support.weak_tests import COMPARE, comparator
+
+from autochip_lsp.cli.main import main
+
+MEANT = COMPARE.replace("<", ">=")
+
+
+@pytest.fixture
+def autochip(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main([*map(str, arguments), "--json"])
+        return status, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_in_a_pipe_the_question_is_data_and_a_guess_is_held_back(autochip, tmp_path):
+    path = comparator(tmp_path)
+    status, result = autochip("fix", path, "--no-model", "--write")
+    proposal = result["proposal"]
+    assert (status, result["written"], path.read_text()) == (1, False, COMPARE)
+    assert proposal["confidence"] == "guess" and "but so do" in proposal["title"]
+    assert proposal["alternatives"][0]["changes"] == [{"file": str(path), "source": MEANT}]
+    assert proposal["question"]["keep_in"] == str(path.with_name("cmp_tb.answers"))
+
+    answer = next(option["answer"] for option in proposal["question"]["options"] if option["label"] == "1")
+    status, result = autochip("fix", path, "--no-model", "--write", "--answer", answer, "--keep-answers")
+    assert (status, result["proposal"]["confidence"], path.read_text()) == (0, "likely", MEANT)
+    path.write_text(COMPARE.replace("<", ">"))
+    status, result = autochip("check", path)
+    assert status == 1 and result["diagnostics"][0]["code"] == "failing-answer"
+
+
+def test_run_writes_a_guess_as_it_always_did(autochip, tmp_path):
+    status, result = autochip("run", comparator(tmp_path), "--no-model", "--write")
+    assert (status, result["written"], result["proposal"]["confidence"]) == (0, True, "guess")
+
+
+def test_a_bad_answer_is_named_and_not_kept(autochip, tmp_path):
+    path = comparator(tmp_path)
+    status, result = autochip("run", path, "--no-model", "--answer", "cmp: c=1 -> y=1")
+    assert status == 2 and "`c`, which is no input" in result["message"]
+    flags = ["--answer", "cmp: a=5 b=3 -> y=0", "--keep-answers", "--repair-seconds", "0.5"]
+    path.write_text(MEANT)
+    status, result = autochip("run", path, "--no-model", *flags)
+    assert status == 1 and "contradicts the testbench" in result["message"]
+    assert not path.with_name("cmp_tb.answers").exists()
+
+
+def test_a_model_gives_its_opinion_only_if_the_user_wants_it(autochip, tmp_path, monkeypatch):
+    path = comparator(tmp_path)
+    with ProviderStub("The spec is silent on ties, but I would say:\n**Answer: 1**") as stub:
+        for name, value in stub.openai_env.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("autochip_lsp.search.scope.ModuleScope.head_start", 120)
+        assert autochip("run", path)[1]["proposal"]["question"]["opinion"] == "" and not stub.requests
+        monkeypatch.setenv("AUTOCHIP_CONFIG", str(write(tmp_path, {"user.toml": "model_opinion = true"})))
+        result = autochip("run", path)[1]
+    assert result["proposal"]["question"]["opinion"].endswith("from the spec, the answer is 1.")
+    assert (result["queries"], result["proposal"]["confidence"]) == (1, "guess") and result["cost_usd"] > 0
+
+
+def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):
+    path, (user, terminal) = comparator(tmp_path), pty.openpty()
+    command = [sys.executable, "-c", "from autochip_lsp.cli.main import main; raise SystemExit(main())"]
+    environment = {name: value for name, value in os.environ.items() if name != "CI"}
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    with subprocess.Popen([*command, "fix", path, "--no-model", "--write"], env=environment, **streams) as process:
+        os.close(terminal)
+
+        def read_to(text):
+            seen = ""
+            while text not in seen:
+                seen += os.read(user, 4096).decode(errors="replace")
+            return seen
+
+        assert "should `y` be 0 or 1?" in read_to("Enter to skip")
+        os.write(user, b"maybe\n")
+        assert "is no answer" in read_to("Enter to skip")
+        os.write(user, b"1\n")
+        read_to("cmp_tb.answers? [y/N]")
+        os.write(user, b"y\n")
+        assert "likely right" in read_to("Record:")
+    os.close(user)
+    assert (process.returncode, path.read_text()) == (0, MEANT)
+    assert path.with_name("cmp_tb.answers").read_text().endswith("\ncmp: a=0 b=0 -> y=1\n")
