@@ -113,6 +113,9 @@ def _repair(parser: ArgumentParser) -> None:
     _history(parser)
     parser.add_argument("--force", action="store_true", help="ask a model even if the module passes")
     parser.add_argument("--with-model", action="store_true", help="go straight to a model, without local repair first")
+    parser.add_argument("--answer", action="append", metavar="TEXT", help="a vector that the fix must pass; repeatable")
+    parser.add_argument("--keep-answers", action="store_true", help="keep each --answer beside the testbench")
+    parser.add_argument("--no-questions", action="store_true", help="never ask which of several fixes was meant")
     parser.add_argument("--lines", type=_lines, metavar="A:B", help="change only these lines")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config.json of the original AutoChip")
 

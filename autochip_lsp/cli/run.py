@@ -29,7 +29,9 @@ def main(options: Namespace) -> int:
     wanted = replace(wanted, workspace=workspace_for(settings))
     outcome, shown = search(project, options, log, settings, wanted), False
     if can_ask(options) and not options.write:
-        outcome, shown = settled(project, settings, wanted, outcome, partial(search, project, options, log), show_proposal)
+        outcome, shown = settled(
+            project, settings, wanted, outcome, partial(search, project, options, log), show_proposal
+        )
     keep_given(options, project, outcome)
     if log_name and outcome.run_dir:
         (outcome.run_dir / Path(log_name).name).write_text("".join(f"{line}\n" for line in log), encoding="utf-8")

@@ -93,9 +93,8 @@ class Record:
             case events.Notice(text):
                 self._run["notices"].append(text)
             case events.Requested(name, depth, index, model, messages):
-                self._update(
-                    name, depth=depth, index=index, author=model, parent=self._run["rounds"][-1]["parent"], error=""
-                )
+                parent = self._run["rounds"][-1]["parent"] if self._run["rounds"] else None
+                self._update(name, depth=depth, index=index, author=model, parent=parent, error="")
                 self._write(f"{name}/prompt.json", json.dumps([asdict(message) for message in messages], indent=1))
             case events.Answered(name, text, usage, cost, error):
                 earlier = self._candidates[name]["cost_usd"]

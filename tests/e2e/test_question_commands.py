@@ -41,7 +41,7 @@ def test_in_a_pipe_the_question_is_data_and_a_guess_is_held_back(autochip, tmp_p
     assert (status, result["proposal"]["confidence"], path.read_text()) == (0, "likely", MEANT)
     path.write_text(COMPARE.replace("<", ">"))
     status, result = autochip("check", path)
-    assert status == 1 and result["diagnostics"][0]["code"] == "failing-answer"
+    assert status == 1 and "failing-answer" in [diagnostic["code"] for diagnostic in result["diagnostics"]]
 
 
 def test_run_writes_a_guess_as_it_always_did(autochip, tmp_path):
@@ -71,6 +71,7 @@ def test_a_model_gives_its_opinion_only_if_the_user_wants_it(autochip, tmp_path,
         result = autochip("run", path)[1]
     assert result["proposal"]["question"]["opinion"].endswith("from the spec, the answer is 1.")
     assert (result["queries"], result["proposal"]["confidence"]) == (1, "guess") and result["cost_usd"] > 0
+    assert autochip("report", result["run_dir"])[0] == 0
 
 
 def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):

@@ -2,11 +2,13 @@
 
 /** Another fix that passes, and behaves differently. */
 export interface AlternativeInfo {
+  /** `local`, `history` or a model's name. */
   author: string;
+  stimulus: "fresh" | "fixed" | "stock-only" | null;
   steps: string[];
   /** Evidence against it, as phrases that follow "It". */
   doubts: string[];
-  changes: autochip_lsp__results__rivals__ChangedFile[];
+  changes: ChangedFile[];
 }
 
 export interface Applied {
@@ -41,6 +43,12 @@ export interface ChangeInfo {
   end_column: number;
   old: string;
   new: string;
+}
+
+export interface ChangedFile {
+  file: string;
+  /** The whole new text. */
+  source: string;
 }
 
 /** The verdict of one test, and why it fails. */
@@ -189,7 +197,7 @@ export interface FixResult {
   code: string;
   summary: string;
   written: boolean;
-  changes: autochip_lsp__results__commands__ChangedFile[];
+  changes: ChangedFile[];
 }
 
 /** The result of one of a folder's tests. */
@@ -353,6 +361,12 @@ export interface ProposalInfo {
   /** Phrases that follow "It". */
   caveats: string[];
   stimulus: string | null;
+  /** `proved` is equivalent to the reference. A proposal that does not pass, or was not weighed, is a `guess`. */
+  confidence: "proved" | "likely" | "guess";
+  /** Evidence that the designer meant it, as phrases that follow "It". That against it is among the caveats. */
+  reasons: string[];
+  alternatives: AlternativeInfo[];
+  question: QuestionInfo | null;
 }
 
 /** The shortest input found on which the fixes differ. The first option is the proposal's, and the last `neither`. */
@@ -430,7 +444,7 @@ export interface RunAnswer {
   code: string;
   summary: string;
   written: boolean;
-  changes: autochip_lsp__results__commands__ChangedFile[];
+  changes: ChangedFile[];
   uri: string;
 }
 
@@ -475,7 +489,7 @@ export interface RunResult {
   summary: string;
   written: boolean;
   /** Each file that the proposal changes. */
-  changes: autochip_lsp__results__commands__ChangedFile[];
+  changes: ChangedFile[];
 }
 
 /** How a search ended. The verdict is the proposal's, or the design's own where there is no proposal. */
@@ -614,18 +628,6 @@ export interface WindowInfo {
   columns: ColumnInfo[];
   failing: number;
   rows: RowInfo[];
-}
-
-export interface autochip_lsp__results__commands__ChangedFile {
-  file: string;
-  /** Its whole new text. */
-  source: string;
-}
-
-export interface autochip_lsp__results__rivals__ChangedFile {
-  file: string;
-  /** The whole new text. */
-  source: string;
 }
 
 export interface Answers {
