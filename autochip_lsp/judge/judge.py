@@ -234,7 +234,7 @@ class Judge:
         if any(too_complex(text) for text in build.stage.files.texts.values()):
             message = "An expression or macro is too large or too deeply nested. Break it up."
             diagnostics = (Diagnostic(self.project.design.place, "error", "too-complex", message), *diagnostics[:3])
-        return Verdict("compile-error", diagnostics=diagnostics, compiler_output=build.output)
+        return replace(refusal("compile-error", *diagnostics), compiler_output=build.output)
 
     def _run(self, build: Build, watch: Watch, own: bool) -> Verdict:
         project, design = self.project, self.project.design

@@ -32,7 +32,9 @@ class Counters:
         """By a branch that compares them with zero, and of which the bad arm is known."""
         self.expected: set[str] = set()
         """Those that such a branch compares with another number, or wants to be zero here and not zero there."""
-        branches = (one for one in flow.program.statements() if one.kind in ("if", "assert", "value"))
+        branches = [one for one in flow.program.statements() if one.kind in ("if", "assert", "value")]
+        self.compared = {key for one in branches if one.expr for key in one.expr.reads()}
+        """Those that any branch reads."""
         self.asked = {
             key for one in branches if one.expr for truth in (True, False) for key, _ in self.states(one.expr, truth)
         }

@@ -58,7 +58,7 @@ class Outcomes:
             guard = segment.guard
             if guard is None or guard.test is None or segment.body is not guard:
                 continue
-            if self.levels.get(segment) == "sure":
+            if self.levels.get(segment) == "sure" or (self.levels.get(segment) == "counted" and segment.writes):
                 self.counters.learn(guard.test, guard.truth)
             elif self.passes(segment) and not self.flow.carried(guard.test) and not guard.implied:
                 self.counters.learn(guard.test, not guard.truth)
@@ -316,7 +316,7 @@ class Outcomes:
         if any(map(counters.is_judged, bumped)):
             if computed or (self.passes(segment) and not self.is_endless(segment.body)):
                 self.levels[silent] = "counted"
-        elif computed and not searches and (self.passes(segment) or any(key in counters.shown for key in bumped)):
+        elif computed and not searches and (self.passes(segment) or any(key in counters.shown | counters.compared for key in bumped)):
             self.levels[silent] = "likely"
         elif self.passes(segment) and (self.ends_soon(segment) or not self.is_endless(segment.body)):
             self.required[branch] = segment.body

@@ -210,7 +210,7 @@ class _Reader:
             return (before.removesuffix(ahead[0]), after) if ahead and echoes else (before, after)
         if not flow.depends(value) or (segment.shape.differs and flow.carried(segment.test)):
             return before, after
-        tone = Tone.NEUTRAL
+        tone, whole = Tone.NEUTRAL, (before, after)
         if (ahead and re.search(r"[:：=]\W*$", ahead[0]) and not re.match(r"\s*[a-z]", after)) or (
             behind and re.match(r"\s*[:：=]", after[behind.end() :])
         ):
@@ -223,7 +223,7 @@ class _Reader:
             tone, after = _label_tone(behind[0]), after.removeprefix(behind[0])
         for key in value.reads() & flow.dependent:
             segment.labels[key] = (tone if name else Tone.NEUTRAL) or segment.labels.get(key, Tone.NEUTRAL)
-        return before, after
+        return whole if segment.shape.differs else (before, after)
 
 
 def _label_tone(label: str) -> Tone:

@@ -211,7 +211,7 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
 
 def _relays(flow: Dataflow, call: Expr) -> bool:
     """Return True for `$write("%c", data)`, with a character of the design's."""
-    bare = any(one.op == "string" and re.fullmatch(r"%\d*[cs]", one.name) for one in call.args)
+    bare = any(one.op == "string" and re.fullmatch(r"(?:%\d*[cs])+(?:\\n)?", one.name) for one in call.args)
     return (
         bare and call.name in ("$write", "$fwrite") and any(one.op != "?:" and flow.depends(one) for one in call.args)
     )

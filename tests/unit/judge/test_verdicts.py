@@ -1,0 +1,205 @@
+"""Verdicts on the many ways in which a testbench checks, counts, reports and ends.
+
+The design doubles `a`, a clock after `go`. Each testbench must pass it, and fail each wrong one that it is given.
+"""
+
+import pytest
+from support.projects import judge_of, write
+
+pytestmark = pytest.mark.icarus
+RIGHT = """module dbl (input clk, go, input [3:0] a, output reg done = 0, output reg [4:0] y = 0, output reg parity_err = 0);
+  always @(posedge clk) begin done <= go; if (go) y <= 2 * a; parity_err <= go && a == 3; end
+endmodule"""
+WRONG = {
+    "value": RIGHT.replace("2 * a", "(2 * a) & 7"),
+    "silent": RIGHT.replace("done <= go", "done <= 0"),
+}
+FRAME = """{before}
+module tb;
+  reg clk = 0, go = 0; reg [3:0] a = 0; wire done, parity_err; wire [4:0] y; reg [4:0] e; integer i, k, n = 0;
+  dbl dut (.*);
+  always #5 clk = ~clk;
+  {members}
+  initial begin
+    {first}
+    for (i = 0; i < 8; i = i + 1) begin
+      @(negedge clk) a = i; go = 1; e = 2 * i;
+      @(negedge clk) go = 0;
+      {each}
+    end
+    {last}
+  end
+endmodule"""
+SUMMARY = 'if (n == 0) $display("PASS"); else $display("FAIL"); $finish;'
+COUNT = "if (y !== e) n++;"
+
+
+def judge(folder, each="", last="$finish;", members="", first="", before="", spec="", **settings):
+    testbench = FRAME.format(each=each, last=last, members=members, first=first, before=before)
+    return judge_of(write(folder, {"dbl.v": spec + RIGHT, "dbl_tb.v": testbench}), **settings)
+
+
+def case(each="", last="$finish;", wrong="value", **parts):
+    return {"each": each, "last": last, **parts}, wrong
+
+
+STYLES = {
+    "no words at all": case("assert (y === e);"),
+    "an unknown language": case('if (y !== e) $display("hitilafu %0d", i);', '$display("mwisho"); $finish;'),
+    "a summary in an unknown language": case(COUNT, 'if (n) $display("hapana"); else $display("ndiyo"); $finish;'),
+    "a stop and no more": case("if (y !== e) $stop;"),
+    "marks in a table": case('$display("%d %d %s", a, y, y == e ? "" : "<--");'),
+    "a status in a variable": case('s = "FAIL"; if (y === e) s = "PASS"; $display("%s", s);', members="string s;"),
+    "a status from a function": case(
+        '$display("%s", say(y === e));',
+        members='function string say(input c); if (c) return "fine"; else return "off"; endfunction',
+    ),
+    "a score": case("if (y === e) k += 5;", '$display("Score: %0d / 40", k); $finish;', first="k = 0;"),
+    "passes against a total": case(
+        "k++; if (y == e) n++;", 'if (n == k) $display("Great!"); else $display("Try again"); $finish;', first="k = 0;"
+    ),
+    "a sum of comparisons": case("n = n + (y !== e);", '$display("%0d wrong", n); $finish;'),
+    "a sticky flag": case("ok &= y === e;", '$display("result %b", ok); $finish;', members="reg ok = 1;"),
+    "an exit status": case(COUNT, "$finish_and_return(n);"),
+    "a flag from a function": case(
+        "n += differs(y, e);", SUMMARY, members="function int differs(input [4:0] p, q); differs = p !== q; endfunction"
+    ),
+    "a task that takes a condition": case(
+        'want(y === e, "error_injection");',
+        members='task want(input c, input string name); if (!c) $display("%s", name); endtask',
+    ),
+    "tasks for each outcome": case(
+        'if (y === e) yes("no failure here"); else no("sum");',
+        members='task yes(string m); $display("[OK] %s", m); endtask task no(string m); $display("[NG] %s", m); endtask',
+    ),
+    "an early return": case(
+        "look;", members='task look; begin if (y === e) disable look; n++; $display("y is off"); end endtask', last=SUMMARY
+    ),
+    "a logger with severities": case(
+        'log(0, "error flag test"); if (y !== e) log(2, "y");',
+        '$display("Errors: %0d", n); $finish;',
+        members='task log(int level, string m); case (level) 0: $display("INFO %s", m); 2: begin n++; $display("ERROR %s", m); end endcase endtask',
+    ),
+    "nested macros": case(
+        "`SAME(y,\n e)",
+        before='`define SAY(m) $display("%s:%0d %s", `__FILE__, `__LINE__, m);\n`define SAME(p, q) if ((p) != (q)) begin \\\n `SAY(`"p is not q`") end',
+    ),
+    "a named event": case("if (y !== e) -> oops;", "#1 " + SUMMARY, members="event oops; always @(oops) n++;"),
+    "a case": case('case (y) e: ; default: $display("vector %0d?", i); endcase'),
+    "a queue": case(
+        last="#20 " + SUMMARY,
+        members="int q[$]; always @(posedge clk) begin if (done) if (y != q.pop_front()) n++; if (go) q.push_back(2 * a); end",
+        wrong="value silent",
+    ),
+    "a wire that compares": case(members='wire same = y === e; always @(posedge clk) if (done && !same) $display("?");', wrong="value silent"),
+    "a check in always @*": case("#1 look = 1; #1 look = 0;", members='reg look = 0; always @* if (look && y != e) $display("Mismatch");'),
+    "a checker with two instances": case(
+        "#1;",
+        'if (one.bad + two.bad > 0) $display("x"); $finish;',
+        before="module chk (input clk, v, input [1:0] p, q); int bad; always @(posedge clk) if (v && p !== q) bad <= bad + 1; endmodule",
+        members="chk one (clk, done, y[1:0], e[1:0]), two (clk, done, y[3:2], e[3:2]);",
+    ),
+    "a summary in a final block": case(COUNT, members='final if (n) $display("FAIL"); else $display("PASS");'),
+    "a signature": case("k = k * 3 + y;", 'if (k == 3272) $display("PASS"); else $display("FAIL"); $finish;', first="k = 0;"),
+    "a count of pulses": case("if (done) n++;", 'if (n != 8) $display("Lost %0d", 8 - n); $finish;', wrong="silent"),
+    "banners": case(
+        COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);', SUMMARY, first='$display("ERROR: means a failure");'
+    ),
+    "an expected error flag": case(
+        'if (parity_err) begin errs++; $display("Parity error detected"); end ' + COUNT,
+        'if (errs != 1) n++; $display("Errors seen: %0d", errs); ' + SUMMARY,
+        members="int errs;",
+    ),
+    "a monitor of an error flag": case(
+        COUNT + "if (parity_err !== (i == 3)) n++;", SUMMARY, members='always @(posedge parity_err) $display("ERROR: parity");'
+    ),
+    "names of states": case(COUNT + 'case (y) 6: $display("ERROR"); default: ; endcase', SUMMARY),
+    "coverage": case(COUNT + 'if (y != 0) k++; if (y > 99) $display("never");', '$display("hit %0d", k); ' + SUMMARY, first="k = 0;"),
+    "a log of changes": case(COUNT + 'if (y !== was) $display("y changed"); was = y;', SUMMARY, members="reg [4:0] was;"),
+    "a warm-up": case("if (i == 0) e = 9; if (y !== e) errors++; if (i == 0) errors = 0;", '$display("Errors: %0d", errors); $finish;', members="int errors;"),
+    "a search": case(
+        'hit = 0; for (k = 0; k < 8; k++) if (y === 2 * k && k == i) hit = 1; if (!hit) $display("not found: FAIL");', members="reg hit;"
+    ),
+    "a watchdog": case("wait (done);" + COUNT, SUMMARY, members='initial begin #999 $display("Zu spät"); $finish; end', wrong="value silent"),
+    "a watchdog in a fork": case(
+        'fork : f begin wait (done); disable f; end begin #99 $display("Timeout"); disable f; end join ' + COUNT, SUMMARY, wrong="value silent"
+    ),
+    "a watchdog that counts clocks": case(
+        "while (!done) @(posedge clk);" + COUNT,
+        SUMMARY,
+        members='int t; always @(posedge clk) begin t++; if (t > 99) begin $display("TIMEOUT"); $finish; end end',
+        wrong="value silent",
+    ),
+    "a bounded wait": case(
+        'k = 0; while (!done && k < 9) begin #1 k++; end if (k == 9) $display("timed out"); ' + COUNT, SUMMARY, wrong="value silent"
+    ),
+    "a timer as the only end": case(COUNT, SUMMARY.replace("$finish;", ""), members='initial begin #999 $display("Timeout"); $finish; end'),
+    "a monitor that ends the test": case(
+        last="#99 $finish;", members='always @(posedge clk) if (done && y == 14) begin $display("Simulation succeeded"); $stop; end', wrong="value silent"
+    ),
+    "a reset check beside a starved one": case(
+        "if (done) if (y !== e) n++;", SUMMARY, first="#1 if (y !== 0) n++;", wrong="value silent"
+    ),
+    "a tolerance": case('k = y - 2 * i; if (k > 1 || k < -1) begin n++; $display("too far"); end', SUMMARY),
+    "text that the design sends": case(
+        last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_the_right_design_passes_and_wrong_ones_fail(tmp_path, name):
+    parts, wrong = STYLES[name]
+    found = judge(tmp_path, **parts)
+    own = found.check()
+    assert own.passed and "words of the log" not in own.reason, own.reason
+    for verdict in (found.verdict(WRONG[one]) for one in wrong.split()):
+        assert verdict.status == "mismatch" and 0 <= verdict.score < 1, verdict.reason
+
+
+def test_a_verdict_says_what_ran(tmp_path):
+    found = judge(tmp_path, COUNT + "if (done !== 1) n++;", SUMMARY, first='$display("Sending 99 samples");')
+    assert (found.check().reason, found.check().samples) == ("2 checks ran 16 times and none failed; ended at dbl_tb.v:14", 16)
+    wrong = found.verdict(WRONG["value"])
+    assert (wrong.mismatches, wrong.samples) == (4, 16) and "failed 4 times, as at dbl_tb.v:12" in wrong.reason
+
+
+def test_only_the_lines_of_failing_branches_are_failures(tmp_path):
+    found = judge(tmp_path, '$display("error test %0d", i); if (y !== e) $display("y=%0d?", y);')
+    assert found.verdict(WRONG["value"]).failures == ("y=0?", "y=2?", "y=4?", "y=6?")
+
+
+DOUBTS = {
+    "the summary ignores a difference": case(COUNT + 'if (y !== i) $display("y is %0d", y);', SUMMARY),
+    "the arms are swapped": case('if (y === e) $display("FAIL"); else $display("PASS");'),
+    "a timer ends the checks": case(COUNT, SUMMARY, members="initial #50 $finish;"),
+    "results are only printed": case('wait (done); $display("%d", y);', '$display("Completed successfully"); $finish;'),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTS)
+def test_in_doubt_there_is_no_verdict_and_a_way_to_settle_it(tmp_path, name):
+    verdict = judge(tmp_path, **DOUBTS[name][0]).check()
+    assert verdict.status == "no-verdict"
+    assert any(cure in verdict.diagnostics[0].message for cure in ("@fail", "@pass", "--save-golden"))
+
+
+def test_a_pattern_settles_a_doubt(tmp_path):
+    found = judge(tmp_path, **DOUBTS["the summary ignores a difference"][0], spec="// @fail ^FAIL\n")
+    assert found.check().passed and found.verdict(WRONG["value"]).status == "mismatch"
+
+
+def test_a_timeout_names_the_wait(tmp_path):
+    verdict = judge(tmp_path, "wait (done);" + COUNT, SUMMARY, simulate_seconds=2).verdict(WRONG["silent"])
+    assert verdict.status == "timeout" and "waiting for `done` at dbl_tb.v:12" in verdict.diagnostics[0].message
+
+
+def test_watching_moves_neither_the_random_stream_nor_the_log(tmp_path):
+    found = judge(tmp_path, 'if (y != e + ($random & 0)) n++; $display("%0d %0t", $random, $time);', SUMMARY)
+    with found.simulator.build(found.project.files()) as build:
+        assert found.check().simulator_output == build.run(dump=True).output
+
+
+def test_a_testbench_that_cannot_be_read_is_judged_by_its_words_and_says_so(tmp_path):
+    verdict = judge(tmp_path, COUNT, SUMMARY, members="wire w = " + "a[0] + " * 4100 + "1;").check()
+    assert verdict.passed and "words of the log" in verdict.reason
