@@ -12,13 +12,14 @@ from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.search.extract import extract_lines
 from autochip_lsp.settings import Settings
+from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.testbench.monitors.check_coverage import can_report_a_pass
 from autochip_lsp.text import edits, lines
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface
 from autochip_lsp.verilog.parser import parse
 
-REPORT = '$display("Mismatches: %0d in %0d samples", errors, samples);'
+REPORT = f'$display("{verilogeval.SUMMARY_FORMAT}", errors, samples);'
 _HARMLESS = re.compile(
     r"(?:display|write|strobe|monitor)[bho]?|monitoro(?:n|ff)|finish|stop|error|warning|info|fatal|s?time|realtime"
     r"|timeformat|u?random|urandom_range|(?:un)?signed|clog2|bits|size|left|right|low|high|countones|onehot0?|isunknown"

@@ -10,17 +10,14 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.simulator import Monitor
-from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.verilog import scanner
 
 _LONG_SAMPLES = 20_000
 _LONG_SECONDS = 0.5
 _ENOUGH = 1000
 """Fewer mismatches than this say too little about how a candidate will go on."""
 _NEVER = 2**63
-_REPORT = re.compile(r'\$(?:display|write)\s*\(\s*"((?:[^"\\\n]|\\.)*)"\s*,([\w\s.,]+)\)')
-_NUMBER = re.compile(r"%\d*d")
 _MARK = re.compile(r"@@autochip stopped (\d+)\n")
 
 
@@ -86,28 +83,7 @@ def _watcher(counter: str, mismatches: int, time: int) -> Monitor:
 
 
 def _counter(project: Project) -> str | None:
-    """The variable that the testbench's top prints as its number of mismatches."""
-    top = project.tops[0]
-    text = scanner.without_comments(project.text_of(top))
-    for wording, listed in _REPORT.findall(text):
-        names = [name.strip() for name in listed.split(",")]
-        if len(names) == len(_NUMBER.findall(wording)):
-            for name in names:
-                line = wording.replace("\\n", "\n")
-                for other in names:
-                    line = _NUMBER.sub("7" if other == name else "900", line, count=1)
-                if read_output(line).mismatches == 7 and _only_rises(name, scanner.code(text)):
-                    return f"{top}.{name}"
-    return None
-
-
-def _only_rises(name: str, code: str) -> bool:
-    """A count that is cleared after a warm-up, say, proves nothing until the end."""
-    count = rf"(?<![\w.]){re.escape(name)}\b"
-    harmless = (
-        rf"{count}\s*(?:\+\+|\+=|<?=\s*{count}\s*\+)"
-        rf"|\b(?:integer|int|reg|logic|longint)\b[^;]*?{count}\s*="
-        rf"|\binitial\s+(?:begin\s+(?:\w+\s*=[^;#@(]*;\s*)*?)?{count}\s*="
-    )
-    whole = rf"(?<![\w.]){re.escape(name.partition('.')[0])}\b"
-    return not re.search(rf"(?:{count}|{whole})\s*(?:<?=(?!=)|--|[-*/&]=)", re.sub(harmless, "", code))
+    """Return the variable that the testbench gives as its number of mismatches, if it only ever rises."""
+    analysis = analyse(project)
+    counts = [analysis.sample_counter] if analysis.counts_samples else analysis.rising
+    return counts[0] if len(counts) == 1 and counts[0] in analysis.rising else None

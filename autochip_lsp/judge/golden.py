@@ -1,11 +1,14 @@
 """Judging a run by a golden log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from autochip_lsp.design.patch import patched
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.verdict import Verdict
 from autochip_lsp.simulators.run_messages import is_the_simulators_own
+from autochip_lsp.testbench.analysis.testbench import analyse
+from autochip_lsp.testbench.generate.golden_checks import with_golden_checks
 from autochip_lsp.testbench.log.failure_lines import shown
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
@@ -25,6 +28,16 @@ def comparable(log: str) -> list[LogLine]:
         for line in numbered
         if line.text and not is_the_simulators_own(line.text) and "@@autochip" not in line.text
     ]
+
+
+def checked_by_golden(project: Project, output: str) -> Project | None:
+    """Return the project with checks in its testbench in place of its golden log. `output` is a run's that differs."""
+    if project.golden is None or project.golden.text is None:
+        return None
+    golden, actual = ([line.text for line in comparable(log)] for log in (project.golden.text, output))
+    analysis = analyse(project)
+    patch = with_golden_checks(analysis, {path: project.texts[path] for path in analysis.texts}, golden, actual)
+    return replace(patched(project, patch), golden=None) if patch else None
 
 
 def golden_difference(project: Project, output: str) -> Verdict | None:

@@ -1,7 +1,7 @@
 """The one judge. Its methods block, and may be called from several threads."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.find_tests import testbench_names
@@ -14,14 +14,17 @@ from autochip_lsp.judge.error_attribution import errors_without_module, in_modul
 from autochip_lsp.judge.limits import has_an_end, over_limit
 from autochip_lsp.judge.pass_criteria import ONLY_PRINTS, conclude
 from autochip_lsp.judge.patch_rules import changed_modules, violations
+from autochip_lsp.judge.testbench_faults import with_testbench_blamed
+from autochip_lsp.judge.unknown_outputs import unknown_outputs
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Build, Monitor
 from autochip_lsp.testbench.generate import attach
-from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, watch_checks
+from autochip_lsp.testbench.monitors.check_coverage import Watch, can_report_a_pass, watch_checks, watch_of
 from autochip_lsp.testbench.monitors.mute_design import NEVER, quiet
+from autochip_lsp.testbench.monitors.reordering import Order, with_late_delays
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import too_complex
@@ -156,7 +159,25 @@ class Judge:
                 "The testbench passes an empty module, so it cannot tell right from wrong. Have it check the outputs."
             )
             return refusal("testbench-error", Diagnostic(design.place, "error", "blind-testbench", message))
-        return verdict
+        if design.generate or self._paper or not self.simulator.capabilities.cheap_compile:
+            return verdict
+        if self._watch.analysis.only_prints and verdict.status == "no-verdict" and verdict.seconds:
+            notes = unknown_outputs(project, self.simulator, cancel)
+            return replace(verdict, diagnostics=(*verdict.diagnostics, *notes))
+        return with_testbench_blamed(project, self._watch.analysis, verdict, partial(self._rerun, cancel=cancel))
+
+    def _rerun(self, project: Project, order: Order | None, cancel: Cancel | None) -> Verdict:
+        """Simulate the user's own module again, as an experiment."""
+        module, watch = project.design.module, watch_of(self._watch.analysis, order)
+        module = with_late_delays(module) if order == "clocks last" else module
+        with simulator_for(project, self.settings).build(
+            watch.apply(project.files(module)), cancel, watch.beside
+        ) as build:
+            if not build.ok:
+                return refusal("compile-error")
+            return conclude(
+                project, self.settings, build.run(work_seconds=self.settings.stall_seconds), watch, own=True
+            )
 
     def _unwritten(self) -> Verdict:
         design = self.project.design

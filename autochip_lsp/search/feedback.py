@@ -9,6 +9,7 @@ from autochip_lsp.judge import Verdict
 from autochip_lsp.judge.error_attribution import in_module
 from autochip_lsp.search.other_tests import BREAKS_ANOTHER
 from autochip_lsp.search.tree import Candidate
+from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.text import lines
 
 _MAX_MESSAGES = 8
@@ -32,7 +33,7 @@ def explained_feedback(project: Project, candidate: Candidate, explanation: Expl
         return f"It does not compile:\n{_messages(project, candidate, 'error')}"
     if verdict.status != "mismatch":
         return plain_feedback(verdict)
-    hints = [line for line in verdict.simulator_output.split("\n") if line.startswith("Hint:") and "Total" not in line]
+    hints = verilogeval.hints(verdict.simulator_output)
     said = [*(hint for hint in hints if not (explanation and "Output '" in hint)), *verdict.failures]
     parts = [f"It {verdict.summary}. The testbench prints:\n{shortened(chr(10).join(said), _MAX_OUTPUT)}"]
     parts += [explanation.feedback()] if explanation else []

@@ -129,6 +129,7 @@ class _Lowering:
         if kind(node) in _ROUTINES:
             formals = [(f"{scope.key}.{name}", direction) for name, direction in _ports(node)]
             routine = program.routines[scope.key] = Process("routine", module, scope.key, formals)
+            routine.may_wait = kind(node) == "TaskDeclaration"
             program.processes.append(routine)
             statements.fill(routine.body, children(node.items))
             return
@@ -137,6 +138,7 @@ class _Lowering:
             if shape in _PROCESSES:
                 process = Process(_PROCESSES[shape], module, implicit=shape in ("AlwaysCombBlock", "AlwaysLatchBlock"))
                 process.body.span = self.names.span(member.statement)
+                process.may_wait = shape in ("InitialBlock", "AlwaysBlock")
                 program.processes.append(process)
                 statements.fill(process.body, [member.statement])
             elif shape == "ContinuousAssign":
@@ -144,6 +146,8 @@ class _Lowering:
                     self._flow(self.names.expr(one.left, scope), self.names.expr(one.right, scope))
             elif shape in ("DataDeclaration", "NetDeclaration", "ModuleHeader"):
                 for one in find(member, "Declarator"):
+                    if shape == "NetDeclaration" and member.netType.valueText in ("supply0", "supply1", "tri0", "tri1"):
+                        program.flows.append((f"{scope.key}.{one.name.valueText}", Expr("const")))
                     if one.initializer is not None and one.name.valueText in scope.names:
                         value = self.names.expr(one.initializer.expr, scope)
                         program.flows.append((f"{scope.key}.{one.name.valueText}", value))
@@ -172,7 +176,7 @@ class _Lowering:
         for position, (name, outer) in enumerate(ends.items()):
             direction, inner = directions.get(name, ""), Expr("name", name=f"{module}.{name}")
             if module in self.tested:
-                self.program.connections.append(Connection(name, direction, outer))
+                self.program.connections.append(Connection(name, direction, outer, self.names.span(instance)))
             elif module not in self.ports:
                 if position == 0:  # a gate, whose first terminal is its output
                     self._flow(outer, Expr("other", tuple(ends.values())[1:]))

@@ -316,7 +316,11 @@ class Outcomes:
         if any(map(counters.is_judged, bumped)):
             if computed or (self.passes(segment) and not self.is_endless(segment.body)):
                 self.levels[silent] = "counted"
-        elif computed and not searches and (self.passes(segment) or any(key in counters.shown | counters.compared for key in bumped)):
+        elif (
+            computed
+            and not searches
+            and (self.passes(segment) or any(key in counters.shown | counters.compared for key in bumped))
+        ):
             self.levels[silent] = "likely"
         elif self.passes(segment) and (self.ends_soon(segment) or not self.is_endless(segment.body)):
             self.required[branch] = segment.body

@@ -116,6 +116,8 @@ class Process:
     """Each argument's key and direction."""
     implicit: bool = False
     """It wakes on whatever it reads, as `always @*` does."""
+    may_wait: bool = False
+    """A delay is legal in it."""
     body: Body = field(init=False)
 
     def __post_init__(self) -> None:
@@ -129,6 +131,7 @@ class Connection:
     port: str
     direction: str
     expr: Expr
+    instance: Span | None
 
 
 @dataclass

@@ -136,6 +136,8 @@ class Resolver:
         found = self.expr(node, scope)
         if found.op in BOOLEAN:
             found = self.test(bare(node), scope)
+        elif found.op in ("name", "concat"):
+            found.code = code_of(bare(node))
         return found
 
     def _string(self, token: Node) -> str:

@@ -77,6 +77,8 @@ class TestbenchAnalysis:
     """Nothing in it tells a right design from a wrong one."""
     counts_samples: bool = False
     """It reports as VerilogEval does."""
+    sample_counter: str = ""
+    """The hierarchical name of the count of mismatches in that report."""
     texts: dict[Path, str] = field(default_factory=dict)
 
     def place(self, span: Span | None) -> Place | None:
@@ -181,9 +183,9 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     outcomes = Outcomes(flow, segments, {one for one in segments if one.guard and told.intersection(one.formats)})
     calls = [one.expr for one in flow.program.statements() if one.kind == "call" and one.expr]
     prints = [call for call in calls if call.name in system_tasks.PRINTS]
-    counts_samples = any(
-        verilogeval.is_summary_format(one.name) for call in prints for one in call.args if one.op == "string"
-    )
+    reports = [call for call in prints if len(call.args) == 3 and verilogeval.is_summary_format(call.args[0].name)]
+    counts_samples = bool(reports)
+    module, _, name = reports[0].args[1].name.partition(".") if reports else ("", "", "")
     if counts_samples:
         outcomes.levels = {one: level for one, level in outcomes.levels.items() if level not in ("likely", "doubtful")}
     checks, summaries = _branches(outcomes)
@@ -206,6 +208,7 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
         relays_text=relays,
         only_prints=not relays and _only_prints(outcomes, checks, endings),
         counts_samples=counts_samples,
+        sample_counter=next((f"{path}.{name}" for path in flow.program.paths.get(module, ())), ""),
     )
 
 

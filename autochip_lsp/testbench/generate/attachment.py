@@ -10,6 +10,7 @@ from autochip_lsp.testbench.generate.reference.testbench import reference_bench
 from autochip_lsp.testbench.generate.scoreboard import NEVER_KNOWN
 from autochip_lsp.testbench.generate.vectors.columns import BadTable
 from autochip_lsp.testbench.generate.vectors.testbench import FAILED_ROW, vectors_bench
+from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 
 MODEL_WRITTEN = (
@@ -45,7 +46,9 @@ class Attached:
                 f"The reference left {unknown} unknown (X) throughout, so there was nothing to compare with. Have it "
                 "drive every output; if its clock or reset was not recognised, name them with @clock and @reset."
             )
-            yield Diagnostic(place, "warning" if "has no mismatches" in output else "error", "bad-reference", message)
+            yield Diagnostic(
+                place, "warning" if verilogeval.read_outputs(output) else "error", "bad-reference", message
+            )
         message = f"The module agrees with {name} on {self.bench.stimulus}. That is simulation and no proof."
         yield Diagnostic(self.project.design.place, "information", "simulated-reference", message)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from autochip_lsp.rtl.ports import Pin
+from autochip_lsp.testbench.log import verilogeval
 
 TOP = "autochip_bench"
-NEVER_KNOWN = re.compile(r"Hint: The reference left '(.+?)' unknown throughout\.")
+NEVER_KNOWN = re.compile(rf"{verilogeval.HINT} The reference left '(.+?)' unknown throughout\.")
 
 
 def quoted(text: str) -> str:
@@ -83,11 +84,11 @@ class Checker:
         lines = [f"final begin {first_of_all}"]
         for pin in self.outputs:
             errors, first, name = self.name("errors", pin), self.name("first", pin), quoted(pin.name)
-            wrong = f"Hint: Output '{name}' has %0d mismatches. First mismatch occurred at time %0d."
+            wrong = verilogeval.wrong_output_format(name)
             lines += [
                 f'if ({errors} > 0) $display("{wrong}", {errors}, {first});',
-                f"else if ({self.name('known', pin)}) $display(\"Hint: Output '{name}' has no mismatches.\");",
-                f"else $display(\"Hint: The reference left '{name}' unknown throughout.\");",
+                f'else if ({self.name("known", pin)}) $display("{verilogeval.right_output_line(name)}");',
+                f"else $display(\"{verilogeval.HINT} The reference left '{name}' unknown throughout.\");",
             ]
         own = self.prefix
-        return [*lines, f'$display("Mismatches: %0d in %0d samples", {own}total, {own}samples);', "end"]
+        return [*lines, f'$display("{verilogeval.SUMMARY_FORMAT}", {own}total, {own}samples);', "end"]

@@ -58,3 +58,8 @@ def read_outputs(output: str) -> tuple[OutputTally, ...]:
         OutputTally(name, 0 if count == "no" else int(count), int(time) if time else None)
         for name, count, time in _OUTPUT.findall(output)
     )
+
+
+def hints(output: str) -> list[str]:
+    """Return the lines of advice that are not a mere total."""
+    return [line for line in output.split("\n") if line.startswith(HINT) and "Total" not in line]

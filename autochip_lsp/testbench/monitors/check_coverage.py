@@ -16,6 +16,7 @@ from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.analysis.program import BOOLEAN, Body, Expr, Process, Span, Statement
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.analysis.testbench import CheckSite, TestbenchAnalysis, analyse
+from autochip_lsp.testbench.monitors.reordering import Order, yields
 from autochip_lsp.testbench.monitors.wrapping import Wrapping
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
@@ -139,8 +140,9 @@ def watch_checks(project: Project) -> Watch:
 
 
 @lru_cache(maxsize=32)
-def watch_of(analysis: TestbenchAnalysis) -> Watch:
-    return Watch(analysis) if analysis.unreadable else _Instrumenter(analysis).watch()
+def watch_of(analysis: TestbenchAnalysis, order: Order | None = None) -> Watch:
+    """Return the watch of a testbench. With an `order`, it also has the processes run in that order."""
+    return Watch(analysis) if analysis.unreadable else _Instrumenter(analysis).watch(order)
 
 
 class _Instrumenter:
@@ -151,7 +153,7 @@ class _Instrumenter:
         self._by_place: dict[object, int] = {}
         self.functions: dict[int, str] = {}
 
-    def watch(self) -> Watch:
+    def watch(self, order: Order | None) -> Watch:
         analysis = self.analysis
         for process in analysis.leads:
             if span := process.body.span:
@@ -170,6 +172,8 @@ class _Instrumenter:
         for what, start in (*starts.items(), *((end.statement, end.statement) for end in analysis.ends)):
             if start and start.span:
                 self.wrapping.add(start.span, f"begin {self._hit('ran', what, start.span, start.body)}", "end")
+        for late in yields(analysis, order) if order else ():
+            self.wrapping.add(late, "#0", "")
         return Watch(analysis, self.wrapping.edits(), self.slots, self._module())
 
     def _slot(self, role: str, about: object, span: Span) -> int:

@@ -73,7 +73,9 @@ STYLES = {
         members='task yes(string m); $display("[OK] %s", m); endtask task no(string m); $display("[NG] %s", m); endtask',
     ),
     "an early return": case(
-        "look;", members='task look; begin if (y === e) disable look; n++; $display("y is off"); end endtask', last=SUMMARY
+        "look;",
+        members='task look; begin if (y === e) disable look; n++; $display("y is off"); end endtask',
+        last=SUMMARY,
     ),
     "a logger with severities": case(
         'log(0, "error flag test"); if (y !== e) log(2, "y");',
@@ -91,8 +93,12 @@ STYLES = {
         members="int q[$]; always @(posedge clk) begin if (done) if (y != q.pop_front()) n++; if (go) q.push_back(2 * a); end",
         wrong="value silent",
     ),
-    "a wire that compares": case(members='wire same = y === e; always @(posedge clk) if (done && !same) $display("?");', wrong="value silent"),
-    "a check in always @*": case("#1 look = 1; #1 look = 0;", members='reg look = 0; always @* if (look && y != e) $display("Mismatch");'),
+    "a wire that compares": case(
+        members='wire same = y === e; always @(posedge clk) if (done && !same) $display("?");', wrong="value silent"
+    ),
+    "a check in always @*": case(
+        "#1 look = 1; #1 look = 0;", members='reg look = 0; always @* if (look && y != e) $display("Mismatch");'
+    ),
     "a checker with two instances": case(
         "#1;",
         'if (one.bad + two.bad > 0) $display("x"); $finish;',
@@ -100,10 +106,14 @@ STYLES = {
         members="chk one (clk, done, y[1:0], e[1:0]), two (clk, done, y[3:2], e[3:2]);",
     ),
     "a summary in a final block": case(COUNT, members='final if (n) $display("FAIL"); else $display("PASS");'),
-    "a signature": case("k = k * 3 + y;", 'if (k == 3272) $display("PASS"); else $display("FAIL"); $finish;', first="k = 0;"),
+    "a signature": case(
+        "k = k * 3 + y;", 'if (k == 3272) $display("PASS"); else $display("FAIL"); $finish;', first="k = 0;"
+    ),
     "a count of pulses": case("if (done) n++;", 'if (n != 8) $display("Lost %0d", 8 - n); $finish;', wrong="silent"),
     "banners": case(
-        COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);', SUMMARY, first='$display("ERROR: means a failure");'
+        COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);',
+        SUMMARY,
+        first='$display("ERROR: means a failure");',
     ),
     "an expected error flag": case(
         'if (parity_err) begin errs++; $display("Parity error detected"); end ' + COUNT,
@@ -111,18 +121,36 @@ STYLES = {
         members="int errs;",
     ),
     "a monitor of an error flag": case(
-        COUNT + "if (parity_err !== (i == 3)) n++;", SUMMARY, members='always @(posedge parity_err) $display("ERROR: parity");'
+        COUNT + "if (parity_err !== (i == 3)) n++;",
+        SUMMARY,
+        members='always @(posedge parity_err) $display("ERROR: parity");',
     ),
     "names of states": case(COUNT + 'case (y) 6: $display("ERROR"); default: ; endcase', SUMMARY),
-    "coverage": case(COUNT + 'if (y != 0) k++; if (y > 99) $display("never");', '$display("hit %0d", k); ' + SUMMARY, first="k = 0;"),
-    "a log of changes": case(COUNT + 'if (y !== was) $display("y changed"); was = y;', SUMMARY, members="reg [4:0] was;"),
-    "a warm-up": case("if (i == 0) e = 9; if (y !== e) errors++; if (i == 0) errors = 0;", '$display("Errors: %0d", errors); $finish;', members="int errors;"),
-    "a search": case(
-        'hit = 0; for (k = 0; k < 8; k++) if (y === 2 * k && k == i) hit = 1; if (!hit) $display("not found: FAIL");', members="reg hit;"
+    "coverage": case(
+        COUNT + 'if (y != 0) k++; if (y > 99) $display("never");', '$display("hit %0d", k); ' + SUMMARY, first="k = 0;"
     ),
-    "a watchdog": case("wait (done);" + COUNT, SUMMARY, members='initial begin #999 $display("Zu spät"); $finish; end', wrong="value silent"),
+    "a log of changes": case(
+        COUNT + 'if (y !== was) $display("y changed"); was = y;', SUMMARY, members="reg [4:0] was;"
+    ),
+    "a warm-up": case(
+        "if (i == 0) e = 9; if (y !== e) errors++; if (i == 0) errors = 0;",
+        '$display("Errors: %0d", errors); $finish;',
+        members="int errors;",
+    ),
+    "a search": case(
+        'hit = 0; for (k = 0; k < 8; k++) if (y === 2 * k && k == i) hit = 1; if (!hit) $display("not found: FAIL");',
+        members="reg hit;",
+    ),
+    "a watchdog": case(
+        "wait (done);" + COUNT,
+        SUMMARY,
+        members='initial begin #999 $display("Zu spät"); $finish; end',
+        wrong="value silent",
+    ),
     "a watchdog in a fork": case(
-        'fork : f begin wait (done); disable f; end begin #99 $display("Timeout"); disable f; end join ' + COUNT, SUMMARY, wrong="value silent"
+        'fork : f begin wait (done); disable f; end begin #99 $display("Timeout"); disable f; end join ' + COUNT,
+        SUMMARY,
+        wrong="value silent",
     ),
     "a watchdog that counts clocks": case(
         "while (!done) @(posedge clk);" + COUNT,
@@ -131,19 +159,23 @@ STYLES = {
         wrong="value silent",
     ),
     "a bounded wait": case(
-        'k = 0; while (!done && k < 9) begin #1 k++; end if (k == 9) $display("timed out"); ' + COUNT, SUMMARY, wrong="value silent"
+        'k = 0; while (!done && k < 9) begin #1 k++; end if (k == 9) $display("timed out"); ' + COUNT,
+        SUMMARY,
+        wrong="value silent",
     ),
-    "a timer as the only end": case(COUNT, SUMMARY.replace("$finish;", ""), members='initial begin #999 $display("Timeout"); $finish; end'),
+    "a timer as the only end": case(
+        COUNT, SUMMARY.replace("$finish;", ""), members='initial begin #999 $display("Timeout"); $finish; end'
+    ),
     "a monitor that ends the test": case(
-        last="#99 $finish;", members='always @(posedge clk) if (done && y == 14) begin $display("Simulation succeeded"); $stop; end', wrong="value silent"
+        last="#99 $finish;",
+        members='always @(posedge clk) if (done && y == 14) begin $display("Simulation succeeded"); $stop; end',
+        wrong="value silent",
     ),
     "a reset check beside a starved one": case(
         "if (done) if (y !== e) n++;", SUMMARY, first="#1 if (y !== 0) n++;", wrong="value silent"
     ),
     "a tolerance": case('k = y - 2 * i; if (k > 1 || k < -1) begin n++; $display("too far"); end', SUMMARY),
-    "text that the design sends": case(
-        last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""
-    ),
+    "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
 
@@ -159,7 +191,10 @@ def test_the_right_design_passes_and_wrong_ones_fail(tmp_path, name):
 
 def test_a_verdict_says_what_ran(tmp_path):
     found = judge(tmp_path, COUNT + "if (done !== 1) n++;", SUMMARY, first='$display("Sending 99 samples");')
-    assert (found.check().reason, found.check().samples) == ("2 checks ran 16 times and none failed; ended at dbl_tb.v:14", 16)
+    assert (found.check().reason, found.check().samples) == (
+        "2 checks ran 16 times and none failed; ended at dbl_tb.v:14",
+        16,
+    )
     wrong = found.verdict(WRONG["value"])
     assert (wrong.mismatches, wrong.samples) == (4, 16) and "failed 4 times, as at dbl_tb.v:12" in wrong.reason
 

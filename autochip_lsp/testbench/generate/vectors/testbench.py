@@ -12,9 +12,10 @@ from autochip_lsp.testbench.generate.generated_bench import Bench, design_shape,
 from autochip_lsp.testbench.generate.scoreboard import TOP, Checker, instance, parameters, quoted
 from autochip_lsp.testbench.generate.vectors.columns import PULSE, BadTable, read_columns, shape_from
 from autochip_lsp.testbench.generate.vectors.table import Table, read_table
+from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.text.diagnostic import Place
 
-FAILED_ROW = re.compile(r"Hint: Row (\d+): (.+) is ([01xz]+), expected ([01xz]+)(?:, with (.*))?")
+FAILED_ROW = re.compile(rf"{verilogeval.HINT} Row (\d+): (.+) is ([01xz]+), expected ([01xz]+)(?:, with (.*))?")
 _MAX_TOLD = 100
 _MAX_TRIED_BITS = 4
 _MAX_ROWS = 100_000
@@ -114,7 +115,7 @@ def _row_task(inputs: list[Pin], timing: Timing, checker: Checker, before: bool)
     told = {}
     for pin in checker.outputs:
         shown = ", ".join([checker.name("got", pin), checker.name("want", pin), *(one.signal("in_") for one in data)])
-        said = f'$display("Hint: Row %0d: {quoted(pin.name)} is %b, expected %b{given}", row, {shown});'
+        said = f'$display("{verilogeval.HINT} Row %0d: {quoted(pin.name)} is %b, expected %b{given}", row, {shown});'
         told[pin] = f"if (told < {_MAX_TOLD} && row != last) {said}"
     pulse = f"#2 {_edges(timing, True, inputs)}"
     yield f"task autochip_row({', '.join(['input integer row', *formals])}); begin"
