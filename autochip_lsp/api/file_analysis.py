@@ -25,7 +25,7 @@ from autochip_lsp.verilog.elaboration import FileSet
 from autochip_lsp.verilog.lint import lint, syntax_errors
 from autochip_lsp.verilog.module_interface import mentioned
 
-__all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "quick_fixes", "survey"]
+__all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "is_test", "quick_fixes", "survey"]
 
 LARGE_FILE_MB = 1
 _MAX_MODULES = 24
@@ -202,3 +202,8 @@ def is_ours(project: Project) -> bool:
     return bool(project.tops or project.oracle or is_addressed(project.design)) and not (
         is_testbench(project.design) and not project.tops
     )
+
+
+def is_test(project: Project) -> bool:
+    """Return True if the project's own module is a testbench with a design under it."""
+    return is_testbench(project.design) and not (project.tops or project.oracle) and len(project.modules) > 1

@@ -6,17 +6,19 @@ They are stored in the user's own state folder. In the project, a cloned reposit
 import contextlib
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from autochip_lsp import textfile
-from autochip_lsp.design.design_file import Design
-from autochip_lsp.design.project import Project
-from autochip_lsp.search.result import SearchResult
+from autochip_lsp.design.design_file import Design, read_designs
+from autochip_lsp.design.patch import FileChange
 from autochip_lsp.settings.stored_state import state_folder
 from autochip_lsp.text import lines
+from autochip_lsp.text.merge import merged
 
-VERSION = 1
+VERSION = 2
 _KEPT_DISCARDS = 20
 
 
@@ -37,6 +39,21 @@ class Proposal:
     options: dict[str, list[str]] = field(default_factory=dict)
     """Files that the command named in place of a directive."""
     accepted: bool = False
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    """For a change beyond the module: each file's whole text, before and after."""
+    key: str = ""
+    """The `patch_digest` of `changes`."""
+    test: str = ""
+    """Which of the tests that reach the design it was judged by."""
+    others: str | None = None
+    """A digest of the other tests that reach what it changes."""
+    lapsed: bool = False
+    """It passed when it was proposed, and does not now."""
+
+    @property
+    def identity(self) -> str:
+        """What a search needs in order not to offer it again."""
+        return self.key or self.replacement
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,34 @@ class Offer:
 
     proposal: Proposal
     design: Design
+    """The module that was searched on, which need not be one that changes."""
+    texts: Mapping[Path, str] = field(default_factory=dict)
+    """The present text of each file of the proposal's `changes`."""
+
+    @cached_property
+    def _merged(self) -> dict[Path, tuple[str, bool]]:
+        return {
+            Path(file): merged(old, new, self.texts[Path(file)]) for file, (old, new) in self.proposal.changes.items()
+        }
+
+    @property
+    def changes(self) -> list[FileChange]:
+        """Each file that it changes, with the user's other edits kept."""
+        if not self.proposal.changes:
+            return [FileChange(self.design.path, self.design.text, self.design.with_module(self.replacement))]
+        return [FileChange(path, self.texts[path], text) for path, (text, _) in self._merged.items()]
 
     @property
     def replaces_edits(self) -> bool:
+        if self.proposal.changes:
+            return any(conflict for _, conflict in self._merged.values())
         return not _same(self.design.module, self.proposal.base)
+
+    @property
+    def is_applied(self) -> bool:
+        if self.proposal.changes:
+            return all(change.source == change.original for change in self.changes)
+        return lines.with_newline(self.proposal.replacement) in lines.with_newline(self.design.text)
 
     @property
     def replacement(self) -> str:
@@ -57,15 +98,13 @@ class Offer:
         unchanged = was == self.design.module and lines.newline(self.proposal.replacement) == ending
         return self.proposal.replacement if unchanged else lines.with_newline(self.proposal.replacement, ending)
 
-    @property
-    def source(self) -> str:
-        return self.design.with_module(self.replacement)
-
 
 @dataclass
 class _Shelf:
     proposals: dict[str, Proposal] = field(default_factory=dict)
     discarded: dict[str, list[str]] = field(default_factory=dict)
+    elsewhere: list[str] = field(default_factory=list)
+    """The file and module of the last proposal that is kept for another file, and was asked for in this one or changes it."""
 
 
 def _same(one: str, other: str) -> bool:
@@ -73,43 +112,55 @@ def _same(one: str, other: str) -> bool:
 
 
 class Proposals:
-    def __init__(self) -> None:
+    def __init__(self, text_of: Callable[[Path], str]) -> None:
+        self._text_of = text_of
         self._shelves: dict[Path, _Shelf] = {}
 
-    def keep(self, project: Project, outcome: SearchResult, asked_in: Path, named: dict[str, list[Path]]) -> None:
-        candidate, design = outcome.proposal, project.design
-        assert candidate is not None and candidate.module is not None
-        self._shelf(design.path).proposals[design.name] = Proposal(
-            design.name,
-            design.module,
-            candidate.module,
-            outcome.title,
-            outcome.verdict.passed,
-            project.digest(candidate.module),
-            list(candidate.steps),
-            list(outcome.caveats),
-            str(outcome.run_dir) if outcome.run_dir else None,
-            str(asked_in) if asked_in != design.path else None,
-            {name: [str(path) for path in paths] for name, paths in named.items()},
-        )
-        self._save(design.path)
+    def keep(self, path: Path, proposal: Proposal) -> None:
+        """Keep a proposal for its module in the file `path`, and offer it in each file that it concerns."""
+        self._shelf(path).proposals[proposal.module] = proposal
+        self._save(path)
+        for other in {Path(file) for file in (*proposal.changes, proposal.parent) if file} - {path}:
+            self._shelf(other).elsewhere = [str(path), proposal.module]
+            self._save(other)
+
+    def update(self, offer: Offer, proposal: Proposal) -> None:
+        """Put a new verdict in place of the offer's, unless that proposal has gone or been replaced."""
+        if self._shelf(offer.design.path).proposals.get(proposal.module) == offer.proposal:
+            self._shelf(offer.design.path).proposals[proposal.module] = proposal
+            self._save(offer.design.path)
 
     def offer(self, design: Design) -> Offer | None:
-        """Once accepted, a proposal is only offered again after an undo."""
+        """Return the proposal that waits for a module, or else one for another file that concerns this one."""
+        if (own := self._own_offer(design)) or not (elsewhere := self._shelf(design.path).elsewhere):
+            return own
+        path, module = Path(elsewhere[0]), elsewhere[1]
+        proposal = self._shelf(path).proposals.get(module)
+        if proposal is None or str(design.path) not in (*proposal.changes, proposal.parent):
+            return None
+        homes = (home for home in read_designs(path, self._text_of(path)) if home.name == module)
+        return next((self._own_offer(home) for home in homes), None)
+
+    def _own_offer(self, design: Design) -> Offer | None:
+        """Return the module's proposal. Once accepted, it is only offered again after an undo."""
         proposals = self._shelf(design.path).proposals
         unwritten = (proposal for proposal in proposals.values() if not design.module and not proposal.base)
         proposal = proposals.get(design.name) or next(unwritten, None)
         if proposal is None:
             return None
-        offer = Offer(proposal, design)
-        if not proposal.accepted and lines.with_newline(proposal.replacement) in lines.with_newline(design.text):
+        offer = self.as_offer(proposal, design)
+        if offer.is_applied and not proposal.accepted:
             proposals[proposal.module] = replace(proposal, accepted=True)
             self._save(design.path)
-            return None
-        return None if proposal.accepted and offer.replaces_edits else offer
+        return None if offer.is_applied or (proposal.accepted and offer.replaces_edits) else offer
+
+    def as_offer(self, proposal: Proposal, design: Design) -> Offer:
+        return Offer(proposal, design, {Path(file): self._text_of(Path(file)) for file in proposal.changes})
 
     def has_any(self, path: Path) -> bool:
-        return any(not proposal.accepted for proposal in self._shelf(path).proposals.values())
+        shelf = self._shelf(path)
+        other = self._shelf(Path(shelf.elsewhere[0])).proposals.get(shelf.elsewhere[1]) if shelf.elsewhere else None
+        return any(proposal and not proposal.accepted for proposal in (*shelf.proposals.values(), other))
 
     def has_history(self, design: Design) -> bool:
         """Whether there has been a proposal for it, whatever became of that."""
@@ -119,7 +170,7 @@ class Proposals:
     def discard(self, offer: Offer) -> None:
         shelf, name = self._shelf(offer.design.path), offer.proposal.module
         shelf.proposals.pop(name, None)
-        shelf.discarded[name] = [*shelf.discarded.get(name, []), offer.proposal.replacement][-_KEPT_DISCARDS:]
+        shelf.discarded[name] = [*shelf.discarded.get(name, []), offer.proposal.identity][-_KEPT_DISCARDS:]
         self._save(offer.design.path)
 
     def discarded(self, design: Design) -> list[str]:
@@ -132,7 +183,7 @@ class Proposals:
                 stored = json.loads(_file(path).read_bytes())
                 if stored["version"] <= VERSION:
                     proposals = {name: Proposal(**fields) for name, fields in stored["proposals"].items()}
-                    self._shelves[path] = _Shelf(proposals, stored["discarded"])
+                    self._shelves[path] = _Shelf(proposals, stored["discarded"], stored.get("elsewhere", []))
         return self._shelves[path]
 
     def _save(self, path: Path) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from autochip_lsp.results.commands import (
+    ChangedFile,
     CheckResult,
     DoctorResult,
     DraftResult,
@@ -33,6 +34,11 @@ class ExplanationAnswer(ExplanationInfo):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ProposedFile(ChangedFile):
+    uri: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ProposalAnswer(Result):
     """A waiting proposal as it applies to the present text."""
 
@@ -41,6 +47,8 @@ class ProposalAnswer(Result):
     earned: str
     passes: bool
     source: str
+    """The whole text of the file that was asked about, with the proposal applied."""
+    changes: list[ProposedFile]
     replaces_edits: bool
     steps: list[str]
     caveats: list[str]

@@ -44,7 +44,7 @@ class Session:
         encoding = server.workspace.position_encoding
         self.documents = Documents(params, str(getattr(encoding, "value", encoding)), self.client)
         self.publisher = Publisher(server, self.documents, self.client)
-        self.proposals = Proposals()
+        self.proposals = Proposals(lambda path: self.documents.text(path))
         self.running: dict[Work, Callable[[], object]] = {}
         """How to cancel each command at work."""
         self.commands: set[asyncio.Task[Any]] = set()

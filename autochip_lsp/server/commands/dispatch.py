@@ -24,6 +24,7 @@ _OWN = {
     "module",
     "line",
     "lines",
+    "scope",
     "force",
     "with_model",
     "out",

@@ -1,14 +1,19 @@
 """The commands `autochip.run`, `autochip.check` and `autochip.cancel`."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from lsprotocol import types
 
+from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.check import check_project, check_result
+from autochip_lsp.api.fix import FixRequest, fix_design
+from autochip_lsp.api.proposal_check import proposal_of
 from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, run_summary
-from autochip_lsp.api.sources import Design, Project, Selection, select_lines
+from autochip_lsp.api.sources import Design, select_lines
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.commands import CheckResult, RunProgress
@@ -16,40 +21,65 @@ from autochip_lsp.results.editor import CancelAnswer, ProgressNotice, RunAnswer
 from autochip_lsp.results.verdict import SETUP_STATUSES
 from autochip_lsp.server.commands.dispatch import Call
 from autochip_lsp.server.diagnostics.verdict_cache import announce
-from autochip_lsp.server.session import Session
+from autochip_lsp.server.session import Session, Work
 from autochip_lsp.server.work_done_progress import cancellable, working
 
 
 async def run(call: Call) -> RunAnswer:
-    session = call.session
+    session, scope, lines = call.session, call.option("scope", str) or "module", _lines(call)
+    if scope not in ("module", "design"):
+        raise SetupError(f'The option `scope` must be "module" or "design", not {scope!r}.', "usage")
     project, settings = await call.open()
     design, with_model = project.design, bool(call.option("with_model", bool))
-    rungs, standings = session.ladder(settings), session.live.standings
-    own = await in_thread(lambda _: standings.unwritten(project, settings))
+    rungs, workspace = session.ladder(settings), session.documents.workspace(settings)
     turned_down = list(session.proposals.discarded(design))
     if with_model and (offer := session.proposals.offer(design)):
-        turned_down.append(offer.proposal.replacement)
-    options = Options(bool(call.option("force", bool)), with_model, _selection(call, project), turned_down, weigh=True)
+        turned_down.append(offer.proposal.identity)
+    options = Options(bool(call.option("force", bool)), with_model, None, turned_down, weigh=True, workspace=workspace)
     record, stop = call.file(out) if (out := call.option("out", str)) else True, asyncio.Event()
     title = f"AutoChip: {'generating' if design.generate else 'repairing'} {design.name}"
     async with working(session, design, title, stop.set) as report:
         show = partial(_show_progress, session, design, report)
-        outcome = await run_search(
-            project, settings, options, stop=stop, rungs=rungs, record=record, own=own, on_progress=show
-        )
+        with _cancellable_where_asked(call, design, stop.set):
+            if scope == "design" and not design.generate:
+                caller = Caller(lambda _: settings, workspace.buffers, workspace.folders)
+                request = FixRequest(call.path, call.module, call.named, lines, options, record)
+                found = await fix_design(caller, request, stop=stop, rungs=rungs, on_progress=show)
+                project, outcome = found.project, found.result
+            else:
+                own = await in_thread(lambda _: session.live.standings.unwritten(project, settings))
+                options = replace(options, selection=select_lines(design, *lines) if lines else None)
+                outcome = await run_search(
+                    project, settings, options, stop=stop, rungs=rungs, record=record, own=own, on_progress=show
+                )
         if outcome.proposal is not None:
-            session.proposals.keep(project, outcome, call.path, call.named)
-    announce(session, design.path)
+            proposal = await in_thread(lambda _: proposal_of(project, outcome, workspace, call.path, call.named))
+            session.proposals.keep(project.design.path, proposal)
+    for path in {call.path, project.design.path, *(change.file for change in outcome.changes)}:
+        announce(session, path)
     _tell(session, outcome)
-    return RunAnswer.of(run_result(outcome), uri=session.documents.uri(design.path))
+    return RunAnswer.of(run_result(outcome), uri=session.documents.uri(project.design.path))
 
 
-def _selection(call: Call, project: Project) -> Selection | None:
+@contextlib.contextmanager
+def _cancellable_where_asked(call: Call, design: Design, cancel: Callable[[], object]) -> Iterator[None]:
+    """Let a search that was started in another file than its design's, such as the testbench, be cancelled there."""
+    running, asked = call.session.running, Work(call.path, call.module or design.name)
+    elsewhere = asked not in running
+    running.setdefault(asked, cancel)
+    try:
+        yield
+    finally:
+        if elsewhere:
+            del running[asked]
+
+
+def _lines(call: Call) -> tuple[int, int] | None:
     match call.options.get("lines"):
         case None:
             return None
         case [int(first), int(last)] if 1 <= first <= last:
-            return select_lines(project.design, first, last)
+            return first, last
     raise SetupError("The option `lines` must be the first and the last line, from 1, as in [120, 140].", "usage")
 
 
@@ -95,4 +125,4 @@ async def cancel(call: Call) -> CancelAnswer:
     ]
     for stop in chosen:
         stop()
-    return CancelAnswer(cancelled=len(chosen))
+    return CancelAnswer(cancelled=len(set(chosen)))

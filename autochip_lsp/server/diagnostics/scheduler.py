@@ -20,6 +20,7 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.server.diagnostics.turns import Attention, Turns
 from autochip_lsp.server.diagnostics.verdict_cache import Standings, announce
 from autochip_lsp.server.file_watcher import Watcher
+from autochip_lsp.server.proposal_verdicts import refresh_proposals
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic
@@ -217,6 +218,10 @@ class Live:
             async with self._simulations.turn(path):
                 self.standings.keep(project, key, await in_thread(simulate))
         await publish(last=True)
+        simulates = any(_may_simulate(settings, trigger) for trigger in state.triggers)
+        if simulates and session.proposals.has_any(path) and not any(map(self.standings.is_slow, found.tested)):
+            async with self._simulations.turn(path):
+                await refresh_proposals(session, path)
         if any(project.design.generate and project.design.spec for project in found.tested):
             session.warm_up(settings)
 

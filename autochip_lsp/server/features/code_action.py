@@ -6,17 +6,17 @@ from typing import Any
 
 from lsprotocol import types
 
-from autochip_lsp.api.check import suspect_outside
 from autochip_lsp.api.draft import hindrance
-from autochip_lsp.api.file_analysis import FileAnalysis, is_large, is_ours, quick_fixes, survey
+from autochip_lsp.api.file_analysis import FileAnalysis, is_large, is_ours, is_test, quick_fixes, survey
 from autochip_lsp.api.sources import Project, is_testbench, read_designs, snapshot
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.editor import Applied
 from autochip_lsp.server.commands.dispatch import Call, design_at
 from autochip_lsp.server.commands.draft import waiting
-from autochip_lsp.server.commands.proposal import edit_for, is_current, title
+from autochip_lsp.server.commands.proposal import edit_for, title
 from autochip_lsp.server.documents import to_offset
+from autochip_lsp.server.proposal_verdicts import is_current
 from autochip_lsp.server.session import Session, Work
 
 _KIND = types.CodeActionKind.QuickFix
@@ -31,8 +31,10 @@ def command(session: Session, project: Project, label: str, name: str, **options
     )
 
 
-def run_label(project: Project) -> str:
-    return "Generate with AutoChip" if project.design.generate else "Repair with AutoChip"
+def run_command(session: Session, project: Project) -> types.Command:
+    if project.design.generate:
+        return command(session, project, "Generate with AutoChip", "run")
+    return command(session, project, "Repair with AutoChip", "run", scope="design")
 
 
 async def present_analysis(session: Session, path: Path) -> FileAnalysis | None:
@@ -91,11 +93,15 @@ async def _actions(session: Session, params: types.CodeActionParams) -> list[typ
     if documents.text(path) != text:
         return []
     actions = []
-    if offer is not None:
+    if offer is not None and (current or not session.client.apply_edit):
         preferred = offer.proposal.passes and current and not offer.replaces_edits
         actions.append(
             types.CodeAction(title(offer, current), _KIND, is_preferred=preferred, edit=edit_for(session, offer))
         )
+    elif offer is not None:
+        # The command judges it again before it applies it.
+        accept = command(session, project, title(offer, current), "accept", replace_edits=offer.replaces_edits)
+        actions.append(types.CodeAction(accept.title, _KIND, command=accept))
     for fix in (fix for fix in fixes if fix.place.line <= last and first <= fix.place.end_line):
         mended = [converted for d, converted in found.items() if d.place == fix.place]
         actions.append(
@@ -121,6 +127,10 @@ def _commands(
     if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
         return
+    if is_test(project):
+        yield run_command(session, project)
+        yield command(session, project, "Check with AutoChip", "check")
+        return
     if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):
         return
     unjudged = standing is None or standing.verdict.status == "no-verdict"
@@ -130,16 +140,13 @@ def _commands(
     elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
         yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
     if not (standing and standing.verdict.passed):
-        yield command(session, project, run_label(project), "run")
+        yield run_command(session, project)
     if selected and not design.generate:
         yield command(
             session, project, f"Repair lines {selected[0]} to {selected[1]} with AutoChip", "run", lines=list(selected)
         )
-    if standing and (suspect := suspect_outside(standing.explanation)):
-        label = f"Repair {suspect.module} with AutoChip (the likeliest fault is there)"
-        yield command(session, project, label, "run", module=suspect.module)
     if proposed or session.proposals.has_history(design):
-        yield command(session, project, "Try again with a model", "run", with_model=True)
+        yield command(session, project, "Try again with a model", "run", with_model=True, scope="design")
     if proposed:
         yield command(session, project, "Discard AutoChip's proposal", "discard")
     if (project.tops or project.oracle) and unjudged:

@@ -42,9 +42,9 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const named = (given: unknown) => (given instanceof vscode.Uri ? undefined : (given as Target | undefined));
   const commands: Record<string, (given: unknown) => unknown> = {
-    run: (given) => work.run(targetOf(given)),
+    run: (given) => work.run({ scope: "design", ...targetOf(given) }),
     runSelection: () => work.run(selectedLines()),
-    runWithModel: (given) => work.run({ ...targetOf(given), with_model: true }),
+    runWithModel: (given) => work.run({ scope: "design", ...targetOf(given), with_model: true }),
     check: (given) => work.check(targetOf(given)),
     cancel: (given) => work.cancel(named(given) ?? {}),
     strength: (given) => work.strength(targetOf(given)),

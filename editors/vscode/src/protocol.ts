@@ -25,6 +25,7 @@ export interface Choice extends Target {
 export interface RunOptions extends Target {
   lines?: [number, number];
   with_model?: boolean;
+  scope?: "module" | "design";
 }
 
 /** Something that the user has to mend. The message names the cause and the cure. */

@@ -344,7 +344,9 @@ export interface ProposalAnswer {
   title: string;
   earned: string;
   passes: boolean;
+  /** The whole text of the file that was asked about, with the proposal applied. */
   source: string;
+  changes: ProposedFile[];
   replaces_edits: boolean;
   steps: string[];
   caveats: string[];
@@ -367,6 +369,12 @@ export interface ProposalInfo {
   reasons: string[];
   alternatives: AlternativeInfo[];
   question: QuestionInfo | null;
+}
+
+export interface ProposedFile {
+  file: string;
+  source: string;
+  uri: string;
 }
 
 /** The shortest input found on which the fixes differ. The first option is the proposal's, and the last `neither`. */

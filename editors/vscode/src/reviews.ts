@@ -1,4 +1,4 @@
-/** A proposal or any candidate as a diff against the user's file, with Accept and Discard. */
+/** A proposal or any candidate as a diff against each file that it changes, with Accept and Discard. */
 
 import * as vscode from "vscode";
 import { confirm, guarded, say } from "./messages";
@@ -9,6 +9,8 @@ import { fileName, sameUri } from "./targets";
 
 interface Review {
   choice: Choice;
+  /** The file that this diff shows. */
+  file: string;
   preview: vscode.Uri;
   proposal: Proposal;
 }
@@ -22,19 +24,21 @@ export class Reviews implements vscode.Disposable {
     this.listener = server.standing.event(({ uri }) => guarded(() => this.follow(uri)));
   }
 
-  async show(wanted: Choice): Promise<Review> {
+  /** The first file's diff is opened last, so that it has the focus. */
+  async show(wanted: Choice): Promise<void> {
     const { choice, proposal } = await this.fetch(wanted);
-    const design = await this.reveal(choice);
-    const name = fileName(choice.uri);
-    const preview = this.previews.uri(/\.s?vh?$/.test(name) ? name : `${name}.v`, JSON.stringify(choice));
-    const review = { choice, preview, proposal };
-    this.open.set(preview.toString(), review);
-    this.previews.set(preview, proposal.source);
-    const title = `${name} ↔ ${choice.candidate ? proposal.earned : `AutoChip: ${proposal.earned}`}`;
-    await vscode.commands.executeCommand("vscode.diff", design.document.uri, preview, title, {
-      viewColumn: design.viewColumn,
-    });
-    return review;
+    const { changes } = proposal;
+    for (const [index, { uri: file, source }] of [...changes.entries()].reverse()) {
+      const { document, viewColumn } = await this.reveal(file);
+      const name = fileName(file);
+      const preview = this.previews.uri(/\.s?vh?$/.test(name) ? name : `${name}.v`, JSON.stringify([choice, index]));
+      this.open.set(preview.toString(), { choice, file, preview, proposal });
+      this.previews.set(preview, source);
+      const part = changes.length > 1 ? ` (${index + 1} of ${changes.length} files)` : "";
+      const title = `${name}${part} ↔ ${choice.candidate ? proposal.earned : `AutoChip: ${proposal.earned}`}`;
+      const options = { viewColumn, preview: changes.length === 1 };
+      await vscode.commands.executeCommand("vscode.diff", document.uri, preview, title, options);
+    }
   }
 
   /** The review that a button in a diff's title bar, or the palette, means. */
@@ -55,7 +59,10 @@ export class Reviews implements vscode.Disposable {
       say("warning", `A later search has replaced that proposal. This is the one for ${proposal.module} now.`);
       return;
     }
-    if ((await vscode.workspace.openTextDocument(vscode.Uri.parse(choice.uri))).getText() === proposal.source) {
+    const documents = await Promise.all(
+      proposal.changes.map(async ({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
+    );
+    if (proposal.changes.every(({ source }, index) => documents[index]?.getText() === source)) {
       await this.close(choice);
       say("info", `${proposal.module} already has this text.`);
       return;
@@ -63,7 +70,7 @@ export class Reviews implements vscode.Disposable {
     const question = `Replace your edits to ${proposal.module}?`;
     const detail = "The module has changed since the search began. Undo brings your version back.";
     if (proposal.replaces_edits && !(await confirm(question, detail, "Replace"))) return;
-    await this.reveal(choice);
+    for (const { uri } of [...proposal.changes].reverse()) await this.reveal(uri);
     const { applied } = await this.server.ask("accept", { ...choice, replace_edits: proposal.replaces_edits });
     if (!applied)
       throw new SetupError("The editor refused the edit. Check that the file is writable, and accept again.", "setup");
@@ -99,7 +106,7 @@ export class Reviews implements vscode.Disposable {
   }
 
   /** In a tab of its own, so that closing the diff neither asks to save nor leaves the edit out of sight. */
-  private async reveal({ uri }: Choice): Promise<vscode.TextEditor> {
+  private async reveal(uri: string): Promise<vscode.TextEditor> {
     const group = vscode.window.tabGroups.all.find(({ tabs }) =>
       tabs.some(({ input }) => input instanceof vscode.TabInputText && sameUri(input.uri.toString(), uri)),
     );
@@ -119,12 +126,14 @@ export class Reviews implements vscode.Disposable {
   /** Keeps each diff true while its file is edited, and closes it once its proposal has gone or been replaced. */
   private async follow(uri: string): Promise<void> {
     for (const review of [...this.open.values()]) {
-      if (!sameUri(review.choice.uri, uri) || !this.previews.tabs(review.preview).length) continue;
+      const concerned = sameUri(review.choice.uri, uri) || sameUri(review.file, uri);
+      if (!concerned || !this.previews.tabs(review.preview).length) continue;
       const before = review.proposal;
       const now = await this.server.ask("proposal", review.choice);
       if (this.open.get(review.preview.toString()) !== review) continue;
-      if (now?.run_dir === before.run_dir && now.earned === before.earned)
-        this.previews.set(review.preview, now.source);
+      const change = now?.changes.find((one) => sameUri(one.uri, review.file));
+      if (change && now?.run_dir === before.run_dir && now.earned === before.earned)
+        this.previews.set(review.preview, change.source);
       else await this.close(review.choice);
     }
   }

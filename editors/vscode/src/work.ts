@@ -7,9 +7,11 @@ import type { Answers, RunOptions, Target } from "./protocol";
 import type { Reviews } from "./reviews";
 import type { Server } from "./server";
 import type { Status } from "./status";
-import { fileName, sameUri } from "./targets";
+import { fileName } from "./targets";
 
 export class Work {
+  private readonly claimed = new Set<string>();
+
   constructor(
     private readonly server: Server,
     private readonly status: Status,
@@ -74,15 +76,15 @@ export class Work {
     const others = this.status.runs;
     return vscode.window.withProgress(options, async (notification, token) => {
       let runDir: string | undefined;
-      let { uri, module } = target;
+      const { uri, module } = target;
       notification.report({ message: plain(module ?? fileName(uri)) });
       const listeners = vscode.Disposable.from(
         this.server.progress.event((step) => {
-          // A submodule's search is reported for its own file, so a named module is known by its name.
-          const fits = module ? step.module === module : sameUri(step.uri, uri);
-          const ours = runDir ? step.run_dir === runDir : name === "run" && fits && !others.includes(step.run_dir);
-          if (!ours) return;
-          ({ run_dir: runDir, uri, module } = step);
+          // A search that starts in a testbench is reported for its design, so it is known by being new.
+          const isNew = name === "run" && !others.includes(step.run_dir) && !this.claimed.has(step.run_dir);
+          if (runDir ? step.run_dir !== runDir : !isNew) return;
+          this.claimed.add(step.run_dir);
+          runDir = step.run_dir;
           const link = commandLink("autochip.ui.showRun", { run_dir: runDir });
           notification.report({ message: `${plain(`${step.module} · ${step.text}`)} · [Show run](${link})` });
         }),

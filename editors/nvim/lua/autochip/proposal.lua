@@ -10,7 +10,7 @@ local M = {}
 ---@class autochip.Proposal
 ---@field module string
 ---@field earned string
----@field source string
+---@field changes { uri: string, source: string }[]
 ---@field replaces_edits boolean
 ---@field steps string[]
 ---@field caveats string[]
@@ -76,8 +76,12 @@ end
 --- The proposal as it applies to the present text.
 ---@param call autochip.Call
 ---@param on_review fun(review: autochip.Review?)
-local function fetch(call, on_review)
-  local asked_at = vim.api.nvim_buf_get_changedtick(call.buffer)
+---@param index? integer Which of its files to show.
+local function fetch(call, on_review, index)
+  local ticks = {} ---@type table<integer, integer>
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    ticks[buffer] = vim.api.nvim_buf_get_changedtick(buffer)
+  end
   ---@param proposal autochip.Proposal?
   server.execute("proposal", call, function(proposal)
     if not (proposal and vim.api.nvim_buf_is_loaded(call.buffer)) then
@@ -85,17 +89,32 @@ local function fetch(call, on_review)
     end
     local same =
       { buffer = call.buffer, arguments = vim.tbl_extend("force", call.arguments, { module = proposal.module }) }
+    local count = #proposal.changes
+    index = ((index or 1) - 1) % count + 1
+    local change = proposal.changes[index]
+    local buffer = server.buffer_of(change.uri)
+    local file = vim.fs.basename(vim.uri_to_fname(change.uri))
+    local where = (count > 1 or buffer ~= call.buffer) and (" (%s, file %d of %d)"):format(file, index, count) or ""
     local made ---@type autochip.Review
     made = {
-      buffer = call.buffer,
-      source = proposal.source,
+      buffer = buffer,
+      home = call.buffer,
+      source = change.source,
       name = "proposal",
-      heading = (proposal.replaces_edits and "Replaces your edits: " or "Proposal: ") .. proposal.earned,
+      heading = (proposal.replaces_edits and "Replaces your edits" or "Proposal") .. where .. ": " .. proposal.earned,
+      next_file = count > 1 and function()
+        fetch(same, function(following)
+          return following and review.open(following)
+        end, index + 1)
+      end or nil,
       notes = notes_on(proposal),
       is_diff = true,
       accept = function()
         -- The user agrees to lose only the edits that the diff has shown them.
-        local seen = vim.api.nvim_buf_get_changedtick(call.buffer) == asked_at
+        local seen = vim.iter(proposal.changes):all(function(one)
+          local changed = vim.uri_to_bufnr(one.uri)
+          return ticks[changed] == vim.api.nvim_buf_get_changedtick(changed)
+        end)
         M.accept({ buffer = call.buffer, arguments = same.arguments, bang = proposal.replaces_edits and seen })
       end,
       discard = function()
@@ -112,7 +131,7 @@ local function fetch(call, on_review)
               end
             end)
           end
-        end)
+        end, index)
       end,
     }
     on_review(made)

@@ -10,6 +10,8 @@ local M = {}
 ---@field heading string
 ---@field notes string[]
 ---@field is_diff boolean False where the offered text is another file.
+---@field home? integer The buffer that the proposal was asked of, if it changes another.
+---@field next_file? fun() For a proposal that changes several.
 ---@field accept fun()
 ---@field discard fun()
 ---@field refresh? fun() Called when the server has looked at `buffer` again.
@@ -78,7 +80,7 @@ end
 
 ---@param buffer integer The user's.
 function M.close_for(buffer)
-  if shown and shown.review.buffer == buffer then
+  if shown and (shown.review.buffer == buffer or shown.review.home == buffer) then
     M.close()
   end
 end
@@ -107,9 +109,9 @@ end
 local function pane(name)
   local buffer = text.buffer({})
   vim.api.nvim_buf_set_name(buffer, ("[AutoChip %s]"):format(name))
-  for key, choice in pairs({ ga = "accept", gX = "discard" }) do
+  for key, choice in pairs({ ga = "accept", gX = "discard", gn = "next_file" }) do
     vim.keymap.set("n", key, function()
-      return shown and shown.review[choice]()
+      return shown and shown.review[choice] and shown.review[choice]()
     end, { buffer = buffer, nowait = true, desc = "AutoChip: " .. choice })
   end
   vim.keymap.set("n", "q", M.close, { buffer = buffer, nowait = true, desc = "AutoChip: close" })
@@ -131,7 +133,7 @@ function M.open(review)
   vim.bo.filetype = vim.bo[review.buffer].filetype
   vim.bo.tabstop = vim.bo[review.buffer].tabstop
   vim.wo[mine][0].winbar = " Your text"
-  vim.wo[notes][0].winbar = " " .. KEYS
+  vim.wo[notes][0].winbar = " " .. KEYS .. (review.next_file and "   gn next file" or "")
   vim.wo[notes][0].wrap, vim.wo[notes][0].linebreak, vim.wo[notes][0].winfixheight = true, true, true
   M.update(review)
   if review.is_diff then

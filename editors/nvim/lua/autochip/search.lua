@@ -26,7 +26,7 @@ end
 ---@param call autochip.Call With `bang`, a model is asked even if the module passes.
 function M.run(call)
   local is_waiting = review.awaited_in(call.buffer)
-  local arguments = vim.tbl_extend("keep", call.arguments, { force = call.bang or nil })
+  local arguments = vim.tbl_extend("keep", call.arguments, { force = call.bang or nil, scope = "design" })
   ---@param outcome autochip.Outcome
   server.execute("run", { buffer = call.buffer, arguments = arguments }, function(outcome)
     if outcome.run_dir then

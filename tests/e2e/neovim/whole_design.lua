@@ -1,0 +1,22 @@
+--- Open the top, be led to the line in the submodule, repair and accept.
+local t = require("harness")
+
+vim.cmd.edit("rtl/stopwatch.v")
+local top = vim.api.nvim_get_current_buf()
+local fault = t.wait("a mark in the submodule", function()
+  return vim.iter(vim.diagnostic.get()):find(function(diagnostic)
+    local file = vim.api.nvim_buf_get_name(diagnostic.bufnr)
+    return t.has(file, "digit.v") and t.has(vim.fn.readfile(file)[diagnostic.lnum + 1], "assign carry")
+  end)
+end)
+
+vim.cmd("AutoChip run repair_seconds=60")
+t.sees("Proposal (digit.v, file 1 of 1): passes")
+t.type("ga")
+t.told("Applied")
+assert(t.has(t.text(fault.bufnr), "assign carry = tick && value == LAST;"), t.text(fault.bufnr))
+vim.cmd.wall()
+vim.api.nvim_set_current_buf(top)
+vim.cmd("AutoChip check")
+t.told("stopwatch passes")
+t.finish()
