@@ -163,7 +163,7 @@ def test_nothing_is_spent_where_no_file_may_change(ask):
 
 
 def test_a_guess_is_held_back(ask, tmp_path):
-    files = FILES | {"rtl/bump.v": BUMP.replace("a + 4'd1", "~a")}
-    result, _ = ask(files, edit("bump.v", "~a", "4'd4"), write=True)
+    files = FILES | {"rtl/bump.v": BUMP.replace("a + 4'd1", "a * 4'd2")}
+    result, _ = ask(files, edit("bump.v", "a * 4'd2", "a * 4'd2 - 4'd2"), write=True)
     assert (result.status, result.written, "--accept-guess" in result.message) == ("pass", False, True)
     assert (tmp_path / "rtl/bump.v").read_text() == files["rtl/bump.v"]
