@@ -1,7 +1,8 @@
 """Obtain the programs that are missing or too old: python scripts/tools.py NAME[=VERSION]...
 
 They come from conda-forge into .tools/ where there is a conda client, and otherwise from apt or Homebrew. A program
-asked for by version always goes into a folder of its own, such as .tools/iverilog=12.
+asked for by version always goes into a folder of its own, such as .tools/iverilog=12. cocotb=VERSION is a
+virtual environment.
 """
 
 import os
@@ -28,6 +29,7 @@ class Tool:
 TOOLS = {
     "iverilog": Tool("iverilog=12", "iverilog", "icarus-verilog", (11, 0), ("iverilog", "vvp")),
     "yosys": Tool("yosys", "yosys", "yosys", (), ("yosys",)),
+    "verilator": Tool("verilator ccache", "verilator", "verilator", (5, 36), ("verilator",)),
     "nvim": Tool("nvim", "neovim", "neovim", (0, 11), ("nvim",)),
     "node": Tool("nodejs", "nodejs", "node", (20, 0), ("node", "npm", "npx")),
     "npm": Tool(None, "npm", "node"),
@@ -55,7 +57,18 @@ def from_conda(package: str, folder: Path) -> bool:
     if client is None:
         return False
     print(f"Installing {package} from conda-forge into {folder.relative_to(HOME.parent)}", flush=True)
-    command = [client, "create", "-q", "-y", "-p", str(folder), "--override-channels", "-c", "conda-forge", package]
+    command = [
+        client,
+        "create",
+        "-q",
+        "-y",
+        "-p",
+        str(folder),
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        *package.split(),
+    ]
     if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
         shutil.rmtree(folder, ignore_errors=True)
     return folder.is_dir()
@@ -72,8 +85,23 @@ def from_system(tool: Tool) -> None:
         subprocess.run(["brew", "install", tool.brew])
 
 
+def cocotb_environment(version: str) -> bool:
+    """Make an environment with that cocotb, as a user's project has one."""
+    folder, link = HOME / f"cocotb-{version}", HOME / "bin" / f"cocotb-config-{version}"
+    if not link.exists():
+        print(f"Installing cocotb {version} into {folder.relative_to(HOME.parent)}", flush=True)
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", str(folder)])
+        pip = [sys.executable, "-m", "pip", "-q", "--python", str(folder / "bin" / "python")]
+        if not subprocess.run([*pip, "install", f"cocotb=={version}", "pytest", "cocotb-test"]).returncode:
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(folder / "bin" / "cocotb-config")
+    return link.exists()
+
+
 def obtain(wanted: str) -> bool:
     name, _, version = wanted.partition("=")
+    if name == "cocotb":
+        return cocotb_environment(version)
     tool, folder = TOOLS[name], HOME / wanted
     if version:
         return (folder / "bin" / name).exists() or from_conda(wanted, folder)
@@ -94,7 +122,7 @@ def main() -> None:
         if obtain(wanted):
             continue
         message = f"Could not obtain a recent enough {wanted}. Install it, or a conda client such as micromamba."
-        if wanted != "nvim" or os.environ.get("CI"):
+        if not wanted.startswith(("nvim", "verilator", "cocotb")) or os.environ.get("CI"):
             sys.exit(message)
         print(f"{message} Its tests will be skipped.")
 

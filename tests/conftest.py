@@ -51,6 +51,18 @@ def tool():
 
 
 @pytest.fixture
+def cocotb(tool, monkeypatch):
+    """Activate the environment of one version of cocotb, which scripts/tools.py makes, and return its folder."""
+
+    def activate(version="2.1.0"):
+        folder = Path(tool(f"cocotb-config-{version}")).resolve().parents[1]
+        monkeypatch.setenv("VIRTUAL_ENV", str(folder))
+        return folder
+
+    return activate
+
+
+@pytest.fixture
 def corpus():
     """The folder of the public benchmark data, which is no part of this project."""
     return Path(os.environ.get("AUTOCHIP_CORPUS") or _lacking("AUTOCHIP_CORPUS"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autochip_lsp.api.sources import workspace_for
 from autochip_lsp.design.project import Project
-from autochip_lsp.design.target import open_project, open_tests
+from autochip_lsp.design.target import open_for_command, open_project, open_tests
 from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.settings import Settings, load
@@ -38,14 +38,19 @@ class Caller:
     ) -> tuple[Project, Settings]:
         """Return the test of a design or a testbench, and its settings."""
         settings = self.settings(path)
-        project = open_project(path, self.workspace(settings), module, named)
+        if settings.command and not any((named or {}).values()):
+            project = open_for_command(path, self.workspace(settings), module)
+        else:
+            project = open_project(path, self.workspace(settings), module, named)
         self.require_inside(project)
         return project, settings
 
     def tests(self, path: Path, module: str | None = None) -> list[Project]:
         """Return each test in a folder, or each that reaches a file."""
+        if self.settings(path).command:
+            return [self.open(path, module)[0]]
         found = open_tests(path, self.workspace(self.settings(path)), module)
-        return [project for project in found if project.testbench or project.oracle or project.problems]
+        return [project for project in found if project.test_files or project.oracle or project.problems]
 
     def confined(self, project: Project) -> bool:
         """Return True if the project may only be simulated, and neither run code of its own nor write files."""

@@ -91,7 +91,7 @@ def check_result(project: Project, examination: Examination) -> CheckResult:
         file=design.path,
         module=design.name,
         summary=verdict_sentence(design.name, verdict),
-        test=listed_test(project) if project.testbench or project.oracle else None,
+        test=listed_test(project) if project.test_files or project.oracle else None,
         failing_lines=verdict.failures,
     )
 
@@ -101,6 +101,8 @@ def listed_test(project: Project) -> ListedTest:
     place, name = design.place, next(iter(project.tops), design.name)
     if oracle:
         place, name = oracle.place, f"{oracle.subject} against {oracle.path.name}"
+    elif project.cocotb:
+        place, name = Place(project.cocotb.named), f"{project.cocotb.top or name} (cocotb)"
     elif unit := project.units.get(name):
         place = Place.of_span(unit.path, project.texts[unit.path], unit.start, unit.start)
     elif project.testbench:
@@ -114,7 +116,7 @@ def with_history(result: R, project: Project, settings: Settings, caller: Caller
 
     def rerun(texts: dict[Path, str]) -> bool | None:
         earlier = replace(caller, buffers={**caller.buffers, **texts})
-        named: dict[str, Sequence[Path]] = {"testbench": project.testbench}
+        named: dict[str, Sequence[Path]] = {"testbench": project.test_files}
         if project.oracle:
             named[project.oracle.kind] = [project.oracle.path]
         try:

@@ -63,7 +63,7 @@ def _inputs_digest(project: Project, settings: Settings) -> str | None:
 
 
 def _runs_other_code(project: Project, settings: Settings) -> bool:
-    return bool(settings.command or project.options.vpi_modules)
+    return bool(settings.command or project.cocotb or project.options.vpi_modules)
 
 
 def _plain(value: object) -> object:

@@ -23,7 +23,7 @@ def note_result(project: Project, status: str, rerun: Rerun) -> TestbenchChange 
     """Remember the test as it is when it fails. For a pass, return how the test has changed since then."""
     if status != "pass" and status not in _FAILED:
         return None
-    owner = (project.testbench[:1], project.tops[:1], project.oracle and project.oracle.path)
+    owner = (project.test_files[:1], project.tops[:1], project.oracle and project.oracle.path)
     by_test = StoredState("failures", owner, VERSION)
     # Under the design, since a changed @testbench makes it another test.
     by_design = StoredState("failures", (project.design.path, project.design.name), VERSION)
@@ -110,7 +110,8 @@ def _test_files(project: Project) -> dict[str, dict[str, str]]:
         found[path] = {"digest": digest_of([project.text_of(name) for name in own])}
     found |= {path: {"text": text} for path, text in (project.oracle.texts if project.oracle else {}).items()}
     golden = [project.golden.path] if project.golden else []
-    for path in (*(file.path for file in project.data), project.answers_file, *golden):
+    python = [path for path, _, _ in project.cocotb.stamps] if project.cocotb else []
+    for path in (*(file.path for file in project.data), *python, project.answers_file, *golden):
         if path.is_file():
             found[path] = {"digest": digest_of(path.read_bytes())}
     return {str(path): facts for path, facts in found.items()}

@@ -8,7 +8,7 @@ from autochip_lsp.verilog.scanner import NAME
 
 SUMMARIES = {
     "spec": "The spec starts here, which leaves out a licence banner above",
-    "testbench": "PATH...: the testbench and its files",
+    "testbench": "PATH...: the testbench and its files, or a cocotb test, Makefile or runner",
     "sources": "PATH...: other files of the design, as paths, globs or .f lists",
     "include": "DIR: a folder to search for `include files",
     "libdir": "DIR: a folder to search for modules",
@@ -17,6 +17,7 @@ SUMMARIES = {
     "plusarg": "TEXT: a plusarg for the simulation",
     "options": "OPTION...: options as in a command file, such as -gspecify or +timescale+1ns/1ps",
     "exclude": "PATH...: files, folders or globs that no fix may change",
+    "simulator": "icarus|verilator: the simulator",
     "top": "NAME: the testbench's top module",
     "pass": "REGEX: a line of output that means a pass",
     "fail": "REGEX: a line of output that means a failure",
@@ -135,6 +136,8 @@ def _problem(name: str, arguments: tuple[Argument, ...]) -> str:
             return f"@{name} is not a regular expression: {error}. Put a backslash before special characters."
     elif '"' in texts:
         return f"@{name} has a quote that is not closed. Close it."
+    elif name == "simulator" and [text.lower() for text in texts] not in (["icarus"], ["verilator"]):
+        return f"@simulator does not know `{' '.join(texts)}`. {usage} For another, use --command."
     elif name == "top" and (len(texts) > 1 or not re.fullmatch(NAME, texts[0])):
         return f"@top takes one module's name. {usage}"
     elif name in ("define", "param"):

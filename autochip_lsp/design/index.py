@@ -37,7 +37,7 @@ _BUILD_FILES = (
     ".bat",
     ".ys",
 )
-_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, *_BUILD_FILES)
+_SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, *_BUILD_FILES, ".py")
 _LARGE_PROJECT_FILES = 500
 _REUSE_SECONDS = 2.0
 _NETLIST_CHARACTERS = 2_000_000
@@ -123,6 +123,10 @@ class Index:
         """File lists, Makefiles and scripts. They are read as text, and never run."""
         return [path for path in self._listing[0] if path.name.lower().endswith(_BUILD_FILES)]
 
+    @cached_property
+    def python_files(self) -> list[Path]:
+        return [path for path in self._listing[0] if path.suffix == ".py"]
+
     def holders(self, name: str) -> list[Path]:
         """Return the files that define a module, package, interface or primitive."""
         return self._holders.get(name, [])
@@ -203,7 +207,7 @@ def _listed(folder: Path) -> tuple[list[Path], bool]:
     if (kept := _listings.get(folder)) and time.monotonic() < kept[0]:
         return kept[1:]
     paths, whole = walk(folder, _SUFFIXES)
-    whole = whole and len(paths) <= MAX_SOURCE_FILES
+    whole = whole and sum(path.suffix != ".py" for path in paths) <= MAX_SOURCE_FILES
     if len(paths) > _LARGE_PROJECT_FILES or not whole:
         _listings[folder] = time.monotonic() + _REUSE_SECONDS, paths, whole
     return paths, whole

@@ -9,6 +9,7 @@ from typing import Literal
 
 from autochip_lsp.design import layout
 from autochip_lsp.design.answers import Answer, answers_path
+from autochip_lsp.design.cocotb_tests import CocotbTest
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.golden_log import GoldenLog
@@ -112,6 +113,9 @@ class Project:
     def has_golden(self) -> bool:
         return self.golden is not None and self.golden.text is not None
 
+    cocotb: CocotbTest | None = None
+    """The cocotb test that judges the design. `testbench` then holds at most the Verilog top that it drives."""
+
     @property
     def test_name(self) -> str:
         """The file that stands for the test, as the user would write it."""
@@ -121,8 +125,15 @@ class Project:
     @property
     def test_key(self) -> tuple[object, ...]:
         """Equal for the projects of one test, whichever module under it is their design."""
+        if self.cocotb:
+            return self.cocotb.entry, self.cocotb.module
         oracle = self.oracle and (self.oracle.path, self.oracle.subject)
         return (self.testbench[:1], self.tops[:1], oracle, tuple(self.values("param")))
+
+    @property
+    def test_files(self) -> tuple[Path, ...]:
+        """What a command would name as the testbench to get this test. Empty where there is none."""
+        return (self.cocotb.named,) if self.cocotb else self.testbench
 
     @property
     def answers_file(self) -> Path:
@@ -225,6 +236,7 @@ class Project:
         facts = (self.design.name, code, bench, sorted(self.defines.items()), directives, self.data, problems)
         more = [*map(str, self.answers), *([] if self.options == CompileOptions() else [self.options])]
         more += [self.golden] if self.has_golden else []
+        more += [self.cocotb.stamps] if self.cocotb else []
         return hashlib.sha256(repr((*facts, *more)).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:

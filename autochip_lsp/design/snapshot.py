@@ -7,6 +7,8 @@ from pathlib import Path
 
 from autochip_lsp.design import layout
 from autochip_lsp.design.assemble import assemble
+from autochip_lsp.design.cocotb_project import cocotb_project, test_behind
+from autochip_lsp.design.cocotb_tests import tests_of
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.directives import Argument, Directive
 from autochip_lsp.design.file_lists import LIST_SUFFIXES, Links, ListReader, read_links
@@ -35,8 +37,24 @@ def snapshot(
     workspace = workspace or Workspace()
     index = Index(design.path, workspace)
     named = {name: paths for name, paths in (named or {}).items() if paths}
-    project = _linked(design, index, named, parent)
-    if project.testbench or project.problems or parent or not workspace.neighbours or not design.name:
+    project = _with_verilog_test(design, index, named, parent)
+    chosen = named or parent or names_an_oracle(design) or project.cocotb
+    if chosen or not workspace.neighbours or any(indexed(path, workspace).checks for path in project.testbench):
+        return project
+    return _through_cocotb(design, index) or project
+
+
+def _through_cocotb(design: Design, index: Index) -> Project | None:
+    """Return the snapshot under the nearest cocotb test that reaches the design, with a note of the choice."""
+    if not (tests := tests_of(design.name, design.path, index)):
+        return None
+    project = _linked(design, index, {"testbench": [tests[0].entry]}, None)
+    return with_notes(project, _choice_note(design, [test.entry for test in tests], index.root))
+
+
+def _with_verilog_test(design: Design, index: Index, named: Named, parent: Design | None) -> Project:
+    workspace, project = index.workspace, _linked(design, index, named, parent)
+    if project.testbench or project.cocotb or project.problems or parent or not workspace.neighbours or not design.name:
         return project
     # A table in a comment may be mere documentation, but an oracle that is named is meant.
     if project.oracle or any(name in named for name in ORACLE_DIRECTIVES):
@@ -79,21 +97,25 @@ def _through_a_test(design: Design, index: Index, named: Named) -> Project | Non
     for reach in ways[:_MAX_TRIED]:
         project = through(design, reach, index, named)
         if project.tops or project.oracle or project.problems:
-            project = with_notes(project, _choice_note(design, reach, ways, index.root), *_size_note(design, index))
+            paths = [
+                project.cocotb.entry if project.cocotb else reach.path,
+                *(w.path for w in ways if w.path != reach.path),
+            ]
+            project = with_notes(project, _choice_note(design, paths, index.root), *_size_note(design, index))
             if not project.problems and not project.undefined:
                 return project
             fallback = fallback or project
     return fallback
 
 
-def _choice_note(design: Design, chosen: Reach, ways: list[Reach], root: Path) -> Diagnostic:
-    others = list(dict.fromkeys(way.path for way in ways if way.path != chosen.path))
-    message = f"`{design.name}` is tested through {layout.shown(chosen.path, root)}."
+def _choice_note(design: Design, tests: list[Path], root: Path) -> Diagnostic:
+    chosen, *others = dict.fromkeys(tests)
+    message = f"`{design.name}` is tested through {layout.shown(chosen, root)}."
     if others:
         names = ", ".join(layout.shown(path, root) for path in others[:3])
         more = f" and {len(others) - 3} more" if len(others) > 3 else ""
         message += f" It is also reached by {names}{more}. Choose another with @testbench or --testbench."
-    related = tuple((Place(path), "A test that reaches it") for path in (chosen.path, *others[:8]))
+    related = tuple((Place(path), "A test that reaches it") for path in (chosen, *others[:8]))
     return Diagnostic(design.place, "information" if others else "hint", "chosen-test", message, related)
 
 
@@ -144,6 +166,8 @@ def _linked(design: Design, index: Index, named: Named, parent: Design | None, t
 def _under(design: Design, index: Index, links: Links, testbench: list[Path], oracle: Oracle | None) -> Project:
     """Assemble the project, with the directives in the testbench's own comment and the list that names it."""
     workspace = index.workspace
+    if not oracle and (cocotb := test_behind(testbench, index)):
+        return cocotb_project(design, index, links, cocotb)
     for path in testbench:
         if path != design.path and indexed(path, workspace).directives:
             for test in read_designs(path, workspace.read(path)):

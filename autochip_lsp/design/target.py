@@ -1,15 +1,19 @@
 """From what the user points at to the projects that a command works on."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp.design import layout
+from autochip_lsp.design.cocotb_project import holder_of_top
+from autochip_lsp.design.cocotb_tests import CocotbTest, cocotb_tests, is_flow_file, named_test, tests_of
 from autochip_lsp.design.design_file import Design, choose_design, is_testbench, read_designs
 from autochip_lsp.design.file_lists import Links, read_links
 from autochip_lsp.design.find_tests import directed_design, names_an_oracle, reaches, subject
 from autochip_lsp.design.index import Index, IndexedModule, indexed
 from autochip_lsp.design.module_resolver import Library
+from autochip_lsp.design.patch import focused
 from autochip_lsp.design.project import Project, reachable
 from autochip_lsp.design.snapshot import Named, snapshot, through, with_testbench
 from autochip_lsp.design.workspace import Workspace, canonical
@@ -17,12 +21,17 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.module_interface import mentioned
 
+_MAX_COMPARED = 20
+
 
 def open_project(path: Path, workspace: Workspace, module: str | None = None, named: Named | None = None) -> Project:
     """Return the test of a design's file, or the design under a testbench's.
 
     `module` may also be a submodule of the file's design, in any file, which is then tested through that design.
     """
+    if is_flow_file(path):
+        index = Index(path, workspace)
+        return _project_of_cocotb(named_test(path, index), path, index, module)
     text = workspace.read(path)
     designs = read_designs(path, text)
     if not any((named or {}).values()) and (project := _from_a_testbench(designs, workspace, module)):
@@ -32,7 +41,7 @@ def open_project(path: Path, workspace: Workspace, module: str | None = None, na
     direct = None
     if not module or any(design.name in (module, "") for design in designs):
         direct = snapshot(_chosen(path, text, module, workspace, named), workspace, named)
-        if not module or direct.testbench or direct.oracle or direct.problems:
+        if not module or direct.testbench or direct.cocotb or direct.oracle or direct.problems:
             return direct
     for parent in designs:
         if parent.name and parent.name != module and (found := _submodule(parent, module, workspace, named)):
@@ -53,7 +62,7 @@ def open_tests(path: Path, workspace: Workspace, module: str | None = None) -> l
     path = canonical(path)
     if not path.is_dir():
         project = open_project(path, workspace, module)
-        if path in project.testbench or not (project.tops or project.oracle):
+        if path in project.testbench or is_flow_file(path) or not (project.tops or project.oracle):
             return [project]
         return distinct([project, *tests_reaching(project.design, workspace)])
     index = Index(path / "any.v", workspace)
@@ -62,11 +71,45 @@ def open_tests(path: Path, workspace: Workspace, module: str | None = None) -> l
     return sorted(distinct(found), key=lambda project: (*project.testbench[:1], project.design.path))
 
 
+def open_for_command(path: Path, workspace: Workspace, module: str | None = None) -> Project:
+    """Return the design that the user's own command tests: that of a file, or the largest in a folder.
+
+    No testbench of ours may be known, so the outermost module above it stands for the whole design.
+    """
+    index = Index(path / "any.v" if path.is_dir() else path, workspace)
+
+    def is_design(one: IndexedModule) -> bool:
+        return one.has_ports and not layout.is_leftover(one.path, index.root) and not layout.is_test_name(one.name)
+
+    def size(one: IndexedModule) -> tuple[bool, int]:
+        return not layout.in_test_folder(one.path, index.root), len(open_project(one.path, workspace, one.name).modules)
+
+    designs = list(filter(is_design, index.modules()))
+    outermost = [one for one in designs if not any(map(is_design, index.users(one.name)))]
+    if path.is_dir():
+        chosen = [one for one in designs if one.name == module] if module else outermost
+        if not (chosen := [one for one in chosen if one.path.is_relative_to(path)] or chosen):
+            raise SetupError(f"No design was found in {path}. Name the file to work on.", "no-testbench")
+        path, module = (largest := max(chosen[:_MAX_COMPARED], key=size)).path, largest.name
+    project = open_project(path, workspace, module)
+    above = _holders_of({one for one in designs if (one.name, one.path) == (project.design.name, path)}, index)
+    tops = [one for one in outermost if one in above and one.name != project.design.name]
+    if project.tops or not tops:
+        return project
+    whole = open_project((top := max(tops[:_MAX_COMPARED], key=size)).path, workspace, top.name)
+    if project.design.name not in whole.units or whole.units[project.design.name].path != path:
+        return project
+    return replace(focused(whole, project.design.name), design=project.design, tops=(top.name,))
+
+
 def tests_reaching(design: Design, workspace: Workspace) -> list[Project]:
     """Return the design under each test that reaches it, its own directives' test first."""
     index = Index(design.path, workspace)
     ways = [reach for reach in reaches(design, index) if not layout.is_leftover(reach.path, design.path.parent)]
     own = [snapshot(design, workspace)] if names_an_oracle(design) else []
+    own += [
+        snapshot(design, workspace, {"testbench": [test.entry]}) for test in tests_of(design.name, design.path, index)
+    ]
     return distinct([p for p in (*own, *(through(design, way, index) for way in ways)) if p.tops or p.oracle])
 
 
@@ -100,6 +143,26 @@ def project_of_test(test: Design, index: Index, module: str | None = None) -> Pr
     whole, part = (choose_design(units[n].path, library.texts[units[n].path], n) for n in (name, module or name))
     parent = whole if part != whole and whole.directives else None
     return with_testbench(part, test.path, test.name, index, None, parent)
+
+
+def _project_of_cocotb(test: CocotbTest, named: Path, index: Index, module: str | None = None) -> Project:
+    """Return the design that a cocotb test is about, or its module of that name. `named` stands for the test."""
+    workspace, holder = index.workspace, holder_of_top(test, index)
+    modules = [one for path in test.sources or index.files for one in indexed(path, workspace).modules if one.has_ports]
+    outermost = [one for one in modules if not any(one.name in other.uses for other in modules if other != one)]
+    if holder is not None:
+        design = choose_design(holder, workspace.read(holder), test.top)
+    elif len(guesses := [m for m in modules if m.name == layout.subject_of(named.stem)] or outermost) == 1:
+        design = choose_design(guesses[0].path, workspace.read(guesses[0].path), guesses[0].name)
+    else:
+        message = f"Cannot tell which design {named.name} tests. Name the design's file, and this one with --testbench."
+        raise SetupError(message, "not-instantiated")
+    if is_testbench(design) or layout.is_test_name(design.name):
+        design = project_of_test(design, index).design
+    project = snapshot(design, workspace, {"testbench": [named]})
+    if module and module not in project.modules:
+        raise SetupError(f"{named.name} does not reach a module `{module}`.", "unknown-module")
+    return focused(project, module or design.name)
 
 
 def _library_of(test: Design, index: Index, links: Links) -> Library:
@@ -181,6 +244,10 @@ def _all_tests(folder: Path, index: Index) -> Iterator[Project]:
             continue
         if module.has_ports and (design := directed_design(module, index)) and names_an_oracle(design):
             yield snapshot(design, index.workspace)
+    for test in cocotb_tests(index):
+        if any(path.is_relative_to(folder) for path in (test.entry, *test.sources)) or not test.sources:
+            with suppress(SetupError):
+                yield _project_of_cocotb(test, test.entry, index)
     wanted = _reaching(folder, index)
     for module in index.modules():
         if index.is_test(module) and not layout.is_leftover(module.path, folder) and module in wanted:
@@ -190,8 +257,12 @@ def _all_tests(folder: Path, index: Index) -> Iterator[Project]:
 
 def _reaching(folder: Path, index: Index) -> set[IndexedModule]:
     """Return the modules in a folder, and all that may hold one of them."""
-    waiting = [module for module in index.modules() if module.path.is_relative_to(folder)]
-    found = set(waiting)
+    return _holders_of({module for module in index.modules() if module.path.is_relative_to(folder)}, index)
+
+
+def _holders_of(modules: set[IndexedModule], index: Index) -> set[IndexedModule]:
+    """Return these modules, and all that may hold one of them."""
+    waiting, found = list(modules), set(modules)
     for module in waiting:
         waiting += (fresh := [user for user in index.users(module.name) if user not in found])
         found.update(fresh)
@@ -200,7 +271,7 @@ def _reaching(folder: Path, index: Index) -> set[IndexedModule]:
 
 def _lies_in(project: Project, folder: Path) -> bool:
     paths = [*project.testbench, project.design.path, *(project.units[name].path for name in project.modules[1:])]
-    return any(path.is_relative_to(folder) for path in paths)
+    return any(path.is_relative_to(folder) for path in (*paths, *([project.cocotb.entry] if project.cocotb else [])))
 
 
 def _submodule(parent: Design, name: str, workspace: Workspace, named: Named | None) -> Project | None:
@@ -209,4 +280,4 @@ def _submodule(parent: Design, name: str, workspace: Workspace, named: Named | N
         return None
     path = whole.units[name].path
     design = choose_design(path, whole.texts[path], name)
-    return snapshot(design, workspace, {**(named or {}), "testbench": whole.testbench}, parent)
+    return snapshot(design, workspace, {**(named or {}), "testbench": whole.test_files}, parent)

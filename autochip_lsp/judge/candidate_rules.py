@@ -168,6 +168,8 @@ def _by_words(module: str, legacy: bool) -> Iterator[Violation]:
     for found in re.finditer(rf"(?<![\w$\\])({'|'.join(_KEYWORD_REASONS)})(?![\w$])\s*([\w.]*)", code):
         if not legacy or found.group(1) in ("force", "release", "specify"):
             yield Violation(_KEYWORD_REASONS[found.group(1)], " ".join(found.group().split()), found.start())
+    for found in re.finditer(r'\b(?:import|export)\s*"', code):
+        yield Violation("calls C through DPI", "", found.start())
     for found in re.finditer(r"`(\w+)[^\n]*", code):
         yield Violation("changes how other files are compiled", found.group().strip(), found.start())
 

@@ -37,6 +37,17 @@ class Judge:
     gave another judge of the same content.
     """
 
+    def __new__(
+        cls, project: Project, settings: Settings, confined: bool = False, own: Verdict | None = None
+    ) -> "Judge":
+        """Make the judge of the project's own flow, if its test is a command or cocotb's."""
+        if cls is Judge and (settings.command or project.cocotb):
+            from autochip_lsp.judge.flows.cocotb_judge import CocotbJudge
+            from autochip_lsp.judge.flows.command_judge import CommandJudge
+
+            return object.__new__(CommandJudge if settings.command else CocotbJudge)
+        return object.__new__(cls)
+
     def __init__(
         self, project: Project, settings: Settings, confined: bool = False, own: Verdict | None = None
     ) -> None:
@@ -116,6 +127,14 @@ class Judge:
                 return inner.verdict(text, cancel)
         after = self.patched(patch)
         return after.verdict(after.snapshot.design.module, cancel)
+
+    def in_verilog(self, module: str | None, verdict: Verdict, cancel: Cancel | None = None) -> tuple["Judge", Verdict]:
+        """Return the judge of a Verilog testbench on which this failure can be studied, and its verdict."""
+        return self, verdict
+
+    def on_other_seeds(self, module: str, cancel: Cancel | None = None) -> bool | None:
+        """Return whether the module passes on other seeds, for a test that takes one from outside. Otherwise None."""
+        return None
 
     def compile(self, cancel: Cancel | None = None) -> Verdict | None:
         """Compile the user's module without its testbench. None if Icarus has nothing to say."""
@@ -251,6 +270,8 @@ class Judge:
     def _not_compiled(self, build: Build) -> Verdict:
         if limit := build.compiled.limit:
             return over_limit(self.project, self.settings, limit, True, build.compiled.seconds)
+        if build.gap:
+            return refusal("testbench-error", build.gap)
         diagnostics = build.diagnostics
         if any(too_complex(text) for text in build.stage.files.texts.values()):
             message = "An expression or macro is too large or too deeply nested. Break it up."
@@ -269,6 +290,12 @@ class Judge:
             message = f"Not simulated by itself, since {task} could write outside the scratch folder. {cure}"
             return refusal("no-verdict", Diagnostic(design.place, "information", "needs-command", message))
         verdict = conclude(project, self.settings, build.run(work_seconds=self._work_seconds), watch, own)
+        for plusargs in self.simulator.other_starts:
+            if (
+                verdict.passed
+                and not (other := conclude(project, self.settings, build.run(plusargs), watch, own)).passed
+            ):
+                verdict = other
         warnings = [
             d for d in build.diagnostics if is_about(d.message, "port-width") or not in_testbench(project, d.place)
         ]

@@ -45,6 +45,8 @@ def confirm(judge: Judge, module: str, cancel: Cancel | None = None, at_once: bo
 
 def confirmation(judge: Judge, module: str, cancel: Cancel | None = None, at_once: bool = False) -> Confirmation:
     project = judge.project
+    if (passes := judge.on_other_seeds(module, cancel)) is not None:
+        return Confirmation("fresh" if passes else "stock-only")
     if not any(_DRAW.search(scanner.code(text)) for text in _bench_texts(project)):
         return Confirmation("fixed")
     probe = _input_probe(judge, module, cancel)

@@ -7,7 +7,7 @@ from autochip_lsp.results.explanation import ExplanationInfo, HistoryInfo
 from autochip_lsp.results.result import Result
 from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo
 from autochip_lsp.results.rivals import ChangedFile as ChangedFile
-from autochip_lsp.results.verdict import DiagnosticInfo, VerdictInfo
+from autochip_lsp.results.verdict import CaseInfo, DiagnosticInfo, VerdictInfo
 
 StopReason = Literal["passed", "exhausted", "budget", "cancelled", "provider-error"]
 
@@ -47,6 +47,8 @@ class CheckResult(VerdictInfo):
     test: ListedTest | None = None
     failing_lines: list[str] = field(default_factory=list)
     """The first lines of the simulation's output that report a failure."""
+    tests: list[CaseInfo] = field(default_factory=list)
+    """Under cocotb, the result of each test."""
     testbench_change: TestbenchChange | None = None
     history: HistoryInfo | None = None
     """For a failure, unless history is switched off."""

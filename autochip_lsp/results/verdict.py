@@ -56,6 +56,17 @@ class DiagnosticInfo(PlaceInfo):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CaseInfo(Result):
+    """The result of one cocotb test."""
+
+    name: str
+    outcome: Literal["passed", "failed", "skipped", "unfinished"]
+    message: str
+    place: PlaceInfo | None
+    """The line of Python where it failed."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class VerdictInfo(Result):
     status: Status
     score: float

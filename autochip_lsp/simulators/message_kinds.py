@@ -19,6 +19,7 @@ Kind = Literal[
     "inside-operator",
     "port-width",
     "port-list",
+    "beyond-icarus",
 ]
 _UNKNOWN = r"Unable to bind|Could not find variable|unknown in|undeclared|not defined|genvar is missing|after use"
 _WORDING: dict[Kind, str] = {
@@ -36,6 +37,7 @@ _WORDING: dict[Kind, str] = {
     "whole-array": r"entire array|assign to array|implicitly cast|[Aa]ssignment pattern|cannot be assigned to type",
     "inside-operator": r'"inside" expressions',
     "port-width": r"^Port ",
+    "beyond-icarus": r"syntax error|not (?:yet |currently )?supported|[Aa]ssignment pattern|entire array|failed assertion|Assertion .* failed|failed without saying",
     "port-list": r"is not a port of|Wrong number of ports",
 }
 _UNREAD_DATA = re.compile(

@@ -55,6 +55,8 @@ class Simulator(ABC):
     capabilities: Capabilities
     version: str
     program: Path
+    other_starts: Sequence[Sequence[str]] = ()
+    """With two states: plusargs for more runs, in which what has no initial value starts otherwise."""
 
     def __init__(self, project: Project, settings: Settings) -> None:
         self.project, self.settings = project, settings
@@ -83,6 +85,8 @@ class Build(ABC):
     folder: Path
     compiled: ProcessResult
     cancel: Cancel | None
+    gap: Diagnostic | None = None
+    """A note with the cure, if the compile failed because the simulator lacks what the user's own text uses."""
 
     @property
     @abstractmethod

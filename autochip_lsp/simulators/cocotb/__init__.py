@@ -1,0 +1,1 @@
+"""cocotb, run from the project's own environment."""

@@ -1,0 +1,1 @@
+"""A testbench that replays a recording of the pins."""

@@ -1,0 +1,165 @@
+"""A plain Verilog testbench that plays a recording's rows from a table, so that its size does not grow with them."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from autochip_lsp.design.project import DataFile, Project, Unit
+from autochip_lsp.rtl.ir.lower_module import elaborate
+from autochip_lsp.rtl.ports import PortList, parameter_values, shape_of
+from autochip_lsp.testbench.generate.replay.recording import ReplayRow
+from autochip_lsp.text.diagnostic import Place
+
+TOP = "autochip_replay"
+DIFFERING_ROW = re.compile(r"^@@autochip row (\d+)$", re.MULTILINE)
+"""What a rehearsal prints for each row that does not hold."""
+_OF_THE_TEST = ("param", "top", "pass", "fail", "golden", "testbench", "simulator")
+_NAME = re.compile(r"[A-Za-z_][\w$]*(?:\[\d+\])*(?:\.[A-Za-z_][\w$]*(?:\[\d+\])*)*")
+_DELAY_BITS, _CASE_BITS = 64, 16
+
+_Case = tuple[str, str, int, int]
+"""An action, a signal, and the lowest bit and the number of bits."""
+
+
+@dataclass(frozen=True)
+class ReplayBench:
+    """The top of a recorded test, as a replay reaches its signals."""
+
+    project: Project
+    top: str
+    ports: PortList
+    widths: Mapping[str, int]
+    """Of each signal that a replay can name, by its path in the recording."""
+    nets: frozenset[str]
+
+    def with_rows(
+        self, rows: Sequence[ReplayRow], table: Path, places: Sequence[Place], rehearsal: bool = False
+    ) -> Project:
+        """Return the project under a testbench that plays these rows, which are written to the file `table`.
+
+        `places` has the place of each assertion.
+        """
+        project = self.project
+        cases = [case for case, _ in Counter(map(_case, rows)).most_common()]
+        width = max(size for _, _, _, size in cases)
+        table.write_text("".join(_table(rows, {case: n for n, case in enumerate(cases)}, width)))
+        head = [*self._declarations(cases, len(rows), width), *self._loop(table.name, len(rows))]
+        body = [f"{n}: {self._statement(n, case, rehearsal)}" for n, case in enumerate(cases)]
+        tail = [
+            "endcase",
+            "end",
+            '$display("Mismatches: %0d in %0d samples", autochip_errors, autochip_samples);',
+            "$finish;",
+            "end",
+        ]
+        path, text = (
+            project.design.path.with_name("recorded test.sv"),
+            "\n".join([*head, *body, *tail, "endmodule", ""]),
+        )
+        failing = {_case(row): places[row.site] for row in reversed(rows) if row.site is not None and places}
+        lines = [(path, len(head) + 1 + n, failing[case]) for n, case in enumerate(cases) if case in failing]
+        first = next((places[row.site] for row in rows if row.site is not None and places), project.design.place)
+        directives = tuple(d for d in project.design.directives if d.name not in _OF_THE_TEST)
+        return replace(
+            project,
+            design=replace(project.design, directives=directives),
+            texts={**project.texts, path: text},
+            units={**project.units, TOP: Unit(TOP, path, text.index("module"), len(text), frozenset({self.top}))},
+            testbench=(path, *project.testbench),
+            tops=(TOP, *project.tops[1:]),
+            bench_modules=project.bench_modules | {TOP},
+            generated=(*lines, (path, 0, first), *project.generated),
+            data=(*project.data, DataFile(table.name, table, (0, table.stat().st_size))),
+            options=replace(project.options, parameters=(), roots=()),
+        )
+
+    def _signal(self, path: str) -> str:
+        """Return the testbench's name for a signal: its own wire on a port, or else a hierarchical name."""
+        name = path.partition(".")[2]
+        return name if name.partition("[")[0] in self._port_names and "." not in name else f"autochip_top.{name}"
+
+    @property
+    def _port_names(self) -> list[str]:
+        return [pin.name for pin in self.ports.pins]
+
+    def _declarations(self, cases: Sequence[_Case], count: int, width: int) -> list[str]:
+        lines = ["`timescale 1ns/1fs", f"module {TOP};"]
+        for pin in self.ports.pins:
+            driven = pin.direction == "input"
+            lines.append(
+                f"reg {pin.range} {pin.escaped} = {pin.width}'bz;" if driven else f"wire {pin.range} {pin.escaped};"
+            )
+        ends = ", ".join(f".{pin.escaped}({pin.escaped})" for pin in self.ports.pins)
+        lines.append(f"{self.top} {self.ports.overrides(parameter_values(self.project))} autochip_top ({ends});")
+        for n, (action, path, _, size) in enumerate(cases):
+            lines.append(f"reg [{size - 1}:0] autochip_value{n};")
+            if action in ("check", "follow", "differ"):
+                lines.append(f"wire [{self.widths[path] - 1}:0] autochip_seen{n} = {self._signal(path)};")
+        return [
+            *lines,
+            f"reg [{_CASE_BITS + _DELAY_BITS + width - 1}:0] autochip_rows [0:{count - 1}];",
+            f"reg [{_CASE_BITS - 1}:0] autochip_case; reg [{_DELAY_BITS - 1}:0] autochip_delay;",
+            f"reg [{width - 1}:0] autochip_bits; reg autochip_following = 1;",
+            "integer autochip_row, autochip_errors = 0, autochip_samples = 0;",
+        ]
+
+    def _loop(self, table: str, count: int) -> list[str]:
+        return [
+            "initial begin",
+            f'$readmemb("{table}", autochip_rows);',
+            f"for (autochip_row = 0; autochip_row < {count}; autochip_row = autochip_row + 1) begin",
+            "{autochip_case, autochip_delay, autochip_bits} = autochip_rows[autochip_row];",
+            "if (autochip_delay != 0) #(autochip_delay / 1000000.0);",
+            "case (autochip_case)",
+        ]
+
+    def _statement(self, n: int, case: _Case, rehearsal: bool) -> str:
+        action, path, low, size = case
+        if action == "begin":
+            return "autochip_following = 1;"
+        signal, bits, value = self._signal(path), f"autochip_bits[{size - 1}:0]", f"autochip_value{n}"
+        seen, count = f"autochip_seen{n}[{low + size - 1}:{low}]", "autochip_errors = autochip_errors + 1;"
+        sample = f"{value} = {bits}; autochip_samples = autochip_samples + 1;"
+        if rehearsal and action == "check":
+            return f'if ({seen} !== {bits}) $display("@@autochip row %0d", autochip_row);'
+        forced = f"begin {value} = {bits}; force {signal} = {value}; end"
+        return {
+            "write": forced if path in self.nets else f"{signal} = {bits};",
+            "force": forced,
+            "release": f"release {signal};",
+            "check": f"if (autochip_following) begin {sample} if ({seen} !== {value}) {count} end",
+            "follow": f"autochip_following = autochip_following & ({seen} === {bits});",
+            "differ": f"if (autochip_following) begin {sample} if ({seen} === {value}) {count} end",
+        }[action]
+
+
+def replay_bench(project: Project, top: str, widths: Mapping[str, int]) -> ReplayBench | None:
+    """Return the bench for the recorded signals that exist under `top`, or None if its ports are no plain vectors."""
+    ports, elaboration = shape_of(project, top), elaborate(project, project.files())
+    body = next((one.body for one in elaboration.compilation.getRoot().topInstances if one.name == top), None)
+    if body is None or not all(pin.width for pin in ports.pins):
+        return None
+    inputs, usable, nets = {pin.name for pin in ports.inputs}, {}, set()
+    for path, width in widths.items():
+        name = re.sub(r"(?:\[\d+\])+$", "", path.partition(".")[2])
+        if symbol := _NAME.fullmatch(path) and body.lookupName(name):
+            usable[path] = width
+            if symbol.kind.name == "Net" and name not in inputs:
+                nets.add(path)
+    return ReplayBench(project, top, ports, usable, frozenset(nets))
+
+
+def _case(row: ReplayRow) -> _Case:
+    return row.action, row.path, row.low, len(row.bits) or 1
+
+
+def _table(rows: Sequence[ReplayRow], numbers: Mapping[_Case, int], width: int) -> list[str]:
+    lines, now = [], 0
+    for row in rows:
+        delay = max(sum(row.moment) - now, 0)
+        now += delay
+        bits = re.sub("[^01z]", "x", row.bits).rjust(width, "0")
+        lines.append(f"{numbers[_case(row)]:0{_CASE_BITS}b}{delay:0{_DELAY_BITS}b}{bits}\n")
+    return lines

@@ -1,0 +1,184 @@
+"""Verdicts, explanations and repairs under the real cocotb."""
+
+import os
+import sys
+
+import psutil
+import pytest
+from support.flows import COCOTB_VERSIONS, MAKEFILE, WRONG_BUMP, bump_project, cocotb_test, contents, errors, example
+from support.projects import BUMP, judge_of
+
+from autochip_lsp.api.check import check_result, examine
+from autochip_lsp.design.target import open_project
+from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.judge import Judge
+from autochip_lsp.judge.reseed import confirm
+from autochip_lsp.repair.design_repair import repairs
+from autochip_lsp.settings import Settings
+
+RUNNER = """from pathlib import Path
+from cocotb_tools.runner import get_runner
+
+def test_runner():
+    runner = get_runner("icarus")
+    for step in STEPS:
+        runner.build(sources=[Path(__file__).parents[1] / "src" / "bump.v"], hdl_toplevel="bump", always=True,
+                     parameters={"STEP": step}, timescale=("1ns", "1ps"), build_dir=f"build{step}")
+        runner.test(hdl_toplevel="bump", test_module="test_bump", extra_env={"STEP": str(step)})
+"""
+COCOTB_TEST = """import os
+from cocotb_test.simulator import run
+
+def test_it():
+    here = os.path.dirname(__file__)
+    run(verilog_sources=[here + "/../src/bump.v"], toplevel="bump", module="test_bump", timescale="1ns/1ps")
+"""
+
+
+@pytest.mark.parametrize("version", COCOTB_VERSIONS)
+def test_a_failure_is_on_the_python_line_and_on_the_verilog(cocotb, version, tmp_path):
+    cocotb(version)
+    folder = example("cocotb", tmp_path / "my chip é")
+    before, judge = contents(folder), judge_of(folder / "src/accumulator.v")
+    found = examine(judge)
+    assert found.verdict.summary == "fails 1 of 2 tests"
+    results = check_result(judge.snapshot, found).tests
+    assert [(test.name, test.outcome) for test in results] == [
+        ("starts_empty", "passed"),
+        ("follows_a_model", "failed"),
+    ]
+    (python,) = (d.place for d in found.verdict.diagnostics if d.code == "test-failure")
+    failure = found.explanation.failures[0]
+    assert (
+        (python.file.name, python.line) == ("test_accumulator.py", 37) == (failure.check.file.name, failure.check.line)
+    )
+    assert (failure.output, failure.suspects[0].place.line) == ("sum", 17)
+    assert failure.expected is not None
+    assert "dut.sum.value == expected" not in found.verdict.simulator_output
+    assert judge.verdict(judge.snapshot.design.module.replace("total[7] ?", "total[8] ?")).passed
+    assert contents(folder) == before
+
+
+def test_local_repair_screens_on_the_recording_and_confirms_on_other_seeds(cocotb, tmp_path):
+    cocotb()
+    path = example("cocotb", tmp_path) / "src/accumulator.v"
+    judge = judge_of(path)
+    repair = next(repairs(judge, examine(judge).explanation, 200))
+    assert repair.patch == {path: path.read_text().replace("total[7] ?", "total[8] ?")}
+    assert (repair.verdict.summary, repair.stimulus) == ("passes 2/2 tests", "fresh")
+
+
+def test_a_pass_on_the_pinned_seed_alone_is_not_confirmed(cocotb, tmp_path):
+    cocotb()
+    body = "import random\nassert dut.y.value == (4 if os.environ['COCOTB_RANDOM_SEED'] == '1' else 5)"
+    judge = judge_of(bump_project(tmp_path, test=cocotb_test(body, "import os")))
+    assert judge.check().passed
+    assert confirm(judge, judge.snapshot.design.module) == "stock-only"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("low = int(dut.y.value) & 3\nhigh = dut.y.value.to_unsigned() >> 2\nassert (high << 2) | low == 4", "4"),
+        ("if dut.y.value != 4:\n    raise ValueError('wrong')", "4"),
+        ("y = float(int(dut.y.value)) / 4\nassert y == 1.0", "4"),
+        ("assert dut.y.value[0] == 0", "0"),
+        ("assert int(dut.y.value) < 5", None),
+    ],
+)
+def test_the_expected_value_is_followed_from_the_assertion_to_the_pins(cocotb, tmp_path, body, expected):
+    cocotb()
+    failure = examine(judge_of(bump_project(tmp_path, WRONG_BUMP, cocotb_test(body)))).explanation.failures[0]
+    assert (failure.output, failure.suspects[0].place.line) == ("y", 2)
+    assert failure.expected is None if expected is None else failure.expected.endswith(expected)
+
+
+def test_unsaved_text_is_judged_with_what_the_makefile_computes(cocotb, tmp_path):
+    cocotb()
+    design = BUMP.replace("bump(", "bump #(parameter STEP = 1) (").replace("4'd1", "STEP + `MORE")
+    computing = """COMPILE_ARGS += $(foreach v,STEP,-Pbump.$(v)=$(shell expr 1 + 1)) -DMORE=3
+export WANTED := 8
+CUSTOM_COMPILE_DEPS = made.txt
+"""
+    makefile = f"{computing}{MAKEFILE}made.txt:\n\techo 0 > $@\n"
+    test = cocotb_test("assert dut.y.value == int(os.environ['WANTED']) + int(open('made.txt').read())", "import os")
+    path = bump_project(tmp_path, WRONG_BUMP, test, makefile)
+    assert Judge(open_project(path, Workspace({path: design})), Settings()).check().passed
+
+
+def test_each_simulation_of_a_runner_script_counts(cocotb, tmp_path):
+    cocotb()
+    design = BUMP.replace("bump(", "bump #(parameter STEP = 1) (")
+    test = cocotb_test("assert dut.y.value == 3 + int(os.environ['STEP'])", "import os")
+    runner = {"test/test_runner.py": RUNNER.replace("STEPS", "(1, 2)")}
+    judge = judge_of(bump_project(tmp_path, design, test, None, **runner))
+    assert judge.check().summary == "fails 1 of 2 tests"
+    assert judge.verdict(design.replace("4'd1", "STEP").strip()).summary == "passes 2/2 tests"
+
+
+def test_cocotb_test_is_a_flow(cocotb, tmp_path):
+    cocotb("1.9.2")
+    assert judge_of(bump_project(tmp_path, makefile=None, **{"test/test_run.py": COCOTB_TEST})).check().passed
+
+
+def test_a_test_module_needs_no_makefile_and_the_projects_environment_no_activation(cocotb, tmp_path, monkeypatch):
+    (tmp_path / ".venv").symlink_to(cocotb())
+    monkeypatch.delenv("VIRTUAL_ENV")
+    path = bump_project(tmp_path, f"// @testbench ../test/test_bump.py\n{BUMP}", makefile=None)
+    assert judge_of(path).check().passed
+
+
+@pytest.mark.parametrize(
+    ("version", "change", "code", "said"),
+    [
+        ("2.1.0", {"test": cocotb_test(head="import no_such_package")}, "test-error", "Install it"),
+        ("2.1.0", {"test": cocotb_test("assert dut.z.value == 4")}, "test-error", "named z"),
+        ("2.1.0", {"makefile": f"COCOTB_TEST_FILTER = none\n{MAKEFILE}"}, "no-tests", "filter"),
+        ("2.0.1", {"makefile": f"COCOTB_TEST_FILTER = none\n{MAKEFILE}"}, "no-tests", "filter"),
+        ("1.9.2", {"makefile": f"TESTCASE = none\n{MAKEFILE}"}, "no-tests", "filter"),
+        ("2.1.0", {"makefile": MAKEFILE.replace("bump.v", "bump.v lost.v")}, "bad-flow", "lost.v"),
+    ],
+)
+def test_a_bad_set_up_is_no_verdict_on_the_design(cocotb, tmp_path, version, change, code, said):
+    cocotb(version)
+    verdict = judge_of(bump_project(tmp_path, WRONG_BUMP, **change)).obstacle()
+    assert (verdict.status, errors(verdict)[0].code) == ("testbench-error", code)
+    assert said in errors(verdict)[0].message
+
+
+def test_no_cocotb_names_the_cure(tmp_path, monkeypatch, tool):
+    path = bump_project(tmp_path, **{"test/requirements.txt": "cocotb\n"})
+    settings = {"iverilog": tool("iverilog")}
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", os.defpath)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    (error,) = errors(judge_of(path, **settings).obstacle())
+    assert (error.code, "pip install -r test/requirements.txt" in error.message) == ("no-cocotb", True)
+
+
+def test_a_test_that_compiles_another_copy_of_the_design_gives_no_pass(cocotb, tmp_path):
+    cocotb()
+    other = {"test/copy.v": BUMP}
+    makefile = MAKEFILE.replace("$(PWD)/../src/bump.v", "copy.v")
+    path = bump_project(tmp_path, f"// @testbench ../test/Makefile\n{WRONG_BUMP}", None, makefile, **other)
+    assert errors(judge_of(path).check())[0].code == "not-instantiated"
+
+
+def test_a_flaky_test_is_called_flaky(cocotb, tmp_path):
+    cocotb()
+    body = f"runs = open({str(tmp_path / 'runs')!r}, 'a+')\nruns.write('.')\nassert runs.tell() % 2 == 0"
+    verdict = judge_of(bump_project(tmp_path / "chip", test=cocotb_test(body))).obstacle()
+    assert (verdict.status, errors(verdict)[0].code) == ("no-verdict", "flaky")
+
+
+def test_the_test_sees_no_key_and_leaves_no_child(cocotb, tmp_path, monkeypatch):
+    cocotb()
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-tests")
+    monkeypatch.setenv("LM_LICENSE_FILE", "kept")
+    body = f"""assert "sk-not-for-tests" not in os.environ.values() and os.environ["LM_LICENSE_FILE"] == "kept"
+child = subprocess.Popen(["sleep", "100"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+open({str(tmp_path / "pid")!r}, "w").write(str(child.pid))"""
+    assert judge_of(bump_project(tmp_path / "chip", test=cocotb_test(body, "import os, subprocess"))).check().passed
+    pid = int((tmp_path / "pid").read_text())
+    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
