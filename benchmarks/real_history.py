@@ -36,8 +36,8 @@ class Result:
     seconds: float
 
 
-def harmless_edits(text: str, rng: random.Random) -> Iterator[list[TextEdit]]:
-    """Yield edits of five kinds in turn, none of which changes what the file does."""
+def harmless_edits(text: str, rng: random.Random, used: frozenset[str]) -> Iterator[list[TextEdit]]:
+    """Yield edits of five kinds in turn, none of which changes what the file does. Names in `used` stay."""
     tree, code = tree_of(text), scanner.code(text)
     swaps = [
         [part.parts[0].to(f"({part.parts[1].text})"), part.parts[1].to(f"({part.parts[0].text})")]
@@ -48,7 +48,7 @@ def harmless_edits(text: str, rng: random.Random) -> Iterator[list[TextEdit]]:
     wrapped = [[value.before("("), value.after(")")] for value in values if value.kind != "TimingControlExpression"]
     ends = [found.start() for found in re.finditer(r"\bendmodule\b", code)]
     spares = [[TextEdit(at, at, f"wire spare_{n} = 1'b{n};\n")] for at in ends for n in range(2)]
-    ports = {name for header in tree.find("ModuleHeader") for name in scanner.words(header.text)}
+    ports = used | {name for header in tree.find("ModuleHeader") for name in scanner.words(header.text)}
     declared = (d.name for part in tree.find("DataDeclaration", "NetDeclaration") for d in part.find("Declarator"))
     names = [name for name in declared if name not in ports and not re.search(rf"\.\s*(?:{name}\b|\*)", code)]
     renames = [
@@ -66,18 +66,18 @@ def versions(bug: RealBug, count: int) -> tuple[dict[Path, str], dict[Path, str]
     rng, original, chosen = random.Random(bug.name), bug.original, list[TextEdit]()
     fault, project = edits.between(original, bug.buggy), bug.test.project()
     others = [path for path in project.editable if path not in (bug.file, bug.test.design)]
-    elsewhere = {}
+    elsewhere, used = {}, frozenset().union(*(scanner.words(project.texts[path]) for path in project.testbench))
     for path in rng.sample(others, len(others)):
-        if not elsewhere and (edit := next(harmless_edits(project.texts[path], rng), None)):
+        if not elsewhere and (edit := next(harmless_edits(project.texts[path], rng, used), None)):
             elsewhere[path] = edits.apply(project.texts[path], edit)
     left, written = count - len(elsewhere), scanner.words(" ".join(bug.buggy.split("\n")[n - 1] for n in bug.lines))
-    for edit in harmless_edits(original, rng) if scanner.modules(original) else ():
+    for edit in harmless_edits(original, rng, used) if scanner.modules(original) else ():
         touches = any(a.start <= b.end and b.start <= a.end for a in edit for b in (*chosen, *fault))
         # A rename cannot follow a name into the text of the bug.
         if left and not touches and not (edit[0].text.endswith("_q") and edit[0].text[:-2] in written):
             chosen, left = chosen + edit, left - 1
     for path in (path for path in others if path not in elsewhere):
-        if left and (edit := next(harmless_edits(project.texts[path], rng), None)):
+        if left and (edit := next(harmless_edits(project.texts[path], rng, used), None)):
             elsewhere[path], left = edits.apply(project.texts[path], edit), left - 1
     good, bad = edits.apply(original, chosen), edits.apply(original, [*chosen, *fault])
     added = [lines.position(original, edit.start)[0] for edit in chosen if "\n" in edit.text and "spare" in edit.text]

@@ -1,5 +1,6 @@
 """An explanation whose first suspect is the change that broke the test."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 
@@ -59,7 +60,12 @@ def explain_own(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) ->
 
 def described(change: Change, characters: int = 80) -> str:
     """Return what the user did, as a clause."""
-    old, new = (f"`{shortened(text, characters)}`" for text in (change.old, change.new))
+    skipped = 0
+    if max(len(change.old), len(change.new)) > characters:
+        shared = len(os.path.commonprefix([change.old, change.new]))
+        skipped = change.new.rfind(" ", 0, max(shared - characters // 3, 0)) + 1
+    lead = "..." if skipped else ""
+    old, new = (f"`{lead}{shortened(text[skipped:], characters).lstrip('`')}`" for text in (change.old, change.new))
     return (
         f"{old} became {new}"
         if change.old and change.new

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,11 +10,11 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
-from autochip_lsp.design.patch import Patch, patched
-from autochip_lsp.errors import SetupError
+from autochip_lsp.design.patch import Patch
 from autochip_lsp.history.changes import Change, changes_between, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
 from autochip_lsp.history.parting import Parting, dump_of, first_parting
+from autochip_lsp.history.trials import Trials
 from autochip_lsp.history.versions import GitVersions, Version, remembered
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.process.runner import cores
@@ -27,10 +26,7 @@ MOST_GUILTY = 12
 _SECONDS = 15.0
 _SEARCH_SECONDS = 3.0
 """For older commits. Most designs that fail at all of their last few never passed."""
-_KEPT_STATUSES = 512
 _histories: WeakKeyDictionary[Judge, "History"] = WeakKeyDictionary()
-_statuses: OrderedDict[tuple[str, str], tuple[str, float]] = OrderedDict()
-"""By digest, with the seconds that the run took. An editor asks about the same old version after every pause in typing."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ def history_of(
     if verdict.status not in ("mismatch", "timeout") or not settings.history or settings.preset == "paper":
         return None
     if judge not in _histories:
-        _histories[judge] = _Inquiry(judge, verdict, suspects, cancel or Cancel()).history()
+        _histories[judge] = _Inquiry(judge, verdict, suspects, cancel or Cancel(), Trials(judge, verdict)).history()
     return _histories[judge]
 
 
@@ -74,23 +70,15 @@ class _Inquiry:
     verdict: Verdict
     suspects: Mapping[tuple[Path, int], float]
     cancel: Cancel
-    patience: float = 0.0
-    """How long one run may take on the clock, before it is taken to hang."""
-    pass_seconds: float = 0.0
-    """How long the last run that passed took."""
+    trials: Trials
     notes: list[str] = field(default_factory=list)
 
     def history(self) -> History:
         usual = self.verdict.seconds if self.verdict.status == "mismatch" else 0.0
-        self.patience = max(_SECONDS, 5 * usual) if self._is_cheap else self.judge.settings.command_seconds
         for version in self._versions(time.monotonic() + _SEARCH_SECONDS + usual):
             if changes := self._passing_changes(version):
-                return self._narrowed(version, changes, self.pass_seconds)
+                return self._narrowed(version, changes, self.trials.seconds)
         return History(self.notes[0] if self.notes else "No history: the design has not changed since its last commit.")
-
-    @property
-    def _is_cheap(self) -> bool:
-        return bool(self.judge.project.tops) and self.judge.simulator.capabilities.cheap_compile
 
     def _versions(self, end: float) -> Iterator[Version]:
         project, since = self.judge.snapshot, self.judge.settings.since
@@ -130,7 +118,10 @@ class _Inquiry:
         """Return the changes since a version, if undoing them all passes."""
         status = ""
         for changes in dict.fromkeys(tuple(self._changes(version, renames)) for renames in (True, False)):
-            if changes and (status := self._status([one for one in changes if not one.moved], self.cancel)) == "pass":
+            if (
+                changes
+                and (status := self.trials.status([one for one in changes if not one.moved], self.cancel)) == "pass"
+            ):
                 return list(changes)
         lacking = [path.name for path in self.judge.snapshot.editable if path not in version.texts]
         if status:
@@ -143,7 +134,6 @@ class _Inquiry:
         return []
 
     def _narrowed(self, version: Version, changes: list[Change], seconds: float) -> History:
-        self.patience = min(self.patience, 2 + 5 * seconds)
         stop = Deadline(max(_SECONDS, 10 * seconds), self.cancel)
         guilty = everything = [one for one in changes if not one.moved]
         least: list[Change] = []
@@ -152,7 +142,7 @@ class _Inquiry:
             own = Cancel(stop)
             with ThreadPoolExecutor(self.judge.settings.jobs or cores()) as pool:
                 try:
-                    statuses = pool.map(lambda option: self._status(option, own), options)
+                    statuses = pool.map(lambda option: self.trials.status(option, own), options)
                     return next((o for o, status in zip(options, statuses, strict=True) if status == "pass"), None)
                 finally:
                     own.set()
@@ -160,11 +150,12 @@ class _Inquiry:
         with contextlib.suppress(Cancelled):
             # One statement is the usual case, and trying it alone is safe from changes that need each other.
             likeliest = sorted(changes, key=lambda one: (-self._suspicion(one), not (one.old and one.new)))
-            affordable = min(max(round(5 / max(seconds, 0.05)), 2), 40)
-            guilty = first_passing([[one] for one in likeliest[:affordable]]) or guilty
+            affordable = min(max(round(5 / max(seconds, 0.05)), 12), 40)
+            guilty = first_passing([[one] for one in self.trials.promising(likeliest[:affordable], stop)]) or guilty
             for fewer in narrowings(guilty, first_passing):
                 guilty = fewer
-            for fewer in narrowings([piece for one in guilty for piece in one.pieces()], first_passing):
+            pieces = guilty[0].pieces() if len(guilty) == 1 and seconds < 2 else []
+            for fewer in narrowings(pieces if len(pieces) <= 8 else [], first_passing):
                 least = fewer
         self.cancel.check()
         harmless = max(len(everything) - len(guilty) - sum(one.moved for one in guilty), 0)
@@ -176,31 +167,6 @@ class _Inquiry:
     def _suspicion(self, change: Change) -> float:
         line = lines.position(self.judge.snapshot.texts[change.path], change.start)[0]
         return self.suspects.get((change.path, line), 0.0)
-
-    def _status(self, changes: Sequence[Change], cancel: Cancel) -> str:
-        project = self.judge.snapshot
-        try:
-            patch = undone(project.texts, changes)
-            key = patched(project, patch).digest(), repr(self.judge.settings)
-        except (ValueError, SetupError):  # the edits overlap, or take the module away
-            return "compile-error"
-        began = time.monotonic()
-        status, seconds = _statuses.get(key) or (self._judged(patch, cancel), time.monotonic() - began)
-        if status in ("pass", "mismatch", "compile-error") and self._is_cheap:
-            _statuses[key] = status, seconds
-            while len(_statuses) > _KEPT_STATUSES:
-                _statuses.popitem(last=False)
-        self.pass_seconds = seconds if status == "pass" else self.pass_seconds
-        return status
-
-    def _judged(self, patch: Patch, cancel: Cancel) -> str:
-        # The old code is the user's own, so the rules for a stranger's candidate do not apply to it.
-        judge = self.judge.patched(patch)
-        try:
-            return judge.verdict(judge.snapshot.design.module, Deadline(self.patience, cancel)).status
-        except Cancelled:
-            cancel.check()
-            return "timeout"
 
     def _parting(self, changes: Sequence[Change]) -> Parting | None:
         project, modules = self.judge.snapshot, modules_of(self.judge, changes)

@@ -29,13 +29,18 @@ def history_repairs(
     if history is None or not history.guilty:
         return
     texts = judge.snapshot.texts
-    least = undone(texts, history.least)
-    if (lost := _lost_tokens(judge, least)) >= _PURPOSEFUL and not (
-        isinstance(cancel, Deadline) and cancel.left < 2 * _SECONDS
+    undos = [undone(texts, history.guilty), undone(texts, history.least)]
+    if (
+        _lost_tokens(judge, undos[0]) < _PURPOSEFUL
+        or undos[0] == undos[1]
+        or not _acts_alike(judge, history, undos[1], cancel)
     ):
+        # Part of an undo is code that nobody wrote, and may pass only because the test is weak.
+        del undos[1]
+    has_time = not isinstance(cancel, Deadline) or cancel.left > 2 * _SECONDS
+    if has_time and (lost := _lost_tokens(judge, undos[-1])) >= _PURPOSEFUL:
         yield from _corrections(judge, verdict, history, lost, confirmer, cancel)
-    whole = undone(texts, history.guilty)
-    for patch in [least] if least == whole else [least, whole]:
+    for patch in reversed(undos):
         if passed := confirmer.passed(patch, cancel, trusted=True):
             taken_back = [one for path, text in patch.items() for one in changes_between(path, text, texts[path])]
             steps = tuple(_undoing(judge, history, one) for one in taken_back if not one.moved)
@@ -67,7 +72,7 @@ def _acts_alike(judge: Judge, history: History, patch: Patch, cancel: Cancel) ->
     """Return True if the changed modules put out what they did, which is more than the testbench may check."""
     project, modules = judge.snapshot, modules_of(judge, history.guilty)
     outputs = {port for name in modules if (ports := project.interface_of(name)) for port in ports.names("output")}
-    old, new = (dump_of(judge, one, modules, cancel) for one in (undone(project.texts, history.least), patch))
+    old, new = (dump_of(judge, one, modules, cancel) for one in (undone(project.texts, history.guilty), patch))
     return bool(old and new and not first_parting(judge.project, old, new, outputs, True, cancel))
 
 
