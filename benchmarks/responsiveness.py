@@ -1,6 +1,6 @@
 """How quickly the server answers, and how much memory it keeps, through real stdio LSP.
 
-python benchmarks/responsiveness.py [keystroke] [start] [memory]
+python benchmarks/responsiveness.py [keystroke] [start] [memory] [storm] [burst]
 """
 
 import json
@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -77,9 +78,11 @@ class Client:
         self.settle()
 
     def settle(self) -> None:
-        self.until(lambda message: message.get("method") == "autochip/standing")
+        self.until(
+            lambda message: message.get("method") == "autochip/standing" and message["params"]["uri"] == self.uri
+        )
 
-    def type(self, text: str) -> float:
+    def type(self, text: str, wait: bool = True) -> float:
         """Seconds to the diagnostics of a text that is new each time: valid code, then with an undeclared name."""
         self.version += 1
         added = f"wire w{self.version} = {'nope' if self.version % 2 else 'rst'};\nendmodule"
@@ -89,7 +92,10 @@ class Client:
         }
         started = time.perf_counter()
         self.send("textDocument/didChange", change)
-        answer = self.until(lambda message: message.get("params", {}).get("version") == self.version)
+        if not wait:
+            return 0.0
+        wanted = {"uri": self.uri, "version": self.version}.items()
+        answer = self.until(lambda message: wanted <= message.get("params", {}).items())
         seconds = time.perf_counter() - started
         assert any(found["code"] == "undeclared" for found in answer["params"]["diagnostics"]) == bool(self.version % 2)
         return seconds
@@ -175,8 +181,69 @@ def memory(folder: Path) -> None:
         client.close()
 
 
+def storm(folder: Path) -> None:
+    """Keystrokes with 200 files open, before and while 3,000 are rewritten over and over, as on branch switches."""
+
+    def rewrite(branch: int) -> None:
+        for number, path in enumerate(paths):
+            inner = f"m{number + 1} inner (.a(a), .y());" if (number + 1) % 5 else ""
+            path.write_text(
+                f"module m{number} (input a, output y); assign y = a ^ 1'b{branch % 2}; {inner} endmodule\n"
+            )
+
+    def switch_branches() -> None:
+        while not done.wait(0.2):
+            switches.append(rewrite(len(switches) + 1))
+
+    def typed() -> list[float]:
+        return [(client.type(text), time.sleep(0.05 if key % 20 else 1.5))[0] for key in range(1, 101)]
+
+    paths = [folder / f"ip{number // 100}" / f"m{number}.v" for number in range(3000)]
+    for path in paths[::100]:
+        path.parent.mkdir()
+    rewrite(0)
+    text, client, done, switches = design(200), Client(SERVER, folder), threading.Event(), []
+    client.open(text)
+    idle = typed()
+    for path in paths[::15]:
+        item = {"uri": path.as_uri(), "languageId": "verilog", "version": 0, "text": path.read_text()}
+        client.send("textDocument/didOpen", {"textDocument": item})
+    queued = typed()
+    sizes, writer = [client.megabytes()], threading.Thread(target=switch_branches)
+    writer.start()
+    busy = []
+    for _ in range(3):
+        busy += typed()
+        sizes.append(client.megabytes())
+    done.set()
+    writer.join()
+    client.close()
+    for name, seconds in (("idle", idle), ("200 files just opened", queued), (f"and {len(switches)} rewrites", busy)):
+        median, high = milliseconds(seconds)
+        print(f"{name}: median {median:.1f} ms, p95 {high:.1f} ms; ratio to idle {median / milliseconds(idle)[0]:.2f}")
+    print(f"  memory before, and after each 100 keys of the rewriting: {', '.join(f'{size:.0f}' for size in sizes)} MB")
+
+
+def burst(folder: Path) -> None:
+    """The wait after the last of 20 keys at 10 a second in 4,500 lines, against that after one key."""
+    text, client, single, last, sizes = design(4500), Client(SERVER, folder), [], [], []
+    (folder / "pipe_tb.v").unlink()
+    client.open(text)
+    for _ in range(7):
+        single.append([(client.type(text), client.settle())[0] for _ in range(2)][-1])
+        for _ in range(19):
+            client.type(text, wait=False)
+            time.sleep(0.1)
+        last.append(client.type(text))
+        client.settle()
+        sizes.append(f"{client.megabytes():.0f}")
+    client.close()
+    one, many = milliseconds(single)[0], milliseconds(last)[0]
+    print(f"one key {one:.0f} ms; the last of 20 {many:.0f} ms; ratio {many / one:.2f}; memory {', '.join(sizes)} MB")
+
+
 def main() -> None:
-    for measure in (keystroke, start, memory):
+    for measure in (keystroke, start, memory, storm, burst):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as name:
                 folder = Path(name).resolve()

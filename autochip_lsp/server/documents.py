@@ -1,5 +1,6 @@
 """Between the editor's URIs and positions and the core's paths and offsets."""
 
+import contextlib
 import logging
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from urllib.parse import quote, unquote
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from autochip_lsp.api.proposals import state_folder
 from autochip_lsp.api.sources import Workspace, canonical, workspace_for
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.client_features import ClientFeatures
@@ -103,7 +105,9 @@ class Documents:
         if path := self._paths.get(uri) or file_path(uri):
             return path
         name = re.sub(r"[^\w.-]", "_", unquote(uri).replace(":", "-"))[-100:]
-        return (self.folders or (Path.cwd(),))[0] / (name if name.endswith((".v", ".sv")) else f"{name}.v")
+        return (self.folders[0] if self.folders else _home_for_untitled()) / (
+            name if name.endswith((".v", ".sv")) else f"{name}.v"
+        )
 
     def uri(self, path: Path) -> str:
         """Return the URI as the client spells it, or else as it spells the folder that holds the file."""
@@ -188,3 +192,12 @@ class Documents:
 def _without_mark(text: str) -> str:
     """Return the text with a space for a byte order mark, so that no offset moves."""
     return f" {text[1:]}" if text.startswith("\ufeff") else text
+
+
+def _home_for_untitled() -> Path:
+    """Return the current folder, unless it is the user's home, which should be neither searched nor written to."""
+    if Path.cwd() != Path.home():
+        return Path.cwd()
+    with contextlib.suppress(OSError):  # A search then says that its record cannot be written.
+        (state_folder() / "untitled").mkdir(parents=True, exist_ok=True)
+    return state_folder() / "untitled"

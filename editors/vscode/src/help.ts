@@ -31,7 +31,15 @@ export class Help implements vscode.Disposable {
     const marks = { ok: "✓", note: "•", problem: "✗" };
     const lines = findings.map(({ level, topic, text }) => `${marks[level]} ${topic.padEnd(10)}${text}`);
     const report = this.reports.uri("AutoChip Doctor", "");
-    this.reports.set(report, [healthy ? "AutoChip is ready." : "AutoChip needs mending.", "", ...lines, ""].join("\n"));
+    this.reports.set(
+      report,
+      [
+        healthy ? "AutoChip is ready." : "AutoChip is not ready. Each line with ✗ says what to do.",
+        "",
+        ...lines,
+        "",
+      ].join("\n"),
+    );
     await vscode.window.showTextDocument(report);
   }
 

@@ -37,8 +37,18 @@ export function commandLink(id: string, argument: object): string {
 }
 
 const setting = (name: string) => command("workbench.action.openSettings", `autochip.${name}`);
+const SET_KEY = { "Set API Key": command("autochip.ui.setKey") };
+const LOCAL_MODEL = { "Use a Local Model": chooseLocalModel };
 const CURES: Record<string, Buttons> = {
-  "no-key": { "Set API Key": command("autochip.ui.setKey"), "Choose a Model": setting("model") },
+  "no-key": { ...SET_KEY, ...LOCAL_MODEL },
+  "bad-key": { ...SET_KEY, ...LOCAL_MODEL },
+  "no-credit": LOCAL_MODEL,
+  "provider-down": LOCAL_MODEL,
+  "provider-error": { "Choose a Model": setting("model") },
+  "unknown-model": { "Choose a Model": setting("model") },
+  "local-only": LOCAL_MODEL,
+  "no-price": { "Set a Price": setting("prices"), "Set a Token Limit": setting("tokenLimit") },
+  budget: { "Raise the Budget": setting("budget") },
   "no-icarus": { "Set Its Path": setting("iverilog") },
   "no-python": { "Set Its Path": setting("pythonPath"), "Try Again": command("autochip.ui.install") },
   "no-server": { Install: command("autochip.ui.install"), "Use My Own": setting("serverPath") },
@@ -49,6 +59,21 @@ const CURES: Record<string, Buttons> = {
   untrusted: { "Manage Trust": command("workbench.trust.manage") },
   busy: { "Cancel It": command("autochip.ui.cancel") },
 };
+
+async function chooseLocalModel(): Promise<void> {
+  const model = await vscode.window.showInputBox({
+    title: "A model on this machine",
+    prompt: "Its server must be running: ollama, llamacpp or vllm. `ollama list` shows the names.",
+    value: "ollama:",
+    valueSelection: [7, 7],
+    ignoreFocusOut: true,
+    validateInput: (text) =>
+      /^[\w-]+:\S+$/.test(text.trim()) ? undefined : "Write SERVER:MODEL, such as ollama:codellama.",
+  });
+  if (!model) return;
+  await vscode.workspace.getConfiguration("autochip").update("model", model.trim(), vscode.ConfigurationTarget.Global);
+  say("info", `AutoChip will ask ${model.trim()}. Run Repair again.`);
+}
 
 export function cure(code: string): Buttons {
   return CURES[code] ?? {};

@@ -19,6 +19,8 @@ const QUIET = {
   "workbench.startupEditor": "none",
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
+  // A diff or a panel that opens late takes the focus, which would close a palette that is being typed into.
+  "workbench.quickOpen.closeOnFocusLost": false,
   "workbench.reduceMotion": "on",
   "chat.disableAIFeatures": true,
   "git.enabled": false,

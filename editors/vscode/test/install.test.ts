@@ -1,4 +1,4 @@
-/** A first start with no server, beside another Verilog extension. pip downloads, so this is no part of `npm test`. */
+/** A first start with no server, beside another Verilog extension. It needs an editor of its own, and pip downloads. */
 
 import { createVSIX } from "@vscode/vsce";
 import assert from "node:assert/strict";

@@ -25,7 +25,7 @@ export class User {
     await this.pick(path.basename(name));
   }
 
-  /** The palette closes whenever the focus moves, as when a diff closes late, so it may take several tries. */
+  /** A command is listed only once its extension has set its context, so it may take several tries. */
   async palette(title: string): Promise<void> {
     const row = this.page.locator(".quick-input-list .monaco-list-row", { hasText: title }).first();
     for (const deadline = Date.now() + PATIENCE; ;) {

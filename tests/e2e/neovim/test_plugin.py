@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.neovim import PLUGIN, with_plugin
+from support.neovim import with_plugin
 from support.projects import BAD, GOOD, HOPELESS, SPEC, TESTBENCH, counter, fenced, write
 from support.provider_stub import Fault, ProviderStub
 
@@ -97,24 +97,16 @@ FILETYPES = {
 }
 
 
-@pytest.mark.parametrize("manager", ["vim.pack", "lazy.nvim"])
-def test_the_documented_lines_load_the_subfolder(neovim, tool, tmp_path, folder, manager):
-    """lazy.nvim is not at hand, so its `config` is called as it would call it."""
-    version = subprocess.check_output([tool("nvim"), "--version"], text=True)
-    if manager == "vim.pack" and version.startswith("NVIM v0.11.") and not os.environ.get("CI"):
-        pytest.skip("vim.pack came with Neovim 0.12")
-    git, repository = tool("git"), tmp_path / "repository"
-    shutil.copytree(PLUGIN, repository / "editors" / "nvim")
-    commit = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "Add the plugin"]
-    env = {"GIT_CONFIG_GLOBAL": os.devnull}
-    for arguments in (["init"], ["add", "."], commit):
-        subprocess.run([git, *arguments], cwd=repository, env=os.environ | env, check=True, capture_output=True)
-    if manager == "vim.pack":
-        init = documented("neovim.md", "vim.pack.add").replace("REPOSITORY_URL", repository.as_uri())
-        env["EXPECTED_FOLDER"] = "pack/core/opt/autochip/editors/nvim"
-    else:
-        init = f"local spec = {documented('neovim.md', 'lazy = false')}spec.config({{ dir = [[{repository}]] }})"
-        env["EXPECTED_FOLDER"] = str(repository)
+@pytest.mark.parametrize("manager", ["none", "lazy.nvim"])
+def test_the_documented_lines_work_as_pasted(neovim, tmp_path, folder, manager):
+    """lazy.nvim is not at hand, so its spec is loaded as it would load it."""
+    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "neovim.md").read_text(encoding="utf-8"), re.DOTALL)
+    data = {"XDG_DATA_HOME": str(tmp_path / "data")}
+    subprocess.run(["sh", "-e"], input=commands.encode(), cwd=ROOT, env=os.environ | data, check=True)
+    init, env = documented("neovim.md", "setup()"), {"EXPECTED_FOLDER": "pack/autochip/start/autochip"}
+    if manager == "lazy.nvim":
+        spec = documented("neovim.md", "lazy = false")
+        init = f"vim.o.packpath = vim.env.VIMRUNTIME\nlocal spec = {spec}vim.opt.runtimepath:append(spec.dir)\nspec.config()"
     write(folder, {name: text for name, (text, _) in FILETYPES.items()} | {"vlang/v.mod": ""})
     others = [place for place in os.get_exec_path() if not shutil.which("autochip-lsp", path=place)]
     env |= {
