@@ -6,14 +6,14 @@ PY := .venv/bin/python
 TOOLS := $(PY) scripts/tools.py
 NODE_MODULES := editors/vscode/node_modules/.package-lock.json
 
-.PHONY: demo test lint test-icarus test-install test-mcp test-vscode vsix screenshots
+.PHONY: demo test lint test-icarus test-install test-mcp test-vscode test-windows vsix screenshots
 
 demo: .venv/runs
 	@$(TOOLS) iverilog
 	@$(PY) scripts/demo.py
 
 test: .venv/develops
-	@$(TOOLS) iverilog nvim git patch yosys verilator cocotb=1.9.2 cocotb=2.0.1 cocotb=2.1.0
+	@$(TOOLS) iverilog nvim hx git patch yosys verilator cocotb=1.9.2 cocotb=2.0.1 cocotb=2.1.0
 	$(PY) -m pytest -q -n auto
 
 lint: .venv/develops $(NODE_MODULES)
@@ -36,12 +36,16 @@ test-mcp: .venv/develops
 	cd tests/e2e/mcp && npm ci
 	$(PY) -m pytest -q -m npm tests/e2e/mcp
 
+test-windows: .venv/develops
+	@$(TOOLS) wine
+	$(PY) scripts/check_windows.py
+
 vsix: .venv/develops $(NODE_MODULES)
 	cd editors/vscode && npm run package
 
 test-vscode screenshots: vsix
 	@$(TOOLS) iverilog chromium code-server cocotb=2.1.0
-	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test)
+	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test:all)
 
 $(PY):
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=..."; exit 2; }
