@@ -11,11 +11,11 @@ from urllib.parse import quote, unquote
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from autochip_lsp.api.proposals import state_folder
 from autochip_lsp.api.sources import Workspace, canonical, workspace_for
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.client_features import ClientFeatures
 from autochip_lsp.settings import Settings
+from autochip_lsp.settings.stored_state import state_folder
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Place
 
