@@ -44,7 +44,7 @@ from autochip_lsp.rivals.answering import with_answers
 from autochip_lsp.rivals.contest import fix_of
 from autochip_lsp.settings import Settings
 
-SETTINGS = Settings(jobs=1)
+SETTINGS = Settings(jobs=1, history=False, proof_seconds=2, stall_seconds=1)
 QUESTIONS = 3
 
 
