@@ -12,6 +12,7 @@ from autochip_lsp.design.target import open_project, open_tests
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
+from autochip_lsp.results.rivals import AlternativeInfo
 from autochip_lsp.search.other_tests import OtherTests, tests_of_patch
 from autochip_lsp.search.result import SearchResult
 from autochip_lsp.settings import Settings
@@ -40,6 +41,10 @@ def proposal_of(
         changes={} if one_module else {str(c.file): [c.original, c.source] for c in outcome.changes},
         key="" if one_module else patch_digest(project, patch),
         test=repr(project.test_key),
+        confidence=outcome.confidence,
+        question=outcome.question.as_json() if outcome.question else None,
+        fixes=[fix.as_json() for fix in outcome.fixes],
+        fixes_digest=_digest_of_texts(project, outcome.fixes),
     )
     return _stamped(proposal, project, candidate.module, patch, workspace)
 
@@ -47,7 +52,7 @@ def proposal_of(
 def is_current(offer: Offer, workspace: Workspace) -> bool:
     """Return True if all that the proposal's verdict rests on is as it was. This blocks."""
     try:
-        project = _project(offer, workspace)
+        project = project_of(offer, workspace)
         now = _stamped(offer.proposal, project, offer.replacement, _patch(offer, project), workspace)
     except SetupError:
         return False
@@ -58,7 +63,7 @@ def judged_again(
     offer: Offer, workspace: Workspace, settings: Settings, confined: bool, cancel: Cancel
 ) -> Proposal | None:
     """Return the proposal with its verdict on the present files. None if a `confined` judge may not run the test."""
-    proposal, project = offer.proposal, _project(offer, workspace)
+    proposal, project = offer.proposal, project_of(offer, workspace)
     judge, patch = Judge(project, settings, confined), _patch(offer, project)
     verdict = judge.verdict_of(patch, cancel) if proposal.changes else judge.verdict(offer.replacement, cancel)
     verdict = OtherTests(judge, workspace).checked(patch, verdict, cancel)
@@ -66,14 +71,28 @@ def judged_again(
         return None
     lapsed = not verdict.passed and (proposal.passes or proposal.lapsed)
     title = f"judged again, and {'now ' if lapsed else ''}{verdict.summary}"
-    proposal = replace(proposal, title=title, passes=verdict.passed, lapsed=lapsed)
+    proposal = replace(
+        proposal, title=title, passes=verdict.passed, lapsed=lapsed, confidence="guess", question=None, fixes=[]
+    )
     return _stamped(proposal, project, offer.replacement, patch, workspace)
 
 
-def _project(offer: Offer, workspace: Workspace) -> Project:
+def offered_fixes(proposal: Proposal, project: Project) -> list[AlternativeInfo]:
+    """Return a proposal and its alternatives. They are whole files, so there are none once the user has edited one."""
+    fixes = [AlternativeInfo.of(fix) for fix in proposal.fixes]
+    return fixes if _digest_of_texts(project, fixes) == proposal.fixes_digest else []
+
+
+def _digest_of_texts(project: Project, fixes: list[AlternativeInfo]) -> str:
+    texts = [project.texts.get(Path(change.file)) for fix in fixes for change in fix.changes]
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()
+
+
+def project_of(offer: Offer, workspace: Workspace) -> Project:
+    """Return the test that a proposal was judged by, as it is now."""
     proposal = offer.proposal
     path = Path(proposal.parent) if proposal.parent else offer.design.path
-    named = {name: [Path(one) for one in paths] for name, paths in proposal.options.items()}
+    named = proposal.named
     project = None if path.is_dir() else open_project(path, workspace, proposal.module, named)
     if project and (named or proposal.test in ("", repr(project.test_key))):
         return project

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.design.design_file import Design, read_designs
@@ -49,6 +50,20 @@ class Proposal:
     """A digest of the other tests that reach what it changes."""
     lapsed: bool = False
     """It passed when it was proposed, and does not now."""
+    confidence: str = "guess"
+    question: dict[str, Any] | None = None
+    fixes: list[dict[str, Any]] = field(default_factory=list)
+    """It and its alternatives, for the search that follows an answer."""
+    fixes_digest: str = ""
+    """Of the texts that those fixes replace."""
+    scope: str = "module"
+    lines: list[int] | None = None
+    answers: list[str] = field(default_factory=list)
+    """Those that were given for this search, and not kept."""
+
+    @property
+    def named(self) -> dict[str, list[Path]]:
+        return {name: [Path(one) for one in paths] for name, paths in self.options.items()}
 
     @property
     def identity(self) -> str:

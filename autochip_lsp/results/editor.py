@@ -1,6 +1,6 @@
 """The answers and notifications that only the language server sends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autochip_lsp.results.commands import (
     ChangedFile,
@@ -14,6 +14,7 @@ from autochip_lsp.results.commands import (
 from autochip_lsp.results.explanation import ExplanationInfo
 from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
 from autochip_lsp.results.result import Result
+from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo
 from autochip_lsp.results.verdict import Status
 
 
@@ -53,6 +54,9 @@ class ProposalAnswer(Result):
     steps: list[str]
     caveats: list[str]
     run_dir: str | None
+    confidence: Confidence = "guess"
+    alternatives: list[AlternativeInfo] = field(default_factory=list)
+    question: QuestionInfo | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +147,7 @@ ANSWERS: dict[str, object] = {
     "runTests": FolderResult,
     "cancel": CancelAnswer,
     "proposal": ProposalAnswer | None,
+    "answer": RunAnswer | None,
     "accept": Applied,
     "applyAction": Applied,
     "discard": Discarded,

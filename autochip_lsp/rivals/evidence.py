@@ -17,6 +17,7 @@ from autochip_lsp.rtl.signals import COMPARISONS, LOGICAL
 from autochip_lsp.rtl.signals import value_of as constant_of
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
 from autochip_lsp.verilog.syntax_tree import NAMES
 
 _GROUPING = {"(", ")", "begin", "end", ";", ",", "{", "}"}
@@ -63,6 +64,8 @@ def read_evidence(old: str, new: str, spec: str) -> list[Evidence]:
     if not changes:
         return []
     found = [*_size(changes, new), *_kind(changes), *_spec(changes, old, spec), *_symmetry(changes, old, new)]
+    if interface(old).ports and interface(old).ports != interface(new).ports:
+        found.append(Evidence("other-ports"))
     if before and after:
         found += [*_structure(before, after), *_resets(before.module, after.module, changes)]
         found += _selects(before.module, changes)

@@ -25,7 +25,7 @@ from autochip_lsp.verilog import scanner
 _SMALL_DESIGN = 5_000
 _QUICK_SECONDS = 0.1
 _MOST_LEADS = 12
-_OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "stuck-output")
+_OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "other-ports")
 """A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
 
 

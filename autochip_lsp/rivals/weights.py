@@ -13,7 +13,7 @@ OF_A_FIX = {
     "uses-unused": 2.5, "ignores-unused": -1.0, "leaves-unused": -3.0, "reaches-state": 2.0, "loses-state": -3.0,
     "new-dependence": -0.7, "bypass": -1.5, "new-flaw": -2.0, "cured-flaw": 1.0,
     "weakens-reset": -3.0, "reset-as-data": -2.0, "adds-reset": 2.0, "reset-to-zero": 0.5, "other-reset-value": -1.5,
-    "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
+    "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
     "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
 }  # fmt: skip

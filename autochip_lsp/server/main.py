@@ -56,6 +56,7 @@ COMMANDS = {
     "autochip.runTests": "commands.tests.run_tests",
     "autochip.cancel": "commands.run.cancel",
     "autochip.proposal": "commands.proposal.proposal",
+    "autochip.answer": "commands.answer.answer",
     "autochip.accept": "commands.proposal.accept",
     "autochip.applyAction": "features.code_action.apply_action",
     "autochip.discard": "commands.proposal.discard",

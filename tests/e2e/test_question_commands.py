@@ -7,6 +7,8 @@ import subprocess
 import sys
 
 import pytest
+from lsprotocol import types
+from support.lsp_client import editor
 from support.projects import write
 from support.provider_stub import ProviderStub
 from support.weak_tests import COMPARE, comparator
@@ -98,3 +100,26 @@ def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):
     os.close(user)
     assert (process.returncode, path.read_text()) == (0, MEANT)
     assert path.with_name("cmp_tb.answers").read_text().endswith("\ncmp: a=0 b=0 -> y=1\n")
+
+
+async def test_over_plain_lsp_the_server_asks_and_keeps_the_user_s_later_edits(tmp_path):
+    path, asked = comparator(tmp_path), []
+
+    def choose(params):
+        asked.append(params.message)
+        return next(item for item in params.actions if item.title in ("1", "Keep it"))
+
+    async with editor(tmp_path) as session:
+        session.client.protocol.fm.features[types.WINDOW_SHOW_MESSAGE_REQUEST] = choose
+        uri = session.open(path)
+        await session.command("run", uri, scope="design")
+        apply, *others = await session.actions(uri, 2)
+        assert "a guess · passes 5/5 samples, but so do" in apply.title and not apply.is_preferred
+        assert any(action.title.startswith("Answer AutoChip's question: In `cmp`") for action in others)
+        assert (await session.command("answer", uri, reply="7"))["code"] == "bad-answer"
+        session.replace(uri, "endmodule", "endmodule // mine")
+        await session.command("answer", uri)
+        proposal = await session.command("proposal", uri)
+    assert "should `y` be 0 or 1?" in asked[0] and "cmp_tb.answers" in asked[1]
+    assert (proposal["confidence"], proposal["source"]) == ("likely", MEANT.replace("endmodule", "endmodule // mine"))
+    assert "-> y=1" in path.with_name("cmp_tb.answers").read_text()

@@ -66,7 +66,7 @@ def _recorded(folder: Path, name: str) -> Proposal:
     return Proposal(run["module"], run["original"], candidate["module"], label, False, "", steps, changes=changes)
 
 
-def _required(call: Call) -> Offer:
+def required_offer(call: Call) -> Offer:
     if (offer := _offer(call)) is None:
         raise SetupError("There is no proposal for this module. Run AutoChip on it first.", "no-proposal")
     return offer
@@ -84,19 +84,20 @@ async def proposal(call: Call) -> ProposalAnswer | None:
     passes = stored.passes and current
     return ProposalAnswer.of(
         {"title": title(offer, current), "earned": earned, "passes": passes, "source": source, "changes": changes},
+        {"alternatives": stored.fixes[1:]} if current else {"confidence": "guess", "question": None},
         offer,
         stored,
     )
 
 
 async def accept(call: Call) -> Applied:
-    session, offer = call.session, _required(call)
+    session, offer = call.session, required_offer(call)
     _require_consent(call, offer)
     if offer.proposal.digest and not await is_current(session, offer):
         before = offer.changes
         await judge_again(session, offer, confined=False)
         announce(session, call.path)
-        if (offer := _required(call)).changes != before:
+        if (offer := required_offer(call)).changes != before:
             raise SetupError("The text changed while the proposal was judged again. Accept it once more.", "edited")
     if offer.proposal.lapsed and not call.option("force", bool):
         raise SetupError(
@@ -105,7 +106,7 @@ async def accept(call: Call) -> Applied:
             "stale",
         )
     # It may have been edited while it was checked.
-    _require_consent(call, offer := _required(call))
+    _require_consent(call, offer := required_offer(call))
     return Applied(applied=await session.apply_edit(edit_for(session, offer)))
 
 
@@ -120,7 +121,7 @@ def _require_consent(call: Call, offer: Offer) -> None:
 
 
 async def discard(call: Call) -> Discarded:
-    offer = _required(call)
+    offer = required_offer(call)
     call.session.proposals.discard(offer)
     for path in {call.path, offer.design.path, *(change.file for change in offer.changes)}:
         announce(call.session, path)

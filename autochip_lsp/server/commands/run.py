@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 
@@ -13,7 +15,7 @@ from autochip_lsp.api.check import check_project, check_result
 from autochip_lsp.api.fix import FixRequest, fix_design
 from autochip_lsp.api.proposal_check import proposal_of
 from autochip_lsp.api.run import Options, SearchResult, run_result, run_search, run_summary
-from autochip_lsp.api.sources import Design, select_lines
+from autochip_lsp.api.sources import Design, Project, Workspace, select_lines
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.commands import CheckResult, RunProgress
@@ -39,7 +41,7 @@ async def run(call: Call) -> RunAnswer:
     record, stop = call.file(out) if (out := call.option("out", str)) else True, asyncio.Event()
     title = f"AutoChip: {'generating' if design.generate else 'repairing'} {design.name}"
     async with working(session, design, title, stop.set) as report:
-        show = partial(_show_progress, session, design, report)
+        show = partial(show_progress, session, design, report)
         with _cancellable_where_asked(call, design, stop.set):
             if scope == "design" and not design.generate:
                 caller = Caller(lambda _: settings, workspace.buffers, workspace.folders)
@@ -53,8 +55,27 @@ async def run(call: Call) -> RunAnswer:
                     project, settings, options, stop=stop, rungs=rungs, record=record, own=own, on_progress=show
                 )
         if outcome.proposal is not None:
-            proposal = await in_thread(lambda _: proposal_of(project, outcome, workspace, call.path, call.named))
-            session.proposals.keep(project.design.path, proposal)
+            asked = {"scope": scope, "lines": lines and list(lines)}
+            await keep_proposal(session, project, outcome, workspace, call.path, call.named, **asked)
+    return finish(call, project, outcome)
+
+
+async def keep_proposal(
+    session: Session,
+    project: Project,
+    outcome: SearchResult,
+    workspace: Workspace,
+    asked_in: Path,
+    named: dict[str, list[Path]],
+    **asked: Any,
+) -> None:
+    """Keep a search's proposal. `asked` are its fields that say how the search was asked for."""
+    proposal = await in_thread(lambda _: proposal_of(project, outcome, workspace, asked_in, named))
+    session.proposals.keep(project.design.path, replace(proposal, **asked))
+
+
+def finish(call: Call, project: Project, outcome: SearchResult) -> RunAnswer:
+    session = call.session
     for path in {call.path, project.design.path, *(change.file for change in outcome.changes)}:
         announce(session, path)
     _tell(session, outcome)
@@ -83,7 +104,7 @@ def _lines(call: Call) -> tuple[int, int] | None:
     raise SetupError("The option `lines` must be the first and the last line, from 1, as in [120, 140].", "usage")
 
 
-def _show_progress(session: Session, design: Design, report: Callable[[str], None], progress: RunProgress) -> None:
+def show_progress(session: Session, design: Design, report: Callable[[str], None], progress: RunProgress) -> None:
     if progress.line:
         session.server.window_log_message(types.LogMessageParams(types.MessageType.Info, progress.line))
     if progress.line and progress.warning:
@@ -97,8 +118,9 @@ def _show_progress(session: Session, design: Design, report: Callable[[str], Non
 def _tell(session: Session, outcome: SearchResult) -> None:
     kind = types.MessageType.Info if outcome.verdict.passed else types.MessageType.Warning
     broken = outcome.setup_failed or (outcome.verdict.status in SETUP_STATUSES and outcome.stop_reason != "cancelled")
+    how = "Answer its question, or apply it," if outcome.question and outcome.confidence == "guess" else "Apply it"
     session.tell_result(
-        run_summary(outcome, "Apply it from the code actions."), types.MessageType.Error if broken else kind
+        run_summary(outcome, f"{how} from the code actions."), types.MessageType.Error if broken else kind
     )
 
 

@@ -95,6 +95,7 @@ async def _actions(session: Session, params: types.CodeActionParams) -> list[typ
     actions = []
     if offer is not None and (current or not session.client.apply_edit):
         preferred = offer.proposal.passes and current and not offer.replaces_edits
+        preferred = preferred and not (offer.proposal.fixes and offer.proposal.confidence == "guess")
         actions.append(
             types.CodeAction(title(offer, current), _KIND, is_preferred=preferred, edit=edit_for(session, offer))
         )
@@ -127,6 +128,8 @@ def _commands(
     if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
         return
+    if (offer := session.proposals.offer(design)) and (question := offer.proposal.question):
+        yield command(session, project, f"Answer AutoChip's question: {question['text']}", "answer")
     if is_test(project):
         yield run_command(session, project)
         yield command(session, project, "Check with AutoChip", "check")

@@ -8,6 +8,7 @@ import { setKey } from "./keys";
 import { guarded } from "./messages";
 import { middleware } from "./middleware";
 import type { Target } from "./protocol";
+import { Questions } from "./questions";
 import { Reviews } from "./reviews";
 import { DESIGNS, Server } from "./server";
 import { Status } from "./status";
@@ -20,6 +21,7 @@ const ROUTED = [
   "run",
   "check",
   "cancel",
+  "answer",
   "accept",
   "discard",
   "strength",
@@ -36,7 +38,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const reviews = new Reviews(server);
   const views = new Views(context.extensionUri, server, reviews);
   const drafts = new Drafts(server);
-  const work = new Work(server, status, reviews, drafts);
+  const questions = new Questions(server);
+  const work = new Work(server, status, reviews, drafts, questions);
   const help = new Help(context, server, status);
   server.middleware = middleware(status, new Map(ROUTED.map((name) => [`autochip.${name}`, `autochip.ui.${name}`])));
 
@@ -52,6 +55,7 @@ export function activate(context: vscode.ExtensionContext): void {
     acceptDraft: (given) => drafts.accept(named(given) ?? drafts.at(given)),
     discardDraft: (given) => drafts.discard(named(given) ?? drafts.at(given)),
     review: (given) => reviews.show(targetOf(given)),
+    answer: (given) => work.answer(targetOf(given)),
     accept: (given) => reviews.accept(named(given) ?? reviews.at(given)),
     discard: (given) => reviews.discard(named(given) ?? reviews.at(given)),
     showRun: (given) => views.showRun(given),
@@ -65,7 +69,7 @@ export function activate(context: vscode.ExtensionContext): void {
     restart: () => server.restart(),
     log: () => log.show(),
   };
-  context.subscriptions.push(log, server, status, reviews, views, drafts, help);
+  context.subscriptions.push(log, server, status, reviews, views, drafts, questions, help);
   context.subscriptions.push(new Testing(server), offerToAgents(context, server));
   for (const [name, run] of Object.entries(commands)) {
     context.subscriptions.push(

@@ -351,6 +351,9 @@ export interface ProposalAnswer {
   steps: string[];
   caveats: string[];
   run_dir: string | null;
+  confidence: "proved" | "likely" | "guess";
+  alternatives: AlternativeInfo[];
+  question: QuestionInfo | null;
 }
 
 export interface ProposalInfo {
@@ -645,6 +648,7 @@ export interface Answers {
   runTests: FolderResult;
   cancel: CancelAnswer;
   proposal: ProposalAnswer | null;
+  answer: RunAnswer | null;
   accept: Applied;
   applyAction: Applied;
   discard: Discarded;

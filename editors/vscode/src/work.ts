@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Drafts } from "./drafts";
 import { type Buttons, command, commandLink, cure, guarded, plain, say } from "./messages";
 import type { Answers, RunOptions, Target } from "./protocol";
+import type { Questions } from "./questions";
 import type { Reviews } from "./reviews";
 import type { Server } from "./server";
 import type { Status } from "./status";
@@ -17,16 +18,28 @@ export class Work {
     private readonly status: Status,
     private readonly reviews: Reviews,
     private readonly drafts: Drafts,
+    private readonly questions: Questions,
   ) {}
 
   async run(options: RunOptions): Promise<void> {
-    const result = await this.ask("run", options, "AutoChip");
+    await this.present(await this.ask("run", options, "AutoChip"));
+  }
+
+  async answer(target: Target): Promise<void> {
+    const reply = await this.questions.ask(target);
+    const result = reply && (await this.ask("answer", reply, "AutoChip"));
+    if (result) await this.present(result);
+  }
+
+  private async present(result: Answers["run"]): Promise<void> {
     const { uri, module, run_dir } = result;
     const level = result.status === "pass" ? "info" : result.stop_reason === "provider-error" ? "error" : "warning";
     const showRun: Buttons = run_dir ? { "Show Run": command("autochip.ui.showRun", { run_dir }) } : {};
     if (result.proposal) {
       await this.reviews.show({ uri, module });
+      const answer: Buttons = result.proposal.question ? { Answer: () => this.answer({ uri, module }) } : {};
       say(level, result.summary, {
+        ...answer,
         Accept: () => this.reviews.accept({ uri, module }, run_dir),
         Discard: () => this.reviews.discard({ uri, module }),
         ...showRun,
@@ -81,7 +94,8 @@ export class Work {
       const listeners = vscode.Disposable.from(
         this.server.progress.event((step) => {
           // A search that starts in a testbench is reported for its design, so it is known by being new.
-          const isNew = name === "run" && !others.includes(step.run_dir) && !this.claimed.has(step.run_dir);
+          const isNew =
+            (name === "run" || name === "answer") && !others.includes(step.run_dir) && !this.claimed.has(step.run_dir);
           if (runDir ? step.run_dir !== runDir : !isNew) return;
           this.claimed.add(step.run_dir);
           runDir = step.run_dir;

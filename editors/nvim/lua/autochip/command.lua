@@ -4,6 +4,7 @@ local files = require("autochip.files")
 local log = require("autochip.log")
 local messages = require("autochip.messages")
 local proposal = require("autochip.proposal")
+local question = require("autochip.question")
 local review = require("autochip.review")
 local search = require("autochip.search")
 local testbench = require("autochip.testbench")
@@ -37,6 +38,13 @@ M.SUBCOMMANDS = {
   { name = "tests", about = "Run every test, into the quickfix list", act = tests.run },
   { name = "cancel", about = "Stop, and keep the best so far", act = search.cancel, command = "cancel" },
   { name = "diff", about = "Show the proposal beside your text", act = proposal.diff },
+  {
+    name = "answer",
+    about = "Say which of several fixes you meant",
+    act = question.answer,
+    command = "answer",
+    options = { "reply=", "keep" },
+  },
   { name = "accept", about = "Apply the proposal", act = proposal.accept, command = "accept" },
   { name = "discard", about = "Drop the proposal", act = proposal.discard, command = "discard" },
   { name = "cycles", about = "Show the first failing cycles", act = cycles.show, command = "explanation" },

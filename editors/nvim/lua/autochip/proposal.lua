@@ -14,6 +14,7 @@ local M = {}
 ---@field replaces_edits boolean
 ---@field steps string[]
 ---@field caveats string[]
+---@field question? autochip.Question
 
 --- Where there is no proposal, the user means the drafted testbench, if there is one.
 ---@param buffer integer
@@ -69,6 +70,9 @@ local function notes_on(proposal)
   vim.list_extend(notes, proposal.steps)
   for _, caveat in ipairs(proposal.caveats) do
     table.insert(notes, ("It %s."):format(caveat))
+  end
+  if proposal.question then
+    table.insert(notes, proposal.question.text .. " Reply with :AutoChip answer")
   end
   return notes
 end

@@ -23,12 +23,12 @@ local function tell(answer)
   (answer.status == "pass" and messages.info or messages.warn)(answer.summary)
 end
 
----@param call autochip.Call With `bang`, a model is asked even if the module passes.
-function M.run(call)
+---@param name "run"|"answer"
+---@param call autochip.Call
+local function search(name, call)
   local is_waiting = review.awaited_in(call.buffer)
-  local arguments = vim.tbl_extend("keep", call.arguments, { force = call.bang or nil, scope = "design" })
   ---@param outcome autochip.Outcome
-  server.execute("run", { buffer = call.buffer, arguments = arguments }, function(outcome)
+  server.execute(name, call, function(outcome)
     if outcome.run_dir then
       log.add("The record is in " .. outcome.run_dir)
     end
@@ -47,6 +47,18 @@ function M.run(call)
       messages.warn(outcome.message)
     end
   end)
+end
+
+---@param call autochip.Call With `bang`, a model is asked even if the module passes.
+function M.run(call)
+  local arguments = vim.tbl_extend("keep", call.arguments, { force = call.bang or nil, scope = "design" })
+  search("run", { buffer = call.buffer, arguments = arguments })
+end
+
+---@param call autochip.Call With the `reply` to the proposal's question.
+function M.answer(call)
+  review.close_for(call.buffer)
+  search("answer", call)
 end
 
 ---@param call autochip.Call
