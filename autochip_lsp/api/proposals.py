@@ -15,6 +15,7 @@ from typing import Any
 from autochip_lsp import textfile
 from autochip_lsp.design.design_file import Design, read_designs
 from autochip_lsp.design.patch import FileChange
+from autochip_lsp.results.rivals import headline
 from autochip_lsp.settings.stored_state import state_folder
 from autochip_lsp.text import lines
 from autochip_lsp.text.merge import merged
@@ -60,6 +61,10 @@ class Proposal:
     lines: list[int] | None = None
     answers: list[str] = field(default_factory=list)
     """Those that were given for this search, and not kept."""
+
+    @property
+    def headline(self) -> str:
+        return headline(self.title, self.confidence if self.fixes else None)
 
     @property
     def named(self) -> dict[str, list[Path]]:

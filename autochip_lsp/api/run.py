@@ -123,7 +123,7 @@ def run_summary(outcome: SearchResult, how: str = "") -> str:
     if outcome.proposal is not None:
         files = [change.file for change in outcome.changes]
         where = f"It changes {', '.join(file.name for file in files)}." if files != [outcome.design.path] else ""
-        said = [f"{name}: {outcome.title}.", where, how, *(f"It {caveat}." for caveat in outcome.caveats)]
+        said = [f"{name}: {outcome.headline}.", where, how, *(f"It {caveat}." for caveat in outcome.caveats)]
     elif outcome.stop_reason == "cancelled":
         said = [f"The search for {name} was cancelled ({outcome.spending})."]
     else:

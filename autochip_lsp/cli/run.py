@@ -84,7 +84,7 @@ def show_proposal(outcome: SearchResult) -> None:
         if outcome.fixes and outcome.confidence == "guess"
         else "green"
     )
-    show(f"\n{outcome.design.name}: {outcome.title}", f"bold {style}")
+    show(f"\n{outcome.design.name}: {outcome.headline}", f"bold {style}")
     for step in outcome.proposal.steps:
         show(f"  - {step}")
     for reason in outcome.choice.best.reasons if outcome.choice else ():

@@ -55,6 +55,8 @@ class ProposalAnswer(Result):
     caveats: list[str]
     run_dir: str | None
     confidence: Confidence = "guess"
+    headline: str = ""
+    """`earned` with the confidence in words, for a diff's title."""
     alternatives: list[AlternativeInfo] = field(default_factory=list)
     question: QuestionInfo | None = None
 

@@ -6,6 +6,12 @@ from typing import Literal
 from autochip_lsp.results.result import Result
 
 Confidence = Literal["proved", "likely", "guess"]
+_WORDS = {"proved": "proved equivalent to the reference", "likely": "likely right", "guess": "a guess"}
+
+
+def headline(title: str, confidence: str | None) -> str:
+    """Return a proposal's title with its confidence in words. That is None for one that was not weighed."""
+    return f"{title} · {_WORDS[confidence]}" if confidence in _WORDS else title
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,8 +72,6 @@ class Choice:
     """What the estimate rests on, for calibration."""
 
     def qualified(self, passes: str) -> str:
-        """Return a pass's summary, such as "passes 5/5 samples", with what it is worth."""
-        label = {"proved": "proved equivalent", "likely": "likely right", "guess": "a guess"}[self.confidence]
+        """Return a pass's summary, such as "passes 5/5 samples", with the rivals that make it a guess."""
         count = len(self.alternatives) if self.confidence == "guess" else 0
-        others = f", but so {f'do {count} other fixes' if count > 1 else 'does 1 other fix'}" if count else ""
-        return f"{label} · {passes}{others}"
+        return f"{passes}, but so {f'do {count} other fixes' if count > 1 else 'does 1 other fix'}" if count else passes

@@ -9,7 +9,7 @@ from autochip_lsp.design.patch import FileChange
 from autochip_lsp.judge import Verdict
 from autochip_lsp.results.commands import ProposalInfo, SearchInfo
 from autochip_lsp.results.commands import StopReason as StopReason
-from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo
+from autochip_lsp.results.rivals import AlternativeInfo, Confidence, QuestionInfo, headline
 from autochip_lsp.rivals import Choice
 from autochip_lsp.search.tree import LOCAL, Candidate
 
@@ -82,6 +82,10 @@ class SearchResult:
     @property
     def confidence(self) -> Confidence:
         return self.choice.confidence if self.choice else "guess"
+
+    @property
+    def headline(self) -> str:
+        return headline(self.title, self.choice.confidence if self.choice else None)
 
     @property
     def question(self) -> QuestionInfo | None:

@@ -114,7 +114,7 @@ async def test_over_plain_lsp_the_server_asks_and_keeps_the_user_s_later_edits(t
         uri = session.open(path)
         await session.command("run", uri, scope="design")
         apply, *others = await session.actions(uri, 2)
-        assert "a guess · passes 5/5 samples, but so do" in apply.title and not apply.is_preferred
+        assert "passes 5/5 samples, but so do" in apply.title and "· a guess" in apply.title and not apply.is_preferred
         assert any(action.title.startswith("Answer AutoChip's question: In `cmp`") for action in others)
         assert (await session.command("answer", uri, reply="7"))["code"] == "bad-answer"
         session.replace(uri, "endmodule", "endmodule // mine")

@@ -24,7 +24,7 @@ def title(offer: Offer, current: bool) -> str:
         else "Apply"
     )
     where = f" for {files}" if proposal.changes and not offer.replaces_edits else ""
-    earned = proposal.title if current else "untested since its testbench or sources changed"
+    earned = proposal.headline if current else "untested since its testbench or sources changed"
     details = [*proposal.steps, *(f"it {caveat.partition(':')[0]}" for caveat in proposal.caveats)]
     return f"{action} AutoChip's proposal{where}: {earned}" + (f" ({'; '.join(details)})" if details else "")
 
@@ -84,7 +84,9 @@ async def proposal(call: Call) -> ProposalAnswer | None:
     passes = stored.passes and current
     return ProposalAnswer.of(
         {"title": title(offer, current), "earned": earned, "passes": passes, "source": source, "changes": changes},
-        {"alternatives": stored.fixes[1:]} if current else {"confidence": "guess", "question": None},
+        {"alternatives": stored.fixes[1:]}
+        if current
+        else {"confidence": "guess", "question": None, "headline": earned},
         offer,
         stored,
     )

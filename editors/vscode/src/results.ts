@@ -19,6 +19,15 @@ export interface CancelAnswer {
   cancelled: number;
 }
 
+/** The result of one cocotb test. */
+export interface CaseInfo {
+  name: string;
+  outcome: "passed" | "failed" | "skipped" | "unfinished";
+  message: string;
+  /** The line of Python where it failed. */
+  place: PlaceInfo | null;
+}
+
 /** One statement that ran. */
 export interface Cause {
   /** 0 for the statement that gave the signal its value. Each of its causes follows it, one deeper. */
@@ -67,6 +76,8 @@ export interface CheckResult {
   test: ListedTest | null;
   /** The first lines of the simulation's output that report a failure. */
   failing_lines: string[];
+  /** Under cocotb, the result of each test. */
+  tests: CaseInfo[];
   testbench_change: TestbenchChange | null;
   /** For a failure, unless history is switched off. */
   history: HistoryInfo | null;
@@ -214,6 +225,7 @@ export interface FolderEntry {
   summary: string;
   test: ListedTest;
   failing_lines: string[];
+  tests: CaseInfo[];
   testbench_change: TestbenchChange | null;
   history: HistoryInfo | null;
   /** The verdict in two or three words. */
@@ -352,6 +364,8 @@ export interface ProposalAnswer {
   caveats: string[];
   run_dir: string | null;
   confidence: "proved" | "likely" | "guess";
+  /** `earned` with the confidence in words, for a diff's title. */
+  headline: string;
   alternatives: AlternativeInfo[];
   question: QuestionInfo | null;
 }
@@ -416,6 +430,7 @@ export interface ResultNotice {
   summary: string;
   test: ListedTest;
   failing_lines: string[];
+  tests: CaseInfo[];
   testbench_change: TestbenchChange | null;
   history: HistoryInfo | null;
   label: string;

@@ -35,7 +35,7 @@ export class Reviews implements vscode.Disposable {
       this.open.set(preview.toString(), { choice, file, preview, proposal });
       this.previews.set(preview, source);
       const part = changes.length > 1 ? ` (${index + 1} of ${changes.length} files)` : "";
-      const title = `${name}${part} ↔ ${choice.candidate ? proposal.earned : `AutoChip: ${proposal.earned}`}`;
+      const title = `${name}${part} ↔ ${choice.candidate ? proposal.earned : `AutoChip: ${proposal.headline}`}`;
       const options = { viewColumn, preview: changes.length === 1 };
       await vscode.commands.executeCommand("vscode.diff", document.uri, preview, title, options);
     }

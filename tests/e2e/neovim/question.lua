@@ -23,7 +23,7 @@ t.wait("both prompts", function()
 end)
 assert(t.has(prompts[1], "should `q` be") and waveform, prompts[1])
 
-t.sees("Proposal: likely right")
+t.sees("· likely right")
 t.type("ga")
 t.told("Applied")
 vim.cmd.write()

@@ -48,7 +48,7 @@ def tie(tmp_path):
 
 
 def test_two_fixes_that_pass_make_a_guess_and_a_question(tie):
-    assert tie.confidence == "guess" and tie.qualified("passes").startswith("a guess · passes, but so do")
+    assert tie.confidence == "guess" and tie.qualified("passes").startswith("passes, but so do")
     assert "a >= b" in text_of(tie.alternatives[0]) and all(fix.verdict.passed for fix in tie.alternatives)
     assert tie.question.text == "In `cmp`, with a=0 and b=0, should `y` be 0 or 1?"
     assert [option.label for option in tie.question.options] == ["0", "1", "neither"]

@@ -9,7 +9,7 @@ local M = {}
 --- The answer of `autochip.proposal`.
 ---@class autochip.Proposal
 ---@field module string
----@field earned string
+---@field headline string
 ---@field changes { uri: string, source: string }[]
 ---@field replaces_edits boolean
 ---@field steps string[]
@@ -63,7 +63,7 @@ end
 ---@param proposal autochip.Proposal
 ---@return string[]
 local function notes_on(proposal)
-  local notes = { ("%s: %s."):format(proposal.module, proposal.earned) }
+  local notes = { ("%s: %s."):format(proposal.module, proposal.headline) }
   if proposal.replaces_edits then
     table.insert(notes, "You have edited this module since the search began. Accepting replaces those edits.")
   end
@@ -105,7 +105,7 @@ local function fetch(call, on_review, index)
       home = call.buffer,
       source = change.source,
       name = "proposal",
-      heading = (proposal.replaces_edits and "Replaces your edits" or "Proposal") .. where .. ": " .. proposal.earned,
+      heading = (proposal.replaces_edits and "Replaces your edits" or "Proposal") .. where .. ": " .. proposal.headline,
       next_file = count > 1 and function()
         fetch(same, function(following)
           return following and review.open(following)
