@@ -27,6 +27,9 @@ class Term(NamedTuple):
     `name` of a `variable`; `constant` with its `bits`; `select` from a part, by a part, within `bounds`; `resize`;
     `choose` by the first part; `join`; `repeat`; `case` of a part among the others, where the digits in `bits` match
     anything; `unknown`, which is X and depends on its parts.
+
+    A whole test also has: `call` of the routine numbered `variable`; the `system` function named in `bits`; `text` with
+    a string in `bits`; `list` of operands; and `resolve` of a net's drivers, pulled to `bits`.
     """
 
     op: str
@@ -163,7 +166,7 @@ def _function(term: Term, known: dict[int, Compute]) -> Compute:
         return lambda values, reads: four_state.resized("".join([one(values, reads) for one in parts]), width)
     if op == "case":
         return _matched(parts[0], parts[1:], bits, signed)
-    if op == "unknown":
+    if op not in (*four_state.UNARY, "resize", "repeat"):
         return _unknown(parts, width)
     (operand,) = parts
     if op == "resize":

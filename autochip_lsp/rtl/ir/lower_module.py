@@ -16,7 +16,7 @@ from autochip_lsp.rtl.ir.symbol_table import Ast, Symbols, Unsupported, constant
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 from autochip_lsp.verilog.parser import find, is_legacy
 
-_GATES = {
+GATES = {
     "and": "BitwiseAnd",
     "or": "BitwiseOr",
     "xor": "BitwiseXor",
@@ -80,15 +80,15 @@ def read_circuit(elaboration: Elaboration, tested: Sequence[Ast]) -> Circuit:
         _read_module(symbols, instance)
         for port in instance.body.portList:
             with contextlib.suppress(Unsupported):
-                number = symbols.variable(_inner(port))
+                number = symbols.variable(inner_symbol(port))
                 if len(circuit.variables[number].parts) == 1:
                     (circuit.inputs if port.direction.name == "In" else circuit.outputs).append(number)
-    circuit.processes = _in_order(circuit.processes)
-    _share_names(circuit)
+    circuit.processes = in_order(circuit.processes)
+    share_names(circuit)
     return circuit
 
 
-def _inner(port: Ast) -> Ast:
+def inner_symbol(port: Ast) -> Ast:
     if port.kind.name != "Port" or port.internalSymbol is None:
         raise Unsupported
     return port.internalSymbol
@@ -101,38 +101,38 @@ def _read_module(symbols: Symbols, instance: Ast) -> None:
         symbols.module, symbols.scope = instance.definition.name, scope
         if symbols.sites < _MAX_SITES:
             with contextlib.suppress(Unsupported):
-                _read_member(symbols, member, Statements(symbols, instance.body))
+                read_member(symbols, member, Statements(symbols, instance.body))
 
 
-def _read_member(symbols: Symbols, member: Ast, code: Statements) -> None:
+def read_member(symbols: Symbols, member: Ast, code: Statements) -> None:
     shape = member.kind.name
     if shape == "Parameter" and member.syntax is not None and member.syntax.kind.name == "Declarator":
-        _read_parameter(symbols, member, code)
+        read_parameter(symbols, member, code)
     elif shape in ("Net", "Variable", "Port"):
-        declared = _inner(member) if shape == "Port" else member
+        declared = inner_symbol(member) if shape == "Port" else member
         symbols.declare(declared)
         if member.initializer is not None:
             code.initialise(symbols.statement_of("assignment", member.syntax.parent), declared, member.initializer)
-            _add(code, once=shape != "Net")
+            add_process(code, once=shape != "Net")
     elif shape == "ContinuousAssign":
         whole = member.syntax.parent
         code.assign(
             symbols.statement_of("assignment", whole if len(whole.assignments) == 1 else member.syntax),
             member.assignment,
         )
-        _add(code)
+        add_process(code)
     elif shape == "ProceduralBlock" and member.procedureKind.name != "Final":
         _read_block(symbols, member, code)
-    elif shape == "PrimitiveInstance" and member.primitiveType.name in _GATES:
-        _read_gate(symbols, member, code)
+    elif shape == "PrimitiveInstance" and member.primitiveType.name in GATES:
+        read_gate(symbols, member, code)
     elif shape == "Instance":
         for connection in member.portConnections:
             with contextlib.suppress(Unsupported):
-                _connect(symbols, member, connection, Statements(symbols, code.scope))
+                connect(symbols, member, connection, Statements(symbols, code.scope))
         _read_module(symbols, member)
 
 
-def _read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
+def read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
     """By its expression where that is plain, so that the trace back goes on to the parameters in it."""
     target, statement = symbols.name(parameter), symbols.statement_of("parameter", parameter.syntax)
     value = terms.constant(constant_bits(parameter.value, target.width))
@@ -143,11 +143,11 @@ def _read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
         value = written if earlier and all(node.op != "unknown" for node in terms.nodes(written)) else value
     symbols.scope[parameter.name] = target.variable
     code.add(statement, value, [target])
-    _add(code, once=True)
+    add_process(code, once=True)
 
 
-def _connect(symbols: Symbols, instance: Ast, connection: Ast, code: Statements) -> None:
-    expression, inner = connection.expression, _inner(connection.port)
+def connect(symbols: Symbols, instance: Ast, connection: Ast, code: Statements) -> None:
+    expression, inner = connection.expression, inner_symbol(connection.port)
     if expression is None:
         return
     at = expression.sourceRange.start.offset
@@ -158,17 +158,17 @@ def _connect(symbols: Symbols, instance: Ast, connection: Ast, code: Statements)
         code.assign(statement, expression, symbols.name(inner))
     else:
         code.initialise(statement, inner, expression)
-    _add(code)
+    add_process(code)
 
 
-def _read_gate(symbols: Symbols, gate: Ast, code: Statements) -> None:
+def read_gate(symbols: Symbols, gate: Ast, code: Statements) -> None:
     statement = symbols.statement_of("assignment", gate.syntax)
     reader, ends = code.expressions(statement), list(gate.portConnections)
     inputs = tuple(reader.value(end) for end in ends if end.kind.name != "Assignment")
-    value = Term(_GATES[gate.primitiveType.name], 1, (Term("join", sum(one.width for one in inputs), inputs),))
+    value = Term(GATES[gate.primitiveType.name], 1, (Term("join", sum(one.width for one in inputs), inputs),))
     for end in (end for end in ends if end.kind.name == "Assignment"):
         code.add(statement, value, reader.targets(end.left))
-    _add(code)
+    add_process(code)
 
 
 def _read_block(symbols: Symbols, block: Ast, code: Statements) -> None:
@@ -182,7 +182,7 @@ def _read_block(symbols: Symbols, block: Ast, code: Statements) -> None:
         or block.syntax.statement.kind.name != "TimingControlStatement"
         or body.kind.name != "Timed"
     ):
-        _add(code, once=block.procedureKind.name == "Initial")
+        add_process(code, once=block.procedureKind.name == "Initial")
         return
     edges: list[Edge] = []
     timing, listed = body.timing, set[int]()
@@ -198,12 +198,12 @@ def _read_block(symbols: Symbols, block: Ast, code: Statements) -> None:
             edges += [Edge(variable, offset, rising) for rising in ways]
         else:
             listed.update(terms.names_in(reader.value(event.expr)))
-    process = _add(code, edges=tuple(edges))
+    process = add_process(code, edges=tuple(edges))
     if edges or listed:
         process.event, process.listed = statement, None if edges else frozenset(listed)
 
 
-def _add(code: Statements, once: bool = False, edges: tuple[Edge, ...] = ()) -> Process:
+def add_process(code: Statements, once: bool = False, edges: tuple[Edge, ...] = ()) -> Process:
     circuit, sites = code.symbols.circuit, list(sites_in(code.actions))
     reads = frozenset(variable for site in sites for variable in site.reads)
     process = Process(code.actions, reads, written_by(code.actions), edges, once=once)
@@ -215,7 +215,7 @@ def _add(code: Statements, once: bool = False, edges: tuple[Edge, ...] = ()) -> 
     return process
 
 
-def _in_order(processes: Sequence[Process]) -> list[Process]:
+def in_order(processes: Sequence[Process]) -> list[Process]:
     """Combinational ones after what they read, so that each runs once for a change. The others race in source order."""
     writers: dict[int, list[Process]] = defaultdict(list)
     for process in (process for process in processes if process.waits_on):
@@ -234,7 +234,7 @@ def _in_order(processes: Sequence[Process]) -> list[Process]:
     return ordered
 
 
-def _share_names(circuit: Circuit) -> None:
+def share_names(circuit: Circuit) -> None:
     """`state <= next` gives each the other's names."""
     for site in circuit.sites:
         if len(site.reads) == len(site.targets) == 1:

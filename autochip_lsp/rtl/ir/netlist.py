@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.expression import Term
@@ -59,16 +59,27 @@ class StatementInstance:
     """A non-blocking assignment."""
     original: "StatementInstance | None" = None
     """What it is an edit of."""
+    delay: int = 0
+    """Ticks until a deferred value is stored. Only a whole test has delays."""
 
     def __post_init__(self) -> None:
-        self._functions: dict[int, expression.Compute] = dict(self.original._functions) if self.original else {}
-        self.compute = expression.compiled(self.value, self._functions)
-        self.targets = tuple(map(expression.reference, self.written))
         indices = [node.parts[1] for target in self.written for node in expression.nodes(target) if node.op == "select"]
         self.indices = [variable for index in indices for variable in expression.names_in(index)]
         """The variables that choose which bits are written."""
         self.reads = tuple(dict.fromkeys([*self.indices, *expression.names_in(self.value)]))
         """Every variable that the value or its targets can depend on."""
+
+    @cached_property
+    def compute(self) -> expression.Compute:
+        return expression.compiled(self.value, self._functions)
+
+    @cached_property
+    def targets(self) -> tuple[expression.Reference, ...]:
+        return tuple(map(expression.reference, self.written))
+
+    @cached_property
+    def _functions(self) -> dict[int, expression.Compute]:
+        return dict(self.original._functions) if self.original else {}
 
 
 class Branch(NamedTuple):
@@ -95,7 +106,35 @@ class Jump(NamedTuple):
     label: str
 
 
-Action = StatementInstance | Branch | Loop | Block | Jump
+class Step(NamedTuple):
+    """What only a whole test does: letting time pass, calling a task, printing, and the like.
+
+    The parts of the site's value are its operands. `detail` is the edges of an `event`, the routine of a `call`, the
+    name of a `system` task, the label to `disable`, the children that a `fork` waits for, or the outcome of a `check`.
+    """
+
+    op: Literal["delay", "event", "call", "system", "fork", "disable", "check"]
+    site: StatementInstance
+    detail: Any = None
+    bodies: "tuple[list[Action], ...]" = ()
+
+
+Action = StatementInstance | Branch | Loop | Block | Jump | Step
+
+
+def bodies_of(action: Action) -> Sequence[list[Action]]:
+    """Return the lists of actions directly inside an action."""
+    if isinstance(action, Branch):
+        return [body for _, body in action.arms]
+    return action.bodies if isinstance(action, Step) else [action.body] if isinstance(action, Loop | Block) else []
+
+
+def actions_in(actions: Sequence[Action]) -> Iterator[Action]:
+    """Yield these actions and all that are inside them."""
+    for action in actions:
+        yield action
+        for body in bodies_of(action):
+            yield from actions_in(body)
 
 
 def sites_in(actions: Sequence[Action]) -> Iterator[StatementInstance]:
@@ -105,12 +144,14 @@ def sites_in(actions: Sequence[Action]) -> Iterator[StatementInstance]:
         elif isinstance(action, Branch):
             for site, body in action.arms:
                 yield from sites_in([site, *body] if site else body)
+        elif isinstance(action, Step):
+            yield from sites_in([action.site, *(inner for body in action.bodies for inner in body)])
         elif not isinstance(action, Jump):
             yield from sites_in([action.condition, *action.body] if isinstance(action, Loop) else action.body)
 
 
 def written_by(actions: Sequence[Action]) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(target.variable for site in sites_in(actions) for target in site.targets))
+    return tuple(dict.fromkeys(expression.variable_of(place) for site in sites_in(actions) for place in site.written))
 
 
 class Edge(NamedTuple):

@@ -1,6 +1,7 @@
 """Giving slang's symbols and source ranges their places in a circuit."""
 
 import re
+from collections.abc import MutableMapping
 from typing import Any
 
 import pyslang
@@ -15,6 +16,7 @@ Ast = Any
 """A symbol, statement or expression of slang's."""
 
 _MAX_BITS = 1 << 16
+_MAX_MEMORY_BITS = 1 << 28
 _MAX_PROBED_BITS = 4096
 _MAX_PROBED_WORDS = 32
 _PROBEABLE = re.compile(r"(?:[A-Za-z_][\w$]*(?:\[\d+\])?\.)+[A-Za-z_][\w$]*")
@@ -26,7 +28,7 @@ class Unsupported(Exception):
 
 def width_of(of: Ast) -> int:
     width = int(of.bitstreamWidth) if of.isFixedSize and not of.isFloating else 0
-    if not 0 < width <= _MAX_BITS:
+    if not 0 < width <= (_MAX_MEMORY_BITS if of.isUnpackedArray else _MAX_BITS):
         raise Unsupported
     return width
 
@@ -40,6 +42,9 @@ def constant_bits(constant: Ast, width: int) -> str:
 
 
 class Symbols:
+    largest = _MAX_BITS
+    """The bits of the largest memory that is modelled."""
+
     def __init__(self, elaboration: Elaboration, prefix: str) -> None:
         self.elaboration = elaboration
         self.circuit = Circuit()
@@ -47,7 +52,7 @@ class Symbols:
         """The part of hierarchical names that is not shown."""
         self.module = ""
         """The module being read."""
-        self.scope: dict[str, int] = {}
+        self.scope: MutableMapping[str, int] = {}
         """The variables of its instance, by name."""
         self.sites = 0
         """How many have been read."""
@@ -113,6 +118,8 @@ class Symbols:
             word = word.arrayElementType.canonicalType
         name = str(symbol.hierarchicalPath).removeprefix(self.prefix)
         variable = Variable(name, width_of(of), width_of(word) if of.isUnpackedArray else 1)
+        if variable.width > self.largest:
+            raise Unsupported
         variable.initial = "z" if symbol.kind.name == "Net" else "x" if word.isFourState else "0"
         if symbol.kind.name == "Net" and symbol.netType.name in ("supply0", "supply1"):
             variable.initial = symbol.netType.name[-1]
