@@ -109,7 +109,7 @@ class Editor:
         return [start for start in range(0, width, element) if not read >> start & 1]
 
     def _within(self, top: Term, start: Route, above: str) -> Iterator[TermMutation]:
-        for route, term, parent in _nodes(top, start, above)[:_MAX_NODES]:
+        for route, term, parent in nodes_of(top, start, above)[:_MAX_NODES]:
             for cost, rewrite in self._rewrites(term, parent):
                 yield TermMutation(cost, route, rewrite)
 
@@ -155,7 +155,7 @@ class Editor:
     def _additions(self, operands: Sequence[_Operand], cost: float) -> Iterator[TermMutation]:
         """A term that was left out."""
         widths = {one: self._read(one, self.site.scope, self.site.value).width for one in operands[:_MAX_NAMES]}
-        nodes = _nodes(self.site.value, (0,), "") if widths and self.site.value.op != "case" else []
+        nodes = nodes_of(self.site.value, (0,), "") if widths and self.site.value.op != "case" else []
         for route, term, parent in nodes[:_MAX_NODES]:
             for operand, width in widths.items() if parent not in ("select", "place", "Truth") else ():
                 ops = ["Add"] if width <= term.width > 1 else []
@@ -257,7 +257,7 @@ def _root(site: StatementInstance) -> Term:
     return Term("", 0, (site.value, *site.written))
 
 
-def _nodes(top: Term, start: Route, above: str) -> list[tuple[Route, Term, str]]:
+def nodes_of(top: Term, start: Route, above: str, unseen: Sequence[str] = _UNSEEN) -> list[tuple[Route, Term, str]]:
     """Outermost first, each with the operator above it, which is `place` for what is selected from."""
     found = [(start, top, above)]
     for route, term, parent in found:
@@ -265,7 +265,7 @@ def _nodes(top: Term, start: Route, above: str) -> list[tuple[Route, Term, str]]
             selected = term.op == "select" and number == 0
             role = "place" if selected else parent if term.op in _UNSEEN or parent == "select" else term.op
             found.append(((*route, number), part, role))
-    return [node for node in found if node[1].op not in _UNSEEN]
+    return [node for node in found if node[1].op not in unseen]
 
 
 def _rewritten(term: Term, route: Route, rewrite: Rewrite, scope: Scope) -> Term:

@@ -1,6 +1,7 @@
 """From an elaborated test to a program: every instance under its top modules, the testbench's own too."""
 
 import contextlib
+import re
 from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,20 +10,34 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.rtl.ir import expression as terms
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.lower_expression import unconverted
-from autochip_lsp.rtl.ir.lower_module import add_process, connect, inner_symbol, read_member, share_names
+from autochip_lsp.rtl.ir.lower_module import add_process, connect, elaborate, inner_symbol, read_member, share_names
 from autochip_lsp.rtl.ir.lower_test_expression import ProgramSymbols, ticks_of
 from autochip_lsp.rtl.ir.lower_test_statement import FailingArms, ProgramStatements
 from autochip_lsp.rtl.ir.netlist import Action, Edge, Loop, Process, StatementInstance, Step, Variable, actions_in
 from autochip_lsp.rtl.ir.program import Program
 from autochip_lsp.rtl.ir.symbol_table import Ast, Unsupported
-from autochip_lsp.verilog.elaboration import Elaboration
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 
+_SYSTEM_CALL = re.compile(r"(?:(?<=[;)])|(?<=\bbegin)|(?<=\bend)|(?<=\belse)|(?<=\binitial))\s*(\$\w+[^;]*)(?=;)")
 _MAX_SITES = 60_000
 _PULLS = {"tri1": "1", "tri0": "0", "pullup": "1", "pulldown": "0"}
 
 
 class TooLarge(Exception):
     """The test has more statements, over all its instances, than are worth simulating in Python."""
+
+
+def elaborate_test(project: Project, files: FileSet) -> Elaboration:
+    """Elaborate without the calls of system tasks that slang rejects, each of which would cost its whole block."""
+    elaboration = elaborate(project, files)
+    errors = [elaboration.locate(one.location) for one in elaboration.compilation.getAllDiagnostics() if one.isError()]
+    texts = dict(files.texts)
+    for path, offset in filter(None, errors):
+        calls = _SYSTEM_CALL.finditer(scanner.code(texts[path]), max(0, offset - 2000))
+        if call := next((call for call in calls if call.start(1) <= offset < call.end(1)), None):
+            texts[path] = texts[path][: call.start(1)] + scanner.blank(call[1]) + texts[path][call.end(1) :]
+    return elaboration if texts == files.texts else elaborate(project, replace(files, texts=texts))
 
 
 def read_program(project: Project, elaboration: Elaboration, checks: FailingArms) -> Program:

@@ -43,10 +43,12 @@ class Linear(NamedTuple):
     safe: bool = True
 
     def __str__(self) -> str:
-        return f"({self.offset or ''}{self.code})" if self.code else str(self.offset)
+        if not self.code:
+            return str(self.offset)
+        return f"({self.offset}{self.code})" if self.offset else f"({self.code[1:]})"
 
     def plus(self, other: "Linear", factor: int) -> "Linear":
-        code = f"+({other.code})*{factor}" if other.code and factor != 1 else other.code
+        code = f"+({other.code[1:]})*{factor}" if other.code and factor != 1 else other.code
         return Linear(self.offset + other.offset * factor, self.code + code, self.safe and other.safe)
 
 

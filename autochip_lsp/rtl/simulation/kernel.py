@@ -1,7 +1,7 @@
 """Running a model: the event queue, stores, printing, and checkpoints."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any, NamedTuple, Protocol
 
@@ -48,7 +48,7 @@ class Checkpoint(NamedTuple):
     waiting: dict[int, list[Thread]]
     levels: dict[int, Value]
     joins: dict[int, int]
-    covered: bytes
+    covered: int
     line: str
     monitor: Any
 
@@ -71,8 +71,11 @@ class Kernel:
         self.values: list[Any] = []
         self.causes: list[Any] = []
         self.conditions: list[Node] = [None] * len(model.sites)
-        self.covered = bytearray(len(model.sites))
-        """1 at the first site of each arm that has run."""
+        self.recent = bytearray(len(model.sites))
+        """1 at the first site of each arm that has run since the last `lap`."""
+        self.muted: Collection[int] = ()
+        """The sites whose printing is left out."""
+        self._earlier = 0
         self.timers: list[tuple[int, int, int, Any]] = []
         self.waiting: dict[int, list[Thread]] = defaultdict(list)
         self.finished = False
@@ -86,7 +89,7 @@ class Kernel:
         self._monitor: Any = None
         self._line, self._line_causes, self._order = "", list[Node](), 0
         model.names |= {
-            "v": self.values, "t": self.causes, "C": self.conditions, "E": self.covered, "W": self.waiting,
+            "v": self.values, "t": self.causes, "C": self.conditions, "E": self.recent, "W": self.waiting,
             "S": self._levels, "J": self._joins, "A": self._design, "Q": self._bench, "F": defaultdict(lambda: None),
             "Runaway": Runaway, "Leave": Leave, "defer": self._deferred.append, "later": self._later,
             "store": self._store, "store_words": self._store_words, "disable": self._disable,
@@ -100,7 +103,7 @@ class Kernel:
         model, unset = self.model, [from_digits(one.initial * min(one.width, 1 << 16)) for one in self.variables]
         values = [{} if variable.word > 1 else value for variable, value in zip(self.variables, unset, strict=True)]
         values[SYSTEM], values[WORK_LIMIT] = SystemState(), _INSTANT_WORK
-        self.restore(Checkpoint(values, [], {}, {}, {}, bytes(len(self.covered)), "", None))
+        self.restore(Checkpoint(values, [], {}, {}, {}, 0, "", None))
         logic, blocks = model.names["L"], model.names["B"]
         for process, position in model.logic.items():
             if process.once:
@@ -112,14 +115,30 @@ class Kernel:
         self._design.clear()
         self._bench[:] = [(entry, ()) for entry in model.starts]
 
+    @property
+    def covered(self) -> int:
+        """The arms that have run, with a byte for each site."""
+        return self._earlier | int.from_bytes(self.recent, "little")
+
+    def lap(self) -> int:
+        """Return the arms that have run since the last call."""
+        arms = int.from_bytes(self.recent, "little")
+        self.recent[:], self._earlier = bytes(len(self.recent)), self._earlier | arms
+        return arms
+
+    def size(self) -> int:
+        """Return the work of taking a checkpoint or going back to one."""
+        return (len(self.values) + sum(len(self.values[number]) for number in self.memories)) // 2
+
     def checkpoint(self) -> Checkpoint:
         waiting = {watcher: list(threads) for watcher, threads in self.waiting.items() if threads}
         copies = self._copied(self.values), list(self.timers), waiting, dict(self._levels), dict(self._joins)
-        return Checkpoint(*copies, bytes(self.covered), self._line, self._monitor)
+        return Checkpoint(*copies, self.covered, self._line, self._monitor)
 
     def restore(self, state: Checkpoint, due: int = 0) -> None:
         """Go back to a checkpoint, and have the logic in the mask `due` run again."""
-        self.values[:], self.timers[:], self.covered[:] = self._copied(state.values), state.timers, state.covered
+        self.values[:], self.timers[:] = self._copied(state.values), state.timers
+        self.recent[:], self._earlier = bytes(len(self.recent)), state.covered
         for own, saved in ((self._levels, state.levels), (self._joins, state.joins)):
             own.clear()
             own.update(saved)
@@ -136,9 +155,22 @@ class Kernel:
             self.values[DUE] |= sum(1 << n - 1 for process, n in self.model.logic.items() if process.once)
 
     def run(self, work: float, until: float = float("inf")) -> bool:
-        """Simulate until this much work is done or this time has passed. Return False once the simulation has ended."""
+        """Simulate at least one time step, and until this much work is done or time `until` has passed.
+
+        Return False once the simulation has ended.
+        """
         values, timers, bench, deferred = self.values, self.timers, self._bench, self._deferred
         while True:
+            if not (values[DUE] or bench):
+                if not timers or timers[0][0] > until:
+                    return bool(timers)
+                now = values[NOW] = timers[0][0]
+                while timers and timers[0][0] == now:
+                    _, _, block, rest = heappop(timers)
+                    if block < 0:
+                        deferred.append(rest)
+                    else:
+                        bench.append((block, rest))
             values[WORK_LIMIT] = values[WORK] + _INSTANT_WORK
             self._step()
             if self._strobes or self._monitor:
@@ -146,15 +178,8 @@ class Kernel:
             if self.finished or not timers:
                 self._print("\n" if self._line else "", -1, None)
                 return False
-            if values[WORK] >= work or timers[0][0] > until:
+            if values[WORK] >= work:
                 return True
-            now = values[NOW] = timers[0][0]
-            while timers and timers[0][0] == now:
-                _, _, block, rest = heappop(timers)
-                if block < 0:
-                    deferred.append(rest)
-                else:
-                    bench.append((block, rest))
 
     def _step(self) -> None:
         """Run all that happens at the present time."""
@@ -175,10 +200,14 @@ class Kernel:
                 bench.append(heappop(timers)[2:])
             elif deferred:
                 for variable, value, how in deferred:
-                    if how:
+                    if how is None:
+                        if values[variable] != value:
+                            values[variable] = value
+                            values[DUE] |= readers[variable]
+                    elif type(how) is not int:
                         self._store(variable, *how)
-                    elif values[variable] != value:
-                        values[variable] = value
+                    elif values[variable].get(how) != value:
+                        values[variable][how] = value
                         values[DUE] |= readers[variable]
                 deferred.clear()
             else:
@@ -258,6 +287,8 @@ class Kernel:
         return result
 
     def _task(self, name: str, site: int, operands: Sequence[Any], node: Node) -> None:
+        if site in self.muted:
+            return
         self.values[WORK] += 30 * _RUN_COST * (len(operands) + 1)
         if name.startswith(("$display", "$write", "$strobe", "$monitor")) and not name.startswith("$writemem"):
             base = name[-1] if name[-1] in "bho" else "d"

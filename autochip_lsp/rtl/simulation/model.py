@@ -1,11 +1,13 @@
 """A program compiled to Python functions, any statement of which can be swapped for another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from types import CodeType
 from typing import Any
+from weakref import WeakSet
 
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.lower_module import in_order
@@ -67,6 +69,8 @@ class Model:
         """What compiling edits has cost, in the units of a simulation's work."""
         self.names: dict[str, Any] = vars(values) | {"K": self.constants, "R": self.readers, "P": self.pure_readers}
         self.names |= {"L": [None] * (len(self.logic) + len(self.watchers) + 1), "B": {}, "H": {}}
+        self._tables: WeakSet[Any] = WeakSet()
+        self.names["remembered"] = self._remembered
         self._load(_compiled([line for process in circuit.processes for line in self._source(process)]))
         self._load(_compiled(self._watcher_source()))
         self._hooked: dict[int, CodeType] = {}
@@ -103,7 +107,10 @@ class Model:
         functions = {f"f{self._routines[p]}" for p in processes if p in self._routines} & names.keys()
         saved = list(names["L"]), dict(names["B"]), {name: names[name] for name in functions}
         before = {variable: self.readers[variable] for variable in readers}
+        stale = [*self._tables] if any(p in self._routines or self._is_parameter(p) for p in processes) else []
         try:
+            for table in stale:
+                table.cache_clear()
             for variable, mask in readers.items():
                 self.readers[variable] = mask
             self._load(self._hooked[statement])
@@ -113,12 +120,16 @@ class Model:
             names["L"][:] = saved[0]
             names["B"].update(saved[1])
             names.update(saved[2])
+            for table in stale:
+                table.cache_clear()
             for variable, mask in before.items():
                 self.readers[variable] = mask
 
     def _hook(self, site: StatementInstance, instead: Sequence[StatementInstance]) -> Lines:
         if not site.written:
-            return [f"return {self.code.terms.test(instead[0].value)}"]
+            test = self.code.terms.test(instead[0].value)
+            added = [line for one in instead[1:] for line in self.code.assignment(one, "")]
+            return [f"if {test}:", *indented([*added, "return True"])]
         return [line for one in instead for line in self.code.assignment(one, "")]
 
     def _costly(self, lines: Lines) -> CodeType:
@@ -214,7 +225,22 @@ class Model:
         lines = [*([f"F[{number}]=control"] if self.traced else [])]
         lines += ["if a0 is not None:", *indented(given)] if places else []
         header = f"def f{number}({','.join(f'{formal}=None' for formal in formals)}):"
-        return [header, *indented([*lines, *self._plain(routine.process.body, control), *after])]
+        remembered = [f"f{number}=remembered(f{number})"] if self._is_table(routine) else []
+        return [header, *indented([*lines, *self._plain(routine.process.body, control), *after]), *remembered]
+
+    def _is_table(self, routine: Routine) -> bool:
+        """Whether a function's result depends on a few bits of arguments alone, and so is worth remembering."""
+        variables, family = self.program.circuit.variables, [routine, *self._called(routine.process)]
+        if self.traced or routine.result is None or not 0 < sum(variables[n].width for n in routine.formals) <= 32:
+            return False
+        named = (number for one in family for number in (*one.process.reads, *one.process.writes))
+        acts = any(isinstance(action, Step) for one in family for action in actions_in(one.process.body))
+        return not acts and all(variables[n].declaration is None for n in named) and self._is_pure(routine.process)
+
+    def _remembered(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        remembering = lru_cache(maxsize=4096)(function)
+        self._tables.add(remembering)
+        return remembering
 
     def _watcher_source(self) -> Lines:
         triggered: dict[tuple[int, str], list[tuple[int, tuple[()]]]] = defaultdict(list)

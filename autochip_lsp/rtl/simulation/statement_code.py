@@ -4,11 +4,11 @@ Traced code also builds the graph of what led to each value. A node is the tuple
 where `control` and `data` are nodes or None. `t` holds each variable's latest node, and `C` each condition's.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, StatementInstance, Step, actions_in
+from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, StatementInstance, Step, actions_in, sites_in
 from autochip_lsp.rtl.ir.program import DUE, NOW, WORK, WORK_LIMIT, Program
 from autochip_lsp.rtl.simulation.expression_code import ExpressionCode, mask
 
@@ -35,6 +35,8 @@ class StatementCode:
         """The variables whose every store must wake their readers."""
         self.position = 0
         """Of the process being written, in the order in which logic settles. In a trace, it wakes only later ones."""
+        self.marks: dict[StatementInstance, int] = {}
+        """For each site, the place in `E` that says whether it was reached."""
         self._site = 0
         if traced:
             self.terms.call = self._traced_call
@@ -45,9 +47,12 @@ class StatementCode:
 
     def arm(self, actions: Sequence[Action], lines: Lines) -> Lines:
         """Return the lines of a branch's arm, after a note in `E` that it ran."""
-        first = next((action for action in actions_in(actions) if not isinstance(action, Block | Jump)), None)
-        site = None if first is None else first_site(first)
-        return lines if site is None else [f"E[{self.numbers[site]}]=1", *lines]
+        if (first := leading_site(actions)) is None:
+            return lines
+        mark = self.numbers[first]
+        for site in _direct(actions):
+            self.marks[site] = max(self.marks.get(site, 0), mark)
+        return [f"E[{mark}]=1", *lines]
 
     def action(self, action: Action, control: str) -> Lines:
         if isinstance(action, StatementInstance):
@@ -124,7 +129,7 @@ class StatementCode:
                 total += sum(arms) // len(arms) + (sum(tests) + 1) // 2
             elif isinstance(action, Block):
                 total += self.cost(action.body)
-            elif (site := None if isinstance(action, Jump) else first_site(action)) is not None:
+            elif (site := leading_site([action])) is not None:
                 total += 1 + len(expression.nodes(site.value)) // 2 + 3 * site.deferred + 5 * isinstance(action, Step)
         return total
 
@@ -134,6 +139,10 @@ class StatementCode:
         node = "n" if self.traced else "None"
         if at.key is not None and at.width > at.total:
             return [f"store_words({number},{value},{at.key},{at.width // at.total},{node},{site.deferred})"]
+        if at.key and not (at.key.code or at.low.code or self.traced or delay) and at.key.safe and at.width == at.total:
+            if site.deferred:
+                return [f"defer(({number},{value},{at.key}))"]
+            return [f"x={value}", f"if x!=v[{number}].get({at.key}): v[{number}][{at.key}]=x; {self.wake(number)}"]
         if at.low.code or not at.low.safe:
             placed = f"*lane({value},{at.low},{at.width},{at.total})"
         else:
@@ -191,7 +200,7 @@ class StatementCode:
         number = self._site = self.numbers[step.site]
         node = self._node(step.site, "0", control) if self.traced else "None"
         if step.op == "check":
-            return [f"check({number},{step.detail},{control or None})"]
+            return [f"check({self.numbers[self.program.guards[step.site] or step.site]},{step.detail},{control or None})"]
         if step.op == "call":
             return [f"f{step.detail}({node})" if self.traced else f"f{step.detail}()"]
         operands = [self.terms.operand(part) for part in step.site.value.parts]
@@ -211,10 +220,17 @@ class StatementCode:
         return f"f{call.variable}(None,{','.join([*arguments, *causes])})"
 
 
-def first_site(action: Action) -> StatementInstance | None:
-    """Return the site that runs first in an action that is neither a block nor a jump."""
-    if isinstance(action, Branch):
-        return action.arms[0][0]
-    if isinstance(action, Block | Jump):
-        return None
-    return action.condition if isinstance(action, Loop) else action.site if isinstance(action, Step) else action
+def _direct(actions: Sequence[Action]) -> Iterator[StatementInstance]:
+    """Yield the sites of these actions that are under no condition of theirs."""
+    for action in actions:
+        if isinstance(action, Block):
+            yield from _direct(action.body)
+        elif isinstance(action, Branch):
+            yield from (site for site, _ in action.arms if site)
+        elif site := leading_site([action]):
+            yield site
+
+
+def leading_site(actions: Sequence[Action]) -> StatementInstance | None:
+    """Return the site that runs first."""
+    return next(sites_in(actions), None)

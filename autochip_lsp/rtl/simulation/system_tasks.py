@@ -1,11 +1,13 @@
 """The system tasks and functions of a simulation, with Icarus's random numbers. Nothing here writes a file."""
 
+import posixpath
 import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from autochip_lsp.design.project import Project
 from autochip_lsp.rtl.simulation.values import ALL_X, Unknown, Value, from_digits, to_digits
 
 UNSAID = "\x01"
@@ -170,3 +172,17 @@ class SystemFunctions:
             result = len(values) or -(position > len(text))
         files = (*state.files[:number], (text, position), *state.files[number + 1 :])
         return state._replace(files=files, scanned=tuple(values)), result
+
+
+def functions_for(project: Project) -> SystemFunctions:
+    """Return the system functions of a project's test, which can read its data files and no others."""
+    paths = {posixpath.normpath(file.name): file.path for file in project.data}
+
+    @cache
+    def read(name: str) -> str | None:
+        try:
+            return paths[posixpath.normpath(name.replace("\\", "/"))].read_text("latin-1")
+        except (KeyError, OSError):
+            return None
+
+    return SystemFunctions(read, project.values("plusarg"))

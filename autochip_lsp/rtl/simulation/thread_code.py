@@ -5,6 +5,7 @@ and stack, or None once it has queued itself. A thread is thus a pair of plain v
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from autochip_lsp.rtl.ir.lower_test import pauses
 from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, Step, actions_in
@@ -48,15 +49,17 @@ class ThreadCode:
 
     def _sequence(self, actions: Sequence[Action], control: str, end: str) -> Lines:
         first = lines = Lines()
+        leaving = [number for number, action in enumerate(actions) if self._leaves(action)]
+        ends = dict(pairwise([*leaving, len(actions)]))
         for number, action in enumerate(actions):
-            if not self._leaves(action):
+            if number not in ends:
                 cost = self.code.cost([action])
                 lines += [*([f"v[{WORK}]+={cost}"] if cost > 5 else []), *self.code.action(action, control)]
                 continue
             after = self._block()
             lines += self._transfer(action, control, after)
             lines = self.blocks[after - self.first]
-            lines += self.code.arm(actions[number + 1 :], [])
+            lines += self.code.arm(actions[number + 1 : ends[number] + 1], [])
         lines.append(end)
         return first
 

@@ -1,0 +1,1 @@
+"""Following a failure through the whole run, in a model of the test that includes its testbench."""

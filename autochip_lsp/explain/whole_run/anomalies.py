@@ -1,0 +1,115 @@
+"""What makes a statement likely to hold a fault, whatever the test did: its size, and what is odd about it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from autochip_lsp.explain.localize.static_features import oddities
+from autochip_lsp.explain.localize.width_features import misfits
+from autochip_lsp.rtl.ir import expression
+from autochip_lsp.rtl.ir.expression import Term
+from autochip_lsp.rtl.ir.netlist import Action, Branch, StatementInstance, actions_in, bodies_of
+from autochip_lsp.rtl.ir.program import Program
+
+FACTORS = {
+    "logical on a vector": 25.0,
+    "reads an undriven variable": 15.0,
+    "second driver": 10.0,
+    "overwritten": 8.0,
+    "repeated label": 10.0,
+    "too narrow": 8.0,
+    "never read": 5.0,
+    "odd timing": 5.0,
+    "same source": 3.0,
+    "odd edge": 3.0,
+    "misfit": 2.0,
+    "odd target": 1.5,
+}
+_KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "declaration": 0.5}
+_TABLE = 16
+
+
+def sizes(program: Program) -> dict[int, float]:
+    """Return how much room for a mistake each statement has. `a <= b` has 1, and an entry of a long table less."""
+    circuit, found = program.circuit, dict[int, float]()
+    entries = Counter(_entry(site) for site in program.guards)
+    for site in program.guards:
+        terms = [term for term in expression.nodes(site.value) if term.op not in ("resize", "Truth", "TwoState")]
+        size = len(terms) ** 0.5 * _KINDS.get(circuit.statements[site.statement].kind, 1)
+        found[site.statement] = size * (0.3 if _entry(site) is not None and entries[_entry(site)] > _TABLE else 1)
+    return found
+
+
+def anomalies(program: Program, needed: set[int]) -> dict[int, float]:
+    """Return a factor for each odd statement. A kind of oddity counts for less the more often the design has it."""
+    circuit = program.circuit
+    signs = {*oddities(circuit), *misfits(circuit, (), needed), *_in_sites(program)}
+    for process in circuit.processes:
+        signs.update(_in_sequence(program, process.body))
+        for action in actions_in(process.body):
+            signs.update(sign for body in bodies_of(action) for sign in _in_sequence(program, body))
+    signs = {(statement, sign) for statement, sign in signs if sign in FACTORS and program.in_design(statement)}
+    counts, found = Counter(sign for _, sign in signs), defaultdict[int, float](lambda: 1.0)
+    for statement, sign in sorted(signs):
+        found[statement] += (FACTORS[sign] - 1) / max(counts[sign] - 1, 1)
+    return dict(found)
+
+
+def is_logical_on_vector(term: Term) -> bool:
+    """Return True for a term such as `!a` with a vector `a`, whose one bit is then widened to a vector again."""
+    inner = term.parts[0] if term.op == "resize" else term
+    logical = inner.op in ("LogicalNot", "LogicalAnd", "LogicalOr")
+    return logical and term.width > 1 and all(1 < part.width <= term.width for part in inner.parts)
+
+
+def _entry(site: StatementInstance) -> int | None:
+    """Return the variable of `x = constant`, or the selector of a case label."""
+    if site.value.op == "case":
+        return site.value.parts[0].variable
+    return expression.variable_of(site.written[0]) if site.written and not site.reads else None
+
+
+def _in_sites(program: Program) -> Iterator[tuple[int, str]]:
+    circuit = program.circuit
+    results = {routine.result for routine in program.routines}
+    unread = {number for number in circuit.unread - results if circuit.variables[number].name}
+    used = {site.statement for site in program.guards if {expression.variable_of(p) for p in site.written} - unread}
+    for site in program.guards:
+        kind = circuit.statements[site.statement].kind
+        if site.written and site.statement not in used and kind == "assignment" and site.reads:
+            yield site.statement, "never read"
+        if any(number not in program.writers and circuit.variables[number].name for number in site.reads):
+            yield site.statement, "reads an undriven variable"
+        if any(map(is_logical_on_vector, expression.nodes(site.value))):
+            yield site.statement, "logical on a vector"
+
+
+def _in_sequence(program: Program, actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
+    """Yield the oddities among neighbours: one target written twice, one signal copied twice, one label used twice."""
+    targets: dict[Sequence[Term], StatementInstance] = {}
+    sources: dict[Term, list[StatementInstance]] = defaultdict(list)
+    for action in actions:
+        if isinstance(action, Branch):
+            targets.clear()
+            yield from _repeated_labels(program, action)
+        elif isinstance(action, StatementInstance) and action.written:
+            for key in [key for key in targets if not action.deferred and expression.variable_of(key[0]) in action.reads]:
+                del targets[key]
+            if (earlier := targets.get(tuple(action.written))) and earlier.reads + action.reads:
+                yield from ((site.statement, "overwritten") for site in (earlier, action))
+            targets[tuple(action.written)] = action
+            if action.value.op in ("name", "select") and action.value.width > 1:
+                sources[action.value].append(action)
+    for sites in (sites for sites in sources.values() if len(sites) == 2 and len(sources) > 2):
+        yield from ((site.statement, "same source") for site in sites)
+
+
+def _repeated_labels(program: Program, branch: Branch) -> Iterator[tuple[int, str]]:
+    owners: dict[str, list[int]] = defaultdict(list)
+    for site in (site for site, _ in branch.arms if site and site.value.op == "case"):
+        for label in map(expression.bare, site.value.parts[1:]):
+            named = label.op == "name"
+            bits = program.circuit.variables[label.variable].constant if named else label.bits
+            defined = [writer.statement for writer in program.writers.get(label.variable, ())] if named else []
+            owners[bits.lstrip("0") if bits else f"none {site.statement}"].append([*defined, site.statement][0])
+    for statements in (statements for statements in owners.values() if len(statements) > 1):
+        yield from ((statement, "repeated label") for statement in statements)

@@ -1,0 +1,157 @@
+"""The failing test as the model runs it, with checkpoints to go back to."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.project import Project
+from autochip_lsp.explain.whole_run.scoreboard import Outcome, Scoreboard
+from autochip_lsp.judge import Verdict
+from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, StatementInstance, bodies_of
+from autochip_lsp.rtl.ir.program import NOW, WORK, Program
+from autochip_lsp.rtl.simulation.kernel import Checkpoint, Kernel, Runaway
+from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
+from autochip_lsp.rtl.simulation.statement_code import leading_site
+from autochip_lsp.rtl.simulation.system_tasks import UNSAID, functions_for
+from autochip_lsp.testbench.log.parser import read_output
+
+Ending = Literal["finished", "hang", "runaway", "cut"]
+"""The test ended by itself; it only repeats itself; time stands still; or it was not followed to its end."""
+
+_CHECKPOINTS = 200
+_CHUNK = 1500
+_AFTERMATH = 3_000_000
+_COMPARED_LINES = 40
+
+
+def line_reading(project: Project) -> Callable[[str], str]:
+    """Return the function that tells whether one printed line reports a pass, a failure or neither."""
+    passing, failing = project.values("pass"), project.values("fail")
+
+    @lru_cache(maxsize=4096)
+    def reading(line: str) -> str:
+        line = line.replace(UNSAID, "1")
+        if passing and read_output(line, passing, failing).outcome == "pass":
+            return "pass"
+        if (outcome := read_output(line, (), failing).outcome) == "fail" or not failing:
+            return outcome
+        return "pass" if read_output(line).outcome == "pass" else "silent"
+
+    return reading
+
+
+class Baseline:
+    """Runs the test to a while after its first failure, or until `work` is spent."""
+
+    def __init__(self, project: Project, model: Model, design_first: bool, work: int, cancel: Cancel) -> None:
+        self.project, self.model, self.program, self.cancel = project, model, model.program, cancel
+        self.board = Scoreboard(line_reading(project))
+        self.kernel = self.board.kernel = Kernel(model, functions_for(project), self.board, design_first)
+        self.deciding = Deciding(model)
+        self.checkpoints: list[tuple[Checkpoint, dict[int, int]]] = []
+        """Each with the passes so far, by site."""
+        self.period: Period | None = None
+        self.stalled: Period | None = None
+        """The last time before any failure that the test repeated itself until a delay ran out."""
+        self.spinning = -1
+        """The loop that never ended."""
+        self.passes_at_failure: dict[int, int] = {}
+        self.board.on_failure = lambda site: self.passes_at_failure.update(self.board.passes_at)
+        self.ending = self._run(work)
+        self.board.on_failure = lambda site: None
+        self.failures, self.lines, self.passes = self.board.failures, self.board.lines, self.board.passes
+        self.lines_before = self.board.lines_before if self.failures else len(self.lines)
+        self.covered = self.kernel.covered
+        self.end_time, self.end_work = int(self.kernel.values[NOW]), int(self.kernel.values[WORK])
+
+    @property
+    def failure(self) -> Outcome | None:
+        return self.failures[0] if self.failures else None
+
+    @property
+    def time(self) -> int:
+        """The time of the first failure, or else of the end."""
+        return self.failure.time if self.failure else self.end_time
+
+    @property
+    def work(self) -> int:
+        return self.failure.work if self.failure else self.end_work
+
+    def agreement(self, verdict: Verdict) -> float:
+        """Return the share of the lines around the first failure that the simulator printed too.
+
+        It is 0 if the model does not fail as the simulator did.
+        """
+        output = "".join("\n".join([verdict.simulator_output, *verdict.failures]).split())
+
+        def was_printed(line: str) -> bool:
+            return all("".join(piece.split()) in output for piece in line.split(UNSAID))
+
+        if self.failure is None:
+            said = [line for line in verdict.failures if line in verdict.simulator_output]
+            passes = read_output("\n".join(self.lines), self.project.values("pass")).outcome == "pass"
+            if (said and verdict.status != "timeout") or (passes and self.ending == "finished" and not self._waits()):
+                return 0
+        elif not was_printed(next((one.line for one in self.failures[:2] if one.line), "")):
+            return 0
+        lines = self.lines[max(0, self.lines_before - _COMPARED_LINES) : self.lines_before + 4]
+        return (1 + sum(map(was_printed, lines))) / (1 + len(lines))
+
+    def checkpoint_before(self, time: float) -> int:
+        """Return the number of the last checkpoint from before a time, or 0 for the start."""
+        return max(0, bisect_right(self.checkpoints, time - 1, key=lambda saved: saved[0].time) - 1)
+
+    def first_run(self, site: StatementInstance) -> int | None:
+        """Return the number of the last checkpoint from before a site first ran, or None if it never did."""
+        mark = self.model.code.marks.get(site)
+        if mark is None or not self.covered >> 8 * mark & 1:
+            return 0 if mark is None else None
+        return max(0, bisect_right(self.checkpoints, 0, key=lambda saved: saved[0].covered >> 8 * mark & 1) - 1)
+
+    def _waits(self) -> bool:
+        return any(self.kernel.waiting.values())
+
+    def _run(self, work: int) -> Ending:
+        kernel, board = self.kernel, self.board
+        try:
+            kernel.start()
+            self.checkpoints.append((kernel.checkpoint(), {}))
+            finder, values = PeriodFinder(kernel, self.deciding), kernel.values
+            interval = due = 2 * _CHUNK
+            while kernel.run(values[WORK] + _CHUNK):
+                if values[WORK] > (min(work, 3 * board.failures[0].work + _AFTERMATH) if board.failures else work):
+                    return "cut"
+                if period := finder.look():
+                    if period.interruption is None:
+                        self.period = period
+                        return "hang"
+                    self.stalled = self.stalled if board.failures else period
+                    finder.skip(period)
+                if values[WORK] >= due and not board.failures:
+                    self.cancel.check()
+                    self.checkpoints.append((kernel.checkpoint(), dict(board.passes_at)))
+                    if len(self.checkpoints) > _CHECKPOINTS:
+                        self.checkpoints, interval = self.checkpoints[::2], 2 * interval
+                    due = values[WORK] + max(interval, 4 * kernel.size())
+        except Runaway as runaway:
+            self.spinning = runaway.args[0]
+            return "runaway"
+        return "finished"
+
+
+def run_baseline(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Baseline | None:
+    """Return the model's run of the test, or None if it does not fail as the simulator's did.
+
+    A testbench may race with the design at a clock edge, so both orders are tried.
+    """
+    model = Model(program)
+    for design_first in (True, False):
+        baseline = Baseline(project, model, design_first, work, cancel)
+        if baseline.agreement(verdict) >= 0.7:
+            return baseline
+        if baseline.ending == "cut" and not baseline.failures:
+            break
+    return None

@@ -1,0 +1,172 @@
+"""What the author of a statement may have meant: an edit of it, nothing at all, or one more assignment after it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from autochip_lsp.explain.localize.mutants import Editor, TermMutation, shape
+from autochip_lsp.explain.whole_run.spectrum import Spectrum
+from autochip_lsp.explain.whole_run.term_edits import further_edits
+from autochip_lsp.rtl.ir import expression, four_state
+from autochip_lsp.rtl.ir.expression import Term
+from autochip_lsp.rtl.ir.netlist import Action, Branch, Process, StatementInstance, Step, actions_in, bodies_of, sites_in
+from autochip_lsp.rtl.ir.program import Program
+
+_MAX_SITES = 64
+_VALUES = 4
+
+
+class Hypothesis(NamedTuple):
+    cost: float
+    """The negative logarithm of its likelihood, beside others."""
+    sites: Sequence[StatementInstance]
+    instead: Callable[[StatementInstance], Sequence[StatementInstance]]
+    widely: bool = False
+    """The process also gets a complete sensitivity list."""
+
+
+class _Arm(NamedTuple):
+    """A list of actions in which an assignment may be missing, and the other arms of its branch."""
+
+    process: Process
+    actions: Sequence[Action]
+    siblings: Sequence[Sequence[Action]]
+    guard: StatementInstance | None
+
+
+class Hypotheses:
+    def __init__(self, program: Program, spectrum: Spectrum) -> None:
+        self.program, self.circuit, self.spectrum = program, program.circuit, spectrum
+        self._insertions: dict[Process, dict[StatementInstance, list[Hypothesis]]] = {}
+
+    def of(self, statement: int) -> list[Hypothesis]:
+        """Return those of a statement, the likeliest first."""
+        alike: dict[object, list[StatementInstance]] = defaultdict(list)
+        for site in self.circuit.sites_of[statement][: _MAX_SITES + 1]:
+            alike[shape(site)].append(site)
+        if not 0 < sum(map(len, alike.values())) <= _MAX_SITES:
+            return []
+        found = [one for sites in alike.values() if sites[0].value.op != "list" for one in self._of_sites(sites)]
+        return sorted(found, key=lambda one: one.cost)
+
+    def _of_sites(self, sites: list[StatementInstance]) -> Iterator[Hypothesis]:
+        spectrum, site = self.spectrum, next((one for one in sites if one in self.spectrum.sites), sites[0])
+        process, kind = self.circuit.processes[self.circuit.sites[site]], self.circuit.statements[site.statement].kind
+        editor = Editor(self.circuit, site, spectrum.needed, spectrum.unset)
+        edits = list(editor.of_targets())
+        if not site.written or any(expression.variable_of(place) in spectrum.needed for place in site.written):
+            edits += [*editor.of_value(), *further_edits(self.program, site), *editor.further()]
+        for edit in edits:
+            yield Hypothesis(edit.cost + self._surprise(site, edit), sites, partial(_edited, edit))
+        if kind == "assignment" and not process.is_assignment:
+            yield Hypothesis(1.0, sites, lambda one: [])
+        if kind == "assignment" and process.edges:
+            yield Hypothesis(3.0 if site.deferred else 1.0, sites, _other_timing)
+        if kind == "condition":
+            yield from (Hypothesis(3.0, sites, partial(_always, bit)) for bit in "01")
+        if process.listed is not None and not process.listed.issuperset(n for n in site.reads if n not in process.writes and not self.circuit.variables[n].constant):
+            yield Hypothesis(0.0, sites, lambda one: [one], widely=True)
+        if len(sites) <= 4:
+            yield from (one._replace(sites=sites) for one in self._missing(process).get(site, ()))
+
+    def _surprise(self, site: StatementInstance, edit: TermMutation) -> float:
+        """Return the extra cost of a name that is unlike the one that it replaces."""
+        new = edit.rewrite.args[0] if isinstance(edit.rewrite, partial) else None
+        if not isinstance(new, str) or new not in site.scope:
+            return 0
+        term = Term("", 0, (site.value, *site.written))
+        for number in edit.route:
+            term = term.parts[number]
+        if term.op != "name" or edit.cost < 0.5:
+            return 0
+        old = self.circuit.variables[term.variable].name.rpartition(".")[2]
+        pairs, others = set(pairwise(f" {old} ")), set(pairwise(f" {new} "))
+        return 1.5 - 2.5 * len(pairs & others) / len(pairs | others)
+
+    def _missing(self, process: Process) -> dict[StatementInstance, list[Hypothesis]]:
+        """Return the assignments that may be missing from a process, by the site that they would follow."""
+        if process not in self._insertions:
+            found = self._insertions[process] = defaultdict(list)
+            arms = [] if process.is_assignment else [_Arm(process, _opened(process.body), [], None)]
+            for branch in (action for action in actions_in(process.body) if isinstance(action, Branch)):
+                bodies = [_opened(body) for _, body in branch.arms]
+                arms += [_Arm(process, body, bodies, site) for (site, _), body in zip(branch.arms, bodies, strict=True)]
+            written: dict[int, list[StatementInstance]] = defaultdict(list)
+            for site in (one for one in sites_in(process.body) if len(one.written) == 1 and one.written[0].op == "name"):
+                written[site.written[0].variable].append(site)
+            for arm in arms if len(arms) * len(written) < 20_000 else ():
+                for anchor, hypothesis in self._missing_in(arm, written):
+                    found[anchor].append(hypothesis)
+        return self._insertions[process]
+
+    def _missing_in(
+        self, arm: _Arm, written: dict[int, list[StatementInstance]]
+    ) -> Iterator[tuple[StatementInstance, Hypothesis]]:
+        own = [action for action in arm.actions if isinstance(action, StatementInstance) and action.written]
+        if (anchor := own[0] if own else arm.guard) is None:
+            return
+        here = {expression.variable_of(site.written[0]): site for site in own}
+        beside = Counter(n for body in arm.siblings for n in {expression.variable_of(p) for s in sites_in(body) for p in s.written})
+        undriven = [number for number in anchor.scope.values() if number in self._undriven]
+        for number in (n for n in (*written, *undriven) if n in self.spectrum.needed and n not in here):
+            variable, others = self.circuit.variables[number], written.get(number, [])
+            if not variable.name or variable.word > 1 or variable.name.rpartition(".")[2] not in anchor.scope:
+                continue
+            is_fixed = len({site.value for site in others}) <= 1 and not any(site.reads for site in others)
+            cost = 3.5 - 2 * beside[number] / max(len(arm.siblings) - 1, 1)
+            cost = 0.5 if number in self.spectrum.unset else min(cost, 1.5) if is_fixed else cost
+            after = max((n for n in here if n < number), default=None)
+            site = anchor if after is None else here[after]
+            deferred = others[0].deferred if others else bool(arm.process.edges)
+            for extra, value in self._values(number, others, site):
+                if not (is_fixed and others and value == others[0].value and number not in self.spectrum.unset):
+                    added = StatementInstance(site.statement, site.scope, value, [expression.name(number, variable.width)], deferred)
+                    yield site, Hypothesis(cost + extra, [site], partial(self._followed, added))
+
+    def _values(self, number: int, others: list[StatementInstance], at: StatementInstance) -> Iterator[tuple[float, Term]]:
+        variables, width = self.circuit.variables, self.circuit.variables[number].width
+        one, own = expression.constant(four_state.bits_of(1, width)), expression.name(number, width)
+        found = {Term("Add", width, (own, one)): 1.5} if 1 < width <= 32 else {}
+        found |= {expression.constant(four_state.bits_of(n, width)): 0.3 for n in ((0, 1) if width == 1 else (0,))}
+        found |= {value: 0.7 for value, _ in Counter(s.value for s in others if s.reads).most_common(_VALUES)}
+        found |= {expression.constant(bits): 1.0 for bits in list(variables[number].names)[:12]}
+        spare = [n for n in at.scope.values() if n in self.circuit.unread and variables[n].width == width and n != number]
+        found |= {expression.name(n, width): 0.0 for n in spare[:_VALUES] if variables[n].word == 1}
+        return ((cost, value) for value, cost in found.items())
+
+    def _followed(self, added: StatementInstance, site: StatementInstance) -> list[StatementInstance]:
+        """Return a site and an assignment after it, whose names are looked up in the site's own instance."""
+        variables = self.circuit.variables
+
+        def moved(term: Term) -> Term:
+            other = site.scope.get(variables[term.variable].name.rpartition(".")[2], -1) if term.op == "name" else -1
+            fits = other >= 0 and variables[other].width == term.width
+            return term._replace(variable=other) if fits else term._replace(parts=tuple(map(moved, term.parts)))
+
+        written = [moved(place) for place in added.written]
+        return [site, StatementInstance(site.statement, site.scope, moved(added.value), written, added.deferred, site)]
+
+    @cached_property
+    def _undriven(self) -> set[int]:
+        variables = self.circuit.variables
+        return {n for n in self.spectrum.needed if n not in self.program.writers and variables[n].initial != "z"}
+
+
+def _opened(actions: Sequence[Action]) -> list[Action]:
+    """Return the actions with those of named blocks in the blocks' place."""
+    plain = StatementInstance | Branch | Step
+    return [a for one in actions for a in ([one] if isinstance(one, plain) else _opened([*bodies_of(one), []][0]))]
+
+
+def _edited(edit: TermMutation, site: StatementInstance) -> list[StatementInstance]:
+    return [edit.applied(site)]
+
+
+def _always(bit: str, site: StatementInstance) -> list[StatementInstance]:
+    return [StatementInstance(site.statement, site.scope, expression.constant(bit), original=site)]
+
+
+def _other_timing(site: StatementInstance) -> list[StatementInstance]:
+    return [StatementInstance(site.statement, site.scope, site.value, site.written, not site.deferred, site)]

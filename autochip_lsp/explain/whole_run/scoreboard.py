@@ -1,0 +1,73 @@
+"""Keeping count of what a modelled test checks and prints."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from autochip_lsp.rtl.ir.program import NOW, WORK
+from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Stop
+
+_KEPT = 3000
+
+
+class Outcome(NamedTuple):
+    """One run of a check, or one printed line that reports a pass or a failure."""
+
+    site: int
+    failed: bool
+    passes: int
+    """How many passed before it."""
+    time: int
+    work: int
+    nodes: Sequence[Node]
+    line: str = ""
+
+
+class Scoreboard:
+    """`reading` gives "pass", "fail" or "silent" for a printed line."""
+
+    kernel: Kernel
+
+    def __init__(self, reading: Callable[[str], str]) -> None:
+        self.reading = reading
+        self.passes = 0
+        self.passes_at: dict[int, int] = {}
+        self.failures: list[Outcome] = []
+        self.passed: list[Outcome] = []
+        """In a trace, the latest that passed before the first failure, and some after it."""
+        self.lines: list[str] = []
+        self.lines_before = 0
+        """How many were printed before the first failure."""
+        self.telling: dict[int, bool] = {}
+        """For each site that has ended a line, whether one of them reported anything."""
+        self.stops = False
+        """Whether the first failure ends the run."""
+        self.on_failure: Callable[[int], None] = lambda site: None
+
+    def reset(self, passes_at: dict[int, int]) -> None:
+        self.passes_at, self.passes = dict(passes_at), sum(passes_at.values())
+        self.failures, self.passed, self.lines = [], [], []
+
+    def checked(self, site: int, failed: bool, node: Node, line: str = "") -> None:
+        if failed or node:
+            values, nodes = self.kernel.values, node if line else [node]
+            outcome = Outcome(site, failed, self.passes, values[NOW], values[WORK], nodes, line)
+            if failed and not self.failures:
+                self.lines_before = len(self.lines)
+                self.on_failure(site)
+            if not self.failures and len(self.passed) >= _KEPT:
+                del self.passed[: _KEPT // 2]
+            if len(kept := self.failures if failed else self.passed) < 2 * _KEPT:
+                kept.append(outcome)
+        if not failed:
+            self.passes += 1
+            self.passes_at[site] = self.passes_at.get(site, 0) + 1
+        elif self.stops:
+            raise Stop
+
+    def printed(self, line: str, site: int, nodes: Sequence[Node]) -> None:
+        reading = self.reading(line)
+        self.telling[site] = self.telling.get(site, False) or reading != "silent"
+        if reading != "silent":
+            self.checked(site, reading == "fail", nodes, line)
+        if len(self.lines) < self.lines_before + _KEPT or not self.failures:
+            self.lines.append(line)
