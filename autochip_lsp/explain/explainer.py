@@ -1,148 +1,154 @@
 """From a failing verdict to its explanation."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.design.project import Project
+from autochip_lsp.errors import SetupError
 from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
-from autochip_lsp.explain.localize.mutation_features import Experiments
-from autochip_lsp.explain.localize.ranking import rank
-from autochip_lsp.explain.localize.replay import Seen, TraceReplay
-from autochip_lsp.explain.localize.spectrum_features import Evidence, Features
-from autochip_lsp.explain.trace.capture import Observation, Probed, observe
-from autochip_lsp.explain.trace.mismatch_patterns import find_pattern
-from autochip_lsp.explain.trace.samples import Signal, Trace
-from autochip_lsp.explain.trace.timeline import Stretch, stretches
-from autochip_lsp.explain.trace.window import display, first_wrong_bit, window
+from autochip_lsp.explain.localize.near_failure import NearFailure, near_failure
+from autochip_lsp.explain.localize.near_failure import findings as findings
+from autochip_lsp.explain.suspects import is_confident, suspects_of
+from autochip_lsp.explain.trace.samples import Trace
+from autochip_lsp.explain.whole_run.account import account_of, short_file
+from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate, program_of
+from autochip_lsp.explain.whole_run.loops import loop_statements
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.answer_bench import judge_of_answer
-from autochip_lsp.rtl.ir.netlist import Variable
+from autochip_lsp.rtl.ir.lower_test import TooLarge
+from autochip_lsp.verilog.elaboration import FileSet
 
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
-_MAX_REPLAYS = 3
-_MAX_ROWS = 24
+OWN_WORK = 70_000_000
+"""What trying edits may cost for the user's own design, in operators simulated: some seconds."""
+_CANDIDATE_WORK = 3_000_000
 _CLEARLY = 0.9
+_LIMITS = ("limit-time", "limit-stall", "limit-output")
 
 
-@dataclass(frozen=True)
-class FirstFailure:
-    """An output's first failure, and the signs of each statement."""
-
-    output: Probed
-    stretch: Stretch
-    sample: int
-    signs: dict[int, Features]
-    unset: Sequence[Variable]
+def is_explainable(verdict: Verdict) -> bool:
+    """Return True for a mismatch, and for a simulation that did not end."""
+    hung = any(one.code in _LIMITS and not one.message.startswith("Compiling") for one in verdict.diagnostics)
+    return verdict.status == "mismatch" or (verdict.status == "timeout" and hung)
 
 
 def explain(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel | None = None) -> Explanation | None:
-    """`module` is the candidate that got this verdict; None for the user's own. None if nothing can be recorded."""
-    if verdict.status != "mismatch":
+    """Return why a test fails or hangs, or None if it does neither or cannot be read.
+
+    `module` is the candidate that got this verdict, and None for the user's own, on which more work is spent.
+    """
+    if not is_explainable(verdict):
         return None
     if verdict.broken_answer:
         table = judge_of_answer(judge, module, verdict.broken_answer)
         return explain(table, None, table.check(cancel), cancel) if table else None
-    try:
-        observation = observe(judge, module, verdict, cancel)
-        return _explained(observation, judge.project, verdict, cancel or Cancel()) if observation else None
-    except Cancelled:
-        raise
-    except Exception:
-        # slang's tree has more shapes than any list of ours, and the verdict stands without an explanation.
-        _log.debug("No explanation for %s", judge.project.design.name, exc_info=True)
+    cancel, project, notes = cancel or Cancel(), judge.project, list[str]()
+    near = None
+    if verdict.status == "mismatch" and project.tops:
+        near = _tried(lambda: near_failure(judge, module, verdict, cancel), "recording the signals", notes)
+    failures = near.failures if near else ()
+    files = project.files(module)
+    valued = bool(failures) and failures[0].expected is not None
+    if not (near and valued and (module is not None or (near.sufficient and failures[0].confident))):
+        work = OWN_WORK if module is None else _CANDIDATE_WORK
+        failures = (
+            _tried(lambda: _whole(project, files, verdict, near, work, cancel, notes), "reading the test", notes)
+            or failures
+        )
+    if not failures:
         return None
-
-
-def _explained(observation: Observation, project: Project, verdict: Verdict, cancel: Cancel) -> Explanation | None:
-    parts = stretches(observation, verdict.failures)
-    samples = tuple(sample for stretch in parts for sample in stretch.samples)
-    signals = tuple(one.signal for one in observation.probed)
-    trace = Trace(observation.circuit.module, signals, samples, observation.recording.complete)
-    found = findings(observation, parts, cancel)
-    failures = tuple(_failure(observation, project, trace, verdict, finding) for finding in found)
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
-    return Explanation(failures, design, _elsewhere(failures, design), trace, private) if failures else None
+    trace = near.trace if near else Trace()
+    return Explanation(failures, design, _elsewhere(failures[0], design), trace, private, tuple(notes))
 
 
-def findings(observation: Observation, parts: Sequence[Stretch], cancel: Cancel) -> Iterator[FirstFailure]:
-    """Earliest first."""
-    waiting = {one.signal.name: one for one in observation.probed if one.signal.role == "output"}
-    experiments, replays = Experiments(cancel), 0
-    for stretch in parts:
-        replay = None
-        for number, name in ((n, name) for n, sample in enumerate(stretch.samples) for name in sample.wrong):
-            if name not in waiting:
-                continue
-            cancel.check()
-            if replay is None or (number not in replay.views and replays < _MAX_REPLAYS):
-                replay, replays = TraceReplay(observation, stretch, number), replays + 1
-            unreached = Seen(number, 0, name, True, 0, False)
-            evidence = Evidence(
-                replay, next((s for s in replay.seen if (s.sample, s.output) == (number, name)), unreached)
-            )
-            unset = [observation.circuit.variables[variable] for variable in evidence.unset]
-            yield FirstFailure(waiting.pop(name), stretch, number, experiments.signs(evidence), unset)
+def _tried(work: Callable[[], T], doing: str, notes: list[str]) -> T | None:
+    """Return the result of some work, or else note why it failed. The verdict stands without an explanation."""
+    try:
+        return work()
+    except (Cancelled, SetupError):
+        raise
+    except TooLarge:
+        notes.append("the test has too many statements, over all its instances, to follow as a whole")
+    except Exception as error:
+        _log.warning("An explanation failed while %s", doing, exc_info=True)
+        notes.append(f"AutoChip failed while {doing} ({type(error).__name__})")
+    return None
 
 
-def _failure(
-    observation: Observation, project: Project, trace: Trace, verdict: Verdict, finding: FirstFailure
-) -> Failure:
-    output, number = finding.output.signal, finding.output.span[0]
-    name, sample, shown = output.name, finding.stretch.samples[finding.sample], finding.stretch.shown
-    focus, expected = first_wrong_bit(sample, name), sample.expected.get(name)
-    column = next(index for index, one in enumerate(shown) if one is sample)
-    mismatches, samples = _counts(observation, trace, verdict, output)
-    return Failure(
-        output=name,
-        time=sample.time,
-        cycle=sample.cycle,
-        actual=display(sample.values[name], output, focus),
-        expected=expected and display(expected, output, focus),
-        mismatches=mismatches,
-        samples=samples,
-        pattern=find_pattern(
-            output, observation.circuit.variables[number], trace.samples, trace.signals, finding.unset
-        ),
-        suspects=rank(observation, finding.signs, number),
-        check=project.visible(sample.wrong[name]),
-        window=window(shown, column, output, _context(observation, finding, column)),
+def _whole(
+    project: Project,
+    files: FileSet,
+    verdict: Verdict,
+    near: NearFailure | None,
+    work: int,
+    cancel: Cancel,
+    notes: list[str],
+) -> tuple[Failure, ...]:
+    """Return the failures, with the first one's suspects from the whole run and from its last moments together."""
+    program, failures = program_of(project, files, cancel), near.failures if near else ()
+    located = _tried(lambda: locate(project, program, verdict, work, cancel), "simulating the test", notes)
+    located = located or by_structure(program, verdict, "")
+    valued = bool(failures) and failures[0].expected is not None
+    notes += [located.note] if located.note and not valued else []
+    if not located.scores or (located.trace is None and valued):
+        return failures
+    if any(one.code == "limit-stall" for one in verdict.diagnostics) and (loop := _loop(located, files)):
+        notes.clear()
+        return (replace(account_of(replace(located, trace=None), project, files, verdict), **loop),)
+    if not valued:
+        account = account_of(located, project, files, verdict)
+        agree = len(failures) == 1 and failures[0].time == account.time and account.output and not account.expected
+        failures = failures if agree or (failures and located.trace is None) else (account,)
+    statements, scores = program.circuit.statements, dict(located.scores)
+    cured = [statements[number] for number in located.findings.cured]
+    if near and valued:
+        cured += near.cured if not cured else []
+        own, theirs = _trust(near, bool(located.findings.cured))
+        scores = {n: score**own * (0.01 + near.share(statements[n])) ** theirs for n, score in scores.items()}
+    if short := short_file(located):
+        scores[short[0]] = 9 * sum(scores.values())
+        failures = (replace(failures[0], pattern=short[1]), *failures[1:])
+    suspects = suspects_of(statements, files.texts, scores)
+    confident = located.trace is not None and is_confident(suspects, cured)
+    first = replace(failures[0], suspects=suspects, confident=confident)
+    # One fault often spoils several outputs, and an edit that passes the whole test accounts for them all.
+    alike = bool(located.findings.cured)
+    later = (
+        replace(one, suspects=suspects, confident=confident) if alike else replace(one, confident=False)
+        for one in failures[1:]
     )
+    return first, *later
 
 
-def _context(observation: Observation, finding: FirstFailure, column: int) -> list[Signal]:
-    """The signals to show beside an output, the most telling first. An input that it ignores may be the very fault."""
-    circuit, output = observation.circuit, finding.output
-    cone, near = circuit.cone(output.span[0]), finding.stretch.shown[max(0, column - 8) : column + 1]
-    inputs = [one for one in observation.probed if one.signal.role in ("clock", "input")]
-    inputs.sort(key=lambda one: (one.signal.role != "clock", one.span[0] not in cone))
-    states = [
-        one
-        for one in observation.probed
-        if one is not output and one.span[0] in cone and circuit.variables[one.span[0]].clocked
-        if one.signal.width == circuit.variables[one.span[0]].width
-        or len({s.values[one.signal.name] for s in near}) > 1
-    ]
-    states.sort(key=lambda one: not one.signal.names)
-    return [one.signal for one in (*inputs[:_MAX_ROWS], *states[:_MAX_ROWS])]
+def _trust(near: NearFailure, cured: bool) -> tuple[float, float]:
+    """Return the exponents of the whole run's score and of the last moments' share, by which found an edit."""
+    if cured:
+        return (0.7, 1.0) if near.convinced else (1.0, 0.5 if near.cured else 0.15)
+    return (0.3, 1.0) if near.sufficient or near.convinced else (1.0, 0.4)
 
 
-def _counts(observation: Observation, trace: Trace, verdict: Verdict, output: Signal) -> tuple[int | None, int | None]:
-    """The testbench's own figures where it gives them for this output, or else the probe's."""
-    for tally in verdict.outputs:
-        if tally.name == output.name and tally.mismatches:
-            return tally.mismatches, verdict.samples
-    alone = all(sample.wrong.keys() <= {output.name} for sample in trace.samples)
-    if alone and verdict.samples and observation.recording.counts:
-        return verdict.mismatches, verdict.samples
-    wrong, checked = observation.recording.counts.get(observation.outputs.index(output), (0, 0))
-    if wrong:
-        return wrong, checked
-    return (verdict.mismatches, verdict.samples) if len(observation.outputs) == 1 else (None, None)
+def _loop(located: Located, files: FileSet) -> dict[str, Any]:
+    """Return the fields of a failure that name a zero-delay loop, or none if it is not found."""
+    program = located.program
+    found = loop_statements(program, located.trace.baseline if located.trace else None)
+    suspects = suspects_of(program.circuit.statements, files.texts, dict.fromkeys(found, 1.0))
+    places = ", ".join(f"{one.place.file.name}:{one.place.line}" for one in suspects)
+    is_loop = len(found) == 1 and program.circuit.statements[found[0]].kind == "loop"
+    cause = f"the loop at {places} never ends" if is_loop else f"a zero-delay loop runs through {places}"
+    summary = f"Simulated time stands still: {cause}."
+    return {"kind": "loop", "summary": summary, "suspects": suspects, "confident": True} if found else {}
 
 
-def _elsewhere(failures: Sequence[Failure], design: str) -> Suspect | None:
-    suspects = failures[0].suspects
-    outside = sum(suspect.score for suspect in suspects if suspect.module != design) / sum(s.score for s in suspects)
-    return suspects[0] if suspects[0].module != design and outside >= _CLEARLY else None
+def _elsewhere(failure: Failure, design: str) -> Suspect | None:
+    suspects = failure.suspects
+    outside = sum(one.score for one in suspects if one.module != design) / (sum(one.score for one in suspects) or 1)
+    return (
+        suspects[0]
+        if suspects[0].module != design and outside >= _CLEARLY and (failure.confident or failure.expected)
+        else None
+    )

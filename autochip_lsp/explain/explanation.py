@@ -13,7 +13,7 @@ from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 
 PatternKind = Literal[
-    "early", "late", "inverted", "never-reset", "undriven", "unknown", "reset", "bits", "stuck", "offset"
+    "early", "late", "inverted", "never-reset", "undriven", "unknown", "reset", "bits", "stuck", "offset", "short-file"
 ]
 _FEEDBACK_TOKENS = 500
 _RELATED_SUSPECTS = 3
@@ -62,9 +62,19 @@ class Failure:
     """Most suspect first. For an output that nothing drives, its declaration is among them."""
     check: Place | None
     window: Window
+    confident: bool = False
+    """Whether the first suspect is sure enough for an error on its line."""
+    kind: Literal["mismatch", "hang", "loop"] = "mismatch"
+    """For a hang, `output` is what the testbench waits for, and `time` when that last changed."""
+    summary: str = ""
+    """The message, where no single output's value tells the failure."""
+    declaration: Place | None = None
+    """Of the output."""
 
     @property
     def message(self) -> str:
+        if self.summary:
+            return self.summary
         when = f"at t={self.time}" + (f" (cycle {self.cycle})" if self.cycle is not None else "")
         if self.expected is None:
             text = f"{self.output} is {self.actual} {when}, where a check fails; the testbench gives no expected value"
@@ -72,12 +82,12 @@ class Failure:
             text = f"{self.output} is {self.actual}, expected {self.expected} {when}"
         if self.mismatches:
             of = f" of {self.samples}" if self.samples else ""
-            one = self.mismatches == 1
-            text += f"; {self.mismatches}{of} sample{'s' * ((self.samples or self.mismatches) != 1)} differ{'s' * one}"
+            noun = "sample" if (self.samples or self.mismatches) == 1 else "samples"
+            text += f"; {self.mismatches}{of} {noun} {'differs' if self.mismatches == 1 else 'differ'}"
         return f"{text}. {self.pattern.sentence}" if self.pattern else text
 
     def table(self) -> str:
-        return self.window.table()
+        return self.window.table() if self.window.columns else ""
 
     def as_json(self) -> dict[str, object]:
         return FailureInfo.of(self).as_json()
@@ -94,15 +104,38 @@ class Explanation:
     trace: Trace = field(default_factory=Trace, repr=False)
     private: frozenset[Path] = frozenset()
     """The testbench's files, which a model may not see even where the design uses a module of theirs."""
+    notes: tuple[str, ...] = ()
+    """Why the failure could not be followed all the way, if it could not."""
 
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        found = []
+    def diagnostics(self, module: Place | None = None, code: str = "mismatch") -> tuple[Diagnostic, ...]:
+        """Return an error for each failure, on its first suspect only if that is sure.
+
+        Otherwise the error stands on the output and on the failing check, or else on `module`, and suspects are hints.
+        """
+        errors, hints = [], dict[Place, Diagnostic]()
         for failure in self.failures:
-            first, *others = failure.suspects
-            related = [(other.place, f"Also suspect: {_quoted(other, 80)}") for other in others[:_RELATED_SUSPECTS]]
-            related += [(failure.check, "The check that fails")] if failure.check else []
-            found.append(Diagnostic(first.place, "error", "mismatch", failure.message, tuple(related)))
-        return tuple(found)
+            sure, message = failure.confident, failure.message
+            listed = failure.suspects[sure : sure + _RELATED_SUSPECTS]
+            related = [(one.place, f"{'Also suspect' if sure else 'Suspect'}: {_quoted(one, 80)}") for one in listed]
+            at_check = "The testbench waits here" if failure.kind == "hang" else "The check that fails"
+            related += [(failure.check, at_check)] if failure.check else []
+            unsure = failure.declaration or module or failure.check or failure.suspects[0].place
+            errors.append(
+                Diagnostic(failure.suspects[0].place if sure else unsure, "error", code, message, tuple(related))
+            )
+            if not sure and failure is self.failures[0]:
+                if failure.declaration and failure.check and failure.check.file in self.private:
+                    errors.append(Diagnostic(failure.check, "error", code, message, tuple(related[:-1])))
+                for rank, one in enumerate(listed, 1):
+                    told = (
+                        f"Suspect {rank} of {len(listed)} for the failing test, with {one.score:.0%} of the suspicion."
+                    )
+                    hints[one.place] = Diagnostic(one.place, "hint", "suspect", told)
+        where = errors[0].place
+        notes = [
+            Diagnostic(where, "information", "not-traced", f"The suspects are rough, as {note}.") for note in self.notes
+        ]
+        return *errors, *hints.values(), *notes
 
     def feedback(self) -> str:
         """For a model, in at most about 500 tokens. It quotes the design and nothing else."""
@@ -113,8 +146,8 @@ class Explanation:
 
     def _feedback(self, detail: int) -> str:
         first, *later = self.failures
-        lines = [f"First mismatch: {first.message}"]
-        if detail:
+        lines = [f"First mismatch: {first.message}" if first.kind == "mismatch" else first.message]
+        if detail and first.window.columns:
             table = first.window.table(before=detail + 2, after=detail // 3, signals=2 * detail, characters=80)
             lines += ["Values just before each time (^ marks the mismatch):", table]
         lines.append("Statements that led to it, most suspect first:")
@@ -144,8 +177,10 @@ def _quoted(suspect: Suspect, characters: int) -> str:
 def explanation_applied(verdict: Verdict, explanation: Explanation | None) -> Verdict:
     if explanation is None or not explanation.failures:
         return verdict
-    others = (diagnostic for diagnostic in verdict.diagnostics if diagnostic.code != "mismatch")
-    return replace(verdict, diagnostics=(*explanation.diagnostics(), *others))
+    told = [one for one in verdict.diagnostics if one.code == "mismatch" or one.code.startswith("limit-")]
+    anchor, code = (told[0].place, told[0].code) if told else (None, "mismatch")
+    others = (diagnostic for diagnostic in verdict.diagnostics if diagnostic not in told)
+    return replace(verdict, diagnostics=(*explanation.diagnostics(anchor, code), *others))
 
 
 def suspect_outside(explanation: Explanation | None) -> Suspect | None:

@@ -1,6 +1,6 @@
 """Why a design fails its testbench."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autochip_lsp.results.result import Result
 from autochip_lsp.results.verdict import PlaceInfo
@@ -63,6 +63,10 @@ class FailureInfo(Result):
     """Most suspect first."""
     check: PlaceInfo | None
     window: WindowInfo
+    confident: bool = False
+    """Whether the first suspect is sure enough for an error on its line."""
+    kind: str = "mismatch"
+    """`mismatch`, `hang` or `loop`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,3 +110,5 @@ class ExplanationInfo(Result):
     """One for each failing output, earliest first."""
     elsewhere: SuspectInfo | None
     """The first suspect, if the fault clearly lies in another module."""
+    notes: list[str] = field(default_factory=list)
+    """Why the failure could not be followed all the way, if it could not."""

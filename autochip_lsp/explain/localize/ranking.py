@@ -1,19 +1,14 @@
 """From the evidence on each statement to the suspects of a failure, in order."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 
 from autochip_lsp.explain.explanation import Suspect
 from autochip_lsp.explain.localize.spectrum_features import Features
 from autochip_lsp.explain.localize.weights import WEIGHTS
+from autochip_lsp.explain.suspects import suspects_of
 from autochip_lsp.explain.trace.capture import Observation
-from autochip_lsp.rtl.ir.netlist import Statement
-from autochip_lsp.text import lines
-from autochip_lsp.text.diagnostic import Place
 
-_MAX_SUSPECTS = 12
 # For a register whose initial value would mend everything. It is not fitted: a line that is missing cannot be seeded.
 _UNINITIALISED = 6
 _MISDIRECTED = ("edit mends", "second driver")
@@ -26,15 +21,6 @@ def log_odds(signs: Features) -> float:
     return uninitialised + sum(WEIGHTS.get(name, 0) * value for name, value in signs.items())
 
 
-def _by_line(observation: Observation) -> list[list[int]]:
-    """The statements that start on each line. `IDLE: next = RUN;` is two, and one suspect."""
-    found: dict[tuple[Path, int], list[int]] = defaultdict(list)
-    for number, statement in enumerate(observation.circuit.statements):
-        line, _ = lines.position(observation.files.texts[statement.path], statement.start)
-        found[statement.path, line].append(number)
-    return list(found.values())
-
-
 def rank(observation: Observation, signs: Mapping[int, Features], output: int) -> tuple[Suspect, ...]:
     circuit = observation.circuit
     variable = circuit.variables[output]
@@ -42,16 +28,4 @@ def rank(observation: Observation, signs: Mapping[int, Features], output: int) -
     if not (variable.driven and related):
         related.append(variable.declaration or 0)
     odds = {number: math.exp(log_odds(signs[number])) for number in related}
-    groups = [kept for group in _by_line(observation) if (kept := [number for number in group if number in odds])]
-    shares = [(sum(odds[number] for number in group) / sum(odds.values()), group) for group in groups]
-    shares.sort(key=lambda share: -share[0])
-    return tuple(
-        _suspect(observation, [circuit.statements[number] for number in group], share)
-        for share, group in shares[:_MAX_SUSPECTS]
-    )
-
-
-def _suspect(observation: Observation, statements: list[Statement], score: float) -> Suspect:
-    path, text = statements[0].path, observation.files.texts[statements[0].path]
-    start, end = min(one.start for one in statements), max(one.end for one in statements)
-    return Suspect(Place.of_span(path, text, start, end), statements[0].module, start, end, text[start:end], score)
+    return suspects_of(circuit.statements, observation.files.texts, odds)

@@ -92,7 +92,9 @@ def _in_sequence(program: Program, actions: Sequence[Action]) -> Iterator[tuple[
             targets.clear()
             yield from _repeated_labels(program, action)
         elif isinstance(action, StatementInstance) and action.written:
-            for key in [key for key in targets if not action.deferred and expression.variable_of(key[0]) in action.reads]:
+            for key in [
+                key for key in targets if not action.deferred and expression.variable_of(key[0]) in action.reads
+            ]:
                 del targets[key]
             if (earlier := targets.get(tuple(action.written))) and earlier.reads + action.reads:
                 yield from ((site.statement, "overwritten") for site in (earlier, action))

@@ -1,21 +1,20 @@
 """The failing test as the model runs it, with checkpoints to go back to."""
 
 from bisect import bisect_right
-from collections.abc import Callable
-from functools import cached_property, lru_cache
 from typing import Literal
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
+from autochip_lsp.explain.whole_run.reading import LineReading, is_in, squeezed
 from autochip_lsp.explain.whole_run.scoreboard import Outcome, Scoreboard
 from autochip_lsp.judge import Verdict
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, StatementInstance, bodies_of
+from autochip_lsp.rtl.ir.netlist import StatementInstance
 from autochip_lsp.rtl.ir.program import NOW, WORK, Program
+from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Checkpoint, Kernel, Runaway
 from autochip_lsp.rtl.simulation.model import Model
 from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
-from autochip_lsp.rtl.simulation.statement_code import leading_site
-from autochip_lsp.rtl.simulation.system_tasks import UNSAID, functions_for
+from autochip_lsp.rtl.simulation.system_tasks import functions_for
 from autochip_lsp.testbench.log.parser import read_output
 
 Ending = Literal["finished", "hang", "runaway", "cut"]
@@ -25,30 +24,18 @@ _CHECKPOINTS = 200
 _CHUNK = 1500
 _AFTERMATH = 3_000_000
 _COMPARED_LINES = 40
-
-
-def line_reading(project: Project) -> Callable[[str], str]:
-    """Return the function that tells whether one printed line reports a pass, a failure or neither."""
-    passing, failing = project.values("pass"), project.values("fail")
-
-    @lru_cache(maxsize=4096)
-    def reading(line: str) -> str:
-        line = line.replace(UNSAID, "1")
-        if passing and read_output(line, passing, failing).outcome == "pass":
-            return "pass"
-        if (outcome := read_output(line, (), failing).outcome) == "fail" or not failing:
-            return outcome
-        return "pass" if read_output(line).outcome == "pass" else "silent"
-
-    return reading
+_IDLE_CYCLES = 50
+_AGREEMENT = 0.7
 
 
 class Baseline:
     """Runs the test to a while after its first failure, or until `work` is spent."""
 
-    def __init__(self, project: Project, model: Model, design_first: bool, work: int, cancel: Cancel) -> None:
+    def __init__(
+        self, project: Project, model: Model, reading: LineReading, design_first: bool, work: int, cancel: Cancel
+    ) -> None:
         self.project, self.model, self.program, self.cancel = project, model, model.program, cancel
-        self.board = Scoreboard(line_reading(project))
+        self.board = Scoreboard(reading)
         self.kernel = self.board.kernel = Kernel(model, functions_for(project), self.board, design_first)
         self.deciding = Deciding(model)
         self.checkpoints: list[tuple[Checkpoint, dict[int, int]]] = []
@@ -56,6 +43,8 @@ class Baseline:
         self.period: Period | None = None
         self.stalled: Period | None = None
         """The last time before any failure that the test repeated itself until a delay ran out."""
+        self.idles = False
+        """Whether leaving out idle cycles has paid."""
         self.spinning = -1
         """The loop that never ended."""
         self.passes_at_failure: dict[int, int] = {}
@@ -85,20 +74,16 @@ class Baseline:
 
         It is 0 if the model does not fail as the simulator did.
         """
-        output = "".join("\n".join([verdict.simulator_output, *verdict.failures]).split())
-
-        def was_printed(line: str) -> bool:
-            return all("".join(piece.split()) in output for piece in line.split(UNSAID))
-
+        output = squeezed("\n".join([verdict.simulator_output, *verdict.failures]))
         if self.failure is None:
-            said = [line for line in verdict.failures if line in verdict.simulator_output]
+            said = [line for line in verdict.failures if line.strip() and line in verdict.simulator_output]
             passes = read_output("\n".join(self.lines), self.project.values("pass")).outcome == "pass"
             if (said and verdict.status != "timeout") or (passes and self.ending == "finished" and not self._waits()):
                 return 0
-        elif not was_printed(next((one.line for one in self.failures[:2] if one.line), "")):
+        elif not is_in(next((one.line for one in self.failures[:2] if one.line), ""), output):
             return 0
         lines = self.lines[max(0, self.lines_before - _COMPARED_LINES) : self.lines_before + 4]
-        return (1 + sum(map(was_printed, lines))) / (1 + len(lines))
+        return (1 + sum(is_in(line, output) for line in lines)) / (1 + len(lines))
 
     def checkpoint_before(self, time: float) -> int:
         """Return the number of the last checkpoint from before a time, or 0 for the start."""
@@ -121,7 +106,9 @@ class Baseline:
             self.checkpoints.append((kernel.checkpoint(), {}))
             finder, values = PeriodFinder(kernel, self.deciding), kernel.values
             interval = due = 2 * _CHUNK
-            while kernel.run(values[WORK] + _CHUNK):
+            skipper = IdleSkipper(kernel)
+            while skipper.run(values[WORK] + _CHUNK):
+                self.idles = skipper.skipped > _IDLE_CYCLES
                 if values[WORK] > (min(work, 3 * board.failures[0].work + _AFTERMATH) if board.failures else work):
                     return "cut"
                 if period := finder.look():
@@ -142,16 +129,16 @@ class Baseline:
         return "finished"
 
 
-def run_baseline(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Baseline | None:
-    """Return the model's run of the test, or None if it does not fail as the simulator's did.
+def run_baseline(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Baseline | str:
+    """Return the model's run of the test, or else why it does not fail as the simulator's did.
 
     A testbench may race with the design at a clock edge, so both orders are tried.
     """
-    model = Model(program)
+    model, reading = Model(program), LineReading(project, verdict)
     for design_first in (True, False):
-        baseline = Baseline(project, model, design_first, work, cancel)
-        if baseline.agreement(verdict) >= 0.7:
+        baseline = Baseline(project, model, reading, design_first, work, cancel)
+        if baseline.ending == "cut" and not baseline.failures and verdict.status != "timeout":
+            return "the failure comes too late in the run to follow it there"
+        if baseline.checkpoints and baseline.agreement(verdict) >= _AGREEMENT:
             return baseline
-        if baseline.ending == "cut" and not baseline.failures:
-            break
-    return None
+    return "the test uses something that AutoChip's own model of it does not reproduce"

@@ -11,8 +11,9 @@ from autochip_lsp.explain.whole_run.baseline import Baseline
 from autochip_lsp.explain.whole_run.hypotheses import Hypotheses, Hypothesis
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.rtl.ir import expression
-from autochip_lsp.rtl.ir.program import WORK
 from autochip_lsp.rtl.ir.netlist import StatementInstance
+from autochip_lsp.rtl.ir.program import WORK
+from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Runaway, Stop
 from autochip_lsp.rtl.simulation.period import PeriodFinder
 from autochip_lsp.testbench.log.parser import read_output
@@ -87,7 +88,9 @@ def run_experiments(baseline: Baseline, spectrum: Spectrum, weights: Mapping[int
             end = min(end, lab.spent + int(work * _RIVAL_WORK)) if factor == PASSES else end
         if not factor and stage + 1 < len(starts[statement]):
             push(statement, index, stage + 1)
-        found.untried[statement] -= likelihood / len(starts[statement]) / sum(math.exp(-one.cost) for one in lists[statement])
+        found.untried[statement] -= (
+            likelihood / len(starts[statement]) / sum(math.exp(-one.cost) for one in lists[statement])
+        )
         if not stage and index + 1 < len(lists[statement]):
             push(statement, index + 1, 0)
     return found
@@ -104,6 +107,7 @@ class _Lab:
         self.baseline, self.kernel, self.board, self.model = baseline, baseline.kernel, baseline.board, baseline.model
         self.overhead, self._compiled, self._work = 0, baseline.model.work, work
         self.board.stops = True
+        self._edits: list[StatementInstance] = []
         self._size = self.kernel.size()
         self._latest, self._earliest = self._within(work // _SCREENS), self._within(work // 12)
         program, failure = baseline.program, baseline.failure
@@ -127,7 +131,10 @@ class _Lab:
         firsts = [first for site in sites if (first := baseline.first_run(site)) is not None]
         if not firsts:
             return []
-        if any(baseline.program.circuit.processes[baseline.program.circuit.sites[s]] in self.model.initialisers for s in sites):
+        if any(
+            baseline.program.circuit.processes[baseline.program.circuit.sites[s]] in self.model.initialisers
+            for s in sites
+        ):
             return [0]
         start = max(min(firsts), baseline.checkpoint_before(since))
         return list(dict.fromkeys([max(start, self._latest), start]))
@@ -138,6 +145,7 @@ class _Lab:
     def trial(self, statement: int, hypothesis: Hypothesis, start: int) -> float:
         """Return how much likelier the test makes a hypothesis. One that helps from `start` is run from the beginning."""
         replacement = {site: hypothesis.instead(site) for site in hypothesis.sites}
+        self._edits = [site for sites in replacement.values() for site in sites if site.original]
         with self.model.edited(statement, replacement, hypothesis.widely) as due:
             factor = self._factor(start, due, bool(start))
             if factor and start:
@@ -148,7 +156,9 @@ class _Lab:
     def _within(self, work: int) -> int:
         """Return the first checkpoint from which the failure is reached with this much work, or else the last."""
         saved = self.baseline.checkpoints
-        return next((n for n, (state, _) in enumerate(saved) if self.baseline.work - state.work <= work), len(saved) - 1)
+        return next(
+            (n for n, (state, _) in enumerate(saved) if self.baseline.work - state.work <= work), len(saved) - 1
+        )
 
     def _factor(self, start: int, due: int, briefly: bool) -> float:
         baseline, board = self.baseline, self.board
@@ -176,11 +186,15 @@ class _Lab:
     def _run(self, limit: int, briefly: bool) -> str:
         kernel, values, baseline = self.kernel, self.kernel.values, self.baseline
         finder, extended = PeriodFinder(kernel, baseline.deciding, self._patience(limit)), False
-        while kernel.run(values[WORK] + _CHUNK):
+        run = IdleSkipper(kernel, self._edits).run if baseline.idles else kernel.run
+        while run(values[WORK] + _CHUNK):
             if (briefly or values[WORK] > limit) and not extended and self._got_further():
                 if briefly:
                     return "cut"
-                limit, extended = max(limit, min(2 * baseline.end_work, baseline.work + self._work // 12)) + 20 * _SLACK, True
+                limit, extended = (
+                    max(limit, min(2 * baseline.end_work, baseline.work + self._work // 12)) + 20 * _SLACK,
+                    True,
+                )
             if values[WORK] > limit:
                 return "cut"
             if period := finder.look():
@@ -191,14 +205,18 @@ class _Lab:
 
     def _patience(self, limit: int) -> int:
         """Return after how many chunks to look for a hang. In a run that should end soon, it is not worth it."""
-        return 2 if self.baseline.stalled or not self.baseline.failure else (limit - self.kernel.values[WORK]) // _CHUNK // 3
+        return (
+            2
+            if self.baseline.stalled or not self.baseline.failure
+            else (limit - self.kernel.values[WORK]) // _CHUNK // 3
+        )
 
     def _got_further(self) -> bool:
         """Whether the check that failed has now passed, or else the testbench has gone where it never did."""
         baseline, board, failure = self.baseline, self.board, self.baseline.failure
         if failure and board.passes_at.get(failure.site, 0) > baseline.passes_at_failure.get(failure.site, 0):
             return True
-        if failure is None or failure.line or baseline.stalled:
+        if failure is None or self.model.sites[failure.site].value.op != "Truth" or baseline.stalled:
             further = board.passes > (failure.passes if failure else baseline.passes)
             return further or (not board.failures and bool(self.kernel.covered & self._unreached))
         return False

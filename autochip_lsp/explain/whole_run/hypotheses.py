@@ -11,7 +11,16 @@ from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.explain.whole_run.term_edits import further_edits
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
-from autochip_lsp.rtl.ir.netlist import Action, Branch, Process, StatementInstance, Step, actions_in, bodies_of, sites_in
+from autochip_lsp.rtl.ir.netlist import (
+    Action,
+    Branch,
+    Process,
+    StatementInstance,
+    Step,
+    actions_in,
+    bodies_of,
+    sites_in,
+)
 from autochip_lsp.rtl.ir.program import Program
 
 _MAX_SITES = 64
@@ -66,7 +75,9 @@ class Hypotheses:
             yield Hypothesis(3.0 if site.deferred else 1.0, sites, _other_timing)
         if kind == "condition":
             yield from (Hypothesis(3.0, sites, partial(_always, bit)) for bit in "01")
-        if process.listed is not None and not process.listed.issuperset(n for n in site.reads if n not in process.writes and not self.circuit.variables[n].constant):
+        if process.listed is not None and not process.listed.issuperset(
+            n for n in site.reads if n not in process.writes and not self.circuit.variables[n].constant
+        ):
             yield Hypothesis(0.0, sites, lambda one: [one], widely=True)
         if len(sites) <= 4:
             yield from (one._replace(sites=sites) for one in self._missing(process).get(site, ()))
@@ -94,7 +105,9 @@ class Hypotheses:
                 bodies = [_opened(body) for _, body in branch.arms]
                 arms += [_Arm(process, body, bodies, site) for (site, _), body in zip(branch.arms, bodies, strict=True)]
             written: dict[int, list[StatementInstance]] = defaultdict(list)
-            for site in (one for one in sites_in(process.body) if len(one.written) == 1 and one.written[0].op == "name"):
+            for site in (
+                one for one in sites_in(process.body) if len(one.written) == 1 and one.written[0].op == "name"
+            ):
                 written[site.written[0].variable].append(site)
             for arm in arms if len(arms) * len(written) < 20_000 else ():
                 for anchor, hypothesis in self._missing_in(arm, written):
@@ -108,7 +121,9 @@ class Hypotheses:
         if (anchor := own[0] if own else arm.guard) is None:
             return
         here = {expression.variable_of(site.written[0]): site for site in own}
-        beside = Counter(n for body in arm.siblings for n in {expression.variable_of(p) for s in sites_in(body) for p in s.written})
+        beside = Counter(
+            n for body in arm.siblings for n in {expression.variable_of(p) for s in sites_in(body) for p in s.written}
+        )
         undriven = [number for number in anchor.scope.values() if number in self._undriven]
         for number in (n for n in (*written, *undriven) if n in self.spectrum.needed and n not in here):
             variable, others = self.circuit.variables[number], written.get(number, [])
@@ -122,17 +137,23 @@ class Hypotheses:
             deferred = others[0].deferred if others else bool(arm.process.edges)
             for extra, value in self._values(number, others, site):
                 if not (is_fixed and others and value == others[0].value and number not in self.spectrum.unset):
-                    added = StatementInstance(site.statement, site.scope, value, [expression.name(number, variable.width)], deferred)
+                    added = StatementInstance(
+                        site.statement, site.scope, value, [expression.name(number, variable.width)], deferred
+                    )
                     yield site, Hypothesis(cost + extra, [site], partial(self._followed, added))
 
-    def _values(self, number: int, others: list[StatementInstance], at: StatementInstance) -> Iterator[tuple[float, Term]]:
+    def _values(
+        self, number: int, others: list[StatementInstance], at: StatementInstance
+    ) -> Iterator[tuple[float, Term]]:
         variables, width = self.circuit.variables, self.circuit.variables[number].width
         one, own = expression.constant(four_state.bits_of(1, width)), expression.name(number, width)
         found = {Term("Add", width, (own, one)): 1.5} if 1 < width <= 32 else {}
         found |= {expression.constant(four_state.bits_of(n, width)): 0.3 for n in ((0, 1) if width == 1 else (0,))}
         found |= {value: 0.7 for value, _ in Counter(s.value for s in others if s.reads).most_common(_VALUES)}
         found |= {expression.constant(bits): 1.0 for bits in list(variables[number].names)[:12]}
-        spare = [n for n in at.scope.values() if n in self.circuit.unread and variables[n].width == width and n != number]
+        spare = [
+            n for n in at.scope.values() if n in self.circuit.unread and variables[n].width == width and n != number
+        ]
         found |= {expression.name(n, width): 0.0 for n in spare[:_VALUES] if variables[n].word == 1}
         return ((cost, value) for value, cost in found.items())
 

@@ -1,6 +1,7 @@
 """From a failing test to a score for each statement of the design."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
@@ -10,17 +11,17 @@ from autochip_lsp.explain.whole_run.experiments import Findings, run_experiments
 from autochip_lsp.explain.whole_run.spectrum import Spectrum, spectrum_of
 from autochip_lsp.explain.whole_run.trace import RunTrace
 from autochip_lsp.judge import Verdict
-from autochip_lsp.rtl.ir.lower_module import sides
 from autochip_lsp.rtl.ir.lower_test import elaborate_test, read_program
-from autochip_lsp.rtl.ir.lower_test_statement import FailingArms
 from autochip_lsp.rtl.ir.program import Program
-from autochip_lsp.testbench.analysis.conditions import conditions
-from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.parser import kind
+from autochip_lsp.testbench.analysis.conditions import plain_failures
+from autochip_lsp.testbench.analysis.lower_statement import source_key
+from autochip_lsp.testbench.analysis.testbench import analyse
+from autochip_lsp.verilog.elaboration import FileSet
 
-_BASELINE_WORK = 80_000_000
+_WORK_FOR_EACH_STATEMENT = 500_000
 _BEYOND_EDITS = 0.4
 """The share of faults that none of the hypotheses undoes."""
+_TOO_LONG_SECONDS = 20
 
 
 @dataclass
@@ -36,34 +37,47 @@ class Located:
     """Why there is no trace."""
 
 
-def locate(project: Project, files: FileSet, verdict: Verdict, work: int, cancel: Cancel) -> Located:
+def program_of(project: Project, files: FileSet, cancel: Cancel) -> Program:
+    """Return the test with its checks marked. Where no Verilog drives the design, it is the design alone."""
+    analysis = analyse(project)
+    checks = dict.fromkeys(plain_failures(analysis), True) | {one.statement.source: one.fails_when for one in analysis.checks}
+    project = project if project.tops else replace(project, tops=(project.design.name,))
+    return read_program(project, elaborate_test(project, files), lambda node: checks.get(source_key(node)), cancel)
+
+
+def locate(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Located:
     """Follow the failure back through the run, and spend about `work` on trying edits."""
-    elaboration = elaborate_test(project, files)
-    program = read_program(project, elaboration, failing_arms(project, elaboration))
-    cancel.check()
-    baseline = run_baseline(project, program, verdict, _BASELINE_WORK, cancel)
-    if baseline is None or not baseline.checkpoints:
-        return Located(program, {0: 1}, note="unfaithful")
+    if not project.tops:
+        return by_structure(program, verdict, "the test is not written in Verilog")
+    is_long = verdict.seconds > _TOO_LONG_SECONDS or verdict.status == "timeout"
+    baseline = run_baseline(project, program, verdict, max(work // 3 if is_long else work, 5_000_000), cancel)
+    if isinstance(baseline, str):
+        return by_structure(program, verdict, baseline)
     trace = RunTrace(baseline)
     spectrum = spectrum_of(trace)
-    odd, size = anomalies(program, spectrum.needed), sizes(program)
-    level = sorted(spectrum.weights.values())[-1 - len(spectrum.weights) // 10]
+    size = sizes(program)
     weights = {n: weight for n, weight in spectrum.weights.items() if program.in_design(n)}
-    for statement, factor in odd.items():
+    level = sorted(weights.values())[-1 - len(weights) // 10] if weights else 1
+    for statement, factor in anomalies(program, spectrum.needed).items():
         weights[statement] = max(weights.get(statement, 0), 0.1 * level) * factor
-    findings = run_experiments(baseline, spectrum, weights, work)
-    scores = {}
+    work = 0 if baseline.ending == "runaway" else min(work, max(_WORK_FOR_EACH_STATEMENT, 20 * baseline.work) * len(weights))
+    findings, scores = run_experiments(baseline, spectrum, weights, work), {}
     for statement, weight in weights.items():
         left = _BEYOND_EDITS + (1 - _BEYOND_EDITS) * findings.untried.get(statement, 1)
         scores[statement] = weight * (size.get(statement, 0.5) * left + findings.support.get(statement, 0))
     return Located(program, scores, trace, spectrum, findings)
 
 
-def failing_arms(project: Project, elaboration: Elaboration) -> FailingArms:
-    found = {}
-    for instance in sides(project, elaboration)[0]:
-        for condition in conditions(instance.body.syntax, project.values("fail")):
-            at = elaboration.locate(condition.statement.sourceRange.start)
-            if at and condition.certain and kind(condition.statement) == "ConditionalStatement":
-                found[at] = condition.fails_if
-    return found
+def by_structure(program: Program, verdict: Verdict, note: str) -> Located:
+    """Score statements by how odd they look, and how near they are to the signals that the failing lines name."""
+    variables, words = program.circuit.variables, set(re.findall(r"\w+", " ".join(verdict.failures)))
+    named = [n for n in program.writers if variables[n].name.rpartition(".")[2] in words]
+    near = program.cone(site for number in named for site in program.writers[number])
+    if not any(program.in_design(site.statement) for site in near):
+        near = program.cone(site for site in program.guards if not program.in_design(site.statement))
+    size, weights = sizes(program), dict[int, float]()
+    for site in (site for site in program.guards if program.in_design(site.statement)):
+        weights[site.statement] = max(weights.get(site.statement, 0), 1 / (2 + near.get(site, 50)) ** 0.7)
+    for statement, factor in anomalies(program, {number for site in near for number in site.reads}).items():
+        weights[statement] = weights.get(statement, 0.2) * factor
+    return Located(program, {n: weight * size.get(n, 0.5) for n, weight in weights.items()}, note=note)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from autochip_lsp.explain.whole_run.reading import LineReading
 from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Stop
 
@@ -23,11 +24,9 @@ class Outcome(NamedTuple):
 
 
 class Scoreboard:
-    """`reading` gives "pass", "fail" or "silent" for a printed line."""
-
     kernel: Kernel
 
-    def __init__(self, reading: Callable[[str], str]) -> None:
+    def __init__(self, reading: LineReading) -> None:
         self.reading = reading
         self.passes = 0
         self.passes_at: dict[int, int] = {}
@@ -48,6 +47,8 @@ class Scoreboard:
         self.failures, self.passed, self.lines = [], [], []
 
     def checked(self, site: int, failed: bool, node: Node, line: str = "") -> None:
+        if self.reading.golden is not None and not (line or failed):
+            return
         if failed or node:
             values, nodes = self.kernel.values, node if line else [node]
             outcome = Outcome(site, failed, self.passes, values[NOW], values[WORK], nodes, line)
@@ -65,7 +66,7 @@ class Scoreboard:
             raise Stop
 
     def printed(self, line: str, site: int, nodes: Sequence[Node]) -> None:
-        reading = self.reading(line)
+        reading = self.reading.of(line, self.passes)
         self.telling[site] = self.telling.get(site, False) or reading != "silent"
         if reading != "silent":
             self.checked(site, reading == "fail", nodes, line)

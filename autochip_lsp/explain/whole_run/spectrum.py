@@ -148,8 +148,12 @@ def _weigh_others(trace: RunTrace, found: Spectrum) -> None:
     for site in program.guards:
         omitted = _OMITTED_WHEN_STUCK if found.stuck else _OMITTED
         weight = omitted / max(cone[site], 1) ** 0.7 if site in cone else _UNRELATED
-        others[site.statement] = max(others[site.statement], weight * (baseline.first_run(site) is None and _NEVER_RAN or 1))
+        others[site.statement] = max(
+            others[site.statement], weight * ((baseline.first_run(site) is None and _NEVER_RAN) or 1)
+        )
     for statement, weight in others.items():
-        found.weights[statement] = max(found.weights.get(statement, 0), level * weight * (statement not in found.since or 0.3))
+        found.weights[statement] = max(
+            found.weights.get(statement, 0), level * weight * (statement not in found.since or 0.3)
+        )
     found.needed = {number for site in cone for number in site.reads}
     found.needed.update(expression.variable_of(place) for site in cone for place in site.written)

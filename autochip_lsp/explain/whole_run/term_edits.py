@@ -46,10 +46,19 @@ def _rewrites(program: Program, term: Term) -> Rewrites:
     if op == "constant" and four_state.known(term.bits):
         value = int(term.bits, 2)
         yield from ((3.0, partial(_constant, other)) for other in {0, value + 2, value - 2, value * 2, value // 2})
-        yield from ((3.5, partial(_constant, value ^ 1 << bit)) for bit in range(10, min(value.bit_length() + 1, term.width, 64)))
-        yield from ((2.5, partial(_constant, other)) for other in (range(1 << term.width) if term.width <= 4 else ()) if other > 2 * value + 1)
+        yield from (
+            (3.5, partial(_constant, value ^ 1 << bit))
+            for bit in range(10, min(value.bit_length() + 1, term.width, 64))
+        )
+        yield from (
+            (2.5, partial(_constant, other))
+            for other in (range(1 << term.width) if term.width <= 4 else ())
+            if other > 2 * value + 1
+        )
         if term.width <= 24:
-            yield from ((2.2, partial(_constant, value ^ 1 << bit)) for bit in range(value.bit_length() + 1, term.width))
+            yield from (
+                (2.2, partial(_constant, value ^ 1 << bit)) for bit in range(value.bit_length() + 1, term.width)
+            )
 
 
 def _is_rotation(join: Term) -> bool:

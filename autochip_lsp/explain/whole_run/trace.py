@@ -9,6 +9,7 @@ from autochip_lsp.explain.whole_run.baseline import Baseline
 from autochip_lsp.explain.whole_run.scoreboard import Scoreboard
 from autochip_lsp.rtl.ir.netlist import StatementInstance, Step
 from autochip_lsp.rtl.ir.program import NOW, WORK
+from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Runaway
 from autochip_lsp.rtl.simulation.model import Model
 from autochip_lsp.rtl.simulation.period import PeriodFinder
@@ -58,7 +59,8 @@ class RunTrace:
         finder, limit, steps = PeriodFinder(kernel, baseline.deciding), values[WORK] + 6 * _RUN_UP, 0
         near = baseline.checkpoints[max(0, baseline.checkpoint_before(baseline.time) - 1)][0].time
         stuck = baseline.failure is None or baseline.stalled is not None
-        while kernel.run(0) and values[WORK] < limit:
+        run = IdleSkipper(kernel).run if baseline.idles else kernel.run
+        while run(0) and values[WORK] < limit:
             if self.values or (baseline.failure is None and values[NOW] >= baseline.time):
                 break
             if (steps := steps + 1) % 256 == 0:

@@ -51,7 +51,9 @@ def awaited_variable(trace: RunTrace, site: StatementInstance) -> int | None:
         cone = program.cone(program.writers.get(number, ()))
         return min((far for one, far in cone.items() if program.in_design(one.statement)), default=-1)
 
-    read = [n for n in site.reads if n not in RESERVED and variables[n].name and variables[n].word == 1 and depth(n) >= 0]
+    read = [
+        n for n in site.reads if n not in RESERVED and variables[n].name and variables[n].word == 1 and depth(n) >= 0
+    ]
     return min(read, key=lambda number: (depth(number), trace.changed.get(number, 0)), default=None)
 
 

@@ -6,6 +6,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.rtl.ir import expression as terms
 from autochip_lsp.rtl.ir.expression import Term
@@ -40,10 +41,12 @@ def elaborate_test(project: Project, files: FileSet) -> Elaboration:
     return elaboration if texts == files.texts else elaborate(project, replace(files, texts=texts))
 
 
-def read_program(project: Project, elaboration: Elaboration, checks: FailingArms) -> Program:
+def read_program(
+    project: Project, elaboration: Elaboration, checks: FailingArms = lambda node: None, cancel: Cancel | None = None
+) -> Program:
     """Return the whole test. Names are shown without that of the testbench's top module."""
     symbols = ProgramSymbols(elaboration, f"{project.tops[0]}.", project.bench_modules)
-    reader = _Reader(symbols, checks)
+    reader = _Reader(symbols, checks, cancel or Cancel())
     for top in elaboration.compilation.getRoot().topInstances:
         if top.name == project.tops[0]:
             symbols.program.unit = ticks_of(top.body)[0]
@@ -63,8 +66,9 @@ def pauses(program: Program, actions: Sequence[Action], calling: frozenset[int] 
 
 
 class _Reader:
-    def __init__(self, symbols: ProgramSymbols, checks: FailingArms) -> None:
+    def __init__(self, symbols: ProgramSymbols, checks: FailingArms, cancel: Cancel) -> None:
         self.symbols, self.checks, self.program = symbols, checks, symbols.program
+        self.cancel = cancel
         self.pulls: dict[int, str] = {}
 
     def instance(self, instance: Ast) -> None:
@@ -86,7 +90,9 @@ class _Reader:
                 if isinstance(site := process.body[0], StatementInstance):
                     sites.append(replace(site, written=[terms.name(own, net.width)]))
                     process.body, process.writes = [sites[-1]], (own,)
-            value = Term("resolve", net.width, tuple(site.written[0] for site in sites), bits=self.pulls.get(number, ""))
+            value = Term(
+                "resolve", net.width, tuple(site.written[0] for site in sites), bits=self.pulls.get(number, "")
+            )
             site = StatementInstance(net.declaration or 0, {}, value, [terms.name(number, net.width)])
             circuit.processes.append(Process([site], frozenset(site.reads), (number,)))
 
@@ -95,6 +101,7 @@ class _Reader:
         symbols, order = self.symbols, {"Parameter": 0, "Net": 1, "Variable": 1, "Port": 1}
         for member in sorted(scope, key=lambda member: order.get(member.kind.name, 2)):
             symbols.module, symbols.scope = instance.definition.name, names
+            self.cancel.check()
             if symbols.sites > _MAX_SITES:
                 raise TooLarge
             with contextlib.suppress(Unsupported):
@@ -167,7 +174,9 @@ class _Reader:
             if kind != "Initial":
                 code.actions, keyword = [], block.syntax.keyword.range
                 code.read(body)
-                always = StatementInstance(symbols.statement("loop", keyword.start, keyword.end), {}, terms.constant("1"))
+                always = StatementInstance(
+                    symbols.statement("loop", keyword.start, keyword.end), {}, terms.constant("1")
+                )
                 code.actions = [Loop(always, code.actions, ())]
             program.threads.add(process := add_process(code, once=kind == "Initial"))
         elif event is not None and any(edge != "None" for edge in event.detail):

@@ -1,8 +1,7 @@
 """The statements of a whole test. Unlike a replayed circuit, it keeps its delays, waits, calls and prints."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from autochip_lsp.rtl.ir import expression as terms
@@ -14,9 +13,12 @@ from autochip_lsp.rtl.ir.lower_test_expression import ProgramExpressions, Progra
 from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, Process, StatementInstance, Step, sites_in
 from autochip_lsp.rtl.ir.program import Routine
 from autochip_lsp.rtl.ir.symbol_table import Ast, Unsupported
+from autochip_lsp.verilog.parser import Node
 
-FailingArms = Mapping[tuple[Path, int], bool]
-"""The `if` statements that are checks, by where they start, each with the value of its condition that fails."""
+FailingArms = Callable[[Node], bool | None]
+"""For the syntax of an `if` that is a check, the value of its condition that means a failure.
+
+True for a statement that is a failure whenever it runs."""
 
 _FUNCTIONS = ("$random", "$urandom", "$urandom_range", "$fopen", "$feof", "$fgetc", "$test$plusargs")
 _SCANS = {"$fscanf": 2, "$sscanf": 2, "$value$plusargs": 1}
@@ -73,6 +75,8 @@ class ProgramStatements(Statements):
             "DoWhileLoop": self._other_loop,
             "ForeachLoop": self._foreach,
         }
+        if shape == "ExpressionStatement" and self._fails_if(node):
+            self.actions.append(self.step("check", self._whole(node), (), True))
         if shape in readers:
             readers[shape](node)
         elif shape == "EventTrigger":
@@ -89,6 +93,9 @@ class ProgramStatements(Statements):
             self.actions.append(Jump(label) if inside else self.step("disable", self._whole(node), (), label))
         else:
             super()._read(node)
+
+    def _fails_if(self, node: Ast) -> bool | None:
+        return self._checks(node.syntax) if self.symbols.module in self._symbols.program.bench_modules else None
 
     def _whole(self, node: Ast) -> int:
         return self.symbols.statement_of("assignment", node)
@@ -135,12 +142,9 @@ class ProgramStatements(Statements):
         head = self._head("condition", node.syntax.ifKeyword, node)
         site = self._test(head, self.expressions(head).value(node.conditions[0].expr))
         yes, no = self._body(node.ifTrue), self._body(node.ifFalse)
-        start = self.symbols.elaboration.locate(node.syntax.sourceRange.start)
-        if start is not None and (fails_if := self._checks.get(start)) is not None:
-            in_macro = self.symbols.elaboration.manager.isMacroLoc(node.syntax.sourceRange.start)
-            if not (in_macro and any(isinstance(action, Branch) for action in (*yes, *no))):
-                yes.insert(0, self.step("check", head, (), fails_if))
-                no.insert(0, self.step("check", head, (), not fails_if))
+        if (fails_if := self._fails_if(node)) is not None:
+            yes.insert(0, self.step("check", head, (), fails_if))
+            no.insert(0, self.step("check", head, (), not fails_if))
         self._choose(site, yes, no)
 
     def _choose(self, site: StatementInstance, yes: list[Action], no: list[Action]) -> None:

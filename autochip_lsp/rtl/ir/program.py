@@ -66,6 +66,18 @@ class Program:
                 found[variable].append(site)
         return found
 
+    @cached_property
+    def readers(self) -> dict[int, list[StatementInstance]]:
+        found: dict[int, list[StatementInstance]] = defaultdict(list)
+        for site in self.guards:
+            for variable in site.reads:
+                found[variable].append(site)
+        return found
+
+    def is_loop(self, site: StatementInstance) -> bool:
+        """Return True for the head of a loop, which runs again without the arm around it doing so."""
+        return self.circuit.statements[site.statement].kind == "loop"
+
     def called(self, site: StatementInstance) -> list[Routine]:
         """Return the functions that a site calls."""
         terms = (node for top in (site.value, *site.written) for node in expression.nodes(top)) if self.routines else ()

@@ -75,6 +75,8 @@ class Kernel:
         """1 at the first site of each arm that has run since the last `lap`."""
         self.muted: Collection[int] = ()
         """The sites whose printing is left out."""
+        self.effects = 0
+        """A count of the system tasks that ran, and of the words of memories that changed."""
         self._earlier = 0
         self.timers: list[tuple[int, int, int, Any]] = []
         self.waiting: dict[int, list[Thread]] = defaultdict(list)
@@ -101,7 +103,9 @@ class Kernel:
     def start(self) -> None:
         """Go to the start of time 0. Initial values make no edge."""
         model, unset = self.model, [from_digits(one.initial * min(one.width, 1 << 16)) for one in self.variables]
-        values = [{} if variable.word > 1 else value for variable, value in zip(self.variables, unset, strict=True)]
+        values: list[Any] = [
+            {} if variable.word > 1 else value for variable, value in zip(self.variables, unset, strict=True)
+        ]
         values[SYSTEM], values[WORK_LIMIT] = SystemState(), _INSTANT_WORK
         self.restore(Checkpoint(values, [], {}, {}, {}, 0, "", None))
         logic, blocks = model.names["L"], model.names["B"]
@@ -125,6 +129,14 @@ class Kernel:
         arms = int.from_bytes(self.recent, "little")
         self.recent[:], self._earlier = bytes(len(self.recent)), self._earlier | arms
         return arms
+
+    def timers_repeat(self, earlier: list[Any], then: int) -> bool:
+        """Return True if the delays that began since a time have as long to run as those that ended had then."""
+        before, after = (
+            [(time - origin, *rest) for time, _, *rest in sorted(one for one in timers if one not in others)]
+            for origin, timers, others in ((then, earlier, self.timers), (self.values[NOW], self.timers, earlier))
+        )
+        return before == after and self.values[NOW] > then
 
     def size(self) -> int:
         """Return the work of taking a checkpoint or going back to one."""
@@ -208,6 +220,7 @@ class Kernel:
                         self._store(variable, *how)
                     elif values[variable].get(how) != value:
                         values[variable][how] = value
+                        self.effects += 1
                         values[DUE] |= readers[variable]
                 deferred.clear()
             else:
@@ -247,9 +260,10 @@ class Kernel:
         holder[slot] = new = old & kept | value if kept else value
         values[WORK] += 2 * _RUN_COST
         if new != old:
+            self.effects += key is not None
             values[DUE] |= self.model.readers[number]
         if node is not None:
-            causes = self.causes if key is None else self.causes[number]
+            causes: Any = self.causes if key is None else self.causes[number]
             causes[slot] = _with_parts(node, kept, causes[slot] if key is None else causes.get(slot)) if kept else node
             values[DUE] |= self.model.pure_readers[number] >> position << position
 
@@ -287,6 +301,7 @@ class Kernel:
         return result
 
     def _task(self, name: str, site: int, operands: Sequence[Any], node: Node) -> None:
+        self.effects += 1
         if site in self.muted:
             return
         self.values[WORK] += 30 * _RUN_COST * (len(operands) + 1)
@@ -330,7 +345,10 @@ class Kernel:
     def _read_memory(self, letter: str, node: Node, number: int, file: Any, left: int, right: int, *ends: int) -> None:
         if number not in self.memories:
             return
-        words, ones = memory_words(self.functions.read(text_of(file)) or "", letter), (1 << self.variables[number].word) - 1
+        words, ones = (
+            memory_words(self.functions.read(text_of(file)) or "", letter),
+            (1 << self.variables[number].word) - 1,
+        )
         address, memory = two_state(ends[0]) if ends else min(left, right), self.values[number]
         for is_address, value in words:
             if not is_address and min(left, right) <= address <= max(left, right):

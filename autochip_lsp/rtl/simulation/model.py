@@ -74,10 +74,18 @@ class Model:
         self._load(_compiled([line for process in circuit.processes for line in self._source(process)]))
         self._load(_compiled(self._watcher_source()))
         self._hooked: dict[int, CodeType] = {}
+        self._terms: dict[expression.Term, Callable[[], values.Value]] = {}
 
     def watcher(self, event: Step) -> int:
         key = event.site.value, event.detail
         return self.watchers.setdefault(key, len(self.logic) + len(self.watchers) + 1)
+
+    def evaluate(self, term: expression.Term) -> values.Value:
+        """Return a term's value in the kernel that last took this model."""
+        if term not in self._terms:
+            self._load(_compiled([f"value=lambda:{self.code.terms.value(term)}"]))
+            self._terms[term] = self.names["value"]
+        return self._terms[term]()
 
     def entry(self, process: Process) -> int:
         return self._entries[process]
@@ -95,7 +103,7 @@ class Model:
             self.code.hooked = statement
             self._hooked[statement] = self._costly([line for process in processes for line in self._source(process)])
             self.code.hooked = -1
-        self.code.watched, lines, readers, due = range(len(circuit.variables)), [], {}, 0
+        self.code.watched, lines, readers, due = range(len(circuit.variables)), [], dict[int, int](), 0
         for site in sites:
             process, instead = circuit.processes[circuit.sites[site]], replacement.get(site, [site])
             lines += ["def hook():", *indented(self._hook(site, instead)), f"H[{self.numbers[site]}]=hook"]
@@ -171,7 +179,13 @@ class Model:
         """Return what a process reads, and the module's variables that its routines do."""
         variables = self.program.circuit.variables
         read = process.reads.union(*(routine.process.reads for routine in self._called(process)))
-        return frozenset(n for n in read if variables[n].declaration is not None or variables[n].constant or process.is_assignment and n in process.reads)
+        return frozenset(
+            n
+            for n in read
+            if variables[n].declaration is not None
+            or variables[n].constant
+            or (process.is_assignment and n in process.reads)
+        )
 
     def _source(self, process: Process) -> Lines:
         code = self.code

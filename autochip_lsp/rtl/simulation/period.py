@@ -58,7 +58,10 @@ class PeriodFinder:
 
     def __init__(self, kernel: Kernel, deciding: Deciding, patience: int = 4) -> None:
         self.kernel, self.deciding, self._patience = kernel, deciding, patience
-        self._restart()
+        self._looks, self._next = 0, patience
+        self._read: Any = None
+        self._values: Any = None
+        kernel.lap()
 
     def look(self) -> Period | None:
         kernel = self.kernel
@@ -83,12 +86,8 @@ class PeriodFinder:
             ticks = periods * period.length
             kernel.values[NOW] += ticks
             kernel.timers[:] = sorted(t if t in self._timers else (t[0] + ticks, *t[1:]) for t in kernel.timers)
-        self._restart()
-
-    def _restart(self) -> None:
-        self._values: Any = None
-        self._looks, self._next = 0, self._patience
-        self.kernel.lap()
+        self._values, self._looks, self._next = None, 0, self._patience
+        kernel.lap()
 
     def _waiting_now(self) -> dict[int, list[Any]]:
         return {watcher: list(threads) for watcher, threads in self.kernel.waiting.items() if threads}
@@ -96,11 +95,7 @@ class PeriodFinder:
     def _compared(self) -> Period | None:
         kernel, now = self.kernel, self.kernel.values[NOW]
         running = [timer for timer in kernel.timers if timer in self._timers]
-        before, after = (
-            [(time - origin, *rest) for time, _, *rest in sorted(one for one in timers if one not in running)]
-            for origin, timers in ((self._time, self._timers), (now, kernel.timers))
-        )
-        if before != after or now == self._time or self._waiting != self._waiting_now():
+        if not kernel.timers_repeat(self._timers, self._time) or self._waiting != self._waiting_now():
             return None
         others = int.from_bytes(kernel.recent, "little") & self.deciding.mask & ~self._arms
         if others or any(kernel.values[number] != words for number, words in self._memories.items()):

@@ -97,7 +97,11 @@ class StatementCode:
                 inner = self.arm(body, code_of(body, selector[0] if selector else node))
                 return [*lines, "else:", *indented(inner)] if lines and inner else lines or inner
             if site.value.op == "case" and self.traced:
-                test, node, first = self.terms.test(site.value), f"C[{self.numbers[site]}]", [self._label(site, control)]
+                test, node, first = (
+                    self.terms.test(site.value),
+                    f"C[{self.numbers[site]}]",
+                    [self._label(site, control)],
+                )
             else:
                 (test, node), first = self.condition(site, node), []
             lines += [f"{'elif' if lines else 'if'} {test}:", *indented(first + self.arm(body, code_of(body, node)))]
@@ -200,7 +204,9 @@ class StatementCode:
         number = self._site = self.numbers[step.site]
         node = self._node(step.site, "0", control) if self.traced else "None"
         if step.op == "check":
-            return [f"check({self.numbers[self.program.guards[step.site] or step.site]},{step.detail},{control or None})"]
+            return [
+                f"check({self.numbers[self.program.guards[step.site] or step.site]},{step.detail},{control or None})"
+            ]
         if step.op == "call":
             return [f"f{step.detail}({node})" if self.traced else f"f{step.detail}()"]
         operands = [self.terms.operand(part) for part in step.site.value.parts]
@@ -211,7 +217,10 @@ class StatementCode:
         return [f"system_task({self.terms.constant(step.detail)},{number},({listed}),{node})"]
 
     def _node(self, site: StatementInstance, value: str, control: str) -> str:
-        causes = [*self.terms.causes(site.value), *(c for place in site.written for c in self.terms.index_causes(place))]
+        causes = [
+            *self.terms.causes(site.value),
+            *(c for place in site.written for c in self.terms.index_causes(place)),
+        ]
         causes += ["*returned()"] if self.program.called(site) else []
         return f"({self.numbers[site]},v[{NOW}],{value},{control or None},{','.join(causes)})"
 

@@ -155,7 +155,7 @@ def test_a_confined_judge_runs_nothing_that_could_write_outside(tmp_path):
     free = judge_of(write(tmp_path, files))
     verdict, confined = free.check(), Judge(free.project, free.settings, confined=True)
     target.unlink()
-    assert explain(confined, None, verdict) is None
+    assert explain(confined, None, verdict).trace.samples == ()
     assert not write_vcd(confined, None, tmp_path / "wave.vcd")
     assert not target.exists()
 

@@ -1,0 +1,114 @@
+"""Ending a simulation that will never end, long before the time limit.
+
+A model of the test finds the time from which it only repeats itself. The simulator must then show the same state, at
+that time and one period later, so a model that is wrong costs only its own work.
+"""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable, Sequence
+
+from autochip_lsp.cancel import Cancel, Cancelled
+from autochip_lsp.judge.verdict import Verdict, refusal
+from autochip_lsp.rtl.ir.lower_test import elaborate_test, read_program
+from autochip_lsp.rtl.ir.program import NOW, WORK, Program
+from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Runaway
+from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
+from autochip_lsp.rtl.simulation.system_tasks import functions_for
+from autochip_lsp.rtl.simulation.values import to_digits
+from autochip_lsp.simulators.simulator import Monitor, Simulator
+from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.verilog.elaboration import FileSet
+
+_log = logging.getLogger(__name__)
+PATIENCE_SECONDS = 1.5
+_WORK = 20_000_000
+_MARK = "@@state "
+
+
+class _Unheard:
+    def checked(self, site: int, failed: bool, node: Node) -> None:
+        """Only whether the test ends matters."""
+
+    def printed(self, line: str, site: int, nodes: Sequence[Node]) -> None:
+        """Only whether the test ends matters."""
+
+
+def unless_hung(
+    simulate: Callable[[Cancel], Verdict], simulator: Simulator, confined: bool, cancel: Cancel | None
+) -> Verdict:
+    """Return what `simulate` gives. If it takes a while, look for a hang meanwhile, and stop it on finding one."""
+    over, found = Cancel(cancel), list[Verdict]()
+
+    def look() -> None:
+        try:
+            if verdict := proved_hang(simulator, confined, over):
+                found.append(verdict)
+                over.set()
+        except Cancelled:
+            pass
+        except Exception:
+            _log.info("The test could not be modelled, so only the time limit ends a hang", exc_info=True)
+
+    timer = threading.Timer(PATIENCE_SECONDS, look)
+    timer.daemon = True
+    timer.start()
+    try:
+        return simulate(over)
+    except Cancelled:
+        if not found:
+            raise
+        return found[0]
+    finally:
+        timer.cancel()
+        over.set()
+        timer.join()
+
+
+def proved_hang(simulator: Simulator, confined: bool, cancel: Cancel) -> Verdict | None:
+    """Return the verdict on a test that only repeats itself, or None if that cannot be shown."""
+    project, files = simulator.project, simulator.project.files()
+    program = read_program(project, elaborate_test(project, files), cancel=cancel)
+    kernel = Kernel(model := Model(program), functions_for(project), _Unheard())
+    with contextlib.suppress(Runaway):
+        kernel.start()
+        finder = PeriodFinder(kernel, Deciding(model))
+        while kernel.run(0) and kernel.values[WORK] < _WORK:
+            cancel.check()
+            if (period := finder.look()) and period.interruption is None:
+                return _confirmed(simulator, files, confined, kernel, period, cancel)
+    return None
+
+
+def _confirmed(
+    simulator: Simulator, files: FileSet, confined: bool, kernel: Kernel, period: Period, cancel: Cancel
+) -> Verdict | None:
+    program = kernel.model.program
+    variables = [(n, program.circuit.variables[n]) for n in period.variables if n not in kernel.memories]
+    visible = [(number, variable) for number, variable in variables if variable.parts and not variable.constant]
+    state = "".join(to_digits(kernel.values[number], variable.width) for number, variable in visible)
+    names = [path for _, variable in visible for path, _, _ in variable.parts]
+    if not names:
+        return None
+    with simulator.build(files, cancel, _monitor(program, names, kernel.values[NOW], period.length)) as build:
+        if not build.ok or (confined and build.unconfined_call()):
+            return None
+        lines = build.run().output.splitlines()
+    seen = [line.partition(_MARK)[2].replace("z", "x") for line in lines if _MARK in line]
+    if seen != [state.replace("z", "x")] * 3:
+        return None
+    message = f"The simulation never ends: from t={program.time(period.start)} on, it only repeats itself."
+    verdict = refusal("timeout", Diagnostic(simulator.project.design.place, "error", "limit-time", message))
+    output = "\n".join(line for line in lines if _MARK not in line and "$finish called" not in line)
+    return Verdict(
+        "timeout", diagnostics=verdict.diagnostics, simulator_output=output[-100_000:], reason=verdict.reason
+    )
+
+
+def _monitor(program: Program, names: Sequence[str], first: int, length: int) -> Monitor:
+    show = f'$strobe("{_MARK}%b", {{{", ".join(names)}}});'
+    later = f"#({program.time(length)})"
+    steps = f"#({program.time(first)}) {show} {later} {show} {later} {show} {later} $finish;"
+    return Monitor(f"module autochip_hang; initial begin {steps} end endmodule", ("autochip_hang",))
