@@ -56,7 +56,8 @@ def _file(options: Namespace) -> FolderResult:
     if options.json:
         print(json.dumps(result.as_json()))
     else:
-        tables = {explanation.diagnostics()[0]: explanation.failures[0].table()} if explanation else {}
+        table = explanation.failures[0].table() if explanation else ""
+        tables = {verdict.diagnostics[0]: table} if table else {}
         show_diagnostics(verdict.diagnostics, project.texts, tables)
         show(f"{design.name or design.path.name} {verdict.summary}", "bold green" if verdict.passed else "bold red")
         if result.history and result.history.note and not settings.since:

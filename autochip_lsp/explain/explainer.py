@@ -13,7 +13,7 @@ from autochip_lsp.explain.localize.near_failure import NearFailure, near_failure
 from autochip_lsp.explain.localize.near_failure import findings as findings
 from autochip_lsp.explain.suspects import is_confident, suspects_of
 from autochip_lsp.explain.trace.samples import Trace
-from autochip_lsp.explain.whole_run.account import account_of, short_file
+from autochip_lsp.explain.whole_run.account import account_of
 from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate, program_of
 from autochip_lsp.explain.whole_run.loops import loop_statements
 from autochip_lsp.judge import Judge, Verdict
@@ -23,9 +23,9 @@ from autochip_lsp.verilog.elaboration import FileSet
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
-OWN_WORK = 70_000_000
+_WORK = 70_000_000
 """What trying edits may cost for the user's own design, in operators simulated: some seconds."""
-_CANDIDATE_WORK = 3_000_000
+_QUICK_WORK = 3_000_000
 _CLEARLY = 0.9
 _LIMITS = ("limit-time", "limit-stall", "limit-output")
 
@@ -36,25 +36,28 @@ def is_explainable(verdict: Verdict) -> bool:
     return verdict.status == "mismatch" or (verdict.status == "timeout" and hung)
 
 
-def explain(judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel | None = None) -> Explanation | None:
+def explain(
+    judge: Judge, module: str | None, verdict: Verdict, cancel: Cancel | None = None, quick: bool = False
+) -> Explanation | None:
     """Return why a test fails or hangs, or None if it does neither or cannot be read.
 
-    `module` is the candidate that got this verdict, and None for the user's own, on which more work is spent.
+    `module` is the candidate that got this verdict, and None for the user's own. A candidate's explanation, like a
+    `quick` one, spends little on trying edits, and none where the last moments show the failure.
     """
     if not is_explainable(verdict):
         return None
     if verdict.broken_answer:
         table = judge_of_answer(judge, module, verdict.broken_answer)
-        return explain(table, None, table.check(cancel), cancel) if table else None
+        return explain(table, None, table.check(cancel), cancel, quick) if table else None
     cancel, project, notes = cancel or Cancel(), judge.project, list[str]()
-    near = None
+    near, quick = None, quick or module is not None
     if verdict.status == "mismatch" and project.tops:
         near = _tried(lambda: near_failure(judge, module, verdict, cancel), "recording the signals", notes)
     failures = near.failures if near else ()
     files = project.files(module)
     valued = bool(failures) and failures[0].expected is not None
-    if not (near and valued and (module is not None or (near.sufficient and failures[0].confident))):
-        work = OWN_WORK if module is None else _CANDIDATE_WORK
+    if not (near and valued and (quick or (near.sufficient and failures[0].confident))):
+        work = _QUICK_WORK if quick else _WORK
         failures = (
             _tried(lambda: _whole(project, files, verdict, near, work, cancel, notes), "reading the test", notes)
             or failures
@@ -108,11 +111,11 @@ def _whole(
     cured = [statements[number] for number in located.findings.cured]
     if near and valued:
         cured += near.cured if not cured else []
+        usual = sorted(scores.values())[len(scores) * 3 // 4]
+        declared = (n for n, one in enumerate(statements) if one.kind in ("declaration", "event") and near.share(one))
+        scores |= {number: max(scores.get(number, 0), usual) for number in declared}
         own, theirs = _trust(near, bool(located.findings.cured))
         scores = {n: score**own * (0.01 + near.share(statements[n])) ** theirs for n, score in scores.items()}
-    if short := short_file(located):
-        scores[short[0]] = 9 * sum(scores.values())
-        failures = (replace(failures[0], pattern=short[1]), *failures[1:])
     suspects = suspects_of(statements, files.texts, scores)
     confident = located.trace is not None and is_confident(suspects, cured)
     first = replace(failures[0], suspects=suspects, confident=confident)

@@ -86,6 +86,12 @@ class Failure:
             text += f"; {self.mismatches}{of} {noun} {'differs' if self.mismatches == 1 else 'differ'}"
         return f"{text}. {self.pattern.sentence}" if self.pattern else text
 
+    @property
+    def places(self) -> list[Place]:
+        """Where its diagnostics stand."""
+        others = [*(one.place for one in self.suspects[1:_RELATED_SUSPECTS]), self.declaration, self.check]
+        return [self.suspects[0].place, *([] if self.confident else filter(None, others))]
+
     def table(self) -> str:
         return self.window.table() if self.window.columns else ""
 
@@ -104,7 +110,7 @@ class Explanation:
     trace: Trace = field(default_factory=Trace, repr=False)
     private: frozenset[Path] = frozenset()
     """The testbench's files, which a model may not see even where the design uses a module of theirs."""
-    notes: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
     """Why the failure could not be followed all the way, if it could not."""
 
     def diagnostics(self, module: Place | None = None, code: str = "mismatch") -> tuple[Diagnostic, ...]:
@@ -133,7 +139,8 @@ class Explanation:
                     hints[one.place] = Diagnostic(one.place, "hint", "suspect", told)
         where = errors[0].place
         notes = [
-            Diagnostic(where, "information", "not-traced", f"The suspects are rough, as {note}.") for note in self.notes
+            Diagnostic(where, "information", "not-traced", f"The suspects are rough, as {note}.")
+            for note in self.limits
         ]
         return *errors, *hints.values(), *notes
 

@@ -28,8 +28,8 @@ class RegressionExplanation(Explanation):
     told: tuple[str, ...]
     """The same for a model."""
 
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return (*super().diagnostics(), *self.notes)
+    def diagnostics(self, module: Place | None = None, code: str = "mismatch") -> tuple[Diagnostic, ...]:
+        return (*super().diagnostics(module, code), *self.notes)
 
     def feedback(self) -> str:
         heading = "The test passed before these changes. Correct them, and keep what they were meant to do:"
@@ -48,7 +48,9 @@ def explain_own(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) ->
     guilty = tuple(_suspect(judge, change, _GUILTY_SHARE / len(history.guilty)) for change in history.guilty)
     if explanation is None or not explanation.failures:
         explanation = Explanation((_failure(verdict, history, guilty),), project.design.name)
-    failures = tuple(replace(one, suspects=(*guilty, *_others(one, guilty))) for one in explanation.failures)
+    failures = tuple(
+        replace(one, suspects=(*guilty, *_others(one, guilty)), confident=True) for one in explanation.failures
+    )
     elsewhere = guilty[0] if all(one.module != explanation.module for one in guilty) else None
     explanation = replace(explanation, failures=failures, elsewhere=elsewhere)
     return RegressionExplanation(

@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.rtl.ir.lower_test import elaborate_test, read_program
-from autochip_lsp.rtl.ir.program import NOW, WORK, Program
+from autochip_lsp.rtl.ir.program import NOW, WORK, WholeTest
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Runaway
-from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
 from autochip_lsp.rtl.simulation.system_tasks import functions_for
 from autochip_lsp.rtl.simulation.values import to_digits
@@ -71,7 +71,7 @@ def proved_hang(simulator: Simulator, confined: bool, cancel: Cancel) -> Verdict
     """Return the verdict on a test that only repeats itself, or None if that cannot be shown."""
     project, files = simulator.project, simulator.project.files()
     program = read_program(project, elaborate_test(project, files), cancel=cancel)
-    kernel = Kernel(model := Model(program), functions_for(project), _Unheard())
+    kernel = Kernel(model := CompiledTest(program), functions_for(project), _Unheard())
     with contextlib.suppress(Runaway):
         kernel.start()
         finder = PeriodFinder(kernel, Deciding(model))
@@ -107,7 +107,7 @@ def _confirmed(
     )
 
 
-def _monitor(program: Program, names: Sequence[str], first: int, length: int) -> Monitor:
+def _monitor(program: WholeTest, names: Sequence[str], first: int, length: int) -> Monitor:
     show = f'$strobe("{_MARK}%b", {{{", ".join(names)}}});'
     later = f"#({program.time(length)})"
     steps = f"#({program.time(first)}) {show} {later} {show} {later} {show} {later} $finish;"

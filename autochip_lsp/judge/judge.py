@@ -11,6 +11,7 @@ from autochip_lsp.judge.admission import Admission
 from autochip_lsp.judge.after_pass import AfterPass
 from autochip_lsp.judge.candidate_rules import UNREADABLE
 from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
+from autochip_lsp.judge.hang import unless_hung
 from autochip_lsp.judge.limits import has_an_end, over_limit
 from autochip_lsp.judge.pass_criteria import ONLY_PRINTS, conclude
 from autochip_lsp.judge.patch_rules import changed_modules, violations
@@ -165,7 +166,7 @@ class Judge:
         if not project.tops:
             return self._without_testbench(cancel)
         unwritten = design.generate and not any(span.closed for span in scanner.modules(design.module))
-        verdict = self._unwritten() if unwritten else self._simulate(design.module, cancel, Monitor(), own=True)
+        verdict = self._unwritten() if unwritten else self._simulate_own(cancel)
         if unwritten or verdict.status == "compile-error":
             return self._blamed(verdict, cancel)
         if (
@@ -197,6 +198,14 @@ class Judge:
             return conclude(
                 project, self.settings, build.run(work_seconds=self.settings.stall_seconds), watch, own=True
             )
+
+    def _simulate_own(self, cancel: Cancel | None) -> Verdict:
+        def simulate(stop: Cancel | None) -> Verdict:
+            return self._simulate(self.project.design.module, stop, Monitor(), own=True)
+
+        if self._paper or not self.simulator.capabilities.cheap_compile or not has_an_end(self.project):
+            return simulate(cancel)
+        return unless_hung(simulate, self.simulator, self.confined, cancel)
 
     def _unwritten(self) -> Verdict:
         design = self.project.design

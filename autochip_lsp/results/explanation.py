@@ -110,5 +110,5 @@ class ExplanationInfo(Result):
     """One for each failing output, earliest first."""
     elsewhere: SuspectInfo | None
     """The first suspect, if the fault clearly lies in another module."""
-    notes: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
     """Why the failure could not be followed all the way, if it could not."""

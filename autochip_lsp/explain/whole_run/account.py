@@ -15,7 +15,7 @@ from autochip_lsp.judge import Verdict
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import StatementInstance
-from autochip_lsp.rtl.ir.program import NOW, Program
+from autochip_lsp.rtl.ir.program import NOW, WholeTest
 from autochip_lsp.rtl.simulation.kernel import Node
 from autochip_lsp.rtl.simulation.values import to_digits
 from autochip_lsp.text.diagnostic import Place
@@ -25,7 +25,7 @@ _ROWS = 12
 _NEAR_NODES = 500
 
 
-def place_of(program: Program, files: FileSet, statement: int) -> Place:
+def place_of(program: WholeTest, files: FileSet, statement: int) -> Place:
     source = program.circuit.statements[statement]
     return Place.of_span(source.path, files.texts[source.path], source.start, source.end)
 
@@ -116,18 +116,7 @@ def _decider(trace: RunTrace, node: Node) -> Node:
     return node[3] if site and site.value.op == "list" else None
 
 
-def short_file(located: Located) -> tuple[int, Pattern] | None:
-    """Return the `$readmem` that left out a word which then made the failure X, with the sentence for it."""
-    program = located.program
-    for number in located.spectrum.unset:
-        for site in (site for site in program.writers.get(number, ()) if site.value.op == "list"):
-            file, memory = site.value.parts[0].bits or "its data file", program.circuit.variables[number].name
-            cure = "Add the missing words, or check the address."
-            return site.statement, Pattern("short-file", f"It is X because {file} is too short: it has no word for the place in {_short(memory)} that is read. {cure}")
-    return None
-
-
-def _is_of_design(program: Program, number: int) -> bool:
+def _is_of_design(program: WholeTest, number: int) -> bool:
     variable = program.circuit.variables[number]
     return variable.declaration is not None and variable.word == 1 and program.in_design(variable.declaration)
 

@@ -8,7 +8,7 @@ from autochip_lsp.explain.localize.width_features import misfits
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Action, Branch, StatementInstance, actions_in, bodies_of
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.program import WholeTest
 
 FACTORS = {
     "logical on a vector": 25.0,
@@ -21,6 +21,7 @@ FACTORS = {
     "odd timing": 5.0,
     "same source": 3.0,
     "odd edge": 3.0,
+    "drops bits": 2.0,
     "misfit": 2.0,
     "odd target": 1.5,
 }
@@ -28,7 +29,7 @@ _KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop"
 _TABLE = 16
 
 
-def sizes(program: Program) -> dict[int, float]:
+def sizes(program: WholeTest) -> dict[int, float]:
     """Return how much room for a mistake each statement has. `a <= b` has 1, and an entry of a long table less."""
     circuit, found = program.circuit, dict[int, float]()
     entries = Counter(_entry(site) for site in program.guards)
@@ -39,7 +40,7 @@ def sizes(program: Program) -> dict[int, float]:
     return found
 
 
-def anomalies(program: Program, needed: set[int]) -> dict[int, float]:
+def anomalies(program: WholeTest, needed: set[int]) -> dict[int, float]:
     """Return a factor for each odd statement. A kind of oddity counts for less the more often the design has it."""
     circuit = program.circuit
     signs = {*oddities(circuit), *misfits(circuit, (), needed), *_in_sites(program)}
@@ -68,7 +69,7 @@ def _entry(site: StatementInstance) -> int | None:
     return expression.variable_of(site.written[0]) if site.written and not site.reads else None
 
 
-def _in_sites(program: Program) -> Iterator[tuple[int, str]]:
+def _in_sites(program: WholeTest) -> Iterator[tuple[int, str]]:
     circuit = program.circuit
     results = {routine.result for routine in program.routines}
     unread = {number for number in circuit.unread - results if circuit.variables[number].name}
@@ -83,7 +84,7 @@ def _in_sites(program: Program) -> Iterator[tuple[int, str]]:
             yield site.statement, "logical on a vector"
 
 
-def _in_sequence(program: Program, actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
+def _in_sequence(program: WholeTest, actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
     """Yield the oddities among neighbours: one target written twice, one signal copied twice, one label used twice."""
     targets: dict[Sequence[Term], StatementInstance] = {}
     sources: dict[Term, list[StatementInstance]] = defaultdict(list)
@@ -105,7 +106,7 @@ def _in_sequence(program: Program, actions: Sequence[Action]) -> Iterator[tuple[
         yield from ((site.statement, "same source") for site in sites)
 
 
-def _repeated_labels(program: Program, branch: Branch) -> Iterator[tuple[int, str]]:
+def _repeated_labels(program: WholeTest, branch: Branch) -> Iterator[tuple[int, str]]:
     owners: dict[str, list[int]] = defaultdict(list)
     for site in (site for site, _ in branch.arms if site and site.value.op == "case"):
         for label in map(expression.bare, site.value.parts[1:]):

@@ -9,10 +9,10 @@ from autochip_lsp.explain.whole_run.reading import LineReading, is_in, squeezed
 from autochip_lsp.explain.whole_run.scoreboard import Outcome, Scoreboard
 from autochip_lsp.judge import Verdict
 from autochip_lsp.rtl.ir.netlist import StatementInstance
-from autochip_lsp.rtl.ir.program import NOW, WORK, Program
+from autochip_lsp.rtl.ir.program import NOW, WORK, WholeTest
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Checkpoint, Kernel, Runaway
-from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
 from autochip_lsp.rtl.simulation.system_tasks import functions_for
 from autochip_lsp.testbench.log.parser import read_output
@@ -28,11 +28,11 @@ _IDLE_CYCLES = 50
 _AGREEMENT = 0.7
 
 
-class Baseline:
+class FailingRun:
     """Runs the test to a while after its first failure, or until `work` is spent."""
 
     def __init__(
-        self, project: Project, model: Model, reading: LineReading, design_first: bool, work: int, cancel: Cancel
+        self, project: Project, model: CompiledTest, reading: LineReading, design_first: bool, work: int, cancel: Cancel
     ) -> None:
         self.project, self.model, self.program, self.cancel = project, model, model.program, cancel
         self.board = Scoreboard(reading)
@@ -129,14 +129,14 @@ class Baseline:
         return "finished"
 
 
-def run_baseline(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Baseline | str:
+def run_baseline(project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel) -> FailingRun | str:
     """Return the model's run of the test, or else why it does not fail as the simulator's did.
 
     A testbench may race with the design at a clock edge, so both orders are tried.
     """
-    model, reading = Model(program), LineReading(project, verdict)
+    model, reading = CompiledTest(program), LineReading(project, verdict)
     for design_first in (True, False):
-        baseline = Baseline(project, model, reading, design_first, work, cancel)
+        baseline = FailingRun(project, model, reading, design_first, work, cancel)
         if baseline.ending == "cut" and not baseline.failures and verdict.status != "timeout":
             return "the failure comes too late in the run to follow it there"
         if baseline.checkpoints and baseline.agreement(verdict) >= _AGREEMENT:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from autochip_lsp.explain.whole_run.baseline import Baseline
+from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.hypotheses import Hypotheses, Hypothesis
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.rtl.ir import expression
@@ -43,7 +43,7 @@ class Findings:
     trials: int = 0
 
 
-def run_experiments(baseline: Baseline, spectrum: Spectrum, weights: Mapping[int, float], work: int) -> Findings:
+def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[int, float], work: int) -> Findings:
     """Try hypotheses until `work` is spent, or a while after one has passed.
 
     Work is counted and not timed, so that a failure gets the same explanation on every machine.
@@ -103,7 +103,7 @@ def _prints_text(site: StatementInstance) -> bool:
 
 
 class _Lab:
-    def __init__(self, baseline: Baseline, work: int) -> None:
+    def __init__(self, baseline: FailingRun, work: int) -> None:
         self.baseline, self.kernel, self.board, self.model = baseline, baseline.kernel, baseline.board, baseline.model
         self.overhead, self._compiled, self._work = 0, baseline.model.work, work
         self.board.stops = True

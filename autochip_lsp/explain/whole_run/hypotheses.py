@@ -16,12 +16,12 @@ from autochip_lsp.rtl.ir.netlist import (
     Branch,
     Process,
     StatementInstance,
-    Step,
+    TaskStep,
     actions_in,
     bodies_of,
     sites_in,
 )
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.program import WholeTest
 
 _MAX_SITES = 64
 _VALUES = 4
@@ -46,7 +46,7 @@ class _Arm(NamedTuple):
 
 
 class Hypotheses:
-    def __init__(self, program: Program, spectrum: Spectrum) -> None:
+    def __init__(self, program: WholeTest, spectrum: Spectrum) -> None:
         self.program, self.circuit, self.spectrum = program, program.circuit, spectrum
         self._insertions: dict[Process, dict[StatementInstance, list[Hypothesis]]] = {}
 
@@ -177,7 +177,7 @@ class Hypotheses:
 
 def _opened(actions: Sequence[Action]) -> list[Action]:
     """Return the actions with those of named blocks in the blocks' place."""
-    plain = StatementInstance | Branch | Step
+    plain = StatementInstance | Branch | TaskStep
     return [a for one in actions for a in ([one] if isinstance(one, plain) else _opened([*bodies_of(one), []][0]))]
 
 

@@ -12,7 +12,7 @@ from autochip_lsp.explain.whole_run.spectrum import Spectrum, spectrum_of
 from autochip_lsp.explain.whole_run.trace import RunTrace
 from autochip_lsp.judge import Verdict
 from autochip_lsp.rtl.ir.lower_test import elaborate_test, read_program
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.program import WholeTest
 from autochip_lsp.testbench.analysis.conditions import plain_failures
 from autochip_lsp.testbench.analysis.lower_statement import source_key
 from autochip_lsp.testbench.analysis.testbench import analyse
@@ -21,12 +21,13 @@ from autochip_lsp.verilog.elaboration import FileSet
 _WORK_FOR_EACH_STATEMENT = 500_000
 _BEYOND_EDITS = 0.4
 """The share of faults that none of the hypotheses undoes."""
+_LEAST_RUN = 10_000_000
 _TOO_LONG_SECONDS = 20
 
 
 @dataclass
 class Located:
-    program: Program
+    program: WholeTest
     scores: dict[int, float]
     """By statement, in proportion to how likely each is to be the fault."""
     trace: RunTrace | None = None
@@ -37,20 +38,22 @@ class Located:
     """Why there is no trace."""
 
 
-def program_of(project: Project, files: FileSet, cancel: Cancel) -> Program:
+def program_of(project: Project, files: FileSet, cancel: Cancel) -> WholeTest:
     """Return the test with its checks marked. Where no Verilog drives the design, it is the design alone."""
     analysis = analyse(project)
-    checks = dict.fromkeys(plain_failures(analysis), True) | {one.statement.source: one.fails_when for one in analysis.checks}
+    checks = dict.fromkeys(plain_failures(analysis), True) | {
+        one.statement.source: one.fails_when for one in analysis.checks
+    }
     project = project if project.tops else replace(project, tops=(project.design.name,))
     return read_program(project, elaborate_test(project, files), lambda node: checks.get(source_key(node)), cancel)
 
 
-def locate(project: Project, program: Program, verdict: Verdict, work: int, cancel: Cancel) -> Located:
+def locate(project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel) -> Located:
     """Follow the failure back through the run, and spend about `work` on trying edits."""
     if not project.tops:
         return by_structure(program, verdict, "the test is not written in Verilog")
     is_long = verdict.seconds > _TOO_LONG_SECONDS or verdict.status == "timeout"
-    baseline = run_baseline(project, program, verdict, max(work // 3 if is_long else work, 5_000_000), cancel)
+    baseline = run_baseline(project, program, verdict, max(work // 3 if is_long else work, _LEAST_RUN), cancel)
     if isinstance(baseline, str):
         return by_structure(program, verdict, baseline)
     trace = RunTrace(baseline)
@@ -60,7 +63,11 @@ def locate(project: Project, program: Program, verdict: Verdict, work: int, canc
     level = sorted(weights.values())[-1 - len(weights) // 10] if weights else 1
     for statement, factor in anomalies(program, spectrum.needed).items():
         weights[statement] = max(weights.get(statement, 0), 0.1 * level) * factor
-    work = 0 if baseline.ending == "runaway" else min(work, max(_WORK_FOR_EACH_STATEMENT, 20 * baseline.work) * len(weights))
+    work = (
+        0
+        if baseline.ending == "runaway"
+        else min(work, max(_WORK_FOR_EACH_STATEMENT, 20 * baseline.work) * len(weights))
+    )
     findings, scores = run_experiments(baseline, spectrum, weights, work), {}
     for statement, weight in weights.items():
         left = _BEYOND_EDITS + (1 - _BEYOND_EDITS) * findings.untried.get(statement, 1)
@@ -68,7 +75,7 @@ def locate(project: Project, program: Program, verdict: Verdict, work: int, canc
     return Located(program, scores, trace, spectrum, findings)
 
 
-def by_structure(program: Program, verdict: Verdict, note: str) -> Located:
+def by_structure(program: WholeTest, verdict: Verdict, note: str) -> Located:
     """Score statements by how odd they look, and how near they are to the signals that the failing lines name."""
     variables, words = program.circuit.variables, set(re.findall(r"\w+", " ".join(verdict.failures)))
     named = [n for n in program.writers if variables[n].name.rpartition(".")[2] in words]

@@ -4,17 +4,17 @@ import contextlib
 from collections import Counter
 from collections.abc import Collection
 
-from autochip_lsp.explain.whole_run.baseline import Baseline
+from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.netlist import Process, sites_in
-from autochip_lsp.rtl.ir.program import DUE, Program
+from autochip_lsp.rtl.ir.program import DUE, WholeTest
 from autochip_lsp.rtl.simulation.kernel import Runaway
 
 _ROUNDS = 600
 _MAX_PROCESSES = 3000
 
 
-def loop_statements(program: Program, baseline: Baseline | None) -> list[int]:
+def loop_statements(program: WholeTest, baseline: FailingRun | None) -> list[int]:
     """Return the loop that never ends, or else the assignments by which some processes keep waking each other.
 
     The model does not wake a process for a value that is overwritten at once, but Icarus does. So where the model
@@ -30,7 +30,7 @@ def loop_statements(program: Program, baseline: Baseline | None) -> list[int]:
     return _in_cycles(program, logic, [process for process in logic if max(writes[process].values(), default=0) > 1])
 
 
-def _running(baseline: Baseline) -> set[Process]:
+def _running(baseline: FailingRun) -> set[Process]:
     """Return the processes that are still due after many more have run."""
     values, functions = baseline.kernel.values, baseline.model.names["L"]
     by_position, found = {position: process for process, position in baseline.model.logic.items()}, set[Process]()
@@ -43,7 +43,7 @@ def _running(baseline: Baseline) -> set[Process]:
     return found
 
 
-def _in_cycles(program: Program, processes: Collection[Process], starts: Collection[Process]) -> list[int]:
+def _in_cycles(program: WholeTest, processes: Collection[Process], starts: Collection[Process]) -> list[int]:
     """Return the statements that carry a shortest cycle through any of `starts`."""
     readers: dict[int, list[Process]] = {}
     for process in processes:

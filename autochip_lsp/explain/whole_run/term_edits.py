@@ -8,20 +8,20 @@ from autochip_lsp.explain.whole_run.anomalies import is_logical_on_vector
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import StatementInstance
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.program import WholeTest
 
 _BITWISE = {"LogicalNot": "BitwiseNot", "LogicalAnd": "BinaryAnd", "LogicalOr": "BinaryOr"}
 _SIGNED = ("LessThan", "LessThanEqual", "GreaterThan", "GreaterThanEqual", "Divide", "Mod", "ArithmeticShiftRight")
 _MAX_NODES = 80
 
 
-def further_edits(program: Program, site: StatementInstance) -> Iterator[TermMutation]:
+def further_edits(program: WholeTest, site: StatementInstance) -> Iterator[TermMutation]:
     for route, term, _ in nodes_of(site.value, (0,), "", ())[:_MAX_NODES]:
         for cost, rewrite in _rewrites(program, term):
             yield TermMutation(cost, route, rewrite)
 
 
-def _rewrites(program: Program, term: Term) -> Rewrites:
+def _rewrites(program: WholeTest, term: Term) -> Rewrites:
     op, parts = term.op, term.parts
     if is_logical_on_vector(term):
         yield -1.0, _bitwise

@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from autochip_lsp.explain.whole_run.baseline import Baseline
+from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.scoreboard import Scoreboard
-from autochip_lsp.rtl.ir.netlist import StatementInstance, Step
+from autochip_lsp.rtl.ir.netlist import StatementInstance, TaskStep
 from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Runaway
-from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.period import PeriodFinder
 
 _RUN_UP = 2_500_000
@@ -22,9 +22,9 @@ _MOMENTS = 12
 class RunTrace:
     """It begins at the last checkpoint that is `_RUN_UP` of work before the failure, which bounds its memory."""
 
-    def __init__(self, baseline: Baseline) -> None:
+    def __init__(self, baseline: FailingRun) -> None:
         self.baseline, self.program = baseline, baseline.program
-        self.model = Model(self.program, traced=True)
+        self.model = CompiledTest(self.program, traced=True)
         self.board = Scoreboard(baseline.board.reading)
         self.kernel = Kernel(self.model, baseline.kernel.functions, self.board, baseline.kernel.design_first)
         self.board.kernel, self.board.on_failure = self.kernel, lambda site: self._note_failure()
@@ -33,7 +33,7 @@ class RunTrace:
         self.values: list[Any] = []
         self.causes: list[Any] = []
         self.conditions: list[Node] = []
-        self.waits: list[Step] = []
+        self.waits: list[TaskStep] = []
         """These four are as they stood at the failure."""
         self.changed: dict[int, int] = {}
         """For a test that got stuck, when each variable last changed, as far as the trace shows."""

@@ -14,8 +14,8 @@ from autochip_lsp.rtl.ir.lower_expression import unconverted
 from autochip_lsp.rtl.ir.lower_module import add_process, connect, elaborate, inner_symbol, read_member, share_names
 from autochip_lsp.rtl.ir.lower_test_expression import ProgramSymbols, ticks_of
 from autochip_lsp.rtl.ir.lower_test_statement import FailingArms, ProgramStatements
-from autochip_lsp.rtl.ir.netlist import Action, Edge, Loop, Process, StatementInstance, Step, Variable, actions_in
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.netlist import Action, Edge, Loop, Process, StatementInstance, TaskStep, Variable, actions_in
+from autochip_lsp.rtl.ir.program import WholeTest
 from autochip_lsp.rtl.ir.symbol_table import Ast, Unsupported
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
@@ -43,7 +43,7 @@ def elaborate_test(project: Project, files: FileSet) -> Elaboration:
 
 def read_program(
     project: Project, elaboration: Elaboration, checks: FailingArms = lambda node: None, cancel: Cancel | None = None
-) -> Program:
+) -> WholeTest:
     """Return the whole test. Names are shown without that of the testbench's top module."""
     symbols = ProgramSymbols(elaboration, f"{project.tops[0]}.", project.bench_modules)
     reader = _Reader(symbols, checks, cancel or Cancel())
@@ -56,9 +56,9 @@ def read_program(
     return symbols.program
 
 
-def pauses(program: Program, actions: Sequence[Action], calling: frozenset[int] = frozenset()) -> bool:
+def pauses(program: WholeTest, actions: Sequence[Action], calling: frozenset[int] = frozenset()) -> bool:
     """Return True if time can pass in these actions, or in a task that they call."""
-    steps = [action for action in actions_in(actions) if isinstance(action, Step)]
+    steps = [action for action in actions_in(actions) if isinstance(action, TaskStep)]
     called = {step.detail for step in steps if step.op == "call"} - calling
     return any(step.op in ("delay", "event", "fork", "disable") for step in steps) or any(
         pauses(program, program.routines[number].process.body, calling | called) for number in called
@@ -190,6 +190,6 @@ class _Reader:
             program.bench.add(process)
 
 
-def _edges(event: Step) -> tuple[Edge, ...]:
+def _edges(event: TaskStep) -> tuple[Edge, ...]:
     pairs = zip(event.site.value.parts, event.detail, strict=True)
     return tuple(Edge(variable, 0, edge != "NegEdge") for term, edge in pairs for variable in terms.names_in(term)[:1])

@@ -12,7 +12,7 @@ from autochip_lsp.rtl.ir import four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.lower_expression import Expressions, unconverted
 from autochip_lsp.rtl.ir.netlist import Process, Statement, StatementInstance, Variable
-from autochip_lsp.rtl.ir.program import NOW, RESERVED, TEXT_BITS, TICKS_PER_SECOND, Program
+from autochip_lsp.rtl.ir.program import NOW, RESERVED, TEXT_BITS, TICKS_PER_SECOND, WholeTest
 from autochip_lsp.rtl.ir.symbol_table import Ast, Symbols, Unsupported, constant_bits, width_of
 from autochip_lsp.verilog.elaboration import Elaboration
 
@@ -38,7 +38,7 @@ class ProgramSymbols(Symbols):
 
     def __init__(self, elaboration: Elaboration, prefix: str, bench_modules: frozenset[str]) -> None:
         super().__init__(elaboration, prefix)
-        self.program = Program(self.circuit, bench_modules)
+        self.program = WholeTest(self.circuit, bench_modules)
         self.routines: dict[Ast, int] = {}
         self._macros: dict[tuple[Path, int, int], Term] = {}
         for _ in RESERVED:

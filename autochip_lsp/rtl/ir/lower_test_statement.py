@@ -10,7 +10,17 @@ from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.lower_module import add_process
 from autochip_lsp.rtl.ir.lower_statement import Statements
 from autochip_lsp.rtl.ir.lower_test_expression import ProgramExpressions, ProgramSymbols
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, Process, StatementInstance, Step, sites_in
+from autochip_lsp.rtl.ir.netlist import (
+    Action,
+    Block,
+    Branch,
+    Jump,
+    Loop,
+    Process,
+    StatementInstance,
+    TaskStep,
+    sites_in,
+)
 from autochip_lsp.rtl.ir.program import Routine
 from autochip_lsp.rtl.ir.symbol_table import Ast, Unsupported
 from autochip_lsp.verilog.parser import Node
@@ -36,10 +46,10 @@ class ProgramStatements(Statements):
     def expressions(self, statement: int) -> ProgramExpressions:
         return ProgramExpressions(self._symbols, self.scope, lambda call: self._function(call, statement))
 
-    def step(self, op: Any, statement: int, operands: Sequence[Term] = (), detail: object = None) -> Step:
-        return Step(op, StatementInstance(statement, self.symbols.scope, Term("list", 1, tuple(operands))), detail)
+    def step(self, op: Any, statement: int, operands: Sequence[Term] = (), detail: object = None) -> TaskStep:
+        return TaskStep(op, StatementInstance(statement, self.symbols.scope, Term("list", 1, tuple(operands))), detail)
 
-    def event(self, statement: int, timing: Ast) -> Step:
+    def event(self, statement: int, timing: Ast) -> TaskStep:
         """Return the wait for an event control with a list of signals."""
         events = list(timing.events) if timing.kind.name == "EventList" else [timing]
         if any(event.kind.name != "SignalEvent" for event in events):

@@ -106,7 +106,7 @@ class Jump(NamedTuple):
     label: str
 
 
-class Step(NamedTuple):
+class TaskStep(NamedTuple):
     """What only a whole test does: letting time pass, calling a task, printing, and the like.
 
     The parts of the site's value are its operands. `detail` is the edges of an `event`, the routine of a `call`, the
@@ -119,14 +119,14 @@ class Step(NamedTuple):
     bodies: "tuple[list[Action], ...]" = ()
 
 
-Action = StatementInstance | Branch | Loop | Block | Jump | Step
+Action = StatementInstance | Branch | Loop | Block | Jump | TaskStep
 
 
 def bodies_of(action: Action) -> Sequence[list[Action]]:
     """Return the lists of actions directly inside an action."""
     if isinstance(action, Branch):
         return [body for _, body in action.arms]
-    return action.bodies if isinstance(action, Step) else [action.body] if isinstance(action, Loop | Block) else []
+    return action.bodies if isinstance(action, TaskStep) else [action.body] if isinstance(action, Loop | Block) else []
 
 
 def actions_in(actions: Sequence[Action]) -> Iterator[Action]:
@@ -144,7 +144,7 @@ def sites_in(actions: Sequence[Action]) -> Iterator[StatementInstance]:
         elif isinstance(action, Branch):
             for site, body in action.arms:
                 yield from sites_in([site, *body] if site else body)
-        elif isinstance(action, Step):
+        elif isinstance(action, TaskStep):
             yield from sites_in([action.site, *(inner for body in action.bodies for inner in body)])
         elif not isinstance(action, Jump):
             yield from sites_in([action.condition, *action.body] if isinstance(action, Loop) else action.body)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from autochip_lsp.rtl.ir import expression
-from autochip_lsp.rtl.ir.netlist import Action, Branch, Circuit, Loop, Process, StatementInstance, Step, bodies_of
+from autochip_lsp.rtl.ir.netlist import Action, Branch, Circuit, Loop, Process, StatementInstance, TaskStep, bodies_of
 
 DUE, NOW, WORK, WORK_LIMIT, SYSTEM = RESERVED = range(5)
 """Variables of the simulation itself: the processes that are due as a mask, the time in ticks, the work done, how much
@@ -27,13 +27,13 @@ class Routine:
 
 
 @dataclass
-class Program:
+class WholeTest:
     circuit: Circuit
     bench_modules: frozenset[str]
     routines: list[Routine] = field(default_factory=list)
     threads: set[Process] = field(default_factory=set)
     """The processes that start at time 0, and may wait."""
-    triggers: dict[Process, Step] = field(default_factory=dict)
+    triggers: dict[Process, TaskStep] = field(default_factory=dict)
     """The processes that run to their end at each edge, with that event."""
     bench: set[Process] = field(default_factory=set)
     unit: int = 1
@@ -122,7 +122,7 @@ def _guarded(
             yield action.condition, guard
             yield from _guarded(action.body, action.condition)
         else:
-            if isinstance(action, Step):
+            if isinstance(action, TaskStep):
                 yield action.site, guard
             for body in bodies_of(action):
                 yield from _guarded(body, guard)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
-from autochip_lsp.rtl.ir.program import Program
+from autochip_lsp.rtl.ir.program import WholeTest
 from autochip_lsp.rtl.simulation.values import from_digits
 
 _SIGNS = {"Add": "+", "Subtract": "-", "Multiply": "*", "BinaryAnd": "&", "BinaryOr": "|", "BinaryXor": "^"}
@@ -68,7 +68,7 @@ def mask(width: int) -> str:
 
 
 class ExpressionCode:
-    def __init__(self, program: Program, constants: list[object]) -> None:
+    def __init__(self, program: WholeTest, constants: list[object]) -> None:
         self.program, self.variables, self.constants = program, program.circuit.variables, constants
         self._numbers: dict[object, int] = {}
         self.call: Callable[[Term, list[str]], str] = lambda term, arguments: f"f{term.variable}({','.join(arguments)})"

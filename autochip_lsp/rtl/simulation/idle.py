@@ -16,7 +16,16 @@ _WORTH = 6
 _FIRST_PAUSE, _LONGEST_PAUSE = 400, 400_000
 _SUMS = ("Add", "Subtract", "resize", "TwoState")
 _COMPARISONS = ("quality", "Than", "case")
-_AT_THE_ENDS = ("Truth", "LogicalNot", "BitwiseOr", "BitwiseNor", "BitwiseAnd", "BitwiseNand", "LogicalAnd", "LogicalOr")
+_AT_THE_ENDS = (
+    "Truth",
+    "LogicalNot",
+    "BitwiseOr",
+    "BitwiseNor",
+    "BitwiseAnd",
+    "BitwiseNand",
+    "LogicalAnd",
+    "LogicalOr",
+)
 
 
 class _NotIdle(Exception):
@@ -70,7 +79,9 @@ class IdleSkipper:
         kernel.recent[:] = bytes(len(before))
         running = all(kernel.run(0) for _ in range(steps))
         arms = bytes(kernel.recent)
-        kernel.recent[:] = (int.from_bytes(before, "little") | int.from_bytes(arms, "little")).to_bytes(len(arms), "little")
+        kernel.recent[:] = (int.from_bytes(before, "little") | int.from_bytes(arms, "little")).to_bytes(
+            len(arms), "little"
+        )
         if not running:
             return None
         deltas, expected = {n: second[n] - first[n] for n in moved}, list(second)

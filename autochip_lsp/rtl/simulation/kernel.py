@@ -6,7 +6,7 @@ from heapq import heapify, heappop, heappush
 from typing import Any, NamedTuple, Protocol
 
 from autochip_lsp.rtl.ir.program import DUE, NOW, SYSTEM, WORK, WORK_LIMIT
-from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.system_tasks import SystemFunctions, SystemState, formatted, memory_words, text_of
 from autochip_lsp.rtl.simulation.values import Unknown, Value, from_digits, two_state
 
@@ -64,7 +64,9 @@ class Checkpoint(NamedTuple):
 class Kernel:
     """Where the testbench and the design wake at one edge, `design_first` says which of them runs first."""
 
-    def __init__(self, model: Model, functions: SystemFunctions, listener: Listener, design_first: bool = True) -> None:
+    def __init__(
+        self, model: CompiledTest, functions: SystemFunctions, listener: Listener, design_first: bool = True
+    ) -> None:
         self.model, self.functions, self.listener, self.design_first = model, functions, listener, design_first
         self.variables = model.program.circuit.variables
         self.memories = [number for number, variable in enumerate(self.variables) if variable.word > 1]

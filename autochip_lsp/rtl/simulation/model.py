@@ -12,8 +12,8 @@ from weakref import WeakSet
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.lower_module import in_order
 from autochip_lsp.rtl.ir.lower_test import pauses
-from autochip_lsp.rtl.ir.netlist import Action, Process, StatementInstance, Step, actions_in, sites_in
-from autochip_lsp.rtl.ir.program import DUE, WORK, Program, Routine
+from autochip_lsp.rtl.ir.netlist import Action, Process, StatementInstance, TaskStep, actions_in, sites_in
+from autochip_lsp.rtl.ir.program import DUE, WORK, Routine, WholeTest
 from autochip_lsp.rtl.simulation import values
 from autochip_lsp.rtl.simulation.statement_code import Lines, StatementCode, indented
 from autochip_lsp.rtl.simulation.thread_code import ThreadCode
@@ -26,13 +26,13 @@ _LINE_COST = 250
 _EDGES = {"PosEdge": "(p==0 or x==1)", "NegEdge": "(p==1 or x==0)"}
 
 
-class Model:
+class CompiledTest:
     """Logic and watchers are the functions in `L`, by their bit in the mask of what is due, from 1.
 
     A watcher follows the signals of an event, and queues what waits for it. Everything else is a block in `B`.
     """
 
-    def __init__(self, program: Program, traced: bool = False) -> None:
+    def __init__(self, program: WholeTest, traced: bool = False) -> None:
         circuit = program.circuit
         self.program, self.traced = program, traced
         self.sites = list(program.guards)
@@ -55,7 +55,9 @@ class Model:
                 self.readers[variable] |= 1 << position
                 self.pure_readers[variable] |= pure << position
         self.watchers: dict[tuple[expression.Term, tuple[str, ...]], int] = {}
-        steps = (a for p in circuit.processes for a in actions_in(p.body) if isinstance(a, Step) and a.op == "event")
+        steps = (
+            a for p in circuit.processes for a in actions_in(p.body) if isinstance(a, TaskStep) and a.op == "event"
+        )
         for step in (*program.triggers.values(), *steps):
             for variable in step.site.reads:
                 self.readers[variable] |= 1 << self.watcher(step) - 1
@@ -64,7 +66,7 @@ class Model:
         self._entries = {process: number << 16 for number, process in enumerate(blocks)}
         self.starts = [self._entries[process] for process in blocks if process in program.threads]
         self.named: dict[str, range] = {}
-        self.waits: dict[int, Step] = {}
+        self.waits: dict[int, TaskStep] = {}
         self.work = 0
         """What compiling edits has cost, in the units of a simulation's work."""
         self.names: dict[str, Any] = vars(values) | {"K": self.constants, "R": self.readers, "P": self.pure_readers}
@@ -76,7 +78,7 @@ class Model:
         self._hooked: dict[int, CodeType] = {}
         self._terms: dict[expression.Term, Callable[[], values.Value]] = {}
 
-    def watcher(self, event: Step) -> int:
+    def watcher(self, event: TaskStep) -> int:
         key = event.site.value, event.detail
         return self.watchers.setdefault(key, len(self.logic) + len(self.watchers) + 1)
 
@@ -155,7 +157,7 @@ class Model:
 
     def _is_pure(self, process: Process) -> bool:
         """Whether running it twice leaves what running it once does."""
-        unsafe = any(isinstance(action, Step) and action.op != "call" for action in actions_in(process.body))
+        unsafe = any(isinstance(action, TaskStep) and action.op != "call" for action in actions_in(process.body))
         written = set[int]()
         for site in sites_in(process.body):
             own = {expression.variable_of(place) for place in site.written if place.op == "name"}
@@ -168,7 +170,9 @@ class Model:
         program, found = self.program, dict[Routine, None]()
         waiting = [process] if program.routines else []
         for one in waiting:
-            tasks = [program.routines[a.detail] for a in actions_in(one.body) if isinstance(a, Step) and a.op == "call"]
+            tasks = [
+                program.routines[a.detail] for a in actions_in(one.body) if isinstance(a, TaskStep) and a.op == "call"
+            ]
             for routine in (*tasks, *(routine for site in sites_in(one.body) for routine in program.called(site))):
                 if routine not in found:
                     found[routine] = None
@@ -248,7 +252,7 @@ class Model:
         if self.traced or routine.result is None or not 0 < sum(variables[n].width for n in routine.formals) <= 32:
             return False
         named = (number for one in family for number in (*one.process.reads, *one.process.writes))
-        acts = any(isinstance(action, Step) for one in family for action in actions_in(one.process.body))
+        acts = any(isinstance(action, TaskStep) for one in family for action in actions_in(one.process.body))
         return not acts and all(variables[n].declaration is None for n in named) and self._is_pure(routine.process)
 
     def _remembered(self, function: Callable[..., Any]) -> Callable[..., Any]:

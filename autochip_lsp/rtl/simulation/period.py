@@ -5,10 +5,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from autochip_lsp.rtl.ir import expression
-from autochip_lsp.rtl.ir.netlist import StatementInstance, Step, actions_in
+from autochip_lsp.rtl.ir.netlist import StatementInstance, TaskStep, actions_in
 from autochip_lsp.rtl.ir.program import NOW, SYSTEM
 from autochip_lsp.rtl.simulation.kernel import Kernel
-from autochip_lsp.rtl.simulation.model import Model
+from autochip_lsp.rtl.simulation.model import CompiledTest
 
 _PRINTS = ("$display", "$write", "$strobe", "$monitor", "$fdisplay", "$fwrite", "$info", "$warning", "$error")
 
@@ -30,12 +30,12 @@ class Deciding:
     A count of cycles that is only printed is not one, nor is a result that the testbench is not yet looking at.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CompiledTest) -> None:
         self.model, program = model, model.program
         self._always = [event.site for process, event in program.triggers.items() if process in program.bench]
         self._by_mark: dict[int, list[StatementInstance]] = defaultdict(list)
         self._known: dict[object, list[int]] = {}
-        steps = (a for p in program.circuit.processes for a in actions_in(p.body) if isinstance(a, Step))
+        steps = (a for p in program.circuit.processes for a in actions_in(p.body) if isinstance(a, TaskStep))
         roots = [step.site for step in steps if not (step.op == "system" and step.detail.startswith(_PRINTS))]
         self._always += [site for site in roots if program.in_design(site.statement)]
         roots += [site for site in program.guards if not site.written and site.value.op != "list"]

@@ -8,8 +8,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, StatementInstance, Step, actions_in, sites_in
-from autochip_lsp.rtl.ir.program import DUE, NOW, WORK, WORK_LIMIT, Program
+from autochip_lsp.rtl.ir.netlist import (
+    Action,
+    Block,
+    Branch,
+    Jump,
+    Loop,
+    StatementInstance,
+    TaskStep,
+    actions_in,
+    sites_in,
+)
+from autochip_lsp.rtl.ir.program import DUE, NOW, WORK, WORK_LIMIT, WholeTest
 from autochip_lsp.rtl.simulation.expression_code import ExpressionCode, mask
 
 _MANY_ARMS = 10
@@ -25,7 +35,7 @@ class StatementCode:
     """`numbers` has each site's number. A site of the statement `hooked` calls its function in `H`."""
 
     def __init__(
-        self, program: Program, numbers: Mapping[StatementInstance, int], constants: list[object], traced: bool
+        self, program: WholeTest, numbers: Mapping[StatementInstance, int], constants: list[object], traced: bool
     ) -> None:
         self.program, self.numbers, self.traced = program, numbers, traced
         self.variables = program.circuit.variables
@@ -134,7 +144,9 @@ class StatementCode:
             elif isinstance(action, Block):
                 total += self.cost(action.body)
             elif (site := leading_site([action])) is not None:
-                total += 1 + len(expression.nodes(site.value)) // 2 + 3 * site.deferred + 5 * isinstance(action, Step)
+                total += (
+                    1 + len(expression.nodes(site.value)) // 2 + 3 * site.deferred + 5 * isinstance(action, TaskStep)
+                )
         return total
 
     def _store(self, site: StatementInstance, place: Term, value: str) -> Lines:
@@ -200,7 +212,7 @@ class StatementCode:
     def _label(self, site: StatementInstance, control: str) -> str:
         return f"C[{self.numbers[site]}]={self._node(site, '1', control)}"
 
-    def _step(self, step: Step, control: str) -> Lines:
+    def _step(self, step: TaskStep, control: str) -> Lines:
         number = self._site = self.numbers[step.site]
         node = self._node(step.site, "0", control) if self.traced else "None"
         if step.op == "check":

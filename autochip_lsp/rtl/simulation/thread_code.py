@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from autochip_lsp.rtl.ir.lower_test import pauses
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, Step, actions_in
+from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, TaskStep, actions_in
 from autochip_lsp.rtl.ir.program import WORK
 from autochip_lsp.rtl.simulation.statement_code import Lines, StatementCode, indented
 
@@ -20,13 +20,13 @@ class ThreadCode:
     """
 
     def __init__(
-        self, code: StatementCode, first: int, watcher: Callable[[Step], int], entries: Mapping[int, int]
+        self, code: StatementCode, first: int, watcher: Callable[[TaskStep], int], entries: Mapping[int, int]
     ) -> None:
         self.code, self.watcher, self.entries, self.first = code, watcher, entries, first
         self.blocks: list[Lines] = []
         self.named: dict[str, range] = {}
         """The blocks inside each named block. The one before them follows it."""
-        self.waits: dict[int, Step] = {}
+        self.waits: dict[int, TaskStep] = {}
         """The wait that each block follows."""
         self._exits: dict[str, int] = {}
         self._joins: list[int] = []
@@ -86,9 +86,9 @@ class ThreadCode:
             return lines
         if isinstance(action, Jump):
             return [f"return {self._exits.get(action.label, after)},s"]
-        return self._step(action, control, after) if isinstance(action, Step) else []
+        return self._step(action, control, after) if isinstance(action, TaskStep) else []
 
-    def _step(self, step: Step, control: str, after: int) -> Lines:
+    def _step(self, step: TaskStep, control: str, after: int) -> Lines:
         code = self.code
         if step.op == "call":
             noted = [f"F[{step.detail}]={control or None}"] if code.traced else []
@@ -105,7 +105,7 @@ class ThreadCode:
         watcher = self.watcher(step)
         return [f"L[{watcher}]()", f"W[{watcher}].append(({after},s))", "return"]
 
-    def _fork(self, step: Step, control: str, after: int) -> Lines:
+    def _fork(self, step: TaskStep, control: str, after: int) -> Lines:
         """Return code that starts the children. Each ends in the join's block, which counts them in `J`."""
         self._joins.append(join := self._block())
         self._fill(join, [f"J[{join}]-=1", f"if J[{join}]==0: return {after},s"])

@@ -55,7 +55,7 @@ class DesignScope(ModuleScope):
 
     def explain(self, candidate: Candidate, cancel: Cancel) -> Explanation | None:
         judge = self.judge if candidate.id == USER else self.judge.patched(candidate.patch)
-        return explain(judge, None, candidate.verdict, cancel)
+        return explain(judge, None, candidate.verdict, cancel, quick=candidate.id != USER)
 
     def feedback(self, candidate: Candidate, explanation: Explanation | None, raw: bool) -> str:
         if raw:

@@ -20,7 +20,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         failure
         for explanation in session.live.standings.explanations()
         for failure in explanation.failures
-        if (place := failure.suspects[0].place).file == path and place.line <= line <= place.end_line
+        if failure.window.columns and any(p.file == path and p.line <= line <= p.end_line for p in failure.places)
     ]
     if not failures:
         return None

@@ -30,15 +30,20 @@ class Condition:
         return f"(|({code_of(self.test)})) {'!==' if self.unknown_fails else '==='} 1'b{bit}"
 
 
-def conditions(module: Node, analysis: TestbenchAnalysis) -> Iterator[Condition]:
-    """Yield the checks in a module of any parse of the testbench, and the failures that no condition leads to."""
-    checks = {check.statement.source: check for check in analysis.checks}
-    plain = {
+def plain_failures(analysis: TestbenchAnalysis) -> set[str]:
+    """Return the source keys of the statements that are a failure whenever they run, with no `if` to say so."""
+    return {
         statement.source
         for segment, level in analysis.failures.items()
         if level in ("sure", "watchdog") and (segment.branch is None or segment.branch.kind == "case")
         for statement in segment.statements[:1]
     }
+
+
+def conditions(module: Node, analysis: TestbenchAnalysis) -> Iterator[Condition]:
+    """Yield the checks in a module of any parse of the testbench, and the failures that no condition leads to."""
+    checks = {check.statement.source: check for check in analysis.checks}
+    plain = plain_failures(analysis)
     for node in find(module, "ConditionalStatement", "ImmediateAssertStatement", "ExpressionStatement"):
         if any(kind(above) == "FinalBlock" for above in ancestors(node)):
             continue

@@ -156,6 +156,7 @@ export interface ExplanationAnswer {
   module: string;
   failures: FailureInfo[];
   elsewhere: SuspectInfo | null;
+  limits: string[];
   /** Each failure's window as text. */
   tables: string[];
 }
@@ -166,6 +167,8 @@ export interface ExplanationInfo {
   failures: FailureInfo[];
   /** The first suspect, if the fault clearly lies in another module. */
   elsewhere: SuspectInfo | null;
+  /** Why the failure could not be followed all the way, if it could not. */
+  limits: string[];
 }
 
 /** The first time that one output is wrong. */
@@ -183,6 +186,10 @@ export interface FailureInfo {
   suspects: SuspectInfo[];
   check: PlaceInfo | null;
   window: WindowInfo;
+  /** Whether the first suspect is sure enough for an error on its line. */
+  confident: boolean;
+  /** `mismatch`, `hang` or `loop`. */
+  kind: string;
 }
 
 /** How a fix ended. `file` and `module` name the design that was tested; the fault may have been in any of `changes`. */
