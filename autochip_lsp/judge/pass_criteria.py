@@ -49,10 +49,10 @@ def conclude(project: Project, settings: Settings, run: ProcessResult, watch: Wa
     ended_by_design = ENDED in output
     output = output.replace(f"{ENDED}\n", "")
     reading = RunReading(watch.analysis, activity)
-    if run.limit:
-        verdict = over_limit(project, settings, run.limit, False, run.seconds, _waiting_for(reading))
-    elif fault := _fault_in_the_log(project, output):
+    if fault := _fault_in_the_log(project, output):
         verdict = refusal("testbench-error", fault)
+    elif run.limit:
+        verdict = over_limit(project, settings, run.limit, False, run.seconds, _waiting_for(reading))
     else:
         conclusion = _Conclusion(project, replace(run, output=output), reading, own, ended_by_design)
         verdict = conclusion.by_structure() if activity.complete else conclusion.by_words()
@@ -94,6 +94,10 @@ class _Conclusion:
         self.vouched = bool(self.passing or self.failing or self.has_golden)
         """The user has said how to read the log, which settles any doubt of ours."""
         self.ended_by_design = ended_by_design and not self.passing and not self.has_golden
+
+    @property
+    def _merely_stopped(self) -> bool:
+        return self.reading.end is not None and self.reading.end.statement in self.analysis.stops
 
     def by_words(self) -> Verdict:
         project = self.project
@@ -183,6 +187,7 @@ class _Conclusion:
             if "AL: " in self.run.output or "OR: " in self.run.output
             else []
         )
+        severe = [line for line in severe if not (self._merely_stopped and line.startswith("FATAL"))]
         told = [*severe, *matching(self.failing, self.lines), *self._relayed_failures()]
         unpassed = None if self.vouched else reading.unpassed()
         left = 0 if self.failing else activity.counted
@@ -249,9 +254,9 @@ class _Conclusion:
             return replace(self._no_verdict(doubt), samples=report.samples if report else None)
         for check in (check for check in reading.blind() if reading.is_too_blind(check, self.own)):
             return refusal("no-verdict", self._blindness(check, "error"))
+        shortfall = None if self.has_golden or (report and report.cut_short) else reading.shortfall()
         if self.analysis.only_prints and not self.vouched:
             return self._no_verdict(ONLY_PRINTS, "information")
-        shortfall = None if self.has_golden or (report and report.cut_short) else reading.shortfall()
         if shortfall is None or (self.passing and not shortfall.design_at_fault):
             return None
         message = f"{shortfall.message} ({reading.where(shortfall.at)})."
@@ -291,7 +296,7 @@ class _Conclusion:
     def _abnormal(self, samples: int | None) -> str:
         if self.ended_by_design:
             return "The module ended the simulation before the testbench did. Leave $finish to the testbench, or add @pass."
-        if self.run.code:
+        if self.run.code and not self._merely_stopped:
             return f"The simulator ended abnormally (status {self.run.code}): {self.run.output.strip()[-200:]}"
         if samples == 0:
             return "The testbench ended after 0 samples, so it checked nothing. If that count means something else, use @pass."

@@ -73,8 +73,10 @@ class RunReading:
 
     @cached_property
     def passing_summary(self) -> Statement | None:
-        """A summary that ran. It is only asked for where no summary took its failing arm."""
-        return next((one for one in self.analysis.summaries if self.activity.runs(one)), None)
+        """A summary that ran, if none took its failing arm."""
+        ran = [one for one in self.analysis.summaries if self.activity.runs(one)]
+        failed = any(one.branch in ran for one in self.taken("sure", "likely"))
+        return None if failed else min(ran, key=lambda one: one.span[0].start if one.span else 0, default=None)
 
     @cached_property
     def waiting(self) -> list[Wait]:

@@ -57,7 +57,10 @@ def conditions(module: Node, analysis: TestbenchAnalysis) -> Iterator[Condition]
             yield Condition(node, node.predicate, fails_if, unknown_fails=not fails_if)
         elif kind(node) == "ImmediateAssertStatement":
             yield Condition(node, node.expr, fails_if=False, unknown_fails=True)
-        elif (test := _choice_in(node, check.statement.expr.code if check.statement.expr else "")) is not None:
+        elif (
+            check.statement.kind != "printed"
+            and (test := _choice_in(node, check.statement.expr.code if check.statement.expr else "")) is not None
+        ):
             yield Condition(node, test, fails_if, unknown_fails=True)
 
 

@@ -57,6 +57,25 @@ class Dataflow:
                     self.outputs[key] = self.outputs.get(key, frozenset()) | {end.port}
         self.dependent = set(self.outputs)
         self._spread()
+        self.progress = {
+            key for statement in program.statements() if self._marks_progress(statement) for key in statement.targets
+        }
+        """Flags and counts by which a process that waits for the design tells that it got through, or when."""
+        self.progress -= {key for end in program.connections for key in end.expr.reads()}
+        self.dependent |= self.progress
+        self._spread()
+
+    def _marks_progress(self, statement: Statement) -> bool:
+        body = statement.body
+        if statement.kind == "assign" and statement.expr and statement.expr.reads() & {"$time", "$realtime"}:
+            before = body.statements[: body.statements.index(statement)][-1:]
+            return any((one.kind == "wait" or one.polls) and self.depends(one.expr) for one in before)
+        if statement.kind != "assign" or (
+            body.parent.kind != "fork" if body.parent else body.process.kind != "initial"
+        ):
+            return False
+        is_last = statement is next(one for one in reversed(body.statements) if one.kind != "label")
+        return is_last and any((one.kind == "wait" or one.polls) and self.depends(one.expr) for one in self.reach(body))
 
     def _collect(self, statement: Statement) -> None:
         if statement.expr is None:
@@ -87,7 +106,8 @@ class Dataflow:
                 if carried := frozenset().union(*(self.carried(value) for value, _ in values)):
                     self.outputs[key] = self.outputs.get(key, frozenset()) | carried
                 if key not in self.dependent and any(
-                    self.depends(value) or (at is not None and self._is_controlled(at.body, set()))
+                    self.depends(value)
+                    or (at is not None and (any(map(self.depends, at.indices)) or self._is_controlled(at.body, set())))
                     for value, at in values
                 ):
                     self.dependent.add(key)
@@ -132,6 +152,23 @@ class Dataflow:
         return expr is not None and any(
             key in self.dependent or key[0] == "@" or self._known(key) for key in expr.reads()
         )
+
+    def is_measured(self, expr: Expr | None) -> bool:
+        """Return True if it reads only what the testbench has made of the outputs, such as a count or a sum."""
+        keys = [key for key in expr.reads() if self.depends(Expr("name", name=key))] if expr else []
+        return bool(keys) and not any(self._is_a_copy(key, 0) for key in keys)
+
+    def _is_a_copy(self, key: str, depth: int) -> bool:
+        if key[0] == "@" or any(
+            key in written(end.expr) for end in self.program.connections if end.direction != "input"
+        ):
+            return True
+        copies = (
+            value
+            for value, at in self.values.get(key, ())
+            if value.op == "name" or (value.op in ("!", "~", "&&", "||") and not (at and at.indices))
+        )
+        return depth < 4 and any(self._is_a_copy(one, depth + 1) for value in copies for one in value.reads())
 
     def is_constant(self, expr: Expr) -> bool:
         return not any(key in self.values or key in self.dependent or key[0] in "$@" for key in expr.reads())
@@ -187,8 +224,11 @@ class Dataflow:
         named = any(_EXPECTED.search(short_name(key)) for key in expr.reads())
         if named or not self.carried(theirs):
             return Shape(differs, COMPUTED)
-        is_history = self.carried(ours) == self.carried(theirs) and not expr.reads() & self._formals
-        return Shape() if is_history else Shape(differs, LOOSE)
+        if self.carried(ours) != self.carried(theirs) or expr.reads() & self._formals:
+            return Shape(differs, LOOSE)
+        # Against its own last value, an output is only being watched for a change.
+        plain = ours.op == theirs.op == "name" and all(self._is_a_copy(side.name, 0) for side in expr.args)
+        return Shape() if plain else Shape(differs, COMPUTED)
 
     def guards(self, body: Body) -> Iterator[Body]:
         """Yield the arms that the design decides, from this body outwards.

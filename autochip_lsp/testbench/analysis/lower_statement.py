@@ -153,6 +153,7 @@ class StatementLowering:
             if (form := shape.removesuffix("AssignmentExpression")) not in ("", "Nonblocking"):
                 value = Expr(_COMPOUND.get(form, "other"), (target, value))
             self._assign(written(target), value, body, span, blocking=form != "Nonblocking")
+            body.statements[-1].indices = target.args if target.op == "name" else ()
         elif "crement" in shape:
             target = self.names.expr(node.operand, self.scope)
             self._assign(written(target), Expr("+" if "increment" in shape else "-", (target, _ONE)), body, span)
@@ -161,6 +162,9 @@ class StatementLowering:
                 self._status(call.args[0], body)
             if call.name in _PRINTS_NOW:
                 for argument in call.args:
+                    self._shown(argument, body)
+            elif call.name[0] not in "$.":
+                for argument in (one for one in call.args if one.op == "?:" and one.args[1].op == "string"):
                     self._shown(argument, body)
             body.statements.append(Statement("call", body, span, call))
 
@@ -186,6 +190,9 @@ class StatementLowering:
                     self._shown(value, arm)
                 else:
                     arm.statements.append(Statement("call", arm, None, Expr("call", (value,), "$display")))
+        elif argument.op in ("+", "other", "concat") or argument.name == "$sformatf":
+            for part in argument.args:
+                self._shown(part, body)
 
     def _assign(
         self, targets: tuple[str, ...], value: Expr, body: Body, span: Span | None, blocking: bool = True

@@ -5,14 +5,14 @@ testbench's counters, and the tone of what it prints.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from autochip_lsp.testbench.analysis.counters import Counters, worsens
-from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, LOOSE, Dataflow
+from autochip_lsp.testbench.analysis.dataflow import EXACT, LOOSE, Dataflow
 from autochip_lsp.testbench.analysis.program import BRANCHES, Body, Statement, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
-from autochip_lsp.testbench.log.tone import Tone, names_a_fault, shows_expectation, sounds_harmless, speaks_of_timeout
+from autochip_lsp.testbench.log.tone import Tone, names_a_fault, sounds_harmless, speaks_of_timeout
 from autochip_lsp.verilog import system_tasks
 
 Level = Literal["sure", "likely", "doubtful", "counted", "watchdog", "setup"]
@@ -38,27 +38,23 @@ class Outcomes:
         self._in_arm: dict[Body, list[Segment]] = defaultdict(list)
         for segment in segments:
             self._in_arm[segment.body].append(segment)
-        self._stimulus = {
+        self.stimulus = {
             key for end in flow.program.connections if end.direction == "input" for key in flow.sources(end.expr)
         }
-        self._weigh()
 
-    def _weigh(self) -> None:
-        for rule in (self._by_plain_words, self._by_counters, self._by_counters, self._by_weak_words, self._by_shape):
-            self._learn()
-            found = {one: level for one in self.segments if self.levels.get(one) != "sure" and (level := rule(one))}
-            self.levels = found | self.levels | {one: level for one, level in found.items() if level == "sure"}
+    def apply(self, rule: Callable[[Segment], Level | None]) -> None:
+        """Give each segment the level that a rule finds, unless it has one. `sure` replaces any other."""
         self._learn()
-        self.levels = {one: level for one in self.segments if (level := self._by_counters(one))} | self.levels
-        for segment in self.segments:
-            self._only_passes(segment)
+        found = {one: level for one in self.segments if self.levels.get(one) != "sure" and (level := rule(one))}
+        self.levels = found | self.levels | {one: level for one, level in found.items() if level == "sure"}
 
     def _learn(self) -> None:
         for segment in self.segments:
             guard = segment.guard
             if guard is None or guard.test is None or segment.body is not guard:
                 continue
-            if self.levels.get(segment) == "sure" or (self.levels.get(segment) == "counted" and segment.writes):
+            level = self.levels.get(segment)
+            if level == "sure" or (level == "counted" and segment.writes) or (level == "likely" and segment.prints):
                 self.counters.learn(guard.test, guard.truth)
             elif self.passes(segment) and not self.flow.carried(guard.test) and not guard.implied:
                 self.counters.learn(guard.test, not guard.truth)
@@ -67,7 +63,7 @@ class Outcomes:
         """Return True if a segment reports or counts a pass."""
         counted = any(write == "bump" and self.counters.named.get(key) is False for key, write in segment.writes)
         others = self.others(segment)
-        rivalled = not self._looks(segment) and bool(others) and all(one.tone == Tone.PASSES for one in others)
+        rivalled = not self.looks(segment) and bool(others) and all(one.tone == Tone.PASSES for one in others)
         return segment not in self.levels and (
             (segment.tone == Tone.PASSES and not rivalled) or (counted and segment.tone >= 0)
         )
@@ -98,11 +94,11 @@ class Outcomes:
         inner = (statement, *(one for body in statement.bodies for one in body.walk()))
         return all(one.kind in ("loop", "wait", "delay") and not self.flow.depends(one.expr) for one in inner)
 
-    def _by_plain_words(self, segment: Segment) -> Level | None:
+    def by_plain_words(self, segment: Segment) -> Level | None:
         if segment.guard is None:
             return self._unguarded(segment)
         tone, near = segment.tone, segment.opens_its_arm or segment.branch is None
-        if segment.raises:
+        if segment.raises or (segment.branch and segment.branch.kind == "assert" and self._asserts(segment)):
             return "sure"
         if tone >= 0:
             return None
@@ -121,6 +117,10 @@ class Outcomes:
         )
         opposed = any(one.tone == Tone.PASSES for one in self.others(segment))
         return "sure" if segment.shape.differs or opposed or late or self.ends_soon(segment) else None
+
+    def _asserts(self, segment: Segment) -> bool:
+        """Return True for what a failed assertion does, unless that is only to warn."""
+        return segment.body is segment.guard and not segment.body.truth and (not segment.warns or segment.shape.differs)
 
     def _is_a_case_label(self, segment: Segment) -> bool:
         """Return True for `ERROR: $display("ERROR")` in a `case` that names the design's states."""
@@ -151,7 +151,7 @@ class Outcomes:
                 return "sure"
             return "watchdog" if (late or tone <= Tone.FAILS) and ends and not arm.implied else None
         if segment.raises:
-            return "sure"
+            return None if self.is_a_mere_stop(segment) else "sure"
         if not late and tone > Tone.FAILS:
             return None
         loops = (one for one in segment.before[-2:] if one.kind in ("loop", "fork"))
@@ -161,15 +161,24 @@ class Outcomes:
             return None
         return "watchdog" if ends and segment.body.parent is None else "sure"
 
+    def is_a_mere_stop(self, segment: Segment) -> bool:
+        """Return True for a `$fatal` that is the only way for the test to end, as is usual in VHDL."""
+        body = segment.body
+        if not segment.ends or body.parent is not None or body.process.kind != "initial" or self._is_a_timer(body):
+            return False
+        ends = (one for one in self.flow.program.statements() if _is_an_end(one) and one not in segment.statements)
+        leaves = any(one.kind == "exit" for one in body.walk())
+        return not leaves and all(one.expr and one.expr.name == "$fatal" for one in ends)
+
     def _is_a_timer(self, body: Body) -> bool:
         """Return True for a process, or a fork's branch, that only lets time pass before it speaks."""
         whole = next(one for one in body.outwards() if one.parent is None or one.parent.kind == "fork")
         statements = self.flow.reach(whole)
-        drives = any(key in self._stimulus for one in statements for key in one.targets)
+        drives = any(key in self.stimulus for one in statements for key in one.targets)
         looks = any(self.flow.carried(one.expr) for one in statements if one.kind in BRANCHES)
         return any(one.kind in ("delay", "wait") for one in statements) and not drives and not looks
 
-    def _by_counters(self, segment: Segment) -> Level | None:
+    def by_counters(self, segment: Segment) -> Level | None:
         counters, found = self.counters, None
         for key, write in segment.writes:
             bad = counters.polarity(key)
@@ -214,7 +223,7 @@ class Outcomes:
     def has_branches(self, arm: Body) -> bool:
         return any(one.kind in BRANCHES and self.flow.depends(one.expr) for one in arm.statements)
 
-    def _by_weak_words(self, segment: Segment) -> Level | None:
+    def by_weak_words(self, segment: Segment) -> Level | None:
         """Weigh a complaint that neither its condition nor a counter backs up."""
         counters = self.counters
         hinted = [
@@ -228,10 +237,9 @@ class Outcomes:
             segment.opens_its_arm or segment.branch is None
         ):
             return None
-        if any(key in counters.expected for key, _ in segment.writes):
+        if any(key in counters.expected or counters.tested.get(key) is False for key, _ in segment.writes):
             return None
-        failures = [one for one, level in self.levels.items() if level in ("sure", "counted") and self._looks(one)]
-        disciplined = bool(failures) and all(one.raises or one.writes or one.ends for one in failures)
+        failures, disciplined = self._plain_failures(), self.is_disciplined()
         if echoed := self._echoed(segment):
             checked = any(echoed & self.flow.carried(one.test) for one in failures)
             if segment.tone == Tone.TAGGED and (not checked or not (disciplined or self.is_endless(segment.body))):
@@ -241,89 +249,20 @@ class Outcomes:
             return None if checked or disciplined else "doubtful"
         if hinted:
             return "likely"
-        return None if disciplined else "doubtful" if self.is_endless(segment.body) else "likely"
+        monitors = self.is_endless(segment.body) and not self.flow.is_measured(segment.test) and not segment.warns
+        return None if disciplined else "doubtful" if monitors else "likely"
 
-    def _looks(self, segment: Segment) -> bool:
+    def _plain_failures(self) -> list[Segment]:
+        return [one for one, level in self.levels.items() if level in ("sure", "counted") and self.looks(one)]
+
+    def is_disciplined(self) -> bool:
+        """Return True if each known check counts its failures or raises them, so that a mere print is a remark."""
+        failures = self._plain_failures()
+        return bool(failures) and all(one.raises or one.writes or one.ends for one in failures)
+
+    def looks(self, segment: Segment) -> bool:
+        """Return True if its condition has the value of an output in it."""
         return bool(self.flow.carried(segment.test))
-
-    def _by_shape(self, segment: Segment) -> Level | None:
-        """Weigh what the arm for "not equal" does, whatever it says."""
-        guard, shape, counters = segment.guard, segment.shape, self.counters
-        if (
-            guard is None
-            or segment.body is not guard
-            or guard.implied
-            or self.passes(segment)
-            or segment in self.levels
-        ):
-            return None
-        others = self.others(segment)
-        if sounds_harmless(segment.text) or any(one in self.levels for one in others):
-            return None
-        opposed = any(map(self.passes, others))
-        if not shape.differs:
-            speaks = segment.prints or segment.ends
-            plain = speaks and not shape.equals and not self.is_endless(guard) and not self.has_branches(guard)
-            return "likely" if opposed and plain and self._looks(segment) and segment.opens_its_arm else None
-        tallies = [key for key, write in segment.writes if self._only_counts_differences(key, write)]
-        if any(key in counters.asked for key in tallies) and shape.strength >= EXACT:
-            for key, write in segment.writes:
-                if key in tallies:
-                    counters.tested.setdefault(key, write != "clear")
-            return "sure"
-        reports = segment.prints or segment.ends or any(key in counters.shown | counters.asked for key in tallies)
-        if opposed and (reports or segment.messages) and not self.has_branches(guard):
-            return "sure"
-        if not reports and not (segment.messages and any(one.messages for one in others)):
-            return self._by_calls(segment)
-        if not self._looks(segment) or (any(one.ends for one in others) and not segment.prints):
-            return None
-        if shape.strength == COMPUTED or shows_expectation(segment.text):
-            return "likely"
-        if self.is_endless(guard):
-            return None
-        alone = not any(one.prints for one in others) and not any(
-            level == "sure" and self._looks(one) for one, level in self.levels.items()
-        )
-        return "likely" if shape.strength == EXACT or alone else None
-
-    def _only_counts_differences(self, key: str, write: str) -> bool:
-        counters = self.counters
-        if write not in ("bump", "set", "clear") or key not in counters.writers or counters.is_judged(key):
-            return False
-        alike = all(one.shape.differs for one, other in counters.writers[key] if other == write)
-        return alike and not counters.is_reset(key, write != "clear") and key not in self._stimulus
-
-    def _by_calls(self, segment: Segment) -> Level | None:
-        """Return `counted` where "not equal" calls a task that may report a failure, such as `log(ERROR, ...)`."""
-        reached = {one.body.process for one in self.flow.reach(segment.body)} - {segment.body.process}
-        return "counted" if any(one.body.process in reached and not self._looks(one) for one in self.levels) else None
-
-    def _only_passes(self, segment: Segment) -> None:
-        """Weigh the silent arm of `if (y === want) passed++;`."""
-        branch, counters = segment.branch, self.counters
-        others = self.others(segment)
-        if branch is None or branch.kind == "case" or len(others) != 1 or segment in self.levels:
-            return
-        silent = others[0]
-        if silent in self.levels or silent.prints or not self._looks(segment) or self.has_branches(silent.body):
-            return
-        if segment.body.implied or any(one.kind in ("delay", "wait") for one in silent.body.statements):
-            return
-        bumped = [key for key, write in segment.writes if write == "bump" and (key, write) not in silent.writes]
-        computed = segment.shape.equals and segment.shape.strength == COMPUTED
-        searches = segment.leaves or self.ends_soon(segment) or any(write == "set" for _, write in segment.writes)
-        if any(map(counters.is_judged, bumped)):
-            if computed or (self.passes(segment) and not self.is_endless(segment.body)):
-                self.levels[silent] = "counted"
-        elif (
-            computed
-            and not searches
-            and (self.passes(segment) or any(key in counters.shown | counters.compared for key in bumped))
-        ):
-            self.levels[silent] = "likely"
-        elif self.passes(segment) and (self.ends_soon(segment) or not self.is_endless(segment.body)):
-            self.required[branch] = segment.body
 
 
 def _is_an_end(statement: Statement) -> bool:

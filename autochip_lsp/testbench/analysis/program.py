@@ -82,14 +82,30 @@ class Body:
 
 
 Kind = Literal[
-    "assign", "call", "exit", "kill", "label", "if", "assert", "case", "value", "loop", "wait", "delay", "fork"
+    "assign",
+    "call",
+    "exit",
+    "kill",
+    "label",
+    "if",
+    "assert",
+    "case",
+    "value",
+    "printed",
+    "loop",
+    "wait",
+    "delay",
+    "fork",
 ]
-BRANCHES = ("if", "assert", "case", "value")
+BRANCHES = ("if", "assert", "case", "value", "printed")
 
 
 @dataclass(eq=False)
 class Statement:
-    """`value` is a choice inside an expression, such as `?:`. `exit` leaves a block, and `kill` ends another."""
+    """`value` is a choice inside an expression, such as `?:`, and `printed` one that is left to the log's reader.
+
+    `exit` leaves a block, `kill` ends another, and `label` is the end of a named one.
+    """
 
     kind: Kind
     body: Body
@@ -100,6 +116,8 @@ class Statement:
     bodies: list[Body] = field(default_factory=list)
     resumes: Span | None = None
     """For a wait, the statement that follows its control."""
+    indices: tuple[Expr, ...] = ()
+    """For an assignment to a part of a variable, what chooses the part."""
     blocking: bool = True
     polls: bool = False
     """For a loop: it goes on while a condition holds."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from autochip_lsp.testbench.analysis.connectivity import bare, code_of
-from autochip_lsp.testbench.analysis.program import BOOLEAN, Anchor, Expr, Span
+from autochip_lsp.testbench.analysis.program import BOOLEAN, EQUALITIES, INEQUALITIES, Anchor, Expr, Span
 from autochip_lsp.verilog.elaboration import Elaboration
 from autochip_lsp.verilog.parser import Node, children, kind
 
@@ -106,11 +106,14 @@ class Resolver:
         if shape in _LITERALS:
             text = code_of(node).replace(" ", "").replace("_", "")
             return Expr("const", name=text, value=_value(text))
+        if shape in ("RealLiteralExpression", "TimeLiteralExpression"):
+            return Expr("const", value=None if float(node.literal.value) else 0)
         if shape == "StringLiteralExpression":
             return Expr("string", name=self._string(node.literal))
         if op := _BINARY.get(shape):
             keep = keep and op in (*BOOLEAN, "&", "|")
-            return Expr(op, (self.expr(node.left, scope, keep), self.expr(node.right, scope, keep)))
+            operands = self.expr(node.left, scope, keep), self.expr(node.right, scope, keep)
+            return Expr(op, operands, span=self.span(node) if op in (*EQUALITIES, *INEQUALITIES) else None)
         if op := _UNARY.get(shape):
             return Expr(op, (self.expr(node.operand, scope, keep),))
         if shape == "ConditionalExpression":
@@ -136,7 +139,7 @@ class Resolver:
         found = self.expr(node, scope)
         if found.op in BOOLEAN:
             found = self.test(bare(node), scope)
-        elif found.op in ("name", "concat"):
+        elif found.op not in ("string", "?:") and kind(node) != "EmptyArgument":
             found.code = code_of(bare(node))
         return found
 

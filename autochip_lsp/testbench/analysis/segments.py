@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from autochip_lsp.testbench.analysis.dataflow import EXACT, Dataflow, Shape
@@ -12,6 +13,7 @@ from autochip_lsp.verilog import system_tasks
 
 Write = Literal["bump", "set", "clear", "drop", "copy"]
 """Adding a constant, storing one that is not zero, storing zero, subtracting, and anything else."""
+_STDERR = 0x8000_0002
 _FORMAT = re.compile(r"%%|%-?[\d.]*[a-zA-Z]")
 _LABEL_BEFORE = re.compile(r"(?:[^\W\d]+[ _]){0,2}[^\W\d]+(?:\(s\))?\s*(?:[:：=|]|is\b)?\s*(?:\\\")?$")
 _LABEL_AFTER = re.compile(r"\s*(?:(?:/|of|out of)\s*(?:\d+|%\d*d)\s*)?[^\W\d]+(?:\(s\))?(?: [^\W\d]+)?")
@@ -37,6 +39,10 @@ class Segment:
     """The variables that it prints which depend on the design, each with its label's tone."""
     writes: list[tuple[str, Write]] = field(default_factory=list)
     prints: bool = False
+    shows_values: bool = False
+    """It prints a number that depends on the design."""
+    warns: bool = False
+    """It calls `$warning`, or writes to standard error."""
     raises: bool = False
     """It calls `$error` or `$fatal`, or ends with a status that is not zero."""
     ends: bool = False
@@ -119,7 +125,9 @@ class _Reader:
         runs: list[list[Statement]] = [[]]
         inlined = self._inlined.get(body.process.key, []) if body.parent is None else []
         for statement in body.statements:
-            if statement.kind == "value" or (statement in inlined and self._is_called_plainly(body.process.key)):
+            if statement.kind in ("value", "printed") or (
+                statement in inlined and self._is_called_plainly(body.process.key)
+            ):
                 continue
             called = statement.expr.name if statement.kind == "call" and statement.expr else ""
             waits = called in self.flow.program.routines and called not in self._inlined
@@ -142,7 +150,14 @@ class _Reader:
         trigger = flow.trigger(segment.body)
         if trigger and all(one is trigger or one.kind == "delay" for one in segment.before):
             segment.guard = segment.body
-        elif guards:
+        elif not guards:
+            # `always @(posedge out) if (bouncing) ...`
+            inner = list(segment.body.outwards())
+            for arm, outer in pairwise(inner):
+                first = flow.trigger(outer)
+                if first and arm.parent and outer.statements[1:2] == [arm.parent] and not _is_clocked(flow, first):
+                    segment.guard = outer
+        else:
             segment.guard, segment.shape = guards[0], flow.shape(guards[0].test, guards[0].truth)
             # In `if (q !== want) if (errors < 10) ...`, the inner `if` only keeps the log short.
             outer = next((one for one in guards if flow.carried(one.test)), guards[0])
@@ -176,6 +191,10 @@ class _Reader:
             args = list(args[0].args)
         segment.raises |= task in system_tasks.FAILURES
         segment.prints = True
+        segment.warns |= task == "$warning" or (
+            task in system_tasks.FILE_PRINTS and bool(args) and args[0].value == _STDERR
+        )
+        segment.shows_values |= any(one.op != "?:" and self.flow.depends(one) for one in args)
         segment.formats += [one.name for one in args if one.op == "string"][:1]
         segment.stored_only &= task in system_tasks.FORMATS
         text, quoted, waiting = "", [], list(args)
@@ -205,9 +224,11 @@ class _Reader:
         """
         flow, name = self.flow, short_name(value.name) if value.op == "name" else ""
         ahead, behind = _LABEL_BEFORE.search(before[-60:]), _LABEL_AFTER.match(after)
-        if flow.carried(value) and not flow.shape(value, True).strength:
+        if flow.carried(value) and not flow.shape(value, True).strength and not flow.is_measured(value):
             echoes = ahead and names_a_fault(name) and names_a_fault(ahead[0]) and not ahead[0].isupper()
             return (before.removesuffix(ahead[0]), after) if ahead and echoes else (before, after)
+        if behind and re.search(r"(?i)detected|injected|caught", behind[0]) and not tone_of_name(name):
+            before, after, ahead, behind = before, after.removeprefix(behind[0]), None, None
         if not flow.depends(value) or (segment.shape.differs and flow.carried(segment.test)):
             return before, after
         tone, whole = Tone.NEUTRAL, (before, after)
@@ -226,9 +247,13 @@ class _Reader:
         return whole if segment.shape.differs else (before, after)
 
 
+def _is_clocked(flow: Dataflow, wait: Statement) -> bool:
+    return any(re.search(r"cl(?:oc)?k|sck|scl", name, re.IGNORECASE) for name in flow.carried(wait.expr))
+
+
 def _label_tone(label: str) -> Tone:
     words = re.findall(r"[^\W\d]+", label)
-    if re.search(r"(?i)\b(?:inject|expect|correct(?:ed|able))", label):
+    if re.search(r"(?i)\b(?:inject|expect|correct(?:ed|able)|waive|known)", label):
         return Tone.NEUTRAL
     tone = next(filter(None, map(tone_of_name, words)), None) or tone_of(" ".join(words))
     return Tone.FAILS if tone < 0 else tone

@@ -13,8 +13,10 @@ from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, Dataflow
 from autochip_lsp.testbench.analysis.endings import End, Endings, Wait
 from autochip_lsp.testbench.analysis.lower_testbench import lower_testbench
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
+from autochip_lsp.testbench.analysis.printed_checks import add_printed_checks
 from autochip_lsp.testbench.analysis.program import Body, Connection, Expr, Process, Program, Span, Statement
-from autochip_lsp.testbench.analysis.segments import Segment, find_segments
+from autochip_lsp.testbench.analysis.segments import Segment, find_segments, write_of
+from autochip_lsp.testbench.analysis.shape_rules import weigh
 from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.testbench.log.tone import Tone, speaks_of_timeout, tone_of
 from autochip_lsp.testbench.log.user_patterns import could_print
@@ -73,6 +75,8 @@ class TestbenchAnalysis:
     """Inputs of the design that nothing drives."""
     relays_text: bool = False
     """It prints characters that the design sends, as for a processor's console."""
+    stops: tuple[Statement, ...] = ()
+    """Calls of `$fatal` that only end the test."""
     only_prints: bool = False
     """Nothing in it tells a right design from a wrong one."""
     counts_samples: bool = False
@@ -180,7 +184,7 @@ def _syntax_error(elaboration: Elaboration) -> str:
 def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     segments = find_segments(flow)
     told = could_print(failing, {text for one in segments if one.guard for text in one.formats})
-    outcomes = Outcomes(flow, segments, {one for one in segments if one.guard and told.intersection(one.formats)})
+    outcomes = weigh(flow, segments, {one for one in segments if one.guard and told.intersection(one.formats)})
     calls = [one.expr for one in flow.program.statements() if one.kind == "call" and one.expr]
     prints = [call for call in calls if call.name in system_tasks.PRINTS]
     reports = [call for call in prints if len(call.args) == 3 and verilogeval.is_summary_format(call.args[0].name)]
@@ -189,6 +193,10 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     if counts_samples:
         outcomes.levels = {one: level for one, level in outcomes.levels.items() if level not in ("likely", "doubtful")}
     checks, summaries = _branches(outcomes)
+    if not checks and (differing := add_printed_checks(flow)):
+        segments = find_segments(flow)
+        outcomes = weigh(flow, segments, {one for one in segments if one.body in differing})
+        checks, summaries = _branches(outcomes)
     endings = Endings(outcomes, {check.statement for check in checks}, summaries)
     counters = list(_failure_counters(outcomes))
     relays = any(_relays(flow, call) for call in prints)
@@ -205,8 +213,11 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
         rising=tuple(path for path, rises in counters if rises),
         contradiction=_contradiction(outcomes, checks),
         floating=tuple(end for end in flow.program.connections if _floats(flow, end)),
+        stops=tuple(
+            one.statements[-1] for one in segments if one.raises and not one.guard and outcomes.is_a_mere_stop(one)
+        ),
         relays_text=relays,
-        only_prints=not relays and _only_prints(outcomes, checks, endings),
+        only_prints=not relays and not counters and _only_prints(outcomes, checks, endings),
         counts_samples=counts_samples,
         sample_counter=next((f"{path}.{name}" for path in flow.program.paths.get(module, ())), ""),
     )
@@ -228,7 +239,12 @@ def _only_prints(outcomes: Outcomes, checks: list[CheckSite], endings: Endings) 
         return False
     calls = (s.expr for one in outcomes.segments if one not in outcomes.levels for s in one.statements if s.expr)
     shows = any(call.name in system_tasks.PRINTS and flow.carried(call) for call in calls)
-    says_pass = any(re.search(r"(?i)\bpass|\bok\b", one.text) for one in endings.closings)
+    shows |= not checks and any(
+        one.prints and one.body.test and one not in outcomes.levels for one in outcomes.segments
+    )
+    says_pass = any(re.search(r"(?i)\bpass|\bok\b", one.text) and "%" not in one.text for one in endings.closings)
+    awaited = {name for wait in endings.waits for name in wait.outputs}
+    says_pass |= awaited >= {end.port for end in flow.program.connections if end.direction != "input"}
     return shows or not (checks or (endings.waits and says_pass))
 
 
@@ -285,6 +301,11 @@ def _failure_counters(outcomes: Outcomes) -> Iterator[tuple[str, bool]]:
             key not in program.declared and f"{module}.{name.partition('.')[0]}" in program.declared
         )
         counts = bumps and all(level in ("sure", "counted", "watchdog") for level in bumps) and counters.polarity(key)
+        # `failures += overrun;` counts with no branch at all.
+        summed = all(write_of(key, value) == "clear" or key in value.reads() for value, _ in outcomes.flow.values[key])
+        counts = counts or (
+            summed and not bumps and key in counters.shown and counters.polarity(key) and key.endswith("s")
+        )
         is_final = key not in counters.tested or key in counters.named
         if readable and counts and is_final and key not in counters.expected and re.fullmatch(r"[\w.]+", key):
             yield from ((f"{path}.{name}", not counters.is_reset(key, True)) for path in program.paths.get(module, ()))

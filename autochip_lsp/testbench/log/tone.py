@@ -25,7 +25,7 @@ def _words(*alternatives: str, marks: str = "") -> re.Pattern[str]:
 
 
 _FAIL = (
-    r"fail(?:ed|s|ure|ures|ing)?|fatal|mis-?match(?:es|ed)?|miscompare[sd]?|incorrect(?:ly)?|unsuccessful|nok|(?-i:KO|NG)"
+    r"fail(?:ed|s|ure|ures|ing)?|fatal|mis-?match(?:es|ed)?|miscompare[sd]?|violations?|incorrect(?:ly)?|unsuccessful|nok|(?-i:KO|NG)"
     r"|fehlgeschlagen|falsch|[ée]chec|[ée]chou[ée]e?s?|fall(?:o|ó|a|ido|ida|ito|ita)s?|falh(?:a|as|ou)|incorrect[oa]"
     r"|incorret[oa]|errado|errato|mislukt|gagal|başarısız|провал\w*|неверно"
 )
@@ -55,7 +55,7 @@ _NO_FAILURE = _words(
     marks=f"(?:没有|无|無|沒有)(?:{_CJK_TROUBLE})|エラーなし",
 )
 _INTENDED = _words(
-    r"as (?:expected|intended)|correctly|xfail|expected (?:error|fail\w*|timeout)|intentional\w*|wie erwartet"
+    r"as (?:expected|intended|it should)|correctly|xfail|expected (?:error|fail\w*|timeout)|intentional\w*|wie erwartet"
 )
 _SUBJECT = _words(
     r"(?:errors?|time[- ]?out|mismatch|fail(?:ure)?|watchdog)[ _-](?:flags?|handling|inject\w*|detection|correction|recovery"
@@ -79,14 +79,20 @@ _GOT_AND_EXPECTED = _words(
 _NOT_YET = re.compile(
     r"wait|retry|skip|poll|pending|busy|idle|\byet\b|ignor|warn|\bnote\b|\binfo\b|debug", re.IGNORECASE
 )
+_EXCUSED = re.compile(
+    r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*)\)|[,;] (?:retrying|will retry|trying again)",
+    re.IGNORECASE,
+)
+_SPACED = re.compile(r"\b(?:[A-Z] ){3,}[A-Z]\b")
+_DENIAL = _words(_NOT, "false|out of|outside|too|without|unable|cannot|nein", marks="[未不没無无]")
 _ESCAPES = re.compile(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
 
 
 @lru_cache(maxsize=4096)
 def tone_of(message: str) -> Tone:
     """Return the tone of a format string, as it is written in the source."""
-    text = _ESCAPES.sub(" ", message[:400]).strip()
-    if text.startswith(verilogeval.HINT):
+    text = _SPACED.sub(lambda found: found[0].replace(" ", ""), _ESCAPES.sub(" ", message[:400])).strip()
+    if text.startswith(verilogeval.HINT) or _EXCUSED.search(text):
         return Tone.NEUTRAL
     text, none = _NO_FAILURE.subn(" ", _SUBJECT.sub(" ", text))
     if _TAG.search(text[:80]):
@@ -120,11 +126,18 @@ def shows_expectation(message: str) -> bool:
 
 def sounds_harmless(message: str) -> bool:
     """Return True for a message about waiting or skipping, or one that calls itself a note."""
-    return bool(_NOT_YET.search(message))
+    return bool(_NOT_YET.search(message) or _EXCUSED.search(message))
+
+
+def denies(message: str, other: str) -> bool:
+    """Return True if a message is the negative of another: "NO LOCK" beside "LOCKED", "incomplete" beside "complete"."""
+    theirs = set(re.findall(r"\w{4,}", other.lower()))
+    prefixed = any(word in theirs for word in re.findall(r"\b(?:un|in|im|non-?|dis)(\w+)", message.lower()))
+    return prefixed or (bool(_DENIAL.search(message)) and not _DENIAL.search(other))
 
 
 _BAD_NAME = re.compile(
-    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses"
+    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|ok(?<=nok)"
     r"|diffs|fehler|erreurs?|errores|erros|fallos|falhas|violations?)(?:count|cnt|ctr|num)?\d*"
 )
 _GOOD_NAME = re.compile(
@@ -154,3 +167,8 @@ def names_a_fault(name: str) -> bool:
     return bool(
         re.search(r"err|fail|fault|mismatch|time_?out|wdt|wdog|bad|illegal|invalid|abort|miss|nack", name.lower())
     )
+
+
+def names_a_status(name: str) -> bool:
+    """Return True for a signal of which zero is as ordinary as one: `busy`, `empty`, or one that is active low."""
+    return bool(re.search(r"busy|empty|full|stall|wait|idle|_[nb]$|^n[A-Z_]", name))

@@ -202,7 +202,10 @@ class _Instrumenter:
 
     def _branch(self, branch: Statement, span: Span, check: CheckSite | None) -> None:
         test, body = branch.expr, branch.body
-        if test is None or test.span is None:
+        if test is not None and branch.kind == "printed":
+            yes, no = (self._hit("arm", arm, span, body) for arm in branch.bodies)
+            self.wrapping.add(span, f"begin if ({test.code}) {yes} else {no}", "end")
+        if test is None or test.span is None or branch.kind == "printed":
             return
         if branch.kind == "value" or (branch.kind == "if" and body.process.implicit):
             self._through_a_function(branch, test.span)

@@ -110,6 +110,18 @@ STYLES = {
         "k = k * 3 + y;", 'if (k == 3272) $display("PASS"); else $display("FAIL"); $finish;', first="k = 0;"
     ),
     "a count of pulses": case("if (done) n++;", 'if (n != 8) $display("Lost %0d", 8 - n); $finish;', wrong="silent"),
+    "expected beside actual": case('$display("y=%d expected=%d", y, 2 * i);'),
+    "an expected number in the text": case(last='$display("y=%h (should be 0e)", y); $finish;'),
+    "a printed difference": case("#1 bits |= y ^ e;", '$display("%b", bits); $finish;', members="reg [4:0] bits = 0;"),
+    "deductions": case("if (y !== e) k -= 5;", '$display("%0d%%", k); $finish;', first="k = 100;"),
+    "the first bad vector": case("if (y !== e) k = i;", '$display("code %0d", k); $finish;', first="k = 0;"),
+    "one of two messages": case(
+        "k += y;", 'if (k > 50) $display("in step"); else $display("out of step"); $finish;', first="k = 0;"
+    ),
+    "a lone complaint": case(last='if (!y[3]) $display("top bit?"); $finish;'),
+    "a lone cheer": case(last='if (y === 14) $display("Bravo"); $finish;'),
+    "a fatal as the end": case(COUNT, SUMMARY.replace("$finish;", '$fatal(0, "end of simulation");')),
+    "a waiver": case('if (y === e + (i == 0)) k = 0; else if (i == 0) $display("XFAIL"); else $display("FAIL");'),
     "banners": case(
         COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);',
         SUMMARY,
@@ -208,6 +220,9 @@ DOUBTS = {
     "the summary ignores a difference": case(COUNT + 'if (y !== i) $display("y is %0d", y);', SUMMARY),
     "the arms are swapped": case('if (y === e) $display("FAIL"); else $display("PASS");'),
     "a timer ends the checks": case(COUNT, SUMMARY, members="initial #50 $finish;"),
+    "events are only printed": case(
+        'if (done) $display("got %d", y); if (!done) $display("idle"); $display("%s", y[1] ? "A" : "B");'
+    ),
     "results are only printed": case('wait (done); $display("%d", y);', '$display("Completed successfully"); $finish;'),
 }
 
