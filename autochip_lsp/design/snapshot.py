@@ -182,23 +182,29 @@ def _under(design: Design, index: Index, links: Links, testbench: list[Path], or
 
 
 def _with_own_list(design: Design, testbench: Path, index: Index, links: Links) -> Links:
-    """Return the links with the one list of the project that compiles this testbench, if there is just one."""
-    found = []
+    """Return the links with the one list that names this testbench, or else that lies beside it and names the design."""
+    found, beside = [], []
     for path in index.build_files:
         if path.suffix.lower() not in LIST_SUFFIXES or layout.is_leftover(path, index.root):
             continue
         trial = deepcopy(links)
         try:
-            if testbench.name in index.workspace.read(path):
+            text = index.workspace.read(path)
+            if testbench.name in text or (path.parent == testbench.parent and design.path.name in text):
                 ListReader(trial, index.workspace, design.place).add("sources", path.parent, path.name)
         except SetupError:
             continue
         if testbench in trial.paths["sources"]:
             found.append((path, trial))
+        elif design.path in trial.paths["sources"] and not any(
+            _holds_a_test(one, index) for one in trial.paths["sources"]
+        ):
+            beside.append((path, trial))
+    found = found or (beside if len(beside) == 1 else [])
     outermost = [(path, trial) for path, trial in found if not any(path in other.lists[1:] for _, other in found)]
     if len(outermost) == 1:
         path, links = outermost[0]
-        links.paths["sources"].remove(testbench)
+        links.paths["sources"] = [source for source in links.paths["sources"] if source != testbench]
         message = f"Compiled with the files and options of {layout.shown(path, index.root)}."
         links.notes.insert(0, Diagnostic(design.place, "hint", "chosen-list", message))
     elif outermost:
@@ -206,3 +212,7 @@ def _with_own_list(design: Design, testbench: Path, index: Index, links: Links) 
         message = f"Several lists name {testbench.name} ({names}), and none was used. Choose one with @testbench."
         links.notes.append(Diagnostic(design.place, "warning", "chosen-list", message))
     return links
+
+
+def _holds_a_test(path: Path, index: Index) -> bool:
+    return any(map(index.is_test, indexed(path, index.workspace).modules))

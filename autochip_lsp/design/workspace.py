@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autochip_lsp import textfile
+from autochip_lsp.errors import SetupError
 from autochip_lsp.settings import Settings
+from autochip_lsp.verilog import scanner
 
 SOURCE_SUFFIXES = (".v", ".sv")
 HEADER_SUFFIXES = (".vh", ".svh")
@@ -40,6 +42,13 @@ class Workspace:
         if (text := self.buffers.get(path)) is not None:
             return text
         return textfile.read(path, self.file_mb).text
+
+    def defined_in(self, path: Path) -> frozenset[str]:
+        """Return the modules, packages and primitives of a file: none, if it cannot be read."""
+        try:
+            return scanner.defined_names(self.read(path))
+        except SetupError:
+            return frozenset()
 
     def root_of(self, path: Path) -> Path:
         """Return the project's folder, or the file's own where none is marked."""

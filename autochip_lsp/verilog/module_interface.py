@@ -10,7 +10,7 @@ from autochip_lsp.verilog.parser import Node, Source, ancestors, children, find,
 _HEADER_MEMBERS = ("PortDeclaration", "ParameterDeclarationStatement", "PackageImportDeclaration", "TypedefDeclaration")
 _DECLARATIONS = ("DataDeclaration", "NetDeclaration")
 _INSTANCE_SHAPE = re.compile(
-    rf"(?<![\w$.`'])(?<!\bmodule\s)({scanner.NAME})(?=\s*#|\s+(?:{scanner.NAME}|\\\S+)\s*[\[(])"
+    rf"(?<![\w$.`'])(?<!\bmodule\s)({scanner.NAME})(?=\s*#|\s+`|\s+(?:{scanner.NAME}|\\\S+)\s*[\[(])"
 )
 
 

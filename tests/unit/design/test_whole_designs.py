@@ -236,3 +236,13 @@ def test_a_vpi_module_is_loaded_only_on_command(tmp_path):
     assert "hook.vpi" in verdict.simulator_output
     unasked = Judge(project, Settings(), confined=True).check()
     assert (unasked.simulator_output, "hook.vpi" in said(unasked, "needs-command")) == ("", True)
+
+
+def test_an_instance_is_seen_across_an_ifdef(tmp_path):
+    bench = bench_of("bump", "smoke").replace("bump dut", "bump\n`ifdef WIDE\n#(8)\n`endif\ndut")
+    assert check(tmp_path, {"rtl/bump.v": BUMP, "sim/smoke.v": bench})[1].passed
+
+
+def test_a_list_of_the_design_beside_the_testbench_is_used(tmp_path):
+    files = {"rtl/bump.v": BUMP.replace("4'd1", "`STEP"), "sim/smoke.v": bench_of("bump", "smoke")}
+    assert check(tmp_path, files | {"sim/files.f": "../rtl/bump.v\n+define+STEP=1\n"})[1].passed
