@@ -15,7 +15,7 @@ from autochip_lsp.design.index import Index
 from autochip_lsp.design.infer_header import infer_header
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Oracle, Project, reachable
-from autochip_lsp.design.setup_checks import find_problems
+from autochip_lsp.design.setup_checks import find_problems, missing_macros
 from autochip_lsp.design.unincluded import macro_files, unnamed_roots
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic
@@ -66,7 +66,7 @@ def assemble(design: Design, index: Index, links: Links, testbench: list[Path], 
         oracle=oracle,
         header=project.header if design.module else infer_header(project),
         problems=tuple(problems or unreadable or no_log),
-        notes=(*links.notes, *choices, *project.notes),
+        notes=(*links.notes, *choices, *project.notes, *missing_macros(project, files)),
         undefined=tuple(sorted(library.undefined)),
         watched=frozenset({*watched, kept, *([golden.path] if golden else [])}),
     )
@@ -140,7 +140,7 @@ def _with_path_delays(project: Project, options: CompileOptions, files: FileSet)
     """Switch `specify` blocks on if the user's own design has path delays, which Icarus would silently leave out."""
     if any(flag.endswith("specify") for flag in options.flags):
         return project
-    own = [text for path, text in files.texts.items() if "specify" in text and path not in project.protected]
+    own = [text for path, text in files.texts.items() if "specify" in text and path in project.editable]
     if not any(_PATH_DELAY.search(scanner.code(text)) for text in own):
         return project
     message = "The design's `specify` delays are simulated. To leave them out, add `@options -gno-specify`."

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -87,6 +88,13 @@ class Library:
                     if not self._take(name, at, places) and self._is_needed(name, piece):
                         self._take(name, at, self.index.holders(name))
                         self.undefined |= {name} - self.units.keys()
+                if (
+                    name in self.ties
+                    and f"{name}::" not in piece
+                    and not any(i.module == name and not i.conditional for i in interface(piece).instances)
+                ):
+                    # It stands under a condition, and may never be compiled.
+                    self.choices[name] = replace(self.ties.pop(name), severity="information")
                 if unit := self.units.get(name):
                     waiting.append((unit.path, self.texts[unit.path][unit.start : unit.end]))
 

@@ -1,6 +1,7 @@
 """What a project's own flow compiles though no file names it: files of macros, and extra roots such as `glbl`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from autochip_lsp.design import layout
@@ -24,15 +25,22 @@ _DIRECTIVES = frozenset(
 
 def macro_files(files: FileSet, index: Index) -> list[Path]:
     """Return the next file to compile first, if it defines a macro that the files use and none of them defines."""
+    for path, name in undefined_macros(files):
+        holders = [other for other in index.macro_holders(name) if other not in files.texts]
+        if holders := [other for other in holders if _stands_alone(other, index)]:
+            return [min(holders, key=lambda other: _rank(other, path, index))]
+    return []
+
+
+def undefined_macros(files: FileSet) -> Iterator[tuple[Path, str]]:
+    """Yield each file with each macro that it uses and that none of the files defines."""
     texts = {path: text for path, text in files.texts.items() if "`" in text}
     known = _DIRECTIVES.union(files.defines, *map(scanner.macros, texts.values()))
     for path, text in texts.items():
         # A macro that is asked for with `ifdef is allowed to be missing.
-        for name in sorted(scanner.macro_uses(text) - known - set(_TESTED.findall(scanner.code(text)))):
-            holders = [other for other in index.macro_holders(name) if other not in files.texts]
-            if holders := [other for other in holders if _stands_alone(other, index)]:
-                return [min(holders, key=lambda other: _rank(other, path, index))]
-    return []
+        yield from (
+            (path, name) for name in sorted(scanner.macro_uses(text) - known - set(_TESTED.findall(scanner.code(text))))
+        )
 
 
 def unnamed_roots(project: Project, files: FileSet, index: Index) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.setup_checks import MISSING_MODULE_CURE
+from autochip_lsp.judge.verdict import Verdict
 from autochip_lsp.simulators.message_kinds import is_about, looks_inside
 from autochip_lsp.simulators.simulator import Simulator
 from autochip_lsp.text import lines
@@ -65,3 +66,12 @@ def with_cure(diagnostic: Diagnostic) -> Diagnostic:
     if is_about(diagnostic.message, "port-list"):
         cure = "The testbench and the module must agree on the ports."
     return replace(diagnostic, message=f"{diagnostic.message.rstrip('.')}. {cure}") if cure else diagnostic
+
+
+def with_notes_on_set_up(project: Project, verdict: Verdict) -> Verdict:
+    """Return the verdict with the project's notes. A testbench that lacks a macro and fails is not the design's fault."""
+    missing = [replace(note, severity="error") for note in project.notes if note.code == "missing-macro"]
+    if missing and verdict.status in ("mismatch", "timeout", "compile-error", "testbench-error"):
+        rest = [note for note in project.notes if note.code != "missing-macro"]
+        return replace(verdict, status="testbench-error", score=-1.0, mismatches=None, diagnostics=(*missing, *rest))
+    return replace(verdict, diagnostics=(*verdict.diagnostics, *project.notes))

@@ -10,7 +10,13 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.judge.admission import Admission
 from autochip_lsp.judge.after_pass import AfterPass
 from autochip_lsp.judge.candidate_rules import UNREADABLE
-from autochip_lsp.judge.error_attribution import errors_without_module, in_module, in_testbench, with_cure
+from autochip_lsp.judge.error_attribution import (
+    errors_without_module,
+    in_module,
+    in_testbench,
+    with_cure,
+    with_notes_on_set_up,
+)
 from autochip_lsp.judge.hang import unless_hung
 from autochip_lsp.judge.limits import has_an_end, over_limit
 from autochip_lsp.judge.pass_criteria import ONLY_PRINTS, conclude
@@ -78,7 +84,7 @@ class Judge:
             verdict = self._after_pass.verdict(
                 self._for_the_user(self._check(cancel)), self.project.design.module, cancel
             )
-            self._own = replace(verdict, diagnostics=(*verdict.diagnostics, *self.snapshot.notes))
+            self._own = with_notes_on_set_up(self.snapshot, verdict)
         return self._own
 
     def obstacle(self, cancel: Cancel | None = None) -> Verdict | None:

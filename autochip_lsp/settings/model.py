@@ -119,18 +119,8 @@ class Settings:
         "capped",
         16_384,
     )
-    prompt_tokens: Annotated[int, Strict(ge=2000, le=1_000_000)] = _setting(
-        12_000,
-        "The size of the first prompt of a fix, in tokens. Later rounds take half as much again.",
-        "capped",
-        12_000,
-    )
     request_seconds: Seconds = _setting(300.0, "How long to wait for one reply.", "capped", 900)
     repair_seconds: Amount = _setting(20.0, "Time for local repair; 0 turns it off.", "capped", 300)
-    history: Switch = _setting(
-        True, "Compare a failing design with the last version that passed, as remembered or found in git.", "off"
-    )
-    since: Text | None = _setting(None, "A git revision that is known to pass, to compare with instead.")
     local_only: Switch = _setting(
         False, "Never send anything to a hosted model. True at any level wins over all others.", "on"
     )
@@ -144,16 +134,6 @@ class Settings:
         {}, "Your own prices by PROVIDER:ID, in US dollars per million tokens.", "user"
     )
     iverilog: Text | None = _setting(None, "The path of the `iverilog` program. Unset, it is found on PATH.", "user")
-    verilator: Text | None = _setting(None, "The path of the `verilator` program. Unset, it is found on PATH.", "user")
-    simulator: Literal["auto", "icarus", "verilator"] = _setting(
-        "auto", "The simulator. With `auto` it is that of @simulator, else Icarus, or Verilator for what Icarus lacks."
-    )
-    command: Text | None = _setting(
-        None, "The project's own test command, which passes by exiting with 0. It runs in a copy.", "trusted"
-    )
-    command_seconds: Seconds = _setting(
-        600.0, "The time limit of one run of `command`, and of one C++ build for Verilator.", "capped", 3600
-    )
     jobs: Annotated[int, Strict(ge=0, le=4096)] = _setting(
         0, "Simulations at a time; 0 is one for each core.", "capped", 8
     )
@@ -168,15 +148,42 @@ class Settings:
     memory_mb: Megabytes = _setting(2048, "The memory limit of one compilation or simulation.", "capped", 8192)
     output_mb: Megabytes = _setting(16, "The most that one compilation or simulation may print.", "capped", 128)
     file_mb: Megabytes = _setting(16, "The size of the largest source file that is read.", "capped", 128)
+    simulate_on_open: Switch = _setting(True, "Run the testbench when a file is opened.", "off")
+    simulate_on_save: Switch = _setting(True, "Run the testbench when a file is saved.", "off")
+    simulate_on_pause: Switch = _setting(True, "Run the testbench at a pause in typing.", "off")
+    notices: tuple[str, ...] = ()
+    """Not a setting: a sentence for each thing that a project asked for and did not get."""
+
+    raised_by_project: tuple[str, ...] = ()
+    """Not a setting: those by which a project could add to the bill. A hosted model then needs a price."""
+
+    # The order above is that of the first release's constructor.
+    prompt_tokens: Annotated[int, Strict(ge=2000, le=1_000_000)] = _setting(
+        12_000,
+        "The size of the first prompt of a fix, in tokens. Later rounds take half as much again.",
+        "capped",
+        12_000,
+    )
+    history: Switch = _setting(
+        True, "Compare a failing design with the last version that passed, as remembered or found in git.", "off"
+    )
+    since: Text | None = _setting(None, "A git revision that is known to pass, to compare with instead.")
+    verilator: Text | None = _setting(None, "The path of the `verilator` program. Unset, it is found on PATH.", "user")
+    simulator: Literal["auto", "icarus", "verilator"] = _setting(
+        "auto", "The simulator. With `auto` it is that of @simulator, else Icarus, or Verilator for what Icarus lacks."
+    )
+    command: Text | None = _setting(
+        None, "The project's own test command, which passes by exiting with 0. It runs in a copy.", "trusted"
+    )
+    command_seconds: Seconds = _setting(
+        600.0, "The time limit of one run of `command`, and of one C++ build for Verilator.", "capped", 3600
+    )
     compile_options: tuple[Text, ...] = _setting(
         (), "Options as in a command file, one word each, such as `-gspecify`."
     )
     exclude: tuple[Text, ...] = _setting(
         (), "Files, folders or globs, from the project's root, that no fix may change."
     )
-    simulate_on_open: Switch = _setting(True, "Run the testbench when a file is opened.", "off")
-    simulate_on_save: Switch = _setting(True, "Run the testbench when a file is saved.", "off")
-    simulate_on_pause: Switch = _setting(True, "Run the testbench at a pause in typing.", "off")
     mcp_write: Switch = _setting(False, "Let a coding agent's `fix` write your files, when it asks to.", "user")
     mcp_models: Switch = _setting(
         False, "Let a coding agent's `fix` use your models and `budget`, when it asks to.", "user"
@@ -184,12 +191,6 @@ class Settings:
 
     command_folder: Path | None = None
     """Not a setting: where `command` was typed. None where a file gave it, for the project's root."""
-
-    notices: tuple[str, ...] = ()
-    """Not a setting: a sentence for each thing that a project asked for and did not get."""
-
-    raised_by_project: tuple[str, ...] = ()
-    """Not a setting: those by which a project could add to the bill. A hosted model then needs a price."""
 
     token_limit: Annotated[int, Strict(ge=1, le=1_000_000_000)] | None = _setting(
         None,

@@ -246,3 +246,15 @@ def test_an_instance_is_seen_across_an_ifdef(tmp_path):
 def test_a_list_of_the_design_beside_the_testbench_is_used(tmp_path):
     files = {"rtl/bump.v": BUMP.replace("4'd1", "`STEP"), "sim/smoke.v": bench_of("bump", "smoke")}
     assert check(tmp_path, files | {"sim/files.f": "../rtl/bump.v\n+define+STEP=1\n"})[1].passed
+
+
+def test_a_macro_that_only_the_flow_defines_is_named(tmp_path):
+    bench = bench_of("bump").replace("initial begin", "initial begin $dumpfile(`WAVES);")
+    verdict = check(tmp_path, {"bump.v": BUMP, "bump_tb.v": bench})[1]
+    assert (verdict.status, "@define WAVES=" in said(verdict, "missing-macro")) == ("testbench-error", True)
+
+
+def test_a_tie_under_a_false_condition_is_no_obstacle(tmp_path):
+    design = BUMP.replace("endmodule", "`ifdef BOARD\npll clocks(.a(a));\n`endif\nendmodule")
+    boards = {f"{name}/pll.v": f"module pll(input a); wire {name}; endmodule" for name in ("east", "west")}
+    assert check(tmp_path, {"bump.v": design, "bump_tb.v": bench_of("bump"), **boards})[1].passed
