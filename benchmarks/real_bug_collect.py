@@ -19,7 +19,6 @@ from typing import Any
 from localisation_bugs import Bug, bugs, statement_bugs
 from real_bug_set import SETTINGS, ByteEdit, RealTest, decoded, edited, read_test
 
-from autochip_lsp.design.workspace import defined_names
 from autochip_lsp.judge import Judge
 from autochip_lsp.verilog import scanner
 
@@ -115,7 +114,7 @@ def _failing(test: RealTest, candidates: Iterator[Candidate], count: int, second
         file = test.root / bug["file"]
         data = file.read_bytes()
         buggy = decoded(edited(data, bug["edits"]))
-        if defined_names(buggy) != defined_names(decoded(data)):
+        if scanner.defined_names(buggy) != scanner.defined_names(decoded(data)):
             continue
         status = Judge(test.project({file: buggy}), settings).check().status
         if status in ("mismatch", "timeout"):

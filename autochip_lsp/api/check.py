@@ -57,7 +57,7 @@ class Examination:
             return f"passes {verdict.samples}/{verdict.samples}"
         if verdict.mismatches:
             return "1 mismatch" if verdict.mismatches == 1 else f"{verdict.mismatches} mismatches"
-        if any(diagnostic.code == "needs-command" for diagnostic in verdict.diagnostics):
+        if any(diagnostic.code in ("needs-command", "untrusted") for diagnostic in verdict.diagnostics):
             return "not simulated"
         return "not written yet" if verdict.status == "no-module" else verdict.summary
 

@@ -3,9 +3,11 @@
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from autochip_lsp import __version__
+from autochip_lsp.api.flows import flow_checks
 from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
@@ -37,7 +39,7 @@ def _findings(folder: Path | None, load: Callable[[], Settings], keys: Mapping[s
         DoctorCheck("ok", "Settings", ", ".join(files) or f"the defaults; yours would go in {user_config_path()}")
     )
     found += [DoctorCheck("note", "Settings", notice) for notice in settings.notices]
-    return [*found, _icarus(settings), _yosys(), *_models(settings, keys)]
+    return [*found, _icarus(settings), _yosys(), *flow_checks(folder, settings), *_models(settings, keys)]
 
 
 def _icarus(settings: Settings) -> DoctorCheck:
@@ -46,7 +48,7 @@ def _icarus(settings: Settings) -> DoctorCheck:
             path = folder.resolve() / "trial.v"
             judge = Judge(
                 open_project(path, Workspace({path: _TRIAL}, neighbours=False), "trial", {"testbench": [path]}),
-                settings,
+                replace(settings, command=None, simulator="icarus"),
             )
             verdict = judge.check()
     except SetupError as error:

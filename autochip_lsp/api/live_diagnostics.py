@@ -14,8 +14,10 @@ __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
 _COMPILER_ERRORS = ("compile-error", "unsupported")
 _MISSING = ("missing-module", "missing-include", "missing-package")
-_FAULTS = ("mismatch", "limit-stall")
+_FAULTS = ("mismatch", "limit-stall", "test-failure")
 """What a simulation shows to be wrong, whoever asked for it."""
+_OF_A_FLOW = ("untrusted", "flaky", "no-cocotb", "test-error")
+"""Why a project's own test gives no verdict, which its user would want to know without being asked."""
 _MAX_LINTED = 3
 
 
@@ -53,7 +55,7 @@ def verdict_diagnostics(project: Project, examination: Examination, shown: Seque
         ]
     if not is_addressed(design):
         rest = [d if d.code in _FAULTS or d.severity == "hint" else replace(d, severity="information") for d in rest]
-        rest = [d for d in rest if design.spec or d.code in _FAULTS]
+        rest = [d for d in rest if design.spec or d.code in (*_FAULTS, *_OF_A_FLOW)]
     return [*rest, *_compile_errors(project, [d for d in found if d.code in _COMPILER_ERRORS])]
 
 

@@ -87,6 +87,12 @@ class DraftAdded(Applied):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TrustAnswer(Result):
+    folder: str
+    """The folder that is now trusted."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Discarded(Result):
     discarded: bool = True
 
@@ -161,6 +167,7 @@ ANSWERS: dict[str, object] = {
     "draftTestbench": DraftAnswer,
     "acceptDraft": DraftAdded,
     "discardDraft": Discarded,
+    "trust": TrustAnswer,
     "setKeys": KeysAnswer,
     "doctor": DoctorResult,
 }

@@ -68,6 +68,7 @@ COMMANDS = {
     "autochip.draftTestbench": "commands.draft.draft",
     "autochip.acceptDraft": "commands.draft.accept",
     "autochip.discardDraft": "commands.draft.discard",
+    "autochip.trust": "commands.trust.trust",
     "autochip.setKeys": "features.text_sync.set_keys",
     "autochip.doctor": "features.text_sync.doctor",
 }

@@ -49,6 +49,14 @@ def has_verilator(settings: Settings) -> bool:
     return True
 
 
+def describe_verilator(settings: Settings) -> str:
+    """Return Verilator's version, place and helpers. Raises SetupError if it is missing, or cannot build."""
+    found = find_verilator(settings.verilator)
+    found.require_compiler()
+    cache = "ccache" if found.ccache else "no ccache, so each build takes several times as long"
+    return f"{found.version} at {found.program}, with {found.compiler} and {cache}"
+
+
 def gap_in_icarus(errors: Sequence[Diagnostic], files: FileSet, tops: Sequence[str]) -> Diagnostic | None:
     """Return a note on the construct that Icarus lacks, if these errors of its are about code that slang accepts."""
     lacking = [d for d in errors if d.code == "unsupported" or is_about(d.message, "beyond-icarus")]

@@ -136,8 +136,12 @@ class FlowJudge(Judge, ABC):
         return replace(verdict, status="mismatch", score=0.0) if verdict.status == "testbench-error" else verdict
 
     def in_verilog(self, module: str | None, verdict: Verdict, cancel: Cancel | None = None) -> tuple[Judge, Verdict]:
-        if self._replay is None or verdict.status not in ("mismatch", "timeout") or verdict.broken_answer:
+        if verdict.status not in ("mismatch", "timeout") or verdict.broken_answer:
             return self, verdict
+        if self._replay is None:
+            # A command may well run the Verilog testbench that was found. Without one, nothing drives the design.
+            driven = self.snapshot.testbench and not self.snapshot.cocotb
+            return self, verdict if driven else refusal("no-verdict")
         return self._replay, self._replay.check(cancel) if module is None else self._replay.verdict(module, cancel)
 
     def _check(self, cancel: Cancel | None) -> Verdict:

@@ -20,6 +20,9 @@ _CACHED = 32
 _AFFECTING = (
     "preset",
     "iverilog",
+    "verilator",
+    "simulator",
+    "command",
     "compile_seconds",
     "simulate_seconds",
     "stall_seconds",
@@ -82,6 +85,8 @@ class Standings:
         standing = replace(standing, verdict=replace(standing.verdict, compiler_output="", simulator_output=""))
         verdict = standing.verdict
         self._last[_name(project)], self._by_content[key] = CachedCheck(standing), standing
+        if any(diagnostic.code == "untrusted" for diagnostic in verdict.diagnostics):
+            del self._by_content[key]  # the user may trust the folder at any moment
         while len(self._by_content) > _CACHED:
             self._by_content.popitem(last=False)
         # A zero-delay loop is the module's slip, and says nothing of how long the testbench takes.

@@ -137,10 +137,12 @@ def _commands(
     if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):
         return
     unjudged = standing is None or standing.verdict.status == "no-verdict"
-    if (draft := waiting(session, design)) and not design.arguments("testbench"):
+    if standing and any(diagnostic.code == "untrusted" for diagnostic in standing.verdict.diagnostics):
+        yield command(session, project, "Trust this project, and run its tests by themselves", "trust")
+    elif (draft := waiting(session, design)) and not design.arguments("testbench"):
         yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
         yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
-    elif (not project.tops or (standing and unjudged)) and hindrance(project) is None:
+    elif (not project.tops or (standing and unjudged)) and not project.cocotb and hindrance(project) is None:
         yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
     if not (standing and standing.verdict.passed):
         yield run_command(session, project)

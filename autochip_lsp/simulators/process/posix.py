@@ -58,6 +58,7 @@ class ProcessGroup:
             self.process.wait()
             return None
         finally:
+            self.kill()  # whatever it left running
             tell_janitor(self.process.pid, False)
         self.process.returncode = os.waitstatus_to_exitcode(status)
         return usage.ru_utime + usage.ru_stime

@@ -149,11 +149,14 @@ class _Child:
         elif age > self.measured:
             import psutil
 
-            self.measured = age + 0.1
+            # Finding a program's children reads every process of the machine.
+            self.measured = age + (0.1 if self.limits.heartbeat else min(0.1 + age / 2, 1.0))
             with contextlib.suppress(psutil.Error, OSError):
                 family = self._family()
                 used = sum(family[0].cpu_times()[:2])
-                if self.limits.work_seconds and used > self.limits.work_seconds:
+                if family[0].status() == psutil.STATUS_ZOMBIE:
+                    self.kill(None)  # it has ended, and what it left running holds the pipe open
+                elif self.limits.work_seconds and used > self.limits.work_seconds:
                     self.kill("time")
                 elif sum(member.memory_info().rss for member in family) > self.limits.memory_mb * 2**20:
                     self.kill("memory")

@@ -1,7 +1,8 @@
 --- What the scripts share: waiting on a condition, and seeing what a user would see.
 local M = {}
 
-local WAIT_MS = 30000
+--- A script whose steps are slow may raise it.
+M.wait_ms = 30000
 
 --- Every notification so far.
 M.said = {} ---@type string[]
@@ -16,7 +17,7 @@ end
 ---@return T
 function M.wait(what, condition)
   local found
-  vim.wait(WAIT_MS, function()
+  vim.wait(M.wait_ms, function()
     found = condition()
     return found and true or false
   end, 10)

@@ -48,11 +48,11 @@ def test_a_failure_is_on_the_python_line_and_on_the_verilog(cocotb, version, tmp
         ("follows_a_model", "failed"),
     ]
     (python,) = (d.place for d in found.verdict.diagnostics if d.code == "test-failure")
-    failure = found.explanation.failures[0]
+    failure = next(failure for failure in found.explanation.failures if failure.output == "sum")
     assert (
         (python.file.name, python.line) == ("test_accumulator.py", 37) == (failure.check.file.name, failure.check.line)
     )
-    assert (failure.output, failure.suspects[0].place.line) == ("sum", 17)
+    assert failure.suspects[0].place.line == 17
     assert failure.expected is not None
     assert "dut.sum.value == expected" not in found.verdict.simulator_output
     assert judge.verdict(judge.snapshot.design.module.replace("total[7] ?", "total[8] ?")).passed
