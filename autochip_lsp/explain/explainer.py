@@ -44,6 +44,7 @@ def explain(
     `module` is the candidate that got this verdict, and None for the user's own. A candidate's explanation, like a
     `quick` one, spends little on trying edits, and none where the last moments show the failure.
     """
+    judge, verdict = judge.in_verilog(module, verdict, cancel)
     if not is_explainable(verdict):
         return None
     if verdict.broken_answer:

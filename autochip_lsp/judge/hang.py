@@ -92,7 +92,9 @@ def _confirmed(
     names = [path for _, variable in visible for path, _, _ in variable.parts]
     if not names:
         return None
-    with simulator.build(files, cancel, _monitor(program, names, kernel.values[NOW], period.length)) as build:
+    with simulator.build(
+        files, cancel, _monitor(program, names, len(state), kernel.values[NOW], period.length)
+    ) as build:
         if not build.ok or (confined and build.unconfined_call()):
             return None
         lines = build.run().output.splitlines()
@@ -107,8 +109,8 @@ def _confirmed(
     )
 
 
-def _monitor(program: WholeTest, names: Sequence[str], first: int, length: int) -> Monitor:
-    show = f'$strobe("{_MARK}%b", {{{", ".join(names)}}});'
-    later = f"#({program.time(length)})"
+def _monitor(program: WholeTest, names: Sequence[str], width: int, first: int, length: int) -> Monitor:
+    show, later = f'$strobe("{_MARK}%b", state);', f"#({program.time(length)})"
+    state = f"wire [{width - 1}:0] state = {{{', '.join(names)}}};"
     steps = f"#({program.time(first)}) {show} {later} {show} {later} {show} {later} $finish;"
-    return Monitor(f"module autochip_hang; initial begin {steps} end endmodule", ("autochip_hang",))
+    return Monitor(f"module autochip_hang; {state} initial begin {steps} end endmodule", ("autochip_hang",))

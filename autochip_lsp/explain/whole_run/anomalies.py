@@ -36,6 +36,8 @@ def sizes(program: WholeTest) -> dict[int, float]:
     for site in program.guards:
         terms = [term for term in expression.nodes(site.value) if term.op not in ("resize", "Truth", "TwoState")]
         size = len(terms) ** 0.5 * _KINDS.get(circuit.statements[site.statement].kind, 1)
+        is_initial = site in circuit.sites and circuit.processes[circuit.sites[site]].once and not site.reads
+        size *= 0.1 if is_initial and circuit.statements[site.statement].kind == "assignment" else 1
         found[site.statement] = size * (0.3 if _entry(site) is not None and entries[_entry(site)] > _TABLE else 1)
     return found
 
