@@ -37,7 +37,7 @@ test-mcp: .venv/develops
 	$(PY) -m pytest -q -m npm tests/e2e/mcp
 
 test-windows: .venv/develops
-	@$(TOOLS) wine
+	@$(TOOLS) wine x86_64-w64-mingw32-ld
 	$(PY) scripts/check_windows.py
 
 vsix: .venv/develops $(NODE_MODULES)

@@ -15,6 +15,7 @@ from tools import HOME, conda_client
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON = HOME / "windows"
+LINKER = "x86_64-w64-mingw32-ld"
 PACKAGES = PYTHON / "Lib" / "site-packages"
 TESTS = ["tests/portable", "tests/unit/settings", "tests/unit/server", "tests/unit/models/test_ladder.py"]
 TESTS += [
@@ -22,6 +23,7 @@ TESTS += [
     "tests/unit/search/test_extract.py",
     "tests/unit/bench/test_statistics.py",
 ]
+TESTS += ["-k", "not no_link_that_leads_out"]  # Wine 8 makes no symbolic links.
 # pip reads markers for the system that it runs on, so what only Windows needs is named here.
 FOR_TESTS = ["colorama", "hypothesis", "pytest", "pytest-asyncio", "pytest-lsp", "pytest-timeout"]
 
@@ -46,8 +48,16 @@ def install() -> None:
     mark.touch()
 
 
+def add_random_source() -> None:
+    """Give Wine 8 the DLL from which Rust extensions, such as pydantic's, take random numbers. It only forwards."""
+    exports = PYTHON / "bcryptprimitives.def"
+    exports.write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+    subprocess.run([LINKER, "--shared", "-e", "0", "-o", exports.with_suffix(".dll"), exports], check=True)
+
+
 def main() -> int:
     install()
+    add_random_source()
     environment = {
         "PATH": os.environ["PATH"],
         "HOME": str(HOME),

@@ -37,6 +37,7 @@ TOOLS = {
     "git": Tool("git", "git", "git", (), ("git",)),
     "patch": Tool("patch", "patch", "gpatch", (), ("patch",)),
     "code-server": Tool("code-server", None, "code-server"),
+    "x86_64-w64-mingw32-ld": Tool(None, "binutils-mingw-w64-x86-64", None),
     "wine": Tool(None, "wine", None),
     "chromium": Tool(None, "chromium", "chromium"),
 }

@@ -68,7 +68,7 @@ async def run_search(
     async with open_ladder(settings, rungs) as models:
         search = Search(judge, models, options, listeners)
         with stopped_by(stop, search.cancel):
-            return log.complete(await search.run())
+            return await asyncio.to_thread(log.complete, await search.run())
 
 
 @contextlib.contextmanager

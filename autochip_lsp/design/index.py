@@ -16,6 +16,7 @@ from autochip_lsp import textfile
 from autochip_lsp.design import layout
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, files_in, walk
 from autochip_lsp.errors import SetupError
+from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned
 
@@ -218,7 +219,7 @@ def _scan_saved(path: Path, _modified: int, _changed: int, _size: int, limit_mb:
     return _scan(path, textfile.read(path, limit_mb).text)
 
 
-@lru_cache(maxsize=512)
+@text_cache(512)
 def _scan_buffer(path: Path, text: str) -> IndexedFile:
     return _scan(path, text)
 

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from itertools import count
@@ -23,6 +24,8 @@ VERSION = 1
 FOLDER = ".autochip"
 _SETTINGS = ("preset", "candidates", "depth", "context", "budget", "repair_seconds")
 _RUN_NAME = re.compile(r"\d{8}-\d{6}-")
+_WRITER = ThreadPoolExecutor(1, "autochip-record")
+"""Writes in order, so that a slow disk holds up neither a search nor the server's event loop."""
 
 
 class Record:
@@ -39,18 +42,19 @@ class Record:
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Started):
             self._open(event)
-        try:
-            self._note(event)
-            if not isinstance(event, events.Requested):
-                run = self._run | {"candidates": list(self._candidates.values())}
-                # Indenting is several times slower, so only the last version is.
-                indent = 1 if isinstance(event, events.Finished) else None
-                self._write("run.json", json.dumps(run, indent=indent), atomic=True)
-        except OSError as error:
-            self.failure = f"The run's record in {self.folder} is incomplete: {error.strerror}."
+        self._note(event)
+        if not isinstance(event, events.Requested):
+            run = self._run | {"candidates": list(self._candidates.values())}
+            # Indenting is several times slower, so only the last version is.
+            indent = 1 if isinstance(event, events.Finished) else None
+            self._write("run.json", json.dumps(run, indent=indent), atomic=True)
 
     def complete(self, outcome: SearchResult) -> SearchResult:
-        """The outcome with its record's folder."""
+        """Wait for the last writes, and return the outcome with its record's folder."""
+        _flush()
+        return self._located(outcome)
+
+    def _located(self, outcome: SearchResult) -> SearchResult:
         return replace(outcome, run_dir=self.folder, message=f"{outcome.message} {self.failure}".strip())
 
     def _open(self, event: events.Started) -> None:
@@ -65,7 +69,7 @@ class Record:
             ) from error
         if self._out is None and self._settings.keep_runs:
             for old in runs_in(design.path.parent)[: -self._settings.keep_runs + 1 or None]:
-                shutil.rmtree(old, ignore_errors=True)
+                _WRITER.submit(shutil.rmtree, old, ignore_errors=True)
         self._run = {
             "version": VERSION,
             "autochip": __version__,
@@ -113,7 +117,7 @@ class Record:
                 facts = {key: getattr(candidate, key) for key in ("depth", "author", "parent", "steps", "repeats")}
                 self._update(name, **facts, **verdict.as_json())
             case events.Finished(outcome):
-                self._run["outcome"] = self.complete(outcome).as_json()
+                self._run["outcome"] = self._located(outcome).as_json()
 
     def _changes(self, patch: Patch) -> list[dict[str, str]]:
         return [{"file": str(p), "original": self._project.texts[p], "source": text} for p, text in patch.items()]
@@ -125,12 +129,21 @@ class Record:
 
     def _write(self, name: str, text: str, atomic: bool = False) -> None:
         assert self.folder is not None
-        path, data = self.folder / name, text.encode("utf-8", "replace")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if atomic:
-            textfile.write_atomically(path, data)
-        else:
-            path.write_bytes(data)
+        _WRITER.submit(self._store, self.folder / name, text.encode("utf-8", "replace"), atomic)
+
+    def _store(self, path: Path, data: bytes, atomic: bool) -> None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if atomic:
+                textfile.write_atomically(path, data)
+            else:
+                path.write_bytes(data)
+        except OSError as error:
+            self.failure = f"The run's record in {self.folder} is incomplete: {error.strerror}."
+
+
+def _flush() -> None:
+    _WRITER.submit(lambda: None).result()
 
 
 def _new_folder(beside: Path, out: Path | None, name: str) -> Path:
@@ -168,6 +181,7 @@ def read_run(folder: Path) -> dict[str, Any]:
     """The run's `run.json`, with each candidate's files under the keys `module`, `reply`, `compiler`, `simulator`
     and `changes`.
     """
+    _flush()
     try:
         run: dict[str, Any] = json.loads(textfile.read(folder / "run.json", 256).text)
         if run["version"] > VERSION:

@@ -9,6 +9,7 @@ from typing import Any
 import pyslang
 from pyslang import parsing, syntax
 
+from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
 
 Node = Any
@@ -164,7 +165,7 @@ def is_keyword(name: str, legacy: bool = False) -> bool:
     )
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def is_legacy(text: str) -> bool:
     """Whether the text uses a SystemVerilog keyword as a name."""
     suspects = re.findall(r"\b([a-z_]{2,})\b(?=\s*(?:[,;)=]|<=|\(\s*\.))|\.([a-z_]{2,})\b", scanner.code(text))
