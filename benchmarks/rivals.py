@@ -39,7 +39,8 @@ from autochip_lsp.judge import Judge
 from autochip_lsp.judge.after_pass import outputs_for
 from autochip_lsp.judge.playback import play
 from autochip_lsp.repair.design_repair import DesignRepair, repairs
-from autochip_lsp.rivals import Choice, settle, weigh
+from autochip_lsp.repair.suspicion import suspect_lines
+from autochip_lsp.rivals import Choice, Reach, settle, weigh
 from autochip_lsp.rivals.answering import with_answers
 from autochip_lsp.rivals.contest import fix_of
 from autochip_lsp.settings import Settings
@@ -119,7 +120,8 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
     if found is None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
-    choice: Choice | None = weigh(judge, [fix_of(found)], seconds=0.4 * (time.monotonic() - began))
+    reach = Reach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation))
+    choice: Choice | None = weigh(judge, [fix_of(found)], None, reach)
     row |= {"rival_seconds": processor_seconds() - started, "confidence": choice.confidence, "steps": choice.best.steps}
     row |= {"probability": choice.probability, "question": choice.question and choice.question.text}
     row |= _for_fitting(bug, judge, choice)
@@ -128,9 +130,9 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
         while choice and choice.question and row["asked"] < QUESTIONS:
             row["asked"] += 1
             judge = Judge(with_answers(judge.snapshot, [_reply(bug, judge, choice)]), judge.settings)
-            choice = settle(judge, [choice.best, *choice.alternatives])
+            choice = settle(judge, [choice.best, *choice.alternatives], None, reach)
             if choice is None and (found := _repair(judge, explanation, seconds)):
-                choice = weigh(judge, [fix_of(found)])
+                choice = weigh(judge, [fix_of(found)], None, reach)
         row["right_after"] = choice is not None and bug.is_right(choice.best.patch)
     return row
 

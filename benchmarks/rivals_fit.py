@@ -16,7 +16,7 @@ from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.ranking import chances
 
 PRIOR = {
-    "tokens": -0.8, "further-edits": -1.2, "further-lines": -0.5,
+    "tokens": -0.8, "length": -0.3, "further-edits": -1.2, "further-lines": -0.5,
     "reordered": 0.5, "regrouped": 1.5, "cast": 2.0, "negation": 0.5, "confused-operator": 1.5, "other-operator": -0.3,
     "off-by-one": 1.0, "other-constant": -0.3, "other-name": 0.2, "added-statement": 0.3, "added-term": 0.0,
     "removed-statement": -1.5, "removed-term": -0.7, "widened-equality": -1.0, "added-exception": -1.0,
@@ -29,7 +29,7 @@ PRIOR = {
     "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0,
+    "answers": -1.0, "no-rival": -0.5,
 }  # fmt: skip
 PULL, RATE, ROUNDS = 1.5, 0.02, 600
 

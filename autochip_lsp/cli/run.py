@@ -91,6 +91,8 @@ def show_proposal(outcome: SearchResult) -> None:
         show(f"It {reason}.")
     for caveat in outcome.caveats:
         show(f"It {caveat}.", "yellow")
+    for note in (diagnostic for diagnostic in outcome.verdict.diagnostics if diagnostic.code == "not-proved"):
+        show(note.message, "yellow")
     for other in outcome.fixes[1:]:
         doubts = f" (it {' and '.join(other.doubts)})" if other.doubts else ""
         show(f"Also passes: {'; '.join(other.steps) or f'another version by {other.author}'}{doubts}", "dim")

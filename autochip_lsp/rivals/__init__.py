@@ -2,5 +2,6 @@
 
 from autochip_lsp.rivals.choice import Choice, Confidence, Fix, Option, Question
 from autochip_lsp.rivals.contest import settle, weigh
+from autochip_lsp.rivals.pool import Reach
 
-__all__ = ["Choice", "Confidence", "Fix", "Option", "Question", "settle", "weigh"]
+__all__ = ["Choice", "Confidence", "Fix", "Option", "Question", "Reach", "settle", "weigh"]

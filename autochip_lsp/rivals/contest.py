@@ -1,7 +1,8 @@
 """From the first fix that passes to the one to offer: look for rivals, compare them, and take answers."""
 
+import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
@@ -14,12 +15,13 @@ from autochip_lsp.repair.design_repair import DesignRepair
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
 from autochip_lsp.rivals.evidence import Evidence, numbers_in
-from autochip_lsp.rivals.pool import Pool
+from autochip_lsp.rivals.pool import Pool, Reach
 from autochip_lsp.rivals.question import find_question
 from autochip_lsp.rivals.ranking import Comparison, Contender, chances, grouped, observe, score_of
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
+_log = logging.getLogger(__name__)
 _BATCH = 48
 _LOOKS = ((0.5, 32), (-0.5, 80), (-math.inf, 176))
 """How many edits are screened, by the score of the best fix so far: the less plausible it is, the longer we look."""
@@ -35,43 +37,34 @@ def fix_of(repair: DesignRepair) -> Fix:
     return Fix(repair.patch, repair.verdict, repair.steps, HISTORY if repair.undo else LOCAL, repair.stimulus)
 
 
-def weigh(
-    judge: Judge,
-    fixes: Sequence[Fix],
-    cancel: Cancel | None = None,
-    seconds: float = 3.0,
-    allowed: Callable[[Patch], bool] = lambda _: True,
-    anywhere: bool = True,
-) -> Choice:
-    """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks.
-
-    `seconds` is the time for finding rivals in a large design. `allowed` may refuse a rival, and without `anywhere`
-    only the modules that `fixes` change are searched.
-    """
-    return settle(judge, fixes, cancel, seconds, allowed, anywhere) or Choice(fixes[0], "guess", 0.0)
+def weigh(judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: Reach | None = None) -> Choice:
+    """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks."""
+    return settle(judge, fixes, cancel, reach) or Choice(fixes[0], "guess", 0.0)
 
 
 def settle(
-    judge: Judge,
-    fixes: Sequence[Fix],
-    cancel: Cancel | None = None,
-    seconds: float = 3.0,
-    allowed: Callable[[Patch], bool] = lambda _: True,
-    anywhere: bool = True,
+    judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: Reach | None = None
 ) -> Choice | None:
     """Weigh fixes that passed before the project's latest answers were given. Return None if no fix near them agrees."""
-    contest = Contest(judge, seconds, allowed, anywhere)
-    for fix in fixes:
-        contest.pool.add(fix)
-    return contest.decide(cancel)
+    contest = Contest(judge, reach or Reach())
+    try:
+        for fix in fixes:
+            contest.pool.add(fix)
+        return contest.decide(cancel)
+    except Cancelled:
+        raise
+    except Exception:
+        # Real code has more shapes than any analysis foresees, and a fix that passes must not be lost to that.
+        _log.warning("The fixes to %s could not be weighed", judge.project.design.name, exc_info=True)
+        return None
 
 
 class Contest:
     """The work on one choice. Only fixes that agree with the project's answers take part."""
 
-    def __init__(self, judge: Judge, seconds: float, allowed: Callable[[Patch], bool], anywhere: bool) -> None:
-        self.judge, self._seconds, self._allowed, self._anywhere = judge, seconds, allowed, anywhere
-        self.pool = Pool(judge, allowed)
+    def __init__(self, judge: Judge, reach: Reach) -> None:
+        self.judge, self._reach = judge, reach
+        self.pool = Pool(judge, reach)
         self.comparison = Comparison([], [])
         self._drives: dict[str, TestDrive] = {}
         self._agreeing: set[Contender] = set()
@@ -92,6 +85,8 @@ class Contest:
         best, *others = fixes = [_told(leader) for leader in leaders]
         if any(d.code == PROVED for d in best.verdict.diagnostics):
             return Choice(best, "proved", 1.0)
+        if len(self.comparison.groups) == 1:
+            self.comparison.none.append(Evidence("no-rival"))
         odds = chances(
             [group[0].score for group in self.comparison.groups], score_of(self.comparison.none, weights.OF_NONE)
         )
@@ -105,10 +100,10 @@ class Contest:
         first = self.pool.contenders[0]
         self._quick = self.pool.is_quick(first)
         try:
-            if self._quick and self._seconds and not self._is_well_tested(first):
-                self._screen(first, Deadline(_QUICK_PATIENCE + self._seconds, cancel))
-            elif first.fix and first.fix.stimulus != "fresh" and self._seconds > 4 * first.fix.verdict.seconds:
-                self.pool.search_design(first, Deadline(self._seconds, cancel))
+            if self._quick and self._reach.seconds and not self._is_well_tested(first):
+                self._screen(first, Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
+            elif first.fix and first.fix.stimulus != "fresh" and self._reach.seconds > 4 * first.fix.verdict.seconds:
+                self.pool.search_design(first, Deadline(self._reach.seconds, cancel))
         except Cancelled:
             if cancel is not None:
                 cancel.check()
@@ -132,7 +127,7 @@ class Contest:
                 return
             for best in sorted(pool.contenders, key=lambda one: -one.score)[:1] or [first]:
                 pool.search_near(best, stop)
-                if self._anywhere and (pool.best_score < _LOOKS[0][0] or answered):
+                if self._reach.anywhere and (pool.best_score < _LOOKS[0][0] or answered):
                     pool.search_elsewhere(best, stop)
             if not pool.screen(min(left, _BATCH), stop):
                 return
@@ -200,7 +195,8 @@ class Contest:
     def _leaders(self, cancel: Cancel | None) -> list[Contender]:
         """Return a confirmed fix from each of the first groups. Groups that have none are dropped."""
         groups, leaders = self.comparison.groups, list[Contender]()
-        while len(leaders) < min(len(groups), 1 + _MOST_ALTERNATIVES):
+        # Fixes that were not played side by side still lower the estimate, but are not known to behave differently.
+        while len(leaders) < min(len(groups), 1 + (_MOST_ALTERNATIVES if self.comparison.traces else 0)):
             group = groups[len(leaders)]
             if self.pool.confirm(group[0], cancel, to_offer=not leaders):
                 leaders.append(group[0])

@@ -117,6 +117,7 @@ def _size(changes: Sequence[Hunk], new: str) -> Iterator[Evidence]:
     removed, added = (set(side) - _GROUPING for side in _net(changes))
     counts = (sum(is_name(token) or value_of(token) is not None for token in side) for side in (removed, added))
     yield Evidence("tokens", math.log(max(*counts, 1)))
+    yield Evidence("length", math.log(max(len(_net(changes)[1]) / 3, 1)))
     # One mistake made twice, and two things that changed places, are still one mistake.
     distinct = {(frozenset(hunk.removed) - _GROUPING, frozenset(hunk.added) - _GROUPING) for hunk in changes}
     mistakes = sum(bool(was & removed or now & added) for was, now in distinct)

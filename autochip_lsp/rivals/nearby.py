@@ -1,13 +1,15 @@
 """Edits that may be rivals of a fix: other single edits of the user's module, and variations on the fix itself."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from autochip_lsp.cancel import Cancel
+from autochip_lsp.design.design_file import Design
 from autochip_lsp.mutation.mutation import Mutation, applied, becomes
 from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, Rule, suggestions
 from autochip_lsp.mutation.operators.operands import numbers
+from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.evidence import numbers_in, unused_signals
 from autochip_lsp.rivals.token_diff import hunks, sentences
 from autochip_lsp.rtl.dataflow import ModuleAnalysis
@@ -15,7 +17,7 @@ from autochip_lsp.text import lines
 from autochip_lsp.verilog.literals import literal_of
 
 _AROUND = 400
-_SAME_LINE, _UNUSED, _STRAY_BIT, _VARIATION = -0.4, -1.2, 0.6, 0.5
+_SAME_LINE, _SUSPECT, _UNUSED, _STRAY_BIT, _VARIATION = -0.3, -0.7, -1.2, 0.6, -0.5
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,21 @@ class NearbyEdit:
         return (f"{self.mutation.sentence} (line {line})",)
 
 
-def other_edits(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterator[NearbyEdit]:
-    """Yield single edits of the user's module. Those on the fix's lines, or that use an unused signal, cost less."""
+def other_edits(
+    design: Design, fixed: str, suspects: Mapping[Line, float], cancel: Cancel | None
+) -> Iterator[NearbyEdit]:
+    """Yield single edits of the user's module. Those on a suspect line or the fix's, or that use an unused signal, cost less."""
+    own, spec, above = design.module, design.spec, lines.position(design.text, design.start)[0] - 1
+    worst = max(suspects.values(), default=0) or 1
     spans = [(hunk.old_start, hunk.old_end) for hunk in hunks(own, fixed)]
     touched, unused = _lines(own, spans), unused_signals(own)
     for mutation in suggestions(own, [*DESIGN_RULES, _comment_rule(spec)], cancel=cancel):
         if (text := applied(own, mutation)) is not None:
             written = " ".join(edit.text for edit in mutation.edits)
             cost = mutation.cost + (_UNUSED if unused.intersection(re.findall(r"\w+", written)) else 0)
-            cost += _SAME_LINE if touched & _lines(own, [(edit.start, edit.end) for edit in mutation.edits]) else 0
+            edited = _lines(own, [(edit.start, edit.end) for edit in mutation.edits])
+            cost += _SAME_LINE if touched & edited else 0
+            cost += _SUSPECT * max(suspects.get((design.path, above + line), 0) / worst for line in edited) ** 0.5
             cost += _STRAY_BIT if re.search(r"[&|^] [!~]?\w+\[\d+\]", written) else 0
             yield NearbyEdit(text, cost, mutation)
 

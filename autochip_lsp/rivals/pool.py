@@ -13,6 +13,7 @@ from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.judge.playback import module_text
 from autochip_lsp.repair.confirmer import Confirmer, place_of
 from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Evidence, read_evidence
 from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
@@ -39,11 +40,23 @@ class _Site:
     """Each edit with the fix that led to it, the cheapest last."""
 
 
-class Pool:
-    """`allowed` is the caller's own last check on a patch that was found here."""
+@dataclass(frozen=True)
+class Reach:
+    """How far to look for rivals."""
 
-    def __init__(self, judge: Judge, allowed: Callable[[Patch], bool]) -> None:
-        self._judge, self._allowed = judge, allowed
+    seconds: float = 3.0
+    """The time for it in a large design. With 0, none are looked for."""
+    allowed: Callable[[Patch], bool] = lambda _: True
+    """The caller's own last check on a rival."""
+    anywhere: bool = True
+    """Otherwise only the modules that the given fixes change are searched."""
+    suspects: Mapping[Line, float] = field(default_factory=dict)
+    """The lines that the failure's explanation points at. Edits there are tried sooner."""
+
+
+class Pool:
+    def __init__(self, judge: Judge, reach: Reach) -> None:
+        self._judge, self._allowed, self._suspects = judge, reach.allowed, reach.suspects
         self.contenders: list[Contender] = []
         self.screened = 0
         self._sites: dict[str, _Site] = {}
@@ -101,7 +114,7 @@ class Pool:
             for hunk in hunks(project.texts[path], text)
         }
         if project.tops and (verdict := judge.check(stop)).status in ("mismatch", "timeout"):
-            search = DesignSearch(judge, verdict, suspects)
+            search = DesignSearch(judge, verdict, {**self._suspects, **suspects})
             while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
                 steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
                 if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
@@ -122,7 +135,7 @@ class Pool:
         found = list(variations(design.module, fixed, design.spec, cancel))
         if judge.check(cancel).status in ("mismatch", "timeout"):
             is_first = not any(name in other.modules for other in self._searched)
-            found += other_edits(design.module, fixed, design.spec, cancel) if is_first else ()
+            found += other_edits(design, fixed, self._suspects, cancel) if is_first else ()
         self._searched.add(contender)
         site.waiting = sorted([*site.waiting, *((edit, contender) for edit in found)], key=lambda pair: -pair[0].cost)
 
@@ -135,9 +148,7 @@ class Pool:
                 inner = judge.focused(name)
                 design = inner.project.design
                 if design.path in judge.snapshot.editable:
-                    found = sorted(
-                        other_edits(design.module, design.module, design.spec, cancel), key=lambda e: -e.cost
-                    )
+                    found = sorted(other_edits(design, design.module, self._suspects, cancel), key=lambda e: -e.cost)
                     screen = Screen(inner, design.module, verdict, cancel)
                     self._sites[name] = _Site(inner, screen, [(edit, near) for edit in found])
 

@@ -4,7 +4,7 @@ LIKELY = 0.75
 """The estimated chance of being right from which a fix is not called a guess."""
 
 OF_A_FIX = {
-    "tokens": -0.8, "further-edits": -1.2, "further-lines": -0.5,
+    "tokens": -0.8, "length": -0.3, "further-edits": -1.2, "further-lines": -0.5,
     "reordered": 0.5, "regrouped": 1.5, "cast": 2.0, "negation": 0.5, "confused-operator": 1.5, "other-operator": -0.3,
     "off-by-one": 1.0, "other-constant": -0.3, "other-name": 0.2, "added-statement": 0.3, "added-term": 0.0,
     "removed-statement": -1.5, "removed-term": -0.7, "widened-equality": -1.0, "added-exception": -1.0,
@@ -19,6 +19,6 @@ OF_A_FIX = {
 }  # fmt: skip
 OF_NONE = {
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0,
+    "answers": -1.0, "no-rival": -0.5,
 }  # fmt: skip
 """The same for the case that no fix that was found is right."""

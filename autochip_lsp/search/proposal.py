@@ -1,7 +1,6 @@
 """What a search proposes, and a last look at it for what its verdict does not say."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 from autochip_lsp import rivals
 from autochip_lsp.cancel import Cancel
@@ -91,18 +90,15 @@ def glance(scope: ModuleScope, tree: Tree, best: Candidate) -> Review:
 
 
 def review(
-    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, seconds: float, cancel: Cancel
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.Reach, cancel: Cancel
 ) -> Review:
-    """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place.
-
-    `seconds` is the time for finding rivals in a large design.
-    """
+    """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place."""
     choice = None
     if not scope.one_module and best.parent not in (USER, None):
         best = _trimmed(scope, best, others, cancel)
     best = _confirmed(scope, best, cancel)
     if scope.options.weigh:
-        choice = _weighed(scope, tree, best, others, seconds, cancel)
+        choice = _weighed(scope, tree, best, others, reach, cancel)
         if choice.best.patch != best.patch:
             best = _confirmed(scope, as_candidate(scope, tree, choice.best), cancel)
     found = [*glance(scope, tree, best).caveats, *others.remarks(best.patch, cancel)]
@@ -144,25 +140,30 @@ def _trimmed(scope: ModuleScope, best: Candidate, others: OtherTests, cancel: Ca
     return best
 
 
-def _allowed(scope: ModuleScope, others: OtherTests, cancel: Cancel, patch: Patch) -> bool:
-    attempt = scope.attempt_of(patch)
-    return bool(attempt and not scope.is_discarded(attempt) and others.checked(patch, Verdict("pass"), cancel).passed)
+def _within(scope: ModuleScope, others: OtherTests, reach: rivals.Reach, cancel: Cancel) -> rivals.Reach:
+    """Return the reach, held to what this search may offer."""
+
+    def allowed(patch: Patch) -> bool:
+        attempt = scope.attempt_of(patch)
+        return bool(
+            attempt and not scope.is_discarded(attempt) and others.checked(patch, Verdict("pass"), cancel).passed
+        )
+
+    return replace(reach, allowed=allowed, anywhere=not scope.one_module)
 
 
 def _weighed(
-    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, seconds: float, cancel: Cancel
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.Reach, cancel: Cancel
 ) -> rivals.Choice:
     passing = [best, *(c for c in tree.candidates if c.verdict.passed and c.id != best.id and not c.repeats)]
     authors = {c.id: HISTORY if c.undo else rivals.choice.LOCAL if c.author == LOCAL else c.author for c in passing}
     fixes = [rivals.Fix(c.patch, c.verdict, c.steps, authors[c.id], c.stimulus) for c in passing]
-    allowed = partial(_allowed, scope, others, cancel)
-    return rivals.weigh(scope.judge, fixes, cancel, seconds, allowed, not scope.one_module)
+    return rivals.weigh(scope.judge, fixes, cancel, _within(scope, others, reach, cancel))
 
 
 def known_fixes(scope: ModuleScope, others: OtherTests, cancel: Cancel) -> list[rivals.Fix]:
     """Return those of the options' known fixes, and of their rivals, that agree with the answers. The best is first."""
-    allowed = partial(_allowed, scope, others, cancel)
-    choice = rivals.settle(scope.judge, scope.options.known, cancel, allowed=allowed, anywhere=not scope.one_module)
+    choice = rivals.settle(scope.judge, scope.options.known, cancel, _within(scope, others, rivals.Reach(), cancel))
     return [choice.best, *choice.alternatives] if choice else []
 
 

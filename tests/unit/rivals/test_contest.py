@@ -13,7 +13,7 @@ from autochip_lsp.explain import explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import confirm
 from autochip_lsp.results.rivals import QuestionInfo
-from autochip_lsp.rivals import Fix, settle, weigh
+from autochip_lsp.rivals import Fix, Reach, settle, weigh
 from autochip_lsp.rivals.answering import contradiction, read_reply, with_answers
 
 pytestmark = pytest.mark.icarus
@@ -25,7 +25,7 @@ def chosen(path, text, changed=None, author="local", **options):
     fixed = judge.patched(patch)
     fix = Fix(patch, judge.verdict_of(patch), (), author, confirm(fixed, fixed.project.design.module))
     assert fix.verdict.passed
-    return weigh(judge, [fix], **{"seconds": PATIENCE} | options)
+    return weigh(judge, [fix], None, Reach(**{"seconds": PATIENCE} | options))
 
 
 def replied(choice, reply):
@@ -35,7 +35,7 @@ def replied(choice, reply):
 def answered(path, choice, answer):
     judge = judge_of(path)
     stricter = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
-    return settle(stricter, [choice.best, *choice.alternatives], seconds=PATIENCE)
+    return settle(stricter, [choice.best, *choice.alternatives], None, Reach(PATIENCE))
 
 
 def text_of(fix):
@@ -143,3 +143,9 @@ def test_cancel_stops_it(tie, tmp_path):
     cancel.set()
     with pytest.raises(Cancelled):
         weigh(judge_of(comparator(tmp_path)), [tie.best], cancel)
+
+
+def test_a_fix_that_changes_a_port_is_a_guess(tmp_path):
+    design = "module bump (input [3:0] a, output [3:0] y);\n  assign y = ~a;\nendmodule\n"
+    path = write(tmp_path, {"bump.v": design, "bump_tb.v": directed("bump", [("a", 4)], ("y", 4), [(3, 4)])})
+    assert chosen(path, design.replace("[3:0] y", "[2:0] y"), seconds=0).confidence == "guess"
