@@ -11,7 +11,7 @@ from real_bug_set import SETTINGS, RealBug
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.patch import focused, patched
 from autochip_lsp.design.project import Project
-from autochip_lsp.rtl.clocks_resets import is_clock_name, is_reset_name
+from autochip_lsp.rtl.clocks_resets import is_clock_name, is_reset_name, reset_level
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.verilog import scanner
@@ -78,7 +78,7 @@ def _outputs(project: Project, name: str) -> str:
     clocks = [port for port in ports.names("input") if is_clock_name(port)]
     values = dict.fromkeys(clocks, "clock")
     for port in filter(is_reset_name, ports.names("input")):
-        values[port] = "running" if port.lower().endswith(("n", "_l", "_b", "ni")) else "resetting"
+        values[port] = "resetting" if reset_level(port) else "running"
     data = [port for port in ports.names("input") if port not in values]
     values |= {port: f"in{n}" for n, port in enumerate(data)}
     bench = f"""module autochip_grade;

@@ -9,6 +9,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.drivers import driven
 from autochip_lsp.verilog.elaboration import Elaboration
+from autochip_lsp.verilog.literals import size_of
 from autochip_lsp.verilog.module_interface import Connection, Instance, interface, module_node
 from autochip_lsp.verilog.parser import children, find, parse
 
@@ -68,8 +69,8 @@ def _is_counter(declaration: str) -> bool:
 
 def _width(scope: Any, connection: Connection) -> int:
     expression = "".join(connection.expression.split())
-    if sized := re.match(r"(\d+)'", expression):
-        return int(sized.group(1))
+    if size := size_of(expression):
+        return size
     if part := re.search(r"\[(\d+):(\d+)\]$", expression):
         return abs(int(part.group(1)) - int(part.group(2))) + 1
     names = re.findall(scanner.NAME, expression) if expression.startswith("{") else [expression.lstrip("~")]

@@ -15,8 +15,9 @@ from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import interface, mentioned
+from autochip_lsp.verilog.module_interface import mentioned
 from autochip_lsp.verilog.parser import is_legacy
+from autochip_lsp.verilog.rewrite.rename import renamed
 
 _TOP = "autochip_playback"
 _SAMPLE = re.compile(r"^@@autochip play (\d+) (.*)$", re.MULTILINE)
@@ -121,15 +122,13 @@ def _copy(project: Project, subject: Subject, patch: Patch, number: int) -> str 
         return None
     changed = {name for name in names if module_text(new, name) != module_text(project, name)}
     copied = [name for name in names if name == subject.module or changed.intersection(modules_below(new, name))]
-    return "\n".join(_renamed(scanner.without_comments(module_text(new, name)), copied, number) for name in copied)
+    return "\n".join(_copy(scanner.without_comments(module_text(new, name)), copied, number) for name in copied)
 
 
-def _renamed(module: str, names: list[str], number: int) -> str:
+def _copy(module: str, names: list[str], number: int) -> str:
     """Return a copy that instantiates the other copies, and whose own checks cannot end the simulation."""
-    starts = {span.name_start for span in scanner.modules(module)}
-    starts |= {instance.offset for instance in interface(module).instances if instance.module in names}
-    text = edits.apply(module, [edits.TextEdit(start, start, f"autochip_p{number}_") for start in starts])
-    text = re.sub(r"\$(?:finish|stop|fatal)\b", "$display", re.sub(r"\bendmodule\s*:\s*\w+", "endmodule", text))
+    text = renamed(module, {name: f"autochip_p{number}_{name}" for name in names})
+    text = re.sub(r"\$(?:finish|stop|fatal)\b", "$display", text)
     return f'`begin_keywords "1364-2005"\n{text}\n`end_keywords' if is_legacy(module) else text
 
 

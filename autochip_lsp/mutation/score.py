@@ -1,5 +1,6 @@
 """How strong a testbench is: seed single bugs into a design that passes, and see which of them it lets through."""
 
+import contextlib
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,8 +8,6 @@ from dataclasses import dataclass
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.batch.score import Trial
-from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.mutation.mutation import Mutation, applied
 from autochip_lsp.mutation.operators import RULES, suggestions
 from autochip_lsp.simulators.process.runner import cores
@@ -20,7 +19,7 @@ _BUGS = (
 )
 _PER_PLACE = 2
 _MOST = 400
-_BATCH = 40
+_LEAST_PATIENCE = 5.0
 # Even an exhaustive testbench misses the bugs that change nothing, so the line is drawn well below all of them.
 _WEAK_SHARE = 0.7
 _FEWEST = 5
@@ -45,38 +44,31 @@ class Strength:
 def measure_strength(
     judge: Judge, module: str | None = None, seconds: float = 20, cancel: Cancel | None = None
 ) -> Strength:
-    """Of the user's module, or of `module` in its place. Each survivor has passed the judge alone."""
+    """Seed bugs into the user's module, or into `module` in its place. The judge decides each."""
     design = judge.project.design
     verdict = judge.check(cancel) if module is None else judge.verdict(module, cancel)
     module = design.module if module is None else module
     if not verdict.passed:
         message = f"`{design.name}` {verdict.summary}. A testbench's strength is measured on a design that passes it."
         raise SetupError(message, "not-passing")
-    stop, bugs = Deadline(seconds, cancel), _bugs(module)
-    screen = Screen(judge, module, verdict, cancel)
-    size = max(min(screen.size(module, Trial()), _BATCH), 1)
+    stop = Deadline(seconds, cancel)
+    patience = _LEAST_PATIENCE + 20 * verdict.seconds
 
-    def trial(batch: list[tuple[Mutation, str]]) -> list[tuple[Mutation, bool]]:
-        """Each bug that was decided in time, and whether it was caught."""
-        decided = []
+    def is_caught(text: str) -> bool | None:
+        """Return None for a bug that does not compile. One that hangs the test is caught."""
         try:
-            for (bug, text), outcome in zip(batch, screen.run([text for _, text in batch], Trial(), stop), strict=True):
-                if outcome is not None and not outcome.clean and outcome.expected is None:
-                    decided.append((bug, True))
-                # Differing from a reference is not yet being caught: the testbench may not compare that output.
-                elif (status := judge.verdict(text, stop).status) not in ("compile-error", "rejected"):
-                    decided.append((bug, status != "pass"))
+            status = judge.verdict(text, Deadline(patience, stop)).status
         except Cancelled:
-            # Caught bugs are decided sooner than survivors, so half a batch would flatter the testbench.
-            return []
-        return decided
+            stop.check()
+            return True
+        return None if status in ("compile-error", "rejected") else status != "pass"
 
-    with ThreadPoolExecutor(judge.settings.jobs or cores()) as pool:
-        results = [
-            pair
-            for found in pool.map(trial, [bugs[at : at + size] for at in range(0, len(bugs), size)])
-            for pair in found
-        ]
+    results: list[tuple[Mutation, bool]] = []
+    with contextlib.suppress(Cancelled), ThreadPoolExecutor(judge.settings.jobs or cores()) as pool:
+        bugs = _bugs(module, stop)
+        # Read in order, since taking those that happen to end first would flatter the testbench.
+        for (bug, _), caught in zip(bugs, pool.map(is_caught, [text for _, text in bugs]), strict=True):
+            results += [] if caught is None else [(bug, caught)]
     if cancel is not None:
         cancel.check()
     whole = design.with_module(module)
@@ -92,11 +84,11 @@ def measure_strength(
     return Strength(len(results), len(results) - len(survivors), tuple(survivors))
 
 
-def _bugs(module: str) -> list[tuple[Mutation, str]]:
+def _bugs(module: str, cancel: Cancel) -> list[tuple[Mutation, str]]:
     """A few at each place, in an order that is fixed but scattered, so that any first part is a fair sample."""
     places: dict[tuple[str, int], list[tuple[Mutation, str]]] = {}
     seen = {module}
-    for bug in suggestions(module, [rule for rule in RULES if rule.name in _BUGS]):
+    for bug in suggestions(module, [rule for rule in RULES if rule.name in _BUGS], cancel=cancel):
         here = places.setdefault((bug.rule, bug.edits[0].start), [])
         if (
             not bug.sentence.endswith(" places")

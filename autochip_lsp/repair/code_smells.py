@@ -1,27 +1,22 @@
 """What would make an engineer send a repair back, although it passes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 from itertools import combinations
-from operator import and_, or_, xor
+from operator import or_
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.mutation.rewrite.statements import negated
 from autochip_lsp.rtl.clocks_resets import is_reset_name
 from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, anatomies, else_of, items
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, value_of
+from autochip_lsp.rtl.truth_table import GATES, ORS, input_tables, table_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.lint import lint
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
 _CHAINS = (*BITWISE, *LOGICAL)
-_SUMS = ("BinaryOrExpression", "LogicalOrExpression")
-_LOGIC: dict[str, Callable[[int, int], int]] = {
-    **dict.fromkeys(_SUMS, or_),
-    **dict.fromkeys(("BinaryAndExpression", "LogicalAndExpression"), and_),
-    "BinaryXorExpression": xor,
-}
 _MOST_ATOMS = 8
 
 
@@ -88,30 +83,24 @@ def _needless_terms(module: ModuleAnalysis) -> Iterator[str]:
 
 def _covered_terms(module: ModuleAnalysis) -> Iterator[str]:
     """Terms of a sum that the others cover between them."""
-    for part in module.module.find(*_SUMS):
+    for part in module.module.find(*ORS):
         if part.parent is not None and part.parent.kind != part.kind and len(terms := _terms(part, (part.kind,))) > 1:
             atoms = list(dict.fromkeys(atom.text for atom in _atoms(part)))
             if len(atoms) <= _MOST_ATOMS:
-                rows = range(2 ** len(atoms))
-                truth = {atom: sum(1 << row for row in rows if row >> n & 1) for n, atom in enumerate(atoms)}
-                sets = [_rows(term, truth) % 2 ** len(rows) for term in terms]
+                truth, always = input_tables(atoms)
+                sets = [table_of(term, partial(_table_of_atom, truth), always) or 0 for term in terms]
                 for n, mine in enumerate(sets):
                     if not mine & ~reduce(or_, sets[:n] + sets[n + 1 :]):
                         yield "a term that the others cover"
 
 
+def _table_of_atom(truth: dict[str, int], atom: SyntaxNode) -> int:
+    return truth[atom.text]
+
+
 def _atoms(part: SyntaxNode) -> list[SyntaxNode]:
     part = part.bare
-    return [atom for side in part.parts for atom in _atoms(side)] if part.kind in (*_LOGIC, *NEGATIONS) else [part]
-
-
-def _rows(part: SyntaxNode, truth: dict[str, int]) -> int:
-    part = part.bare
-    if part.kind in NEGATIONS:
-        return ~_rows(part.parts[-1], truth)
-    if part.kind in _LOGIC:
-        return reduce(_LOGIC[part.kind], (_rows(side, truth) for side in part.parts))
-    return truth[part.text]
+    return [atom for side in part.parts for atom in _atoms(side)] if part.kind in (*GATES, *NEGATIONS) else [part]
 
 
 def _needless_statements(module: ModuleAnalysis) -> Iterator[str]:

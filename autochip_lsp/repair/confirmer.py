@@ -58,7 +58,7 @@ class Confirmer:
     def passed(self, patch: Patch, cancel: Cancel, trusted: bool = False) -> tuple[Verdict, Stimulus] | None:
         """Return the verdict on a patch that passes. One that is not `trusted` must also hold on fresh stimulus."""
         verdict = self._judge.verdict_of(patch, cancel)
-        if not verdict.passed:
+        if not verdict.passed or (not trusted and _warnings(verdict) > _warnings(self._verdict)):
             return None
         judge = self._judge.patched(patch)
         module = judge.snapshot.design.module
@@ -90,6 +90,10 @@ def module_at(project: Project, line: Line) -> str:
     text = project.texts[line[0]]
     start, end = lines.line_span(text, line[1])
     return next((s.name for s in scanner.modules(text) if s.start <= end and start <= s.end), project.design.name)
+
+
+def _warnings(verdict: Verdict) -> int:
+    return sum(diagnostic.code == "compile-warning" for diagnostic in verdict.diagnostics)
 
 
 def _shorter(project: Project, lead: Lead) -> Iterator[Lead]:

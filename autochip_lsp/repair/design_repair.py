@@ -1,5 +1,6 @@
 """Local repair of a whole design: small edits in any file under the test, led by the suspects."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from autochip_lsp.repair.suspicion import suspect_lines
 
 __all__ = ["DesignRepair", "repairs"]
 
-_FIRST_TURN = 2.0
+_RUNS_A_TURN = 200
 
 
 def repairs(
@@ -49,20 +50,15 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
     waiting = sorted(project.under_test, key=lambda name: -blame[name])
     repairers: dict[str, tuple[Judge, Repairer]] = {}
 
-    def whole_design(until: Cancel) -> Iterator[DesignRepair]:
-        nonlocal search
-        try:
-            while search and (lead := search.next_lead(until)):
-                yield from filter(None, [confirmer.repair(lead, stop)])
-            search = None
-        except Cancelled:
-            stop.check()
+    def whole_design(most_runs: float) -> Iterator[DesignRepair]:
+        while search and (lead := search.next_lead(stop, most_runs)):
+            yield from filter(None, [confirmer.repair(lead, stop)])
 
     def one_module(name: str, seconds: float) -> Iterator[DesignRepair]:
         if name not in repairers:
             inner = judge.focused(name)
             repairers[name] = inner, Repairer(inner, whole_design=False)
-            repairers[name][1].offer(inner.snapshot.design.module, verdict)
+            repairers[name][1].offer(inner.snapshot.design.module, verdict, explanation)
         (inner, repairer), began = repairers[name], time.monotonic()
         found = repairer.work(seconds, stop)
         if found and found.stimulus:
@@ -71,13 +67,11 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
         elif time.monotonic() - began < 0.9 * seconds:
             waiting.remove(name)
 
-    turn, first = _FIRST_TURN, waiting[0]
+    turn, first = 1, waiting[0]
     quick = runs and is_quick(judge.focused(first), verdict)
-    if quick and len(waiting) == 1:
-        yield from one_module(first, turn)
-    while search or waiting:
+    while (busy := search is not None and search.rank < math.inf) or waiting:
         shares = quick and first in waiting
-        yield from whole_design(Deadline(2 * turn, stop) if shares else stop)
-        for name in ([first] if shares else []) if search else list(waiting):
-            yield from one_module(name, turn * (2 if len(project.under_test) == 1 else 0.5))
+        yield from whole_design(_RUNS_A_TURN * (2 * turn - 1) ** 2 if shares else math.inf)
+        for name in ([first] if shares else []) if busy else list(waiting):
+            yield from one_module(name, turn * (3.0 if len(project.under_test) == 1 else 1.0))
         turn *= 2

@@ -89,15 +89,19 @@ class DesignSearch:
         self.counts: Counter[str] = Counter()
         """How many variants were left out as `inert`, and how many runs had each result."""
 
-    def next_lead(self, stop: Cancel) -> Lead | None:
-        """Return the next patch that is worth judging, or None when nothing is left to try. Raises `Cancelled`."""
+    @property
+    def runs(self) -> int:
+        return self.counts.total() - self.counts["inert"]
+
+    def next_lead(self, stop: Cancel, most_runs: float = math.inf) -> Lead | None:
+        """Return the next edits that are worth judging, or None once nothing is left or `runs` has reached its limit."""
         running: dict[Future[Callable[[], None]], Callable[[], None]] = {}
         own = Cancel(stop)
         with ThreadPoolExecutor(self._jobs, "autochip-repair") as pool:
             try:
                 while not self._leads:
                     stop.check()
-                    while len(running) < self._jobs and (task := self._next_task(own)):
+                    while len(running) < self._jobs and self.runs < most_runs and (task := self._next_task(own)):
                         running[pool.submit(task[0])] = task[1]
                     if not running:
                         return None

@@ -1,5 +1,6 @@
 """The repairs of a whole design, held to one module: from history, and for a large module or a long test."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -25,6 +26,7 @@ class _Offer:
     """How much of the file follows it."""
     search: DesignSearch
     confirmer: Confirmer
+    most_runs: float
 
 
 class HeldToModule:
@@ -32,7 +34,7 @@ class HeldToModule:
 
     def __init__(self, judge: Judge, region: tuple[int, int]) -> None:
         self._judge, self._region = judge, region
-        self._new: deque[tuple[str, Verdict, Explanation | None]] = deque()
+        self._new: deque[tuple[str, Verdict, Explanation | None, float]] = deque()
         self._offers: list[_Offer] = []
         self._own: tuple[Verdict, Explanation | None] | None = None
 
@@ -55,8 +57,10 @@ class HeldToModule:
         self._own = None
         return repair
 
-    def offer(self, module: str, verdict: Verdict, explanation: Explanation | None) -> None:
-        self._new.append((module, verdict, explanation))
+    def offer(
+        self, module: str, verdict: Verdict, explanation: Explanation | None, most_runs: float = math.inf
+    ) -> None:
+        self._new.append((module, verdict, explanation, most_runs))
 
     def work(self, turn: Cancel, stop: Cancel) -> Repair | None:
         """Return a confirmed pass, or None if nothing is left to try. A lead that is in hand may outlast the turn."""
@@ -66,7 +70,7 @@ class HeldToModule:
                 self._new.popleft()
                 continue
             offer = min(self._offers, key=lambda one: one.search.rank)
-            if (lead := offer.search.next_lead(turn)) is None:
+            if (lead := offer.search.next_lead(turn, offer.most_runs)) is None:
                 self._offers.remove(offer)
             elif found := offer.confirmer.repair(lead, stop):
                 text = found.patch[self._judge.snapshot.design.path]
@@ -77,7 +81,9 @@ class HeldToModule:
                     return Repair(module, verdict, offer.module, found.steps, found.stimulus)
         return None
 
-    def _taken(self, module: str, verdict: Verdict, explanation: Explanation | None, cancel: Cancel) -> _Offer:
+    def _taken(
+        self, module: str, verdict: Verdict, explanation: Explanation | None, most_runs: float, cancel: Cancel
+    ) -> _Offer:
         design, judge = self._judge.snapshot.design, self._judge
         if explanation is None and verdict.seconds < _SLOW_SECONDS:
             explanation = explain(judge, module, verdict, cancel)
@@ -88,4 +94,4 @@ class HeldToModule:
             judge = judge.patched(module_patch(judge.snapshot, module))
         scope = design.path, start + self._region[0], after + self._region[1]
         search = DesignSearch(judge, verdict, suspect_lines(explanation), scope)
-        return _Offer(module, start, after, search, Confirmer(judge, verdict))
+        return _Offer(module, start, after, search, Confirmer(judge, verdict), most_runs)

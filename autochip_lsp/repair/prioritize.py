@@ -1,7 +1,7 @@
 """Putting first the changes that the explanation of a failure points at."""
 
 from autochip_lsp.cancel import Cancel
-from autochip_lsp.explain import explain
+from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.repair.neighbours import Chain
 from autochip_lsp.repair.variant import Variant
@@ -24,6 +24,8 @@ _CURES = {
 class Steering:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
+        self.known: dict[str, Explanation] = {}
+        """The explanations that the caller already has, by module."""
         self._clues: dict[Variant, tuple[list[tuple[int, int, float]], set[str]]] = {}
 
     def ordered(self, variant: Variant, chains: list[Chain], cancel: Cancel) -> list[Chain]:
@@ -47,7 +49,7 @@ class Steering:
         if origin.verdict.seconds > _SLOW_SECONDS:
             return [], set()
         verdict = origin.verdict if text == origin.base else self._judge.verdict(text, cancel)
-        explanation = explain(self._judge, text, verdict, cancel)
+        explanation = self.known.get(text) or explain(self._judge, text, verdict, cancel)
         offset = design.with_module(text).index(text, design.start)
         suspects, cures = [], set[str]()
         for failure in explanation.failures if explanation else ():

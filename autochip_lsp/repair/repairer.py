@@ -24,6 +24,8 @@ _PARTIAL_COST = 3.5
 _SLOW_SECONDS = 1.0
 _RIVALS = 3
 _BETWEEN_GAINS = 800
+_FIRST_RUNS = 200
+"""For the suspects' own edits, before whole copies of a small module are screened."""
 _QUICK_SECONDS = 0.05
 _SMALL_MODULE, _HUGE_MODULE = 6_000, 60_000
 
@@ -50,7 +52,8 @@ class Repairer:
         self._held = HeldToModule(judge, self._region) if whole_design else None
         self._offers: deque[tuple[str, Verdict]] = deque()
         self._known: set[str] = set()
-        self._frontier = Frontier(self._region, Steering(judge))
+        self._steering = Steering(judge)
+        self._frontier = Frontier(self._region, self._steering)
         self._tools: tuple[Screen, Acceptance] | None = None
         self._batches: deque[Batch] = deque()
         self._clean: list[Variant] = []
@@ -66,10 +69,15 @@ class Repairer:
     def offer(self, module: str, verdict: Verdict, explanation: Explanation | None = None) -> None:
         """Add a module to repair. This may be called while `work` runs in another thread."""
         runs = verdict.status in ("mismatch", "timeout")
-        if self._held and runs and module == self._judge.snapshot.design.module:
+        own = module == self._judge.snapshot.design.module
+        if self._held and runs and own:
             self._held.offer_own(verdict, explanation)
         if self._held and runs and not is_quick(self._judge, verdict, module):
             self._held.offer(module, verdict, explanation)
+        elif self._held and runs and own and not find_twin(self._judge.project):
+            self._held.offer(module, verdict, explanation, _FIRST_RUNS)
+        if explanation:
+            self._steering.known[module] = explanation
         if len(module) < _HUGE_MODULE or not runs:
             self._offers.append((module, verdict))
 

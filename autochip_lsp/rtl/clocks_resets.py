@@ -14,9 +14,9 @@ from autochip_lsp.verilog.parser import Node, Source, find, parse, root_name
 _CLOCK = re.compile(r"(?:\w*_|[a-z]|sys)?(?:clk|clock)(?:_?(?:\d+|i|in))?", re.IGNORECASE)
 _RESET = re.compile(r"(?:\w*_|[a-z]|sys)?(?:rst|reset)(?:_?(?:[nblp]|ni|i|in|n_i))?", re.IGNORECASE)
 _CLEAR = re.compile(
-    r"[a-z]?(?:clr|clear)[nb]?|(?:a?sync|soft|hard|global)(?:rst|reset)n?|(?:rst|reset)\d+", re.IGNORECASE
+    r"[a-z]?(?:clr|clear)[nb]?|(?:n?a?sync|soft|hard|global|n[as])(?:rst|reset)n?|(?:rst|reset)\d+", re.IGNORECASE
 )
-_LOW = re.compile(r"(?:\w*_)?n_?(?:rst|reset)\w*|\w*(?:rst|reset)_?(?:[nbl]|ni|n_i)", re.IGNORECASE)
+_LOW = re.compile(r"(?:\w*_)?n[as]?_?(?:rst|reset)\w*|\w*(?:rst|reset|clr|clear)_?(?:[nbl]|ni|n_i)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ def is_reset_name(name: str) -> bool:
     """Return True for `rst_n`, `hresetn` and `sync_clear`, but not for `first` or `burst_en`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).split("_")
     return any(_RESET.fullmatch(word) or _CLEAR.fullmatch(word) for word in words)
+
+
+def reset_level(name: str) -> int:
+    """Return the level at which a reset of this name is active."""
+    return 0 if _LOW.fullmatch(name) else 1
 
 
 def find_timing(project: Project, name: str, shape: PortList) -> Timing:
@@ -127,7 +132,7 @@ def _unknown(directive: str, name: str, choices: list[str]) -> SetupError:
 def _active(name: str, uses: list[_Use]) -> int:
     if edges := [use.level for use in uses if use.signal == name and use.role == "async"]:
         return edges[0]
-    if _LOW.fullmatch(name):
+    if not reset_level(name):
         return 0
     return next((use.level for use in uses if use.signal == name and use.role == "test"), 1)
 

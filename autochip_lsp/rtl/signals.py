@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autochip_lsp.text import edits
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.literals import literal_of, parse_literal
+from autochip_lsp.verilog.literals import literal_of, parse_literal, size_of
 from autochip_lsp.verilog.parser import is_legacy
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
@@ -112,8 +112,7 @@ def width_of(part: SyntaxNode, signals: Signals) -> int | None:
     if kind in (*COMPARISONS, *LOGICAL, *REDUCTIONS, "UnaryLogicalNotExpression"):
         return 1
     if kind == "IntegerVectorExpression":
-        size = part.text.partition("'")[0].strip()
-        return int(size) if size.isdigit() else None
+        return size_of(part.text)
     if kind == "IdentifierName":
         return signals[part.name].width if part.name in signals else None
     if kind == "IdentifierSelectName" and part.name in signals and part.parts[-1].parts:

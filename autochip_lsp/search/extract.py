@@ -7,6 +7,7 @@ from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface, mentioned
 from autochip_lsp.verilog.parser import parse
+from autochip_lsp.verilog.rewrite.rename import renamed
 
 _THOUGHT = re.compile(r"<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.DOTALL | re.IGNORECASE)
 _FENCE = re.compile(
@@ -34,7 +35,7 @@ def extract_module(reply: str, project: Project) -> str | None:
     blocks = blocks_of(answer_of(reply))
     found = [(module, text, block) for block in blocks for module, text in modules_in(block)]
     named = [entry for entry in found if entry[0] == name]
-    chosen = _last_complete(named) or _body_alone(blocks, project) or _renamed(found, project)
+    chosen = _last_complete(named) or _body_alone(blocks, project) or _misnamed(found, project)
     if chosen is None:
         return None
     _, text, block = chosen
@@ -111,7 +112,7 @@ def _body_alone(blocks: list[str], project: Project) -> tuple[str, str, str] | N
     return None
 
 
-def _renamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str, str, str] | None:
+def _misnamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str, str, str] | None:
     """A module under another name, if it has the ports that are wanted."""
     promised = project.interface_of(project.design.name)
     wanted = {port.name for port in promised.ports} if promised else set()
@@ -123,7 +124,7 @@ def _renamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str, 
     old, text, block = chosen
     return (
         project.design.name,
-        re.sub(rf"(module\s+|endmodule\s*:\s*){re.escape(old)}\b", rf"\g<1>{project.design.name}", text),
+        renamed(text, {old: project.design.name}),
         block,
     )
 

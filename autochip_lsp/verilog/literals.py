@@ -1,12 +1,14 @@
 """Numbers as they are written, so that a new value keeps the old one's base, width and digit grouping."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 LITERALS = ("IntegerLiteralExpression", "IntegerVectorExpression", "UnbasedUnsizedLiteralExpression")
 _BASED = re.compile(r"((\d*)\s*'s?([bodh])\s*)([\da-f_]+)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<![\w$'.`])(?:(?:\d+\s*)?'s?[bodh]\s*[\da-f_]+|\d[\d_]*(?!\s*'))(?![\w.?])", re.IGNORECASE)
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _WIDEST = 4096
 
@@ -55,6 +57,19 @@ def parse_literal(text: str) -> Literal | None:
         size = int(found[2]) if found[2] else None
         return Literal(value, size, found[1], base, found[4]) if (size or 0) <= _WIDEST else None
     return None
+
+
+def size_of(text: str) -> int | None:
+    """Return the size that a number starts with, as in `8'hxx`."""
+    size, mark, _ = text.partition("'")
+    return int(size) if mark and size.strip().isdecimal() else None
+
+
+def numbers_in(code: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int, Literal]]:
+    """Yield each plain number of a text without comments and strings, with its range. The text need not parse."""
+    for found in _NUMBER.finditer(code, start, len(code) if end is None else end):
+        if literal := parse_literal(found[0]):
+            yield found.start(), found.end(), literal
 
 
 def constant(value: int, width: int | None) -> str:

@@ -1,15 +1,14 @@
 """Naming the way in which an output is wrong. A pattern is only named if every recorded sample bears it out."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
 from autochip_lsp.explain.explanation import Pattern
 from autochip_lsp.explain.trace.samples import ANY, Sample, Signal, agrees, differing
+from autochip_lsp.rtl.clocks_resets import is_reset_name, reset_level
 from autochip_lsp.rtl.ir import four_state
 from autochip_lsp.rtl.ir.netlist import Variable
 
-_RESET = re.compile(r"(?:\w*_)?(n?)(?:a|s|async|sync)?_?(?:rst|reset)_?(n|b|l|ni)?(?:_i)?", re.IGNORECASE)
 _ENOUGH = 4
 
 
@@ -68,8 +67,8 @@ def _stuck(name: str, samples: Sequence[Sample]) -> Pattern | None:
 
 def _in_reset(name: str, samples: Sequence[Sample], signals: Sequence[Signal]) -> Pattern | None:
     for signal in signals:
-        if signal.role == "input" and signal.width == 1 and (found := _RESET.fullmatch(signal.name.split(".")[-1])):
-            active = "0" if any(found.groups()) else "1"
+        if signal.role == "input" and signal.width == 1 and is_reset_name(port := signal.name.split(".")[-1]):
+            active = str(reset_level(port))
             outside = [sample for sample in samples if sample.values[signal.name] != active]
             if len(outside) >= _ENOUGH and not any(name in sample.wrong for sample in outside):
                 advice = "check the reset value, and whether the reset should be synchronous or asynchronous"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.score import ScreenScore, Trial
-from autochip_lsp.judge.batch.variant import BatchOutput, Harness, name_of, renamed, with_keywords
+from autochip_lsp.judge.batch.variant import BatchOutput, Harness, name_of, numbered, with_keywords
 from autochip_lsp.simulators.random_streams import seed_of
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.log.parser import Reading, read_output
@@ -43,7 +43,7 @@ class Copies:
     def harness(self, numbers: Sequence[int], trial: Trial) -> Harness:
         tops = self._project.tops
         bench = "\n".join(with_keywords(scanner.without_comments(text), legacy) for text, legacy in self._texts)
-        texts = [renamed(f"{bench}\n{self._own(number, trial)}", self._names, number) for number in numbers]
+        texts = [numbered(f"{bench}\n{self._own(n, trial)}", self._names, n, (*tops, _OWN)) for n in numbers]
         texts.append(f"""module autochip_copies;
             integer left = {len(numbers)}; real latest = 0;
             always @(left) if (left == 0) $finish;
@@ -85,6 +85,8 @@ class Copies:
         counts = reading.samples is None if reading.outcome == "fail" else not self._project.values("fail")
         if counts and counted > (reading.mismatches or 0):
             reading = Reading("fail", counted)
+        if reading.outcome == "silent" and self._counters:
+            reading = Reading("pass")
         failing = frozenset(tally.name for tally in reading.outputs if tally.mismatches)
         return ScreenScore(1 - max(reading.score, 0), int(end[1]), failing=failing)
 

@@ -1,7 +1,7 @@
 """A variant's text, made fit to be compiled beside many others."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from autochip_lsp.simulators.process.runner import ProcessResult
@@ -9,6 +9,7 @@ from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import ancestors, is_legacy, kind, parse
+from autochip_lsp.verilog.rewrite.rename import renamed
 
 TRACE = "autochip_trace.txt"
 NUMBER = re.compile(r"autochip_v(\d+)_")
@@ -35,9 +36,9 @@ def name_of(module: str, number: int) -> str:
     return f"autochip_v{number}_{module}"
 
 
-def renamed(text: str, names: Iterable[str], number: int) -> str:
-    pattern = rf"(?<![\w$`'.])({'|'.join(map(re.escape, names))})(?![\w$])"
-    return re.sub(pattern, name_of(r"\1", number), text)
+def numbered(text: str, names: Iterable[str], number: int, roots: Collection[str] = ()) -> str:
+    """Return the text with these modules under the names that they have in one variant."""
+    return renamed(text, {name: name_of(name, number) for name in names}, roots)
 
 
 def with_keywords(text: str, legacy: bool) -> str:
@@ -58,7 +59,7 @@ def variant(text: str, names: list[str], number: int, guarded: bool) -> str:
     if "$" in text:
         calls = _SIDE_EFFECT.finditer(scanner.code(text))
         text = edits.apply(text, [edits.TextEdit(*call.span(), "begin end") for call in calls])
-    text = renamed(_with_guards(text, number) if guarded else text, names, number)
+    text = numbered(_with_guards(text, number) if guarded else text, names, number)
     return with_keywords(f'`line 1 "{name_of("", number)}" 0\n{text}', legacy)
 
 

@@ -7,12 +7,11 @@ from itertools import pairwise
 from autochip_lsp.mutation.mutation import Mutation, quoted
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.literals import LITERALS, Literal, literal_of, parse_literal
+from autochip_lsp.verilog.literals import LITERALS, Literal, literal_of, numbers_in
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 _RULE = "wrong-definition"
 _HEAD = re.compile(r"`define\s+(\w+)")
-_NUMBER = re.compile(r"(?<![\w$'.`])(?:\d*\s*'s?[bodh]\s*[\da-f_]+|\d[\d_]*)(?![\w.'])", re.IGNORECASE)
 _OPERATORS = {"+": "-", "-": "+", "<<": ">>", ">>": "<<", "*": "+", "/": "*"}
 _HOLDERS = ("ParameterDeclaration", "EnumType", "ParameterValueAssignment")
 
@@ -26,8 +25,7 @@ def definition_changes(tree: SyntaxNode, spans: Sequence[tuple[int, int]]) -> It
     code, numbers = scanner.code(tree.whole), list[tuple[str, int, int, Literal]]()
     for start, end in scanner.definitions(tree.whole):
         if head := _HEAD.match(code, start):
-            found = ((number, parse_literal(number[0])) for number in _NUMBER.finditer(code, head.end(), end))
-            numbers += [(head[1], *number.span(), literal) for number, literal in found if literal]
+            numbers += [(head[1], *number) for number in numbers_in(code, head.end(), end)]
     for holder in tree.find(*_HOLDERS):
         for part in (part for part in holder.parts if part.kind.endswith(("Declarator", "ParamAssignment"))):
             name = part.name or "a parameter"

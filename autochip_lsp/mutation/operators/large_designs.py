@@ -156,7 +156,8 @@ def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
             ends = [
                 max(s.parts, key=lambda end: end.text != "0") for d in group for s in d.find("SimpleRangeSelect")[:1]
             ]
-            for step in (1, -1) if ends else ():
+            # A narrower port passes only by hiding bits from the testbench.
+            for step in ((1,) if dimension.above("ImplicitAnsiPort", "PortDeclaration") else (1, -1)) if ends else ():
                 if len(changes := [edit for end in ends if (edit := _plus(end, step))]) == 1:
                     yield rewrite(ends[0].parent or dimension, *changes)
                 elif changes:

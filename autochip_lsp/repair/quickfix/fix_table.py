@@ -10,8 +10,8 @@ from autochip_lsp.repair.quickfix import declarations, icarus_workarounds, synta
 from autochip_lsp.simulators.message_kinds import Kind, is_about, missing_module
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.rewrite.rename import renames
 from autochip_lsp.verilog.syntax_tree import readable
 
 _SYNTAX_MENDS = (
@@ -73,8 +73,6 @@ def _wrong_name(project: Project, module: str, errors: list[Diagnostic]) -> Iter
         if wanted and len(spans) == 1 and spans[0].name != wanted:
             span = spans[0]
             if diagnostic.code == "not-instantiated" or wanted == project.design.name:
-                renames = [TextEdit(span.name_start, span.name_start + len(span.name), wanted)]
-                if label := re.search(rf"endmodule\s*:\s*({scanner.NAME})", scanner.code(module)):
-                    renames.append(TextEdit(*label.span(1), wanted))
-                yield diagnostic, change(f"the module renamed to `{wanted}`", *renames)
+                changes = renames(module, {span.name: wanted})
+                yield diagnostic, change(f"the module renamed to `{wanted}`", *changes)
                 return

@@ -13,12 +13,11 @@ from operator import and_, or_
 from autochip_lsp.judge.batch.score import Expected
 from autochip_lsp.mutation.mutation import Mutation, quoted
 from autochip_lsp.rtl.dataflow import Assignment, ModuleAnalysis, anatomies, items
-from autochip_lsp.rtl.signals import NEGATIONS, value_of
+from autochip_lsp.rtl.signals import value_of
+from autochip_lsp.rtl.truth_table import ANDS, ORS, input_tables, table_of
 from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
-_ANDS = ("BinaryAndExpression", "LogicalAndExpression")
-_ORS = ("BinaryOrExpression", "LogicalOrExpression")
 _MOST_INPUTS = 7
 _SEEN_SHARE = 0.75
 _EXTRA_LITERALS = 4
@@ -70,18 +69,17 @@ def _table(expected: Expected, columns: list[int], target: int) -> tuple[int, in
 
 
 def _solved(module: ModuleAnalysis, assignment: Assignment, names: list[str], on: int, off: int) -> Iterator[Mutation]:
-    everything = 2**2 ** len(names) - 1
-    truth = {name: sum(1 << row for row in range(2 ** len(names)) if row >> n & 1) for n, name in enumerate(names)}
+    truth, everything = input_tables(names)
     root = assignment.right.bare
     old = _rows(module, root, truth, everything)
     if old is None or not (old & off or on & ~old):
         return
     # A product of sums is the same problem with 0 and 1, AND and OR exchanged.
-    dual = sum(term.bare.kind in _ORS for term in root.terms(_ANDS)) > 1 and root.kind in _ANDS
+    dual = sum(term.bare.kind in ORS for term in root.terms(ANDS)) > 1 and root.kind in ANDS
     on, off, flip = (off, on, everything) if dual else (on, off, 0)
     double = any(part.kind.startswith("Logical") for part in root.walk())
     outer, inner = (mark * (1 + double) for mark in ("&|" if dual else "|&"))
-    terms = root.terms(_ANDS if dual else _ORS)
+    terms = root.terms(ANDS if dual else ORS)
     covers = {term.text: (_rows(module, term, truth, everything) or 0) ^ flip for term in terms}
     right = {text: rows for text, rows in covers.items() if rows & on and not rows & off}
     primes: dict[str, int] = {}
@@ -120,13 +118,10 @@ def _cover(on: int, kept: dict[str, int], primes: dict[str, int]) -> list[str]:
 
 def _rows(module: ModuleAnalysis, part: SyntaxNode, truth: dict[str, int], everything: int) -> int | None:
     """The rows in which an expression is 1; None if it is more than AND, OR and NOT."""
-    part = part.bare
-    if part.kind in NAMES:
-        return truth.get(_bit(module, part))
-    if literal := literal_of(part):
-        return everything * (literal.value & 1)
-    sides = [_rows(module, side, truth, everything) for side in part.parts]
-    known = [side for side in sides if side is not None]
-    if len(known) < len(sides) or part.kind not in (*NEGATIONS, *_ANDS, *_ORS):
-        return None
-    return everything ^ known[0] if part.kind in NEGATIONS else reduce(and_ if part.kind in _ANDS else or_, known)
+
+    def leaf(node: SyntaxNode) -> int | None:
+        if literal := literal_of(node):
+            return everything * (literal.value & 1)
+        return truth.get(_bit(module, node)) if node.kind in NAMES else None
+
+    return table_of(part, leaf, everything, (*ANDS, *ORS))

@@ -1,15 +1,13 @@
 """Bringing the reference's modules into the design's project, under names and in files that collide with none of its."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from autochip_lsp.design.data_files import REFERENCE_PREFIX
 from autochip_lsp.design.project import Oracle, Project, Unit
 from autochip_lsp.testbench.generate.reference.isolation import isolated
-from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned
+from autochip_lsp.verilog.rewrite.rename import renamed
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def merge(project: Project, oracle: Oracle) -> Merged:
     names = {name: REFERENCE_PREFIX + name if name in units or name == design.name else name for name in theirs}
     own = isolated(project, oracle)
     texts = {**oracle.texts, **project.texts, **own}
-    texts |= {new: _renamed(own.get(old, oracle.texts[old]), names) for old, new in paths.items()}
+    texts |= {new: renamed(own.get(old, oracle.texts[old]), names) for old, new in paths.items()}
     for name, unit in theirs.items():
         path, new = paths[unit.path], names[name]
         spans = [(span.start, span.end) for span in scanner.modules(texts[path]) if span.name == new]
@@ -59,15 +57,3 @@ def merge(project: Project, oracle: Oracle) -> Merged:
         copies={new: old for old, new in paths.items() if new != old},
     )
     return Merged(merged, names[oracle.module])
-
-
-def _renamed(text: str, names: Mapping[str, str]) -> str:
-    """Only where the word names a module or a package: a port may well be called as its module is."""
-    changed = "|".join(re.escape(name) for name, new in names.items() if new != name)
-    if not changed:
-        return text
-    name = rf"(?<![\w$.`'])({changed})(?![\w$])"
-    defined = rf"\b(?:(?:module|package|primitive)\s+(?:automatic\s+)?|end(?:module|package)\s*:\s*){name}"
-    used = rf"{name}(?=\s*(?:#|::)|\s+(?!or\b)(?:{scanner.NAME}|\\\S+)\s*[\[(])"
-    spans = {found.span(1) for pattern in (defined, used) for found in re.finditer(pattern, scanner.code(text))}
-    return edits.apply(text, [edits.TextEdit(start, end, names[text[start:end]]) for start, end in spans])

@@ -4,13 +4,13 @@ Uniform noise rarely holds an enable or leaves a load alone for long. So the run
 every input has habits of its own: how often it changes, and how often it takes a corner value.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autochip_lsp.rtl.clocks_resets import Timing
 from autochip_lsp.rtl.ports import Pin, PortList
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.literals import numbers_in
 
 EXHAUSTIVE_BITS = 16
 _CYCLES = 4000
@@ -20,7 +20,6 @@ _MAX_CONSTANTS = 32
 # The low bits of `$random` follow from its high ones, so choices come from the middle and data is mixed.
 _BYTE = "($random >> 12 & 255)"
 _WORD = "$random ^ ($random >> 11)"
-_LITERAL = re.compile(r"'s?([bodh])\s*([\da-f_]+)\b|(?<![\w$'])(\d+)\b(?!\s*')", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,7 @@ class Stimulus:
 
 def constants_in(text: str) -> list[int]:
     """The numbers that a module compares with or counts to are the ones that noise would never hit."""
-    found = set()
-    for base, digits, plain in _LITERAL.findall(scanner.code(text)):
-        try:
-            found.add(int(digits.replace("_", "") or plain, {"b": 2, "o": 8, "h": 16}.get(base.lower(), 10)))
-        except ValueError:
-            continue
+    found = {literal.value for _, _, literal in numbers_in(scanner.code(text))}
     return sorted(found, reverse=True)
 
 
