@@ -138,6 +138,11 @@ def verdict_sentence(name: str, verdict: Verdict) -> str:
 
 def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
     verdict = judge.check(cancel)
+    if verdict.broken_answer:
+        # Imported here, since it brings in all of local repair.
+        from autochip_lsp.rivals.answering import contradicted
+
+        verdict = contradicted(judge, verdict, cancel)
     explanation = explain_own(judge, verdict, cancel)
     history = history_of(judge, verdict, {}, cancel)
     verdict = explanation_applied(verdict, explanation)

@@ -8,12 +8,14 @@ from autochip_lsp.design.answers import Answer, number, read_answer, read_number
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge import Judge
+from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.after_pass import outputs_for, rows_for, subject_for
+from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.repair.design_repair import repairs
 from autochip_lsp.results.rivals import QuestionInfo
 from autochip_lsp.rivals.stimulus import record
 from autochip_lsp.simulators.simulator import Monitor
+from autochip_lsp.text.diagnostic import Diagnostic
 
 _BRIEF_SECONDS = 3.0
 
@@ -43,6 +45,16 @@ def require_fitting(project: Project, answers: Iterable[Answer]) -> None:
     """Raise SetupError for an answer that names what the design lacks."""
     for answer in answers:
         rows_for(subject_for(project, answer), answer)
+
+
+def contradicted(judge: Judge, verdict: Verdict, cancel: Cancel | None) -> Verdict:
+    """Return the verdict on the user's design, as a set-up error if it fails an answer that no design could pass."""
+    answer = verdict.broken_answer
+    if answer is None or answer not in judge.project.answers:
+        return verdict
+    plain = Judge(replace(judge.snapshot, answers=()), judge.settings, judge.confined)
+    sentence, place = contradiction(plain, {}, answer, cancel), answer.place or judge.project.design.place
+    return refusal("testbench-error", Diagnostic(place, "error", "contradiction", sentence)) if sentence else verdict
 
 
 def why_no_fix_agrees(judge: Judge, cancel: Cancel) -> str:

@@ -16,7 +16,7 @@ from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
 from autochip_lsp.repair.suspicion import suspect_lines
 from autochip_lsp.rivals import Reach
-from autochip_lsp.rivals.answering import why_no_fix_agrees
+from autochip_lsp.rivals.answering import contradicted, why_no_fix_agrees
 from autochip_lsp.search import events
 from autochip_lsp.search.background_repair import LocalFind
 from autochip_lsp.search.cost_tracker import CostTracker
@@ -112,6 +112,10 @@ class Search:
                 what = f"`{design.name}`" if self._scope.one_module else "the files that a fix may change"
                 self._message = f"The error is outside {what}, so no candidate can fix it."
             return "exhausted"
+        if self._own.broken_answer:
+            self._own = await in_thread(partial(contradicted, self.judge, self._own))
+            if self._own.status == "testbench-error":
+                return "exhausted"
         if self._own.passed and not (options.force or options.with_model):
             await asyncio.to_thread(remember, self.judge, self._own)
             return "passed"

@@ -55,11 +55,14 @@ def test_a_bad_answer_is_named_and_not_kept(autochip, tmp_path):
     path = comparator(tmp_path)
     status, result = autochip("run", path, "--no-model", "--answer", "cmp: c=1 -> y=1")
     assert status == 2 and "`c`, which is no input" in result["message"]
-    flags = ["--answer", "cmp: a=5 b=3 -> y=0", "--keep-answers", "--repair-seconds", "0.5"]
+    flags = ["--answer", "cmp: a=5 b=3 -> y=0", "--keep-answers"]
     path.write_text(MEANT)
     status, result = autochip("run", path, "--no-model", *flags)
-    assert status == 1 and "contradicts the testbench" in result["message"]
+    assert status == 2 and "contradicts the testbench" in result["diagnostics"][0]["message"]
     assert not path.with_name("cmp_tb.answers").exists()
+    path.with_name("cmp_tb.answers").write_text("cmp: a=5 b=3 -> y=0")
+    status, result = autochip("check", path)
+    assert (status, result["diagnostics"][0]["code"]) == (2, "contradiction")
 
 
 def test_a_model_gives_its_opinion_only_if_the_user_wants_it(autochip, tmp_path, monkeypatch):
