@@ -4,7 +4,7 @@ from autochip_lsp.results.verdict import SetupFailure
 
 
 class SetupError(Exception):
-    """Something that the user has to mend first. The message names the cause and the cure."""
+    """Something that the user has to fix first. The message names the cause and the cure."""
 
     def __init__(self, message: str, code: str = "setup") -> None:
         super().__init__(message)

@@ -194,7 +194,7 @@ def is_large(text: str, file_mb: float = LARGE_FILE_MB) -> bool:
 
 
 def is_addressed(design: Design) -> bool:
-    """Whether the user has written to AutoChip, and so wants to hear what is wrong with the set-up."""
+    """Return True if the module has a directive, so that its user wants to hear what is wrong with the set-up."""
     return any(directive.name not in _ALSO_PROSE for directive in design.directives)
 
 

@@ -28,7 +28,9 @@ def _require_unchanged(outcome: SearchResult, settings: Settings) -> None:
     """Raise `SetupError` if a file that the pass rests on has changed while the search ran."""
     for path, text in outcome.inputs.items():
         if text and path.exists() and textfile.read(path, settings.file_mb).text != text:
-            raise SetupError(f"{path.name} is not the text that the search started from, so nothing was written.")
+            raise SetupError(
+                f"{path.name} is not the text that the search started from, so nothing was written. Run it again."
+            )
 
 
 def write_changes(changes: Sequence[FileChange], limit_mb: float) -> None:
@@ -36,9 +38,13 @@ def write_changes(changes: Sequence[FileChange], limit_mb: float) -> None:
     files = {change.file: textfile.read(change.file, limit_mb) for change in changes}
     for change in changes:
         if files[change.file].text != change.original:
-            raise SetupError(f"{change.file.name} is not the text that the search started from, so it was left alone.")
+            raise SetupError(
+                f"{change.file.name} is not the text that the search started from, so it was left alone. Run it again."
+            )
         if not change.file.stat().st_mode & 0o222:
-            raise SetupError(f"{change.file.name} is read-only, so it was left alone.")
+            raise SetupError(
+                f"{change.file.name} is read-only, so it was left alone. Make it writable, and run it again."
+            )
     begun: list[Path] = []
     try:
         for change in changes:

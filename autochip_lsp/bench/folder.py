@@ -105,7 +105,9 @@ class Folder:
         try:
             self.declare(other.suite, other.tasks, other.arms, other.wanted)
         except SetupError as error:
-            raise SetupError(f"{other.path} was run on another version of the suite than the rest.") from error
+            raise SetupError(
+                f"{other.path} was run on another version of the suite than the rest. Leave it out, or run it again."
+            ) from error
         fresh = {result.key: result for result in other.in_order() if result.key not in self.results}
         for arm in other.wanted:
             self._merge_replies(other, arm, {task for one, task in fresh if one == arm})

@@ -131,7 +131,10 @@ def project_of_test(test: Design, index: Index, module: str | None = None) -> Pr
         texts = {name: (u.path, library.texts[u.path][u.start : u.end]) for name, u in units.items()}
         name = subject(test, texts, index.root)
         if module and module not in units:
-            raise SetupError(f"{test.path.name} does not reach a module `{module}`.", "unknown-module")
+            raise SetupError(
+                f"{test.path.name} does not reach a module `{module}`. Check its name, or name another test.",
+                "unknown-module",
+            )
         if tie := library.ties.get(name):
             raise SetupError(tie.message, tie.code)
     except SetupError as error:
@@ -161,7 +164,9 @@ def _project_of_cocotb(test: CocotbTest, named: Path, index: Index, module: str 
         design = project_of_test(design, index).design
     project = snapshot(design, workspace, {"testbench": [named]})
     if module and module not in project.modules:
-        raise SetupError(f"{named.name} does not reach a module `{module}`.", "unknown-module")
+        raise SetupError(
+            f"{named.name} does not reach a module `{module}`. Check its name, or name another test.", "unknown-module"
+        )
     return focused(project, module or design.name)
 
 

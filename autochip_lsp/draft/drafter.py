@@ -158,7 +158,7 @@ class Drafter:
         with simulator_for(project, self._settings).build(empty, cancel, tops=[project.design.name]) as build:
             if not build.ok:
                 message = f"The header of `{project.design.name}` does not compile: {build.diagnostics[0].message}"
-                raise SetupError(f"{message.rstrip('.')}. Mend it first.", "no-ports")
+                raise SetupError(f"{message.rstrip('.')}. Fix it first.", "no-ports")
 
     async def _reserve(self, messages: tuple[Message, ...]) -> tuple[Model, Request, Reservation] | None:
         for model in self._models:

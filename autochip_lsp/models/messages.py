@@ -52,10 +52,10 @@ def estimate_usage(request: Request, output_tokens: int) -> Usage:
 
 
 def most_input_tokens(request: Request) -> int:
-    """No tokenizer makes more than a token of a byte. The rest is room for the chat format's own."""
+    """Return the most tokens that a prompt can have: one for each byte, and room for the chat format's own."""
     return 64 + sum(len(message.text.encode("utf-8", "replace")) + 16 for message in request.messages)
 
 
 def encodable(text: str) -> str:
-    """The text without lone surrogates, which JSON from an editor or a server can carry and UTF-8 cannot."""
+    """Return the text without lone surrogates, which JSON from an editor or a server can carry and UTF-8 cannot."""
     return text.encode("utf-8", "replace").decode()

@@ -35,10 +35,10 @@ class Model(ABC):
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:
-        """One reply, or a `ProviderError`. Cancelling the task closes the connection."""
+        """Return one reply, or raise `ProviderError`. Cancelling the task closes the connection."""
 
     async def stream(self, request: Request, partial: Partial) -> Reply:
-        """As `complete`, showing the text on the way where the model can."""
+        """Do as `complete` does, showing the text on the way where the model can."""
         return await self.complete(request)
 
     @abstractmethod
@@ -47,18 +47,18 @@ class Model(ABC):
 
     @abstractmethod
     def cost(self, usage: Usage) -> float | None:
-        """US dollars, or None where the price is unknown."""
+        """Return the cost in US dollars, or None where the price is unknown."""
 
     @abstractmethod
     def worst_case(self, request: Request) -> float | None:
-        """The most that `complete` can cost, its retries included."""
+        """Return the most that `complete` can cost, its retries included."""
 
     @abstractmethod
     def estimate_cancelled(self, request: Request) -> Usage:
-        """A guess at what is billed for a request that was dropped before its reply."""
+        """Estimate what is billed for a request that was dropped before its reply."""
 
     def estimate_interrupted(self, request: Request, text: str) -> Usage:
-        """A guess at what is billed for a stream that was closed after this text."""
+        """Estimate what is billed for a stream that was closed after this text."""
         if not text or _REASONING.search(self.name):
             # Hidden reasoning is billed too, and the text says nothing of its length.
             blind = self.estimate_cancelled(request)
@@ -66,7 +66,7 @@ class Model(ABC):
         return estimate_usage(request, estimate_tokens(text) + _TOKENS_ON_THE_WAY)
 
     def reply_tokens(self, module_chars: int) -> int:
-        """A cap that leaves room to write a module of this size out again."""
+        """Return a cap that leaves room to write a module of this size out again."""
         # gpt-4o refuses a cap above 16,384.
         tokens = min(max(4096, 1024 * math.ceil(module_chars / 2 / 1024 + 1)), 16_384)
         # Hidden reasoning counts against the same cap.

@@ -23,7 +23,7 @@ class Rung:
 
 
 def ladder(settings: Settings, keys: Mapping[str, str] = {}) -> tuple[Rung, ...]:
-    """The models in the order of their first rounds; none if there is no model to ask.
+    """Return the models in the order of their first rounds; none if there is no model to ask.
 
     `keys` are secrets by the name of their variable, and win over the environment.
     """
@@ -37,7 +37,7 @@ def ladder(settings: Settings, keys: Mapping[str, str] = {}) -> tuple[Rung, ...]
 
 
 def key_variables(settings: Settings) -> dict[str, str]:
-    """For each provider that needs a key, the variable that holds it."""
+    """Return the name of each provider's key variable, for those that need a key."""
     return {name: variable for name in provider_names(settings) if (variable := key_variable(name, settings))}
 
 
@@ -75,7 +75,7 @@ def _default(name: str, settings: Settings, keys: Mapping[str, str]) -> Model:
 
 
 def _in_order(rungs: list[Rung], depth: int) -> tuple[Rung, ...]:
-    """With starts counted from 0, and without the models that would get no round."""
+    """Return the rungs with starts counted from 0, and without the models that would get no round."""
 
     def start(rung: Rung) -> int:
         return rung.start_depth if rung.start_depth >= 0 else max(0, depth + 1 + rung.start_depth)

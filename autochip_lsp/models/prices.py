@@ -19,7 +19,7 @@ _LISTED = {
 
 
 def find_tariff(endpoint: Endpoint, own: Mapping[str, Price]) -> Tariff | None:
-    """The user's price, else none for a local model, else the listed one. Slow the first time."""
+    """Return the user's price, else zero for a local model, else the listed one. Slow the first time."""
     if endpoint.name in own:
         return partial(_at_own_price, own[endpoint.name])
     # OPENAI_BASE_URL on this machine is as likely a gateway to the real service as a model.
@@ -29,7 +29,7 @@ def find_tariff(endpoint: Endpoint, own: Mapping[str, Price]) -> Tariff | None:
 
 
 def dearest(tariff: Tariff, input_tokens: int, output_tokens: int) -> float:
-    """The most that so many tokens can cost. Writing a prompt to the cache, unasked, can cost more than reading it."""
+    """Return the most that so many tokens can cost, even if the provider writes the prompt to its cache unasked."""
     return max(
         tariff(Usage(input_tokens, output_tokens)),
         tariff(Usage(input_tokens, output_tokens, cached_tokens=input_tokens)),

@@ -43,7 +43,7 @@ class Recording:
         return tuple(self._by_task)
 
     def entries(self, task: str) -> tuple[Entry, ...]:
-        """By depth, then index; none for a task that was not recorded."""
+        """Return a task's replies by depth, then index; none for a task that was not recorded."""
         return tuple(sorted(self._by_task.get(task, ()), key=lambda entry: (entry.depth, entry.index)))
 
     def model(self, task: str) -> Model:
@@ -85,7 +85,7 @@ class ReplayModel(Model):
 
 
 def read_replies(path: Path) -> Recording:
-    """A file of JSON lines, gzipped or not."""
+    """Read a file of JSON lines, gzipped or not."""
     entries: dict[tuple[str, int, int], Entry] = {}
     # Not `splitlines`: JSON leaves U+2028 and its like unescaped inside a string.
     for number, line in enumerate(_read(path).split("\n"), 1):
@@ -118,7 +118,7 @@ def _read(path: Path) -> str:
 
 
 def entry_of(record: Any) -> Entry | None:
-    """The reply in one parsed line, if it is one."""
+    """Return the reply in one parsed line, if it is one."""
     match record:
         case {"task": str(task), "text": str(text), "depth": int(depth), "index": int(index)} if min(depth, index) >= 0:
             model, rank = str(record.get("model") or "recorded"), _number(record.get("rank"))

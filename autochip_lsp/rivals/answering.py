@@ -37,7 +37,10 @@ def read_reply(question: QuestionInfo, reply: str) -> Answer:
         labels = ", ".join(option.label for option in question.options)
         raise SetupError(f"`{reply[:40]}` is no answer. Give {labels}, or the right value.", "bad-answer") from None
     if not -(2 ** (question.width - 1)) <= value < 2**question.width:
-        raise SetupError(f"{reply} does not fit the {question.width} bits of `{question.output}`.", "bad-answer")
+        raise SetupError(
+            f"{reply} does not fit the {question.width} bits of `{question.output}`. Give a smaller value.",
+            "bad-answer",
+        )
     return replace(read_answer(question.options[0].answer), values=(value % 2**question.width,), excludes=False)
 
 

@@ -11,7 +11,7 @@ _NOT_SETTINGS = ("keys", "client", "user", "workspace", "autochip", "settings")
 
 
 def _table(value: object) -> dict[str, Any]:
-    """Lua has one kind of table, and sends an empty one as a list."""
+    """Return the value as a dict, or an empty one: Lua sends an empty table as a list."""
     return dict(value) if isinstance(value, Mapping) else {}
 
 
@@ -37,7 +37,7 @@ class Configuration:
         self.keys = {name: key for name, key in _table(keys).items() if isinstance(key, str)}
 
     def update(self, settings: object) -> None:
-        """Settings that are not split by origin may hold a workspace's, so they are trusted no further than those."""
+        """Take new settings. Those that are not split by origin are trusted no further than a workspace's."""
         if "autochip" not in _table(settings):
             return
         table = _table(_table(settings)["autochip"])

@@ -21,7 +21,7 @@ from autochip_lsp.text.diagnostic import Place
 
 
 def units(text: str, encoding: str) -> int:
-    """The length of a text in the client's position encoding."""
+    """Return the length of a text in the client's position encoding."""
     if text.isascii() or encoding == "utf-32":
         return len(text)
     return (
@@ -55,7 +55,7 @@ def text_edits(text: str, changes: list[edits.TextEdit], encoding: str) -> list[
 
 
 def _before_last_break(text: str, edit: edits.TextEdit) -> edits.TextEdit:
-    """The same change. Neovim would add a blank line after lines that are inserted past the last line break."""
+    """Return the same change, made before the last line break. Past it, Neovim would add a blank line."""
     ending = "\r\n" if text.endswith("\r\n") else "\n"
     if edit.start < len(text) or not (text.endswith(ending) and edit.text.endswith(ending)):
         return edit
@@ -169,7 +169,7 @@ class Documents:
         return workspace_for(settings or Settings(), buffers, self.folders)
 
     def text(self, path: Path) -> str:
-        """From the buffer or the disk; empty if there is neither."""
+        """Return a file's text from its buffer or the disk; empty if there is neither."""
         try:
             text = self.buffer(path)
             return Workspace().read(path) if text is None else text
@@ -181,7 +181,7 @@ class Documents:
         return types.Range(start, to_position(text, place.end_line, place.end_column, self.encoding))
 
     def edit(self, path: Path, text: str, changes: list[edits.TextEdit]) -> types.WorkspaceEdit:
-        """`text` must be the document's present text."""
+        """Return the changes as the client takes them. `text` must be the document's present text."""
         converted = text_edits(text, changes, self.encoding)
         if not self._client.document_changes:
             return types.WorkspaceEdit(changes={self.uri(path): converted})

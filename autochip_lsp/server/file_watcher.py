@@ -54,7 +54,7 @@ class Watcher(events.FileSystemEventHandler):
         self._task: asyncio.Task[None] | None = None
 
     async def follow(self, document: Path, survey: FileAnalysis | None) -> None:
-        """None stops following for that document."""
+        """Watch what a document's analysis rests on; with None, stop watching for it."""
         if survey is None:
             self._needs.pop(document, None)
         else:

@@ -57,7 +57,7 @@ class Session:
         self.live = Live(self)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """The one owner of background work."""
+        """Start background work, which is cancelled at shutdown and whose failure is reported."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._ended)
@@ -113,7 +113,7 @@ class Session:
             return False
 
     def ladder(self, settings: Settings) -> tuple[Rung, ...]:
-        """Models are kept between searches, with their SDK's client and its connections."""
+        """Return the settings' models. They are kept between searches, with their connections."""
         keys = self.configuration.keys
         for known in self._ladders:
             if known[:2] == (settings, keys):
@@ -146,7 +146,7 @@ class Session:
             self.say(text, kind)
 
     def tell_result(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        """A command's result, for a client that does not show it by itself."""
+        """Show a command's result, unless the client does so by itself."""
         if not self.configuration.shows_messages:
             self.say(text, kind)
 

@@ -34,7 +34,7 @@ async def working(
     """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
     name = Work(design.path, design.name, kind)
     if name in session.running:
-        raise SetupError(f"AutoChip is still at work on `{design.name}`. Wait for it, or cancel it.", "busy")
+        raise SetupError(f"AutoChip is still working on `{design.name}`. Wait for it, or cancel it.", "busy")
     session.running[name] = cancel
     progress, token = session.server.work_done_progress, None
 

@@ -112,7 +112,7 @@ def _model(table: _General | _MixedModel, source: str, key: str) -> str:
 
 
 def _locate(name: str, config: Path) -> Path:
-    """Beside the config, unless it exists only in the working directory, where the original would look."""
+    """Return the path beside the config, unless it exists only in the working directory, as the original expects."""
     given = Path(name.replace("\\", "/"))
     beside = config.absolute().parent / given
     try:

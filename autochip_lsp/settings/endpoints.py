@@ -51,7 +51,7 @@ def key_variable(provider: str, settings: Settings) -> str | None:
 
 
 def split_model(name: str) -> tuple[str, str]:
-    """The provider and the model's id, which may hold colons of its own."""
+    """Return the provider and the model's id, which may hold colons of its own."""
     provider, _, model_id = name.partition(":")
     if not provider.strip() or not model_id.strip():
         raise SetupError(f'"{name}" is not a model name. Write PROVIDER:ID, such as "openai:gpt-4o".', "unknown-model")
@@ -59,7 +59,7 @@ def split_model(name: str) -> tuple[str, str]:
 
 
 def endpoint(name: str, settings: Settings) -> Endpoint:
-    """The user's `providers` table wins over the environment, and that over the built-in values."""
+    """Return where a model is served. `providers` wins over the environment, and that over the built-in values."""
     provider, model_id = split_model(name)
     if provider not in provider_names(settings):
         raise SetupError(
@@ -89,7 +89,7 @@ def endpoint(name: str, settings: Settings) -> Endpoint:
 
 
 def _host(url: str, origin: str) -> tuple[str, str]:
-    """The host's name, alone and with its port."""
+    """Return the host's name, alone and with its port."""
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"[\s\\]", url):

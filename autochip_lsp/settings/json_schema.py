@@ -20,7 +20,7 @@ _PROJECT_MAY = {
 
 
 def schema() -> dict[str, Any]:
-    """The JSON schema of a settings file. `x-scope` says how far a project is trusted with each setting."""
+    """Return the JSON schema of a settings file. `x-scope` says how far a project is trusted with each setting."""
     properties = {}
     for name, entry in SETTINGS.items():
         shape = copy.deepcopy(shape_of(cast(Any, entry.type)))
@@ -38,7 +38,7 @@ def schema() -> dict[str, Any]:
 
 
 def reference_table() -> str:
-    """Every setting as a row of Markdown."""
+    """Return every setting as a row of Markdown."""
     rows = ["| Setting | Default | Meaning | A project may |", "|---|---|---|---|"]
     for name, entry in SETTINGS.items():
         default = "unset" if _default(name) in (None, [], {}) else f"`{json.dumps(_default(name))}`"

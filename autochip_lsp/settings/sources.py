@@ -20,7 +20,7 @@ PROJECT_FILE = "autochip.toml"
 
 
 def project_config_path(start: Path | None) -> Path | None:
-    """The nearest `autochip.toml` at or above the folder `start`."""
+    """Return the nearest `autochip.toml` at or above the folder `start`."""
     if start is None:
         return None
     folder = Path(os.path.normpath(start.absolute()))

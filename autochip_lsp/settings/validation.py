@@ -21,14 +21,14 @@ _DEFAULTS = Settings()
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A question that offers the nearest known word, or else a sentence that lists them all."""
+    """Return a question that offers the nearest known word, or else a sentence that lists them all."""
     words = list(known)
     near = [_SYNONYMS[word]] if _SYNONYMS.get(word) in words else difflib.get_close_matches(word, words, n=1)
     return f"Did you mean `{near[0]}`?" if near else f"Use one of: {', '.join(words)}."
 
 
 def setting_names(raw: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """The values that are set, under the names of `Settings`' fields."""
+    """Return the values that are set, under the names of `Settings`' fields."""
     if not isinstance(raw, Mapping):
         raise _error(source, "the settings must be a table of names and values.")
     named = {snake_case(key): value for key, value in raw.items() if value is not None}
@@ -171,7 +171,7 @@ def snake_case(key: object) -> str:
 
 
 def _instead(value: object) -> str:
-    """What was given. Text is never repeated, since a key pasted into the wrong place would reach the log."""
+    """Say what was given. Text is never repeated, since a key pasted into the wrong place would reach the log."""
     if isinstance(value, float) or (isinstance(value, int) and value.bit_length() < 64):
         return f", not {json.dumps(value)}"
     if isinstance(value, str) and re.fullmatch(r"(?i)true|false|-?\d{1,9}(\.\d+)?", value):

@@ -113,7 +113,7 @@ def _missing_package(error: Diagnostic) -> Diagnostic:
 
 
 def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
-    """slang looks for latches in `always_comb` alone, so each `always` without an edge is made one."""
+    """Find latches. slang looks in `always_comb` alone, so each `always` without an edge is made one."""
     text = files.texts[path]
     heads = [found for found in _ALWAYS.finditer(scanner.code(text)) if "edge" not in found.group()]
     if not heads:
@@ -127,7 +127,7 @@ def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
 
 
 def _moved_back(diagnostic: Diagnostic, text: str, changed: str) -> Diagnostic:
-    """Lines are the same in both texts, and so is each line's end."""
+    """Return the diagnostic at its place in `text`. Both texts have the same lines, and the same ends of lines."""
     place = diagnostic.place
     first, last = (
         len(lines.line_text(text, n)) - len(lines.line_text(changed, n)) for n in (place.line, place.end_line)
@@ -137,7 +137,7 @@ def _moved_back(diagnostic: Diagnostic, text: str, changed: str) -> Diagnostic:
 
 
 def _several_drivers(elaboration: Elaboration, path: Path, marked: set[int]) -> Iterator[Diagnostic]:
-    """Verilog allows them for a net and for plain `always` blocks, so slang says nothing. Only whole signals count."""
+    """Yield each whole signal with several drivers. Verilog allows that, so slang says nothing."""
     text = elaboration.files.texts[path]
     for module in find(elaboration.tree.root, "ModuleDeclaration"):
         if (at := elaboration.locate(module.header.name.location)) is None or at[0] != path:
@@ -167,7 +167,7 @@ def _several_drivers(elaboration: Elaboration, path: Path, marked: set[int]) -> 
 
 
 def _is_logic(member: Node) -> bool:
-    """Not a driver of a shared bus, and not a testbench's process."""
+    """Return False for a driver of a shared bus, and for a testbench's process."""
     return not (getattr(member, "strength", None) or re.search(r"#|'[sS]?[bBhHoOdD]?\s*[zZ?]", str(member)))
 
 

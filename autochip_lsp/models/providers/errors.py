@@ -95,7 +95,7 @@ _CHECK_URL = "Check the base URL, and any proxy on the way."
 
 
 def status_fault(status: int, text: str, headers: Mapping[str, str]) -> Fault:
-    """The meaning of an HTTP error. Providers agree on few statuses, so its wording counts too."""
+    """Classify an HTTP error. Providers agree on few statuses, so its wording counts too."""
     words, detail = text[:4000].lower(), _server_message(text)
     if status == 402 or (status < 500 and _NO_CREDIT.search(words)):
         return Fault("no-credit", "has no credit left", detail=detail, fatal=True)
@@ -121,7 +121,7 @@ def status_fault(status: int, text: str, headers: Mapping[str, str]) -> Fault:
 
 
 def connection_fault(error: BaseException) -> Fault:
-    """The meaning of an SDK's connection error, whose cause says whether the request ever left."""
+    """Classify an SDK's connection error, whose cause says whether the request ever left."""
     cause = error.__cause__ or error
     if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError"):
         return Fault("connection", "cannot be reached", detail=str(cause), fatal=True, passing=True)
@@ -129,7 +129,7 @@ def connection_fault(error: BaseException) -> Fault:
 
 
 def reply_body(text: str) -> dict[str, Any]:
-    """The object in a response that claims success. It may be a proxy's page, or OpenRouter's error."""
+    """Return the object in a response that claims success. It may be a proxy's page, or OpenRouter's error."""
     body = parse_json(text)
     if not isinstance(body, dict):
         if text.lstrip().startswith("<"):
@@ -160,7 +160,7 @@ def parse_json(text: str) -> Any:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """What lies at `path` in a server's JSON, or None: the SDKs validate none of it."""
+    """Return what lies at `path` in a server's JSON, or None: the SDKs validate none of it."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)

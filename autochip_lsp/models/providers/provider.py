@@ -17,13 +17,13 @@ class Provider(Protocol):
     """One wire protocol. Retries, time limits, prices and the wording of errors are not its concern."""
 
     async def send(self, request: Request, partial: Partial | None = None) -> Reply:
-        """One attempt, streamed if there is a `partial` to show it to. Raises `Fault`."""
+        """Make one attempt, streamed if there is a `partial` to show it to. Raises `Fault`."""
 
     async def aclose(self) -> None: ...
 
 
 def http_options(endpoint: Endpoint, key: str, limits: Any) -> dict[str, Any]:
-    """Options for an SDK's HTTP client, so that the design and the key go to the named host and nowhere else."""
+    """Return options for an SDK's HTTP client that send the design and the key to the named host alone."""
 
     async def drop_account_headers(request: Any) -> None:
         # Each SDK adds its maker's organisation and custom headers from the environment, whatever the URL.
@@ -42,7 +42,7 @@ def http_options(endpoint: Endpoint, key: str, limits: Any) -> dict[str, Any]:
 
 
 def text_of(content: Any) -> str:
-    """A reply's text, whether it comes as a string or as blocks among which are the model's thoughts."""
+    """Return a reply's text, whether it comes as a string or as blocks, without the model's thoughts."""
     if isinstance(content, list):
         texts = [dig(block, "text") for block in content if dig(block, "type") in ("text", None)]
         content = "".join(text for text in texts if isinstance(text, str))
@@ -50,13 +50,13 @@ def text_of(content: Any) -> str:
 
 
 def count(value: Any, *path: str) -> int | None:
-    """The number of tokens at `path`, if what is there can be one."""
+    """Return the number of tokens at `path`, if what is there can be one."""
     found = dig(value, *path)
     return int(found) if type(found) in (int, float) and 0 <= found < 2**40 else None
 
 
 def finish(request: Request, text: str, usage: Usage | None, *, truncated: bool, refusal: str | None) -> Reply:
-    """The reply, or a fault that still carries its cost."""
+    """Return the reply, or raise a fault that still carries its cost."""
     usage = usage or estimate_usage(request, request.max_tokens if truncated else estimate_tokens(text))
     if refusal is not None:
         raise Fault("refusal", "refused to answer", detail=refusal, usage=usage)

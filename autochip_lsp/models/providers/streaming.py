@@ -12,7 +12,7 @@ Assemble = Callable[[AsyncIterator[dict[str, Any]]], Awaitable[dict[str, Any] | 
 
 
 async def body_of(response: Any, assemble: Assemble) -> dict[str, Any]:
-    """The reply in an SDK's HTTP response. A server may answer in one piece, whatever it was asked for."""
+    """Read the reply in an SDK's HTTP response. A server may answer in one piece, whatever it was asked for."""
     pieces = _pieces(response)
     if "event-stream" not in response.headers.get("content-type", ""):
         return reply_body(b"".join([piece async for piece in pieces]).decode("utf-8", "replace"))
@@ -23,7 +23,7 @@ async def body_of(response: Any, assemble: Assemble) -> dict[str, Any]:
 
 
 def refuses_streams(fault: Fault) -> bool:
-    """Some servers lack streaming or its options, and some models stream only for verified accounts."""
+    """Return True if the server refused to stream: some cannot, and some do so only for verified accounts."""
     return fault.kind == "bad-request" and "stream" in fault.detail.lower()
 
 

@@ -75,7 +75,7 @@ class Call:
         return {name: [self.file(str(one)) for one in values] for name, values in listed.items()}
 
     def file(self, name: str) -> Path:
-        """A URI, or a path relative to the design."""
+        """Return the file that a URI names, or a path relative to the design."""
         return self.session.documents.path(name) if name.startswith("file:") else self.path.parent / name
 
     async def open(self) -> tuple[Project, Settings]:
@@ -87,7 +87,7 @@ class Call:
 
 
 def design_at(designs: Sequence[Design], offset: int) -> Design | None:
-    """A module's comment counts as part of it."""
+    """Return the module at an offset. Its comment counts as part of it."""
     return next((design for design in designs if offset <= design.end), None)
 
 

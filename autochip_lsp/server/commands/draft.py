@@ -46,7 +46,7 @@ def _required(call: Call) -> tuple[Design, Draft]:
 
 
 async def accept(call: Call) -> DraftAdded:
-    """The file is made here, since only an exclusive create is sure to replace nothing."""
+    """Add the draft. The server makes the file, since only an exclusive create is sure to replace nothing."""
     session, (design, found) = call.session, _required(call)
     assert found.text is not None
     if design.arguments("testbench"):

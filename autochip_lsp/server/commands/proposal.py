@@ -57,7 +57,7 @@ def _recorded(folder: Path, name: str) -> Proposal:
     run = read_run(folder)
     candidate = next((c for c in run["candidates"] if c["id"] == name and c["module"] is not None), None)
     if candidate is None:
-        raise SetupError(f"The run in {folder} has no module for the candidate {name}.", "no-proposal")
+        raise SetupError(f"The run in {folder} has no module for the candidate {name}. Choose another.", "no-proposal")
     label = f"candidate {name}, recorded as {candidate['status'] or 'not judged'}"
     # A record lies in the project, where anyone may have written it.
     verilog = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES)

@@ -42,7 +42,7 @@ async def waveform(call: Call) -> ViewAnswer:
 
 
 def _known(call: Call) -> tuple[Design, Explanation] | None:
-    """The module's own mismatch, or else that of an open design which puts the blame in this file."""
+    """Return the module's own mismatch, or else that of an open design which puts the blame in this file."""
     live, path, module = call.session.live, call.path, call.module
     blaming = None
     for state in live.documents.values():

@@ -1,4 +1,4 @@
-"""Each module's last standing, and earlier ones by content."""
+"""Each module's last check result, and earlier ones by content."""
 
 import hashlib
 from collections import OrderedDict
@@ -58,14 +58,14 @@ class Standings:
         return self._last.get((path, module))
 
     def explanations(self) -> list[Explanation]:
-        """Those that hold for the present texts."""
+        """Return the explanations that hold for the present texts."""
         return [found for entry in self._last.values() if not entry.stale and (found := entry.standing.explanation)]
 
     def is_slow(self, project: Project) -> bool:
         return _name(project) in self._slow
 
     def recall(self, project: Project, key: str) -> bool:
-        """Make the standing for this very content the module's, if there is one."""
+        """Make the kept result for this very content the module's, and return whether there was one."""
         if key in self._by_content:
             self._by_content.move_to_end(key)
             self._last[_name(project)] = CachedCheck(self._by_content[key])
@@ -74,7 +74,7 @@ class Standings:
         return key in self._by_content
 
     def unwritten(self, project: Project, settings: Settings) -> Verdict | None:
-        """The verdict on a module that is yet to be written, if its testbench was found fit for this very content.
+        """Return the kept verdict on a module that is yet to be written, if it is for this very content.
 
         No other verdict can stand in for a check, since they are kept without the tools' output.
         """

@@ -1,4 +1,4 @@
-"""Code lenses: each module's standing, and what can be done about it."""
+"""Code lenses: each module's verdict, and what can be done about it."""
 
 from collections.abc import Iterator
 

@@ -51,9 +51,10 @@ async def completion(session: Session, params: types.CompletionParams) -> list[t
     folder, slash, _ = partial.lstrip('"').replace("\\", "/").rpartition("/")
     items = []
     for entry, is_folder in await asyncio.to_thread(lambda: list(_entries(path.parent / (folder + slash), name, path))):
-        label = entry + "/" * is_folder
+        label = f"{entry}/" if is_folder else entry
         whole = folder + slash + label
-        whole = f'"{whole}' + '"' * (not is_folder) if quoted or " " in whole else whole
+        if quoted or " " in whole:
+            whole = f'"{whole}' if is_folder else f'"{whole}"'
         kind = (
             types.CompletionItemKind.Folder
             if is_folder and session.client.folder_completions

@@ -27,7 +27,7 @@ def folders_changed(session: Session, params: types.DidChangeWorkspaceFoldersPar
 
 
 def files_changed(session: Session, _: object) -> None:
-    """A file was made, renamed or deleted in the editor. It may be a test or a module that any document lacked."""
+    """Check all documents again: the file that was made, renamed or deleted may be any one's test or submodule."""
     session.live.check_again(session.live.documents)
 
 

@@ -42,13 +42,13 @@ export class Work {
         ...answer,
         Accept: () => this.reviews.accept({ uri, module }, run_dir),
         Discard: () => this.reviews.discard({ uri, module }),
+        ...cure(result.code),
         ...showRun,
       });
     } else {
-      const setKey: Buttons = level === "error" ? { "Set API Key": command("autochip.ui.setKey") } : {};
       say(result.stop_reason === "cancelled" ? "info" : level, result.summary, {
         ...cure(result.status),
-        ...setKey,
+        ...cure(result.code || result.stop_reason),
         ...showRun,
       });
     }

@@ -39,7 +39,10 @@ def reference_bench(project: Project, oracle: Oracle) -> Bench:
     checker = Checker(shape.outputs, floats)
     inputs, handed = [(pin, pin.signal("in_")) for pin in shape.inputs], {name: name for name in values}
     if unknown := [name for name in values if name not in ours.parameters | shape.parameters]:
-        raise SetupError(f"@param sets `{unknown[0]}`, which is no parameter of `{oracle.subject}`.", "bad-directive")
+        raise SetupError(
+            f"@param sets `{unknown[0]}`, which is no parameter of `{oracle.subject}`. Correct its name.",
+            "bad-directive",
+        )
     lines = [
         f"module {TOP};",
         *parameters(values),
@@ -74,7 +77,7 @@ def _may_float(text: str) -> bool:
 def _require_usable(project: Project, oracle: Oracle, reference: str, shape: PortList) -> None:
     where = f"`{oracle.module}` in {oracle.path.name}"
     if not shape.outputs and parse(project.text_of(reference)).errors:
-        raise SetupError(f"The header of the reference {where} cannot be read. Mend its syntax.", "bad-reference")
+        raise SetupError(f"The header of the reference {where} cannot be read. Fix its syntax.", "bad-reference")
     if odd := [pin.name for pin in shape.pins if pin.direction == "inout" or not pin.width]:
         raise SetupError(
             f"The port `{odd[0]}` of the reference {where} is no plain input or output, so it cannot be driven or "

@@ -82,7 +82,7 @@ def _pin(table: Table, heading: Heading, number: int, shape: PortList) -> Pin | 
         if heading.bounds not in ("", pin.range):
             declared = pin.range or "one bit"
             raise BadTable(
-                table.line, f"`{heading.text}` is not the whole of `{pin.name}`, which is {declared}. Mend it."
+                table.line, f"`{heading.text}` is not the whole of `{pin.name}`, which is {declared}. Correct it."
             )
         return pin
     if _FOR_PEOPLE.fullmatch(heading.text) or not (heading.text or (number and any(_cells(table, number)))):

@@ -49,7 +49,7 @@ def read_column(name: str, cells: Sequence[str], width: int, base: int | None, h
         if (bits := _bits(digits, own or base, width)) is None:
             fault = "is not" if not re.fullmatch(_DIGITS[own or base], digits) else f"does not fit its {width} bits as"
             message = (
-                f"`{cells[row]}` for `{name}` {fault} {_NAMES[own or base]}. Mend it, or give its base, as in 0x1f."
+                f"`{cells[row]}` for `{name}` {fault} {_NAMES[own or base]}. Correct it, or give its base, as in 0x1f."
             )
             raise BadValue(row, message)
         column.append(bits)
