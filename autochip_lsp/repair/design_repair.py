@@ -41,9 +41,11 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
     project, suspects = judge.project, suspect_lines(explanation)
     blame: Counter[str] = Counter()
     for line, score in suspects.items():
-        blame[module_at(project, line)] += round(1000 * score) if line[0] in project.texts else 0
+        if line[0] in project.texts:
+            blame[module_at(project, line)] += round(1000 * score)
     for place in (d.place for d in verdict.diagnostics if d.code != "mismatch" and d.severity == "error"):
-        blame[module_at(project, (place.file, place.line))] += 1 if place.file in project.texts else 0
+        if place.file in project.texts:
+            blame[module_at(project, (place.file, place.line))] += 1
     runs = verdict.status in ("mismatch", "timeout")
     search, confirmer = DesignSearch(judge, verdict, suspects) if runs else None, Confirmer(judge, verdict)
     yield from history_repairs(judge, verdict, suspects, confirmer, stop)

@@ -89,7 +89,7 @@ def test_a_pass_on_the_pinned_seed_alone_is_not_confirmed(cocotb, tmp_path):
 def test_the_expected_value_is_followed_from_the_assertion_to_the_pins(cocotb, tmp_path, body, expected):
     cocotb()
     failure = examine(judge_of(bump_project(tmp_path, WRONG_BUMP, cocotb_test(body)))).explanation.failures[0]
-    assert (failure.output, failure.suspects[0].place.line) == ("y", 2)
+    assert (failure.check.file.name, failure.suspects[0].place.line) == ("test_bump.py", 2)
     assert failure.expected is None if expected is None else failure.expected.endswith(expected)
 
 
