@@ -144,7 +144,7 @@ def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
 
         verdict = contradicted(judge, verdict, cancel)
     explanation = explain_own(judge, verdict, cancel)
-    history = history_of(judge, verdict, {}, cancel)
+    history = history_of(judge, verdict, cancel)
     verdict = explanation_applied(verdict, explanation)
     if history and history.note and judge.settings.since:
         ignored = Diagnostic(judge.project.design.place, "warning", "no-history", history.note)

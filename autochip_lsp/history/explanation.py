@@ -39,9 +39,8 @@ class RegressionExplanation(Explanation):
 def explain_own(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) -> Explanation | None:
     """Explain the verdict on the user's own design, with what history tells. A pass is remembered instead."""
     remember(judge, verdict)
-    explanation = explain(judge, None, verdict, cancel)
-    suspects = explanation.failures[0].suspects if explanation and explanation.failures else ()
-    history = history_of(judge, verdict, {(s.place.file, s.place.line): s.score for s in reversed(suspects)}, cancel)
+    history = history_of(judge, verdict, cancel)
+    explanation = explain(judge, None, verdict, cancel, quick=bool(history and history.guilty))
     if history is None or not history.guilty:
         return explanation
     project = judge.snapshot

@@ -2,11 +2,10 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
@@ -18,7 +17,6 @@ from autochip_lsp.history.trials import Trials
 from autochip_lsp.history.versions import GitVersions, Version, remembered
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.process.runner import cores
-from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
 
 MOST_GUILTY = 12
@@ -44,15 +42,13 @@ class History:
     parting: Parting | None = None
 
 
-def history_of(
-    judge: Judge, verdict: Verdict, suspects: Mapping[tuple[Path, int], float], cancel: Cancel | None = None
-) -> History | None:
+def history_of(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) -> History | None:
     """Return what history tells of the user's own design. None if it does not fail, or if history is switched off."""
     settings = judge.settings
     if verdict.status not in ("mismatch", "timeout") or not settings.history or settings.preset == "paper":
         return None
     if judge not in _histories:
-        _histories[judge] = _Inquiry(judge, verdict, suspects, cancel or Cancel(), Trials(judge, verdict)).history()
+        _histories[judge] = _Inquiry(judge, verdict, cancel or Cancel(), Trials(judge, verdict)).history()
     return _histories[judge]
 
 
@@ -64,11 +60,16 @@ def modules_of(judge: Judge, changes: Sequence[Change]) -> list[str]:
     return list(dict.fromkeys(names)) if all(names) else project.modules
 
 
+def _innocence(change: Change) -> tuple[bool, bool]:
+    """Sort first what was changed in place, and last a declaration that was added or removed."""
+    whole = not (change.old and change.new)
+    return whole and "=" not in change.old + change.new, whole
+
+
 @dataclass
 class _Inquiry:
     judge: Judge
     verdict: Verdict
-    suspects: Mapping[tuple[Path, int], float]
     cancel: Cancel
     trials: Trials
     notes: list[str] = field(default_factory=list)
@@ -149,7 +150,7 @@ class _Inquiry:
 
         with contextlib.suppress(Cancelled):
             # One statement is the usual case, and trying it alone is safe from changes that need each other.
-            likeliest = sorted(changes, key=lambda one: (-self._suspicion(one), not (one.old and one.new)))
+            likeliest = sorted(changes, key=_innocence)
             affordable = min(max(round(5 / max(seconds, 0.05)), 12), 40)
             guilty = first_passing([[one] for one in self.trials.promising(likeliest[:affordable], stop)]) or guilty
             for fewer in narrowings(guilty, first_passing):
@@ -161,12 +162,8 @@ class _Inquiry:
         harmless = max(len(everything) - len(guilty) - sum(one.moved for one in guilty), 0)
         if len(guilty) > MOST_GUILTY:
             return History(f"No history: {version.name} passes, but {len(guilty)} changes since then hang together.")
-        guilty.sort(key=lambda one: (-self._suspicion(one), not (one.old and one.new)))
+        guilty.sort(key=_innocence)
         return History("", version, tuple(guilty), harmless, tuple(least or guilty), self._parting(least or guilty))
-
-    def _suspicion(self, change: Change) -> float:
-        line = lines.position(self.judge.snapshot.texts[change.path], change.start)[0]
-        return self.suspects.get((change.path, line), 0.0)
 
     def _parting(self, changes: Sequence[Change]) -> Parting | None:
         project, modules = self.judge.snapshot, modules_of(self.judge, changes)

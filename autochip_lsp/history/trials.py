@@ -108,7 +108,7 @@ class Trials:
         counted = " || ".join(f"{name} > 0" for name in analyse(project).rising if not project.values("fail"))
         members = [
             'final $display("@@autochip trial ended %0d", $time);',
-            f"initial begin wait ({counted}); #1 $finish; end" if counted else "",
-            f'initial begin #(64\'d{2 * end}) $display("{_CUT}"); $finish; end' if end and end < 10**13 else "",
+            f"initial begin wait ({counted}); #1 $finish(0); end" if counted else "",
+            f'initial begin #(64\'d{2 * end}) $display("{_CUT}"); $finish(0); end' if end and end < 10**13 else "",
         ]
         return Monitor(f"module autochip_trial; {' '.join(members)} endmodule", ("autochip_trial",))

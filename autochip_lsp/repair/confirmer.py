@@ -47,7 +47,7 @@ class Confirmer:
 
     def repair(self, lead: Lead, cancel: Cancel) -> DesignRepair | None:
         """Return the repair that a lead makes, less any step that it does not need. None if it is no repair."""
-        project = self._judge.project
+        project = self._judge.snapshot
         for option in (*_shorter(project, lead), lead):
             patch = option.patch(project)
             if _is_tidy(project, patch) and (passed := self.passed(patch, cancel)):

@@ -38,7 +38,7 @@ def repairs(
 
 def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, stop: Cancel) -> Iterator[DesignRepair]:
     """Give turns to the search of the whole design, and to the deeper one of each module that is small and quick."""
-    project, suspects = judge.project, suspect_lines(explanation)
+    project, suspects = judge.snapshot, suspect_lines(explanation)
     blame: Counter[str] = Counter()
     for line, score in suspects.items():
         if line[0] in project.texts:
@@ -48,7 +48,7 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
             blame[module_at(project, (place.file, place.line))] += 1
     runs = verdict.status in ("mismatch", "timeout")
     search, confirmer = DesignSearch(judge, verdict, suspects) if runs else None, Confirmer(judge, verdict)
-    yield from history_repairs(judge, verdict, suspects, confirmer, stop)
+    yield from history_repairs(judge, verdict, confirmer, stop)
     waiting = sorted(project.under_test, key=lambda name: -blame[name])
     repairers: dict[str, tuple[Judge, Repairer]] = {}
 

@@ -1,7 +1,6 @@
 """A best-first search for one or two small edits, anywhere in a design, that make a test pass."""
 
 import math
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -27,7 +26,7 @@ _MOST_EDITS = 3
 _MOST_BASES = 12
 _MOST_ATTEMPTS = 3
 _SURVEY_SECONDS = 30.0
-_BATCH_SECONDS = 0.5
+_BATCH_SECONDS = 3.0
 _PROBE_BONUS = 1.5
 """What a probe may gain an edit, by showing that it first acts just before the failure."""
 _ALONE_PENALTY = 1.0
@@ -61,7 +60,7 @@ class _Base:
     queues: dict[str, list[Candidate]] = field(default_factory=lambda: {"probe": [], "run": [], "alone": []})
     in_vain: Counter[Line] = field(default_factory=Counter)
     """How many edits to each line have left the failure as it was, or brought on an earlier one."""
-    batch: int = 24
+    batch: int = 16
 
     def rank(self, candidate: Candidate) -> float:
         return self.handicap + candidate.rank + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
@@ -169,12 +168,14 @@ class DesignSearch:
         return taken
 
     def _start(self, base: _Base, cancel: Cancel) -> Callable[[], None]:
-        project = base.judge.project
-        screen = SelectorScreen(base.judge, self._verdict) if project.tops else None
+        # Under cocotb, variants are screened on a replay of what the test did to the pins.
+        judge, verdict = base.judge.in_verilog(None, self._verdict, cancel)
+        project = judge.project
+        screen = SelectorScreen(judge, verdict) if project.tops and verdict.status in ("mismatch", "timeout") else None
         sources = screen.sources if screen else source_files(project.files())
         homes = module_paths(project)
         modules = {}
-        for source in (sources[path] for path in project.editable if path in sources):
+        for source in (sources[path] for path in base.judge.snapshot.editable if path in sources):
             cancel.check()
             modules[source] = [node for name, node in source.modules.items() if homes.get(name) == source.path]
         statements = {source: statements_of(nodes) for source, nodes in modules.items()}
@@ -223,17 +224,17 @@ class DesignSearch:
         return record
 
     def _run(self, base: _Base, batch: list[Candidate], cancel: Cancel) -> Callable[[], None]:
-        began, screen = time.monotonic(), base.screen
+        screen = base.screen
         if screen is None:
             results = {candidate.edit: Screened("clean") for candidate in batch}
         else:
             results = screen.run([candidate.edit for candidate in batch], batch[0].attempt, cancel)
-        seconds = time.monotonic() - began
 
         def record() -> None:
-            if screen is not None and len(results) >= base.batch / 2:
-                wanted = max(_BATCH_SECONDS, 4 * screen.baseline.seconds) * len(results) / seconds
-                base.batch = min(max(round(wanted), 8), 2 * base.batch, 200)
+            if screen is not None and len(results) > 1:
+                # The first batches are small, so that a plain mistake is fixed at once.
+                most = min(max(round(_BATCH_SECONDS / (screen.baseline.seconds + 0.001)), 24), 160)
+                base.batch = min(base.batch * 3 // 2, most)
             for candidate in sorted(batch, key=base.rank):
                 if candidate.edit in results:
                     self._record(base, candidate, results[candidate.edit])
@@ -261,7 +262,7 @@ class DesignSearch:
                 # It has shown its worth, so little of its own rank counts against what follows from it.
                 handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
                 own = self._bases[0].judge
-                self._bases.append(_Base(own.patched(lead.patch(own.project)), lead, handicap))
+                self._bases.append(_Base(own.patched(lead.patch(own.snapshot)), lead, handicap))
                 self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.starting, one.handicap))
                 del self._bases[_MOST_BASES:]
 

@@ -1,6 +1,6 @@
 """Repairs from the last version that passed: correcting the change that broke the test, or else undoing it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
@@ -13,7 +13,6 @@ from autochip_lsp.history.regression import modules_of
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.repair.confirmer import Confirmer, DesignRepair, place_of
 from autochip_lsp.repair.design_search import DesignSearch
-from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.verilog import scanner
 
 _SECONDS = 4.0
@@ -21,11 +20,9 @@ _PURPOSEFUL = 6
 """An undo that takes away this many tokens loses something that the user meant. A smaller one corrects a slip."""
 
 
-def history_repairs(
-    judge: Judge, verdict: Verdict, suspects: Mapping[Line, float], confirmer: Confirmer, cancel: Cancel
-) -> Iterator[DesignRepair]:
+def history_repairs(judge: Judge, verdict: Verdict, confirmer: Confirmer, cancel: Cancel) -> Iterator[DesignRepair]:
     """Yield the repairs that history gives, best first. Each keeps every change that does the test no harm."""
-    history = history_of(judge, verdict, suspects, cancel)
+    history = history_of(judge, verdict, cancel)
     if history is None or not history.guilty:
         return
     texts = judge.snapshot.texts

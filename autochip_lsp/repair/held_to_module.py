@@ -36,19 +36,19 @@ class HeldToModule:
         self._judge, self._region = judge, region
         self._new: deque[tuple[str, Verdict, Explanation | None, float]] = deque()
         self._offers: list[_Offer] = []
-        self._own: tuple[Verdict, Explanation | None] | None = None
+        self._own: Verdict | None = None
 
-    def offer_own(self, verdict: Verdict, explanation: Explanation | None) -> None:
-        self._own = verdict, explanation
+    def offer_own(self, verdict: Verdict) -> None:
+        self._own = verdict
 
     def from_history(self, cancel: Cancel) -> Repair | None:
         """Return, once, the best repair that history has for the user's own module."""
         if self._own is None:
             return None
-        (verdict, explanation), design = self._own, self._judge.snapshot.design
+        verdict, design = self._own, self._judge.snapshot.design
         head, tail = design.text[: design.start + self._region[0]], design.text[design.end - self._region[1] :]
         confirmer, repair = Confirmer(self._judge, verdict), None
-        for found in history_repairs(self._judge, verdict, suspect_lines(explanation), confirmer, cancel):
+        for found in history_repairs(self._judge, verdict, confirmer, cancel):
             text = found.patch.get(design.path, "")
             if len(found.patch) == 1 and text.startswith(head) and text[len(head) :].endswith(tail):
                 module = text[design.start : len(text) - len(design.text) + design.end]

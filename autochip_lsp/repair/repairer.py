@@ -71,7 +71,7 @@ class Repairer:
         runs = verdict.status in ("mismatch", "timeout")
         own = module == self._judge.snapshot.design.module
         if self._held and runs and own:
-            self._held.offer_own(verdict, explanation)
+            self._held.offer_own(verdict)
         if self._held and runs and not is_quick(self._judge, verdict, module):
             self._held.offer(module, verdict, explanation)
         elif self._held and runs and own and not find_twin(self._judge.project):

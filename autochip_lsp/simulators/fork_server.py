@@ -4,7 +4,6 @@ It takes a small VPI module, which is compiled on first use where there is a C c
 """
 
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -13,6 +12,7 @@ from pathlib import Path
 from autochip_lsp.errors import SetupError
 from autochip_lsp.simulators.icarus.simulator import Icarus
 from autochip_lsp.simulators.process import runner
+from autochip_lsp.simulators.process.programs import find_program
 from autochip_lsp.simulators.process.runner import Limits
 from autochip_lsp.simulators.process.scratch import scratch_folder
 from autochip_lsp.simulators.simulator import Build, Simulator
@@ -23,7 +23,7 @@ _COPY = re.compile(r"@@autochip fork (\d+)\n(.*?)(?:@@autochip join \1\n|\Z)", r
 
 def can_fork(simulator: Simulator) -> bool:
     """Return True if `fork_call` may be used in this simulator's builds."""
-    return type(simulator) is Icarus and _library() is not None
+    return simulator.name == Icarus.name and _library() is not None
 
 
 def fork_call(number: int, work_seconds: float) -> str:
@@ -50,11 +50,11 @@ def outputs_of_copies(output: str) -> Iterator[tuple[int, str]]:
 
 @cache
 def _library() -> bytes | None:
-    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    compiler = next(filter(None, map(find_program, ("cc", "gcc", "clang"))), None)
     # On macOS, `cc` may be a stub that opens a dialogue.
     if compiler is None or sys.platform != "linux":
         return None
-    command = [compiler, "-shared", "-fPIC", "-O1", "-o", _LIBRARY, str(Path(__file__).with_suffix(".c"))]
+    command = [str(compiler), "-shared", "-fPIC", "-O1", "-o", _LIBRARY, str(Path(__file__).with_suffix(".c"))]
     with scratch_folder() as folder:
         try:
             finished = runner.run(command, folder, Limits(20, 1024, 1, sys.maxsize))

@@ -5,7 +5,6 @@ file monitor, write nothing, and fetch nothing.
 """
 
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pathlib import Path
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.errors import SetupError
 from autochip_lsp.simulators.process import runner
+from autochip_lsp.simulators.process.programs import find_program
 from autochip_lsp.simulators.process.runner import Limits
 from autochip_lsp.simulators.process.scratch import scratch_folder
 
@@ -35,7 +35,7 @@ class Repository:
     def holding(path: Path, cancel: Cancel | None = None) -> "Repository | None":
         """Return the repository of a file, or None if it has none or git is not installed."""
         root = next((folder for folder in path.parents if (folder / ".git").exists()), None)
-        return Repository(root, cancel) if root and shutil.which("git") else None
+        return Repository(root, cancel) if root and find_program("git") else None
 
     def commit(self, revision: str) -> str | None:
         """Return the hash of the commit that a revision names."""
@@ -63,7 +63,7 @@ class Repository:
 
     def _git(self, *arguments: str) -> bytes | None:
         """Return what the command printed, byte for byte, or None if it failed."""
-        command, printed = ["git", "-C", str(self.root), *_OPTIONS, *arguments], bytearray()
+        command, printed = [str(find_program("git")), "-C", str(self.root), *_OPTIONS, *arguments], bytearray()
         environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | _ENVIRONMENT
 
         def keep(piece: bytes) -> bool:

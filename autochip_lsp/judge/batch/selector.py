@@ -38,6 +38,7 @@ one that comes earlier, or a hang; cut short with no failure; and not compiled."
 
 _HIT = re.compile(r"@@autochip hit (\d+) (\d+)\n")
 _NEVER = 10**13
+_SHORT_SECONDS = 0.02
 _HANG_SECONDS = 0.5
 _PATIENCE = 6
 """How many times longer each further attempt at an unfinished variant may take."""
@@ -118,7 +119,7 @@ class SelectorScreen:
                     self.baseline = self._baseline(
                         run.output, run.work_seconds, reached if kept and not stalls else None
                     )
-                    return True
+                    return not self._concluded(self.baseline.output).passed or self.baseline.progress.event != "ended"
         return False
 
     def place(self, edit: Edit) -> bool:
@@ -132,7 +133,7 @@ class SelectorScreen:
         baseline = self.baseline
         if baseline.reached is None:
             return
-        stop = f"initial begin #(64'd{baseline.end + 1}); $finish; end"
+        stop = f"initial begin #(64'd{baseline.end + 1}); $finish(0); end"
         probes = {n: edit.placed or () for n, edit in enumerate(variants)}
         with self._built(probes, lambda kept: self._probing(kept, stop), cancel) as (build, kept):
             run = build and build.run(work_seconds=1 + 8 * baseline.seconds)
@@ -184,7 +185,7 @@ class SelectorScreen:
 
     def _stop_at_clean(self) -> Callable[[bytes], bool] | None:
         """Return what ends a batch of a long test as soon as one variant has got through it."""
-        if self.baseline.seconds < 0.3:
+        if self.baseline.seconds < _SHORT_SECONDS:
             return None
         seen = bytearray()
 
@@ -270,13 +271,13 @@ class SelectorScreen:
                 trusts_prints = {int(attempt == 0)};
                 if ($value$plusargs("autochip_variant=%d", wanted)) seen = -1;
                 {newline.join(choices)}
-                if (variant < 0) $finish;
+                if (variant < 0) $finish(0);
                 while (seen != steps) begin
                     seen = steps;
                     #(64'd{min(self.baseline.gap * _PATIENCE**attempt, _NEVER)} * (steps > {beyond} ? 16 : 1));
                 end
                 {report("stuck")}
-                $finish;
+                $finish(0);
             end
             initial begin wait (steps >= {beyond - 2}); {report("alive")} wait (steps > {beyond}); {report("alive")} end"""
 

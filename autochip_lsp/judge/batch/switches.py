@@ -90,13 +90,14 @@ def with_switches(
             arms = "".join(f"{n}: begin {one.text} end {_blame(n)}" for n, one in options.items())
             wraps.append((node, f"begin if ({flag}) case ({SELECTOR}.variant) {mark}{arms}endcase else ", " end "))
         elif switch.kind == "continuous":
-            arms = "".join(f"{n}: value = {one.text}; {_blame(n)}" for n, one in options.items())
+            arms = "".join(f"{n}: autochip_value = {one.text}; {_blame(n)}" for n, one in options.items())
             # The new value is in place before it is chosen, so that the net never glitches.
             block = (
-                f"\nif (1) begin : autochip_s{number} reg [$bits({switch.target})-1:0] value; reg on = 0; {mark}"
-                f"always @* if ({flag}) begin case ({SELECTOR}.variant) {mark}{arms}endcase on = 1; end end {mark}"
+                f"\nif (1) begin : autochip_s{number} reg [$bits({switch.target})-1:0] autochip_value;"
+                f" reg autochip_on = 0; {mark}"
+                f"always @* if ({flag}) begin case ({SELECTOR}.variant) {mark}{arms}endcase autochip_on = 1; end end {mark}"
             )
-            chosen = f"autochip_s{number}.on ? $signed(autochip_s{number}.value) : {mark}("
+            chosen = f"autochip_s{number}.autochip_on ? $signed(autochip_s{number}.autochip_value) : {mark}("
             wraps += [(switch.owner, "", block), (node, chosen, ")")]
         else:
             test = "|" if switch.kind == "condition" else ""

@@ -1,8 +1,11 @@
 """Repair of a whole design, on real Icarus."""
 
+import threading
+
 import pytest
 from support.projects import judge_of, write
 
+from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.explain import explain
 from autochip_lsp.repair.design_repair import repairs
 
@@ -41,3 +44,91 @@ def test_a_submodule_in_another_file_is_repaired(tmp_path):
     repair = first_repair(judge_of(top))
     assert (dict(repair.patch), repair.module, repair.stimulus) == ({top.with_name("bump.v"): BUMP}, "bump", "fresh")
     assert repair.verdict.passed
+
+
+DEFINES = "`define OP_TURN 3'b100\n`define OP_MIX 3'b001\n`define OP_HOLD 3'b111\n"
+CORE = """`include "defines.vh"
+module core #(parameter STEPS = 5) (input clk, input start, input [2:0] op, input [15:0] a, output [15:0] y, output reg done);
+    reg [15:0] word_reg, word_new;
+    reg [$clog2(STEPS)-1:0] step;
+    wire [15:0] turned;
+    function [15:0] twice(input [15:0] x); twice = x << 1; endfunction
+    function [15:0] thrice(input [15:0] x); thrice = x + (x << 1); endfunction
+    turn turner (.word(word_reg), .turned(turned));
+    assign y = word_reg;
+    always @* case (op)
+        `OP_TURN: word_new = turned;
+        `OP_MIX: word_new = thrice(word_reg) ^ 16'h5a3c;
+        default: word_new = word_reg;
+    endcase
+    always @(posedge clk)
+        if (start) begin
+            word_reg <= a;
+            step <= 0;
+            done <= 0;
+        end else if (!done) begin
+            word_reg <= word_new;
+            step <= step + 1'b1;
+            done <= step == STEPS - 1;
+        end
+endmodule
+module turn (input [15:0] word, output [15:0] turned);
+    assign turned = {word[10:0], word[15:11]};
+endmodule
+"""
+CORE_BENCH = """module tb;
+    reg clk = 0, start = 0; reg [2:0] op; reg [15:0] a, want; wire [15:0] y; wire done; integer n, errors = 0;
+    core dut (.*);
+    always #5 clk = ~clk;
+    initial #100000 $fatal(1, "timeout");
+    initial begin
+        for (n = 0; n < 24; n = n + 1) begin
+            @(negedge clk) start = 1; op = n / 3; a = $random; want = a;
+            repeat (5) want = op == 4 ? {want[10:0], want[15:11]} : op == 1 ? 3 * want ^ 16'h5a3c : want;
+            @(negedge clk) start = 0;
+            wait (done) #1 if (y !== want) errors = errors + 1;
+        end
+        if (errors) $display("FAIL"); else $display("PASS");
+        $finish;
+    end
+endmodule
+"""
+
+
+def core(folder, mistakes):
+    files = {"core.v": CORE, "defines.vh": DEFINES, "core_tb.v": CORE_BENCH}
+    for right, wrong in mistakes.items():
+        assert right in CORE + DEFINES
+        files = {name: text if "_tb" in name else text.replace(right, wrong) for name, text in files.items()}
+    return judge_of(write(folder, files), "core")
+
+
+@pytest.mark.parametrize(
+    "mistakes",
+    [
+        {"3'b100": "3'b010"},
+        {"STEPS = 5": "STEPS = 6"},
+        {".word(word_reg)": ".word(a)"},
+        {"= thrice(": "= twice("},
+        {"word[10:0], word[15:11]": "word[8:0], word[15:9]"},
+        {"            step <= step + 1'b1;\n": ""},
+        {"5a3c": "5a3d", "word_new = turned": "word_new = ~turned"},
+    ],
+    ids=["macro", "parameter", "connection", "function", "rotation", "hang", "two"],
+)
+def test_mistakes_of_larger_designs_are_repaired(tmp_path, mistakes):
+    judge = core(tmp_path, mistakes)
+    repair = next(repairs(judge, explain(judge, None, judge.check(), quick=True), 600))
+    texts = {path.name: text for path, text in {**judge.project.texts, **repair.patch}.items()}
+    assert len(repair.steps) == len(mistakes) and texts["defines.vh"] == DEFINES
+    # One constant may be corrected where it is defined or where it is used.
+    assert sorted(texts["core.v"].split()) == sorted(CORE.split()) or "STEPS" in repair.steps[0]
+
+
+def test_cancel_ends_the_search(tmp_path):
+    judge, cancel = core(tmp_path, {"thrice(word_reg)": "word_reg * word_reg"}), Cancel()
+    judge.check()
+    threading.Timer(0.5, cancel.set).start()
+    with pytest.raises(Cancelled):
+        list(repairs(judge, None, 600, cancel))
+    assert list(repairs(judge, None, 0.2)) == []
