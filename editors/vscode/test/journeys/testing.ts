@@ -1,0 +1,44 @@
+/** The Testing view lists the tests, runs them and leads to the suspect; and agents are offered the MCP server. */
+
+import { DESIGN, RIGHT, TESTBENCH, WRONG } from "../example";
+import type { Journey, Scene } from "../journey";
+
+const renamed = (text: string) => text.replaceAll("pwm", "dimmer");
+
+export const journey: Journey = {
+  folder: "two tests",
+  files: {
+    "notes.txt": "No Verilog file is open when the tests are listed.\n",
+    "pwm.v": DESIGN,
+    "pwm_tb.v": TESTBENCH,
+    "dimmer.v": renamed(DESIGN.replace(WRONG, RIGHT)),
+    "dimmer_tb.v": renamed(TESTBENCH),
+  },
+  walk,
+};
+
+async function walk({ page, user, step }: Scene): Promise<void> {
+  const test = (name: string) => page.locator(".test-explorer .monaco-list-row", { hasText: name });
+
+  await step("the Testing view lists both tests", async () => {
+    await user.palette("Testing: Focus on Test Explorer View");
+    await test("pwm_tb").first().waitFor();
+    await test("dimmer_tb").first().waitFor();
+  });
+
+  await step("one passes, and the other fails with its suspect", async () => {
+    await user.palette("Test: Run All Tests");
+    await test("dimmer_tb").locator(".codicon-testing-passed-icon").first().waitFor();
+    await test("pwm_tb").locator(".codicon-testing-failed-icon").first().waitFor();
+    await user.openFile("pwm.v");
+    await page.locator(".test-error-content-widget", { hasText: "Suspect 1" }).first().waitFor();
+    await user.photograph("testing");
+  });
+
+  await step("the editor knows of the MCP server", async () => {
+    await user.palette("MCP: List Servers");
+    await user.pick("AutoChip");
+    await user.pick("Start Server");
+    await user.line("Discovered 6 tools", ".output-view").waitFor();
+  });
+}
