@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import charset_normalizer
@@ -29,6 +30,7 @@ class TextFile:
         return self.mark + b"\n".join(as_read.get(line, line) for line in new)
 
 
+@lru_cache(maxsize=256)
 def decode(data: bytes) -> TextFile:
     """Return the likeliest reading of `data`. Source code is all punctuation, so none is refused as too messy."""
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)

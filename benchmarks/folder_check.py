@@ -42,7 +42,16 @@ def plain_icarus(project: Project, program: Path) -> bool:
     files = project.files()
     folders = {f"-I{path.parent}" for path in files.texts}
     defines = [f"-D{name}={value}" for name, value in files.defines.items()]
-    build = ["iverilog", "-g2012", "-o", program, *folders, *defines, *(f"-s{top}" for top in project.tops), *files.roots]
+    build = [
+        "iverilog",
+        "-g2012",
+        "-o",
+        program,
+        *folders,
+        *defines,
+        *(f"-s{top}" for top in project.tops),
+        *files.roots,
+    ]
     quiet: dict[str, Any] = {"cwd": project.testbench[0].parent, "capture_output": True, "preexec_fn": capped}
     if subprocess.run(build, **quiet).returncode:
         return False
@@ -68,6 +77,7 @@ def validate(home: Path, sarif: Path, junit: Path) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(line_buffering=True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--edit", type=Path)

@@ -74,7 +74,7 @@ def _entry(caller: Caller, project: Project, reuse: bool, cancel: Cancel) -> Fol
         if (entry := cache.recall() if reuse else None) is None:
             started = time.monotonic()
             found = check_project(project, settings, cancel, caller.confined(project))
-            cache.keep(entry := folder_entry(project, found, time.monotonic() - started))
+            cache.keep(entry := folder_entry(project, found, time.monotonic() - started), found.verdict.seconds)
         return with_history(entry, project, settings, caller, cancel)
     except Cancelled:
         raise

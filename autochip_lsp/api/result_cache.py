@@ -17,8 +17,7 @@ from autochip_lsp.simulators.selection import simulator_for
 VERSION = 1
 # These also describe neighbours that the test does not compile. `files()` holds what counts of them.
 _NEIGHBOURHOOD = ("texts", "units", "offered", "watched", "includes")
-# A limit or a refusal says more about the moment than about the inputs.
-_REUSABLE = ("pass", "mismatch", "compile-error")
+_BUSY_SHARE = 0.8
 
 
 class CachedResult:
@@ -26,6 +25,7 @@ class CachedResult:
 
     def __init__(self, project: Project, settings: Settings) -> None:
         self._state, self._key = _state_of(project), _inputs_digest(project, settings)
+        self._time_limit = settings.simulate_seconds
 
     @staticmethod
     def seconds_of(project: Project) -> float | None:
@@ -40,9 +40,13 @@ class CachedResult:
         except (KeyError, TypeError):
             return None
 
-    def keep(self, entry: FolderEntry) -> None:
-        key = self._key if entry.status in _REUSABLE else None
-        self._state.write(key=key, seconds=entry.seconds, result=entry.as_json())
+    def keep(self, entry: FolderEntry, work_seconds: float) -> None:
+        """Store a result. `work_seconds` is the processor time that its simulation took."""
+        codes = {diagnostic.code for diagnostic in entry.diagnostics}
+        # These say more about the moment than about the inputs: a busy machine, a missing tool, or a lack of trust.
+        starved = "limit-time" in codes and work_seconds < _BUSY_SHARE * self._time_limit
+        fleeting = starved or entry.status == "testbench-error" or "needs-command" in codes
+        self._state.write(key=None if fleeting else self._key, seconds=entry.seconds, result=entry.as_json())
 
 
 def _state_of(project: Project) -> StoredState:

@@ -11,15 +11,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent
 from pydantic import ConfigDict, Field, RootModel
 
+from autochip_lsp.api.answers import read_answer
 from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.check import check_file
 from autochip_lsp.api.fix import FixOutcome, FixRequest, fix_design, fix_result, written_fix
 from autochip_lsp.api.folder import check_folder, list_tests
 from autochip_lsp.api.result_text import relative_to
+from autochip_lsp.api.run import Options
 from autochip_lsp.api.signals import open_judge, signal_values
 from autochip_lsp.api.testbench_strength import measure, strength_result
 from autochip_lsp.cancel import Cancel, in_thread
-from autochip_lsp.mcp import answers
+from autochip_lsp.mcp import texts
 from autochip_lsp.mcp.calls import Report, resolved, watched
 from autochip_lsp.results.commands import CheckResult, FixResult, StrengthResult
 from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
@@ -49,7 +51,7 @@ class Tools:
         """List the tests in a folder, or those that reach a file, each with the design that it tests. Nothing runs."""
         target = resolved(self._caller, path)
         listing = await watched(context, lambda _: in_thread(lambda _: list_tests(self._caller, target)))
-        return self._answer(listing, answers.listing(listing, self._name))
+        return self._answer(listing, texts.listing(listing, self._name))
 
     async def check(
         self, context: Context[Any, Any], path: AnyPath = ".", module: Module = None, testbench: Testbench = None
@@ -63,7 +65,7 @@ class Tools:
         if not target.is_dir():
             work = partial(check_file, self._caller, target, module=module, named=named)
             result = await watched(context, lambda _: in_thread(work))
-            return self._answer(result, answers.check(result, self._name))
+            return self._answer(result, texts.check(result, self._name))
         if testbench:
             raise ToolError("`testbench` needs a design file as `path`. To run one testbench, send it as `path`.")
 
@@ -74,7 +76,7 @@ class Tools:
             return check_folder(self._caller, target, cancel, module=module, on_result=on_result)
 
         folder = await watched(context, lambda report: in_thread(partial(check_all, report)))
-        return self._answer(folder, answers.folder(folder, self._name))
+        return self._answer(folder, texts.folder(folder, self._name))
 
     async def fix(
         self,
@@ -92,6 +94,7 @@ class Tools:
         use_model: Annotated[
             bool, Field(description="Also ask the user's paid model, if their settings allow that.")
         ] = False,
+        answers: Annotated[tuple[str, ...], Field(description="Answers to the questions of earlier calls.")] = (),
     ) -> Annotated[CallToolResult, FixResult]:
         """Search for a small edit that makes the failing test pass, in any file of the design, and return it as a diff.
 
@@ -113,7 +116,7 @@ class Tools:
             record = state_folder() / "runs" / uuid.uuid4().hex[:12] if use_model else False
             return await fix_design(
                 replace(self._caller, settings_in=settings_in),
-                FixRequest(target, module, named, record=record),
+                FixRequest(target, module, named, None, Options(answers=tuple(map(read_answer, answers))), record),
                 on_progress=lambda progress: report(progress.line or progress.text),
             )
 
@@ -123,7 +126,7 @@ class Tools:
         )
         result = fix_result(outcome, wrote)
         originals = {str(change.file): change.original for change in outcome.changes}
-        return self._answer(result, answers.fix(result, originals, self._name))
+        return self._answer(result, texts.fix(result, originals, self._name))
 
     async def signals(
         self,
@@ -145,7 +148,7 @@ class Tools:
             return signal_values(open_judge(self._caller, target, named, cancel), names, time, before, after, cancel)
 
         result = await watched(context, lambda _: in_thread(work))
-        return self._answer(result, answers.signals(result))
+        return self._answer(result, texts.signals(result))
 
     async def strength(
         self,
@@ -164,7 +167,7 @@ class Tools:
             return strength_result(project.design, strength)
 
         result = await watched(context, lambda _: in_thread(work))
-        return self._answer(result, answers.strength(result, self._name))
+        return self._answer(result, texts.strength(result, self._name))
 
     def _file(self, path: str) -> Path:
         if (target := resolved(self._caller, path)).is_dir():

@@ -65,7 +65,7 @@ class Elaboration:
     def locate(self, location: Any) -> tuple[Path, int] | None:
         """The file and the offset in its text. Inside a macro, where the macro is used."""
         location = self.manager.getFullyExpandedLoc(location)
-        name = Path(self.manager.getFullPath(location.buffer)).name if location.buffer else ""
+        name = self.manager.getFullPath(location.buffer).name if location.buffer else ""
         return (self._paths[int(name)], location.offset) if name.isdigit() else None
 
     def _virtual(self, path: Path) -> str:

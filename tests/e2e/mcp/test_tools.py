@@ -138,6 +138,18 @@ def test_a_cancelled_fix_leaves_no_process_and_writes_nothing(tools, folder, ser
     assert (simulators(tools), contents(folder)) == ([], before)
 
 
+def test_a_cancelled_fix_asks_no_more(tools, folder, server):
+    (server.home / "config.toml").write_text(
+        'mcp_models = true\nmodel = "openai:gpt-4o"\nrepair_seconds = 0\ncandidates = 1'
+    )
+    tools.start("fix", path=str(counter(folder, HOPELESS, spec="// Hold this request.\n")), use_model=True)
+    until(lambda: server.stub.requests)
+    tools.cancel()
+    assert "abort" in tools.answer()["error"].lower()
+    (server.home / "config.toml").write_text("")
+    assert tools.call("check", path=folder.name)[1]["status"] == "mismatch" and len(server.stub.requests) == 1
+
+
 def test_signals(tools, folder):
     text, found = tools.call("signals", path=str(counter(folder)), names=["dut.q", "want[1:0]"], time=10, after=1)
     assert [(one["name"], one["line"]) for one in found["signals"]] == [("tb.dut.q", 2), ("tb.want[1:0]", 8)]

@@ -1,8 +1,11 @@
 """`import autochip_lsp`."""
 
 import asyncio
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -10,6 +13,8 @@ from support.gates import WRONG_AND, bench, gates
 from support.projects import BAD, GOOD, counter
 
 import autochip_lsp
+
+ROOT = Path(__file__).parents[3]
 
 
 def test_importing_loads_no_engine_and_no_dependency():
@@ -35,6 +40,17 @@ def test_run_writes_only_when_asked(tmp_path):
     result = autochip_lsp.run(path, no_model=True, on_progress=heard.append)
     assert result and not result.written and BAD in path.read_text() and heard[-1].finished
     assert autochip_lsp.run(path, no_model=True, write=True).written and path.read_text() == result.source
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "pwm", tmp_path / "pwm"))
+    scope = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL):
+        exec(block, scope)
+    checked, fixed, awaited = capsys.readouterr().out.splitlines()
+    assert checked == f"{awaited} See line 19." and "passes" in fixed and "pwm.v" in fixed
+    with pytest.raises(AssertionError, match="11 mismatches"):
+        scope["test_pwm"]()
 
 
 def test_strength(tmp_path):

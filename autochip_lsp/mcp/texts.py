@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 
 from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_text
-from autochip_lsp.results.commands import CheckResult, FixResult, StrengthResult
+from autochip_lsp.results.commands import CheckResult, FixResult, ProposalInfo, StrengthResult
 from autochip_lsp.results.folder import FolderResult, Listing
 from autochip_lsp.results.signals import SignalsResult
 from autochip_lsp.results.verdict import exit_status
@@ -14,6 +14,7 @@ _TESTS = 60
 _FAILING_TESTS = 15
 _SURVIVORS = 12
 _DIFF_LINES = 80
+_ALTERNATIVES = 3
 _TRUST = "An agent's call runs none of a project's own code. The user can allow it with `autochip trust` in its folder."
 
 
@@ -63,8 +64,23 @@ def fix(result: FixResult, originals: Mapping[str, str], name: Namer) -> str:
             "No small edit passes. Start from the suspects of `check`, and follow a wrong value with `why`.",
         ]
     elif result.proposal is not None:
+        lines += _doubts(result.proposal)
         lines.append("It has been written." if result.written else "Nothing was written.")
     return "\n".join(lines)
+
+
+def _doubts(proposal: ProposalInfo) -> list[str]:
+    lines = [f"It {reason}." for reason in proposal.reasons]
+    if proposal.alternatives:
+        rows = [
+            f"- {clipped('; '.join(other.steps) or f'an edit by {other.author}')}" for other in proposal.alternatives
+        ]
+        lines += ["Other edits that pass, and behave differently:", *_first(rows, _ALTERNATIVES, "see `alternatives`")]
+    if question := proposal.question:
+        choices = [f"- {option.label}: {clipped(option.answer, 400)}" for option in question.options if option.steps]
+        lines += [clipped(question.text, 400), *filter(None, [question.waveform])]
+        lines += ["To settle it, call `fix` again with the right line in `answers`:", *choices] if choices else []
+    return lines
 
 
 def _diff(old: str, new: str, file: str) -> list[str]:
