@@ -7,10 +7,12 @@ from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.check import verdict_sentence
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.errors import SetupError
+from autochip_lsp.explain.signals.causes import causes_of
 from autochip_lsp.explain.signals.names import find_signals, shown
 from autochip_lsp.explain.signals.values import waves_around
 from autochip_lsp.judge import Judge
-from autochip_lsp.results.signals import SignalsResult, SignalValues, ValueChange
+from autochip_lsp.results.signals import Cause, SignalsResult, SignalValues, ValueChange, WhyResult
+from autochip_lsp.results.verdict import PlaceInfo
 
 
 def open_judge(caller: Caller, path: Path, named: Mapping[str, Sequence[Path]], cancel: Cancel) -> Judge:
@@ -46,3 +48,22 @@ def signal_values(
         for signal, changes in zip(signals, waves.changes, strict=True)
     ]
     return SignalsResult(time=time, end=waves.end, signals=found)
+
+
+def signal_cause(judge: Judge, name: str, time: float, count: int, cancel: Cancel) -> WhyResult:
+    """Return a signal's value once `time` has settled, and the nearest `count` statements that led to it."""
+    (signal,) = find_signals(judge.project, [name])
+    if (waves := waves_around(judge, [signal], time, 1, 0, cancel)) is None or not waves.changes[0]:
+        raise _not_simulated(judge, cancel)
+    *earlier, (since, bits) = waves.changes[0]
+    found = causes_of(judge.project, signal, time, bits, count, cancel)
+    return WhyResult(
+        signal=signal.name,
+        time=min(time, waves.end),
+        value=shown(bits, signal),
+        since=since,
+        before=shown(earlier[0][1], signal) if earlier else None,
+        causes=[Cause.of(cause, depth=depth) for tree in found.trees for depth, cause in tree.flattened()],
+        other_writers=[PlaceInfo.of(place) for place in found.other_writers],
+        note=found.note,
+    )

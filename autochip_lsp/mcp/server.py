@@ -37,7 +37,7 @@ def make_server(folders: tuple[Path, ...], settings_in: Callable[..., Settings],
     server = _Server("autochip", "AutoChip", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(Caller(settings_in, folders=folders, agent=True), structured)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for tool in (tools.list_tests, tools.check, tools.fix, tools.signals, tools.strength):
+    for tool in (tools.list_tests, tools.check, tools.fix, tools.signals, tools.why, tools.strength):
         hints = ToolAnnotations(read_only_hint=False) if tool == tools.fix else reads
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints, structured_output=structured)
     return server

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_text
 from autochip_lsp.results.commands import CheckResult, FixResult, ProposalInfo, StrengthResult
 from autochip_lsp.results.folder import FolderResult, Listing
-from autochip_lsp.results.signals import SignalsResult
+from autochip_lsp.results.signals import SignalsResult, WhyResult
 from autochip_lsp.results.verdict import exit_status
 from autochip_lsp.text import lines as text_lines
 
@@ -15,6 +15,7 @@ _FAILING_TESTS = 15
 _SURVIVORS = 12
 _DIFF_LINES = 80
 _ALTERNATIVES = 3
+_VALUE_CHARACTERS = 70
 _TRUST = "An agent's call runs none of a project's own code. The user can allow it with `autochip trust` in its folder."
 
 
@@ -96,6 +97,28 @@ def signals(result: SignalsResult) -> str:
         lines.append(" ".join([signal.name, *earlier, "|", *later]))
     ended = "The simulation ended earlier, at" if result.end < result.time else "Followed until"
     return "\n".join([*lines, f"{ended} t={result.end}."])
+
+
+def why(result: WhyResult, name: Namer) -> str:
+    before = "" if result.before is None else f" (before: {result.before})"
+    lines = [
+        f"{result.signal} is {result.value} at t={result.time:.15g}, since t={result.since}{before}. {result.note}".strip()
+    ]
+    file = ""
+    for cause in result.causes:
+        # Causes are mostly in one file, so its path is only given when it changes.
+        where, file = f"{name(cause.file) if cause.file != file else ''}:{cause.line}", cause.file
+        value = clipped(cause.value, _VALUE_CHARACTERS)
+        said = {
+            "assignment": f"`{clipped(cause.text, 120)}` gave {value} at t={cause.time}",
+            "condition": f"`{clipped(cause.text, 120)}` was {value} at t={cause.time}",
+            "testbench": f"the testbench set {cause.signal} to {value} at t={cause.time}",
+            "unwritten": f"{cause.signal} had never been written",
+        }[cause.kind]
+        lines.append(f"{'  ' * cause.depth}{where} {said}")
+    if result.other_writers:
+        lines.append(f"Also written at: {', '.join(f'{name(p.file)}:{p.line}' for p in result.other_writers)}")
+    return "\n".join(lines)
 
 
 def strength(result: StrengthResult, name: Namer) -> str:

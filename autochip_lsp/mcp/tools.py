@@ -18,7 +18,7 @@ from autochip_lsp.api.fix import FixOutcome, FixRequest, fix_design, fix_result,
 from autochip_lsp.api.folder import check_folder, list_tests
 from autochip_lsp.api.result_text import relative_to
 from autochip_lsp.api.run import Options
-from autochip_lsp.api.signals import open_judge, signal_values
+from autochip_lsp.api.signals import open_judge, signal_cause, signal_values
 from autochip_lsp.api.testbench_strength import measure, strength_result
 from autochip_lsp.cancel import Cancel, in_thread
 from autochip_lsp.mcp import texts
@@ -26,7 +26,7 @@ from autochip_lsp.mcp.calls import Report, resolved, watched
 from autochip_lsp.results.commands import CheckResult, FixResult, StrengthResult
 from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
 from autochip_lsp.results.result import Result
-from autochip_lsp.results.signals import SignalsResult
+from autochip_lsp.results.signals import SignalsResult, WhyResult
 from autochip_lsp.settings import Settings
 from autochip_lsp.settings.stored_state import state_folder
 
@@ -149,6 +149,27 @@ class Tools:
 
         result = await watched(context, lambda _: in_thread(work))
         return self._answer(result, texts.signals(result))
+
+    async def why(
+        self,
+        context: Context[Any, Any],
+        path: FilePath,
+        signal: Annotated[str, Field(description=f"It is {_SIGNAL}")],
+        time: Time,
+        count: Annotated[int, Field(ge=1, le=100, description="How many causes to show, nearest first.")] = 12,
+        testbench: Testbench = None,
+    ) -> Annotated[CallToolResult, WhyResult]:
+        """Say why a signal has its value at a time: the statement that wrote it, its conditions and its inputs, as a tree.
+
+        Each line has the file, the line, the value and when it ran. Call it again on the cause that looks wrong.
+        """
+        target, named = self._file(path), self._named(testbench)
+
+        def work(cancel: Cancel) -> WhyResult:
+            return signal_cause(open_judge(self._caller, target, named, cancel), signal, time, count, cancel)
+
+        result = await watched(context, lambda _: in_thread(work))
+        return self._answer(result, texts.why(result, self._name))
 
     async def strength(
         self,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from autochip_lsp.results.result import Result
+from autochip_lsp.results.verdict import PlaceInfo
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,12 @@ class WhyResult(Result):
     time: float
     value: str
     """As the simulator has it."""
+    since: float
+    """When it took that value."""
+    before: str | None
+    """The value that it had until then."""
     causes: list[Cause]
+    other_writers: list[PlaceInfo]
+    """The other statements that can write it."""
     note: str = ""
-    """Why `causes` is incomplete."""
+    """Why there are no `causes`."""

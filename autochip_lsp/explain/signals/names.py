@@ -26,7 +26,7 @@ class NamedSignal:
     width: int
     """Of one word, for a memory."""
     words: range | None = None
-    """A memory's indices."""
+    """A memory's indices, in the order declared."""
     bits: tuple[int, int] = (0, 0)
     """The declared indices of its left and right bit."""
     states: dict[int, str] = field(default_factory=dict)
@@ -75,7 +75,9 @@ def _declared(scope: Any, module: str, elaboration: Elaboration) -> Iterator[Nam
 def _signal(symbol: Any, module: str, elaboration: Elaboration) -> NamedSignal | None:
     kind, words = symbol.type.canonicalType, None
     if kind.isUnpackedArray and kind.hasFixedRange:
-        kind, words = kind.elementType.canonicalType, range(kind.fixedRange.lower, kind.fixedRange.upper + 1)
+        left, right = kind.fixedRange.left, kind.fixedRange.right
+        step = 1 if left <= right else -1
+        kind, words = kind.elementType.canonicalType, range(left, right + step, step)
     if not kind.isIntegral or (at := elaboration.locate(symbol.location)) is None:
         return None
     path: Path = at[0]

@@ -651,8 +651,14 @@ export interface WhyResult {
   time: number;
   /** As the simulator has it. */
   value: string;
+  /** When it took that value. */
+  since: number;
+  /** The value that it had until then. */
+  before: string | null;
   causes: Cause[];
-  /** Why `causes` is incomplete. */
+  /** The other statements that can write it. */
+  other_writers: PlaceInfo[];
+  /** Why there are no `causes`. */
   note: string;
 }
 

@@ -58,7 +58,7 @@ def contents(folder):
 
 def test_the_tools_are_few_described_and_typed(tools):
     listed = tools.greeting["tools"]
-    assert [tool["name"] for tool in listed] == ["list_tests", "check", "fix", "signals", "strength"]
+    assert [tool["name"] for tool in listed] == ["list_tests", "check", "fix", "signals", "why", "strength"]
     for tool in listed:
         assert tool["description"] and tool["outputSchema"]["type"] == "object"
         assert all(shape["description"] for shape in tool["inputSchema"]["properties"].values())
@@ -146,7 +146,7 @@ def test_a_cancelled_fix_asks_no_more(tools, folder, server):
     until(lambda: server.stub.requests)
     tools.cancel()
     assert "abort" in tools.answer()["error"].lower()
-    (server.home / "config.toml").write_text("")
+    server.stub.wait_for_hangups()
     assert tools.call("check", path=folder.name)[1]["status"] == "mismatch" and len(server.stub.requests) == 1
 
 
@@ -154,6 +154,12 @@ def test_signals(tools, folder):
     text, found = tools.call("signals", path=str(counter(folder)), names=["dut.q", "want[1:0]"], time=10, after=1)
     assert [(one["name"], one["line"]) for one in found["signals"]] == [("tb.dut.q", 2), ("tb.want[1:0]", 8)]
     assert "tb.dut.q 0:x 5:0 | 25:0xf" in text and "tb.want[1:0] 0:x 5:0 | 25:1" in text
+
+
+def test_why(tools, folder):
+    text, found = tools.call("why", path=str(counter(folder)), signal="dut.q", time=30)
+    assert (found["value"], found["causes"][0]["line"], found["causes"][0]["time"]) == ("0xf", 5, 25)
+    assert "q <= q - 4'd1" in text
 
 
 def test_strength(tools, folder):
