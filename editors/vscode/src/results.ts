@@ -618,6 +618,11 @@ export interface TestbenchChange {
   message: string;
 }
 
+export interface TrustAnswer {
+  /** The folder that is now trusted. */
+  folder: string;
+}
+
 export interface ValueChange {
   /** In the testbench's time unit. */
   time: number;
@@ -688,6 +693,7 @@ export interface Answers {
   draftTestbench: DraftAnswer;
   acceptDraft: DraftAdded;
   discardDraft: Discarded;
+  trust: TrustAnswer;
   setKeys: KeysAnswer;
   doctor: DoctorResult;
 }
