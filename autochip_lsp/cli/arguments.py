@@ -86,6 +86,9 @@ def _search(parser: ArgumentParser) -> None:
 def _check(parser: ArgumentParser) -> None:
     _any_path(parser)
     _history(parser)
+    parser.add_argument(
+        "--save-golden", action="store_true", help="keep what the testbench prints now as its golden log"
+    )
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write the results as JUnit XML")
     parser.add_argument("--sarif", type=Path, metavar="FILE", help="also write the diagnostics as SARIF")
     parser.add_argument(

@@ -12,6 +12,7 @@ from autochip_lsp.api import ci_reports
 from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.check import check_project, check_result, with_history
 from autochip_lsp.api.folder import OnResult, check_folder, folder_entry, folder_result
+from autochip_lsp.api.golden import save_golden
 from autochip_lsp.api.result_text import clipped, diagnostic_text, relative_to
 from autochip_lsp.api.sources import canonical
 from autochip_lsp.cli.context import caller_of, open_design
@@ -48,6 +49,8 @@ def _prepare(report: Path) -> None:
 
 
 def _file(options: Namespace) -> FolderResult:
+    if options.save_golden:
+        say(f"Saved {short(save_golden(*open_design(options)))}. The testbench's output must now equal it.")
     project, settings = open_design(options)
     started = time.monotonic()
     found = check_project(project, settings)
@@ -60,6 +63,8 @@ def _file(options: Namespace) -> FolderResult:
         tables = {verdict.diagnostics[0]: table} if table else {}
         show_diagnostics(verdict.diagnostics, project.texts, tables)
         show(f"{design.name or design.path.name} {verdict.summary}", "bold green" if verdict.passed else "bold red")
+        if verdict.status in ("pass", "mismatch") and verdict.reason:
+            show(verdict.reason, "dim")
         if result.history and result.history.note and not settings.since:
             say(result.history.note, "dim")
         if result.testbench_change:
@@ -69,8 +74,10 @@ def _file(options: Namespace) -> FolderResult:
 
 
 def _folder(options: Namespace, path: Path) -> FolderResult:
-    if options.testbench or options.reference or options.vectors:
-        raise SetupError("--testbench, --reference and --vectors need a design file, not a folder.", "usage")
+    if options.testbench or options.reference or options.vectors or options.save_golden:
+        raise SetupError(
+            "--testbench, --reference, --vectors and --save-golden need a design file, not a folder.", "usage"
+        )
     with _progress() as on_result:
         result = check_folder(
             caller_of(options), path, module=options.module, reuse=not options.no_cache, on_result=on_result

@@ -18,6 +18,7 @@ from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate,
 from autochip_lsp.explain.whole_run.loops import loop_statements
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.answer_bench import judge_of_answer
+from autochip_lsp.judge.golden import checked_by_golden
 from autochip_lsp.rtl.ir.lower_test import TooLarge
 from autochip_lsp.verilog.elaboration import FileSet
 
@@ -50,6 +51,10 @@ def explain(
     if verdict.broken_answer:
         table = judge_of_answer(judge, module, verdict.broken_answer)
         return explain(table, None, table.check(cancel), cancel, quick) if table else None
+    if checked := checked_by_golden(judge.snapshot, verdict):
+        inner = Judge(checked, judge.settings, judge.confined)
+        again = inner.verdict(module or checked.design.module, cancel)
+        return explain(inner, module, again, cancel, quick) if again.status == "mismatch" else None
     cancel, project, notes = cancel or Cancel(), judge.project, list[str]()
     near, quick = None, quick or module is not None
     if verdict.status == "mismatch" and project.tops:

@@ -30,11 +30,13 @@ def comparable(log: str) -> list[LogLine]:
     ]
 
 
-def checked_by_golden(project: Project, output: str) -> Project | None:
-    """Return the project with checks in its testbench in place of its golden log. `output` is a run's that differs."""
-    if project.golden is None or project.golden.text is None:
+def checked_by_golden(project: Project, verdict: Verdict) -> Project | None:
+    """Return the project with checks in its testbench in place of its golden log. `verdict` is a failing one."""
+    if project.golden is None or project.golden.text is None or verdict.status != "mismatch":
         return None
-    golden, actual = ([line.text for line in comparable(log)] for log in (project.golden.text, output))
+    golden, actual = (
+        [line.text for line in comparable(log)] for log in (project.golden.text, verdict.simulator_output)
+    )
     analysis = analyse(project)
     patch = with_golden_checks(analysis, {path: project.texts[path] for path in analysis.texts}, golden, actual)
     return replace(patched(project, patch), golden=None) if patch else None
@@ -58,7 +60,7 @@ def golden_difference(project: Project, output: str) -> Verdict | None:
         first = f"the log goes on after the end of {name}, with `{shown(got.text)}`"
     place = Place.of_line(golden.path, golden.text, want.number) if want else Place(golden.path)
     message = f"{project.design.name} differs from its golden log: {first}"
-    found = Diagnostic(project.design.place, "error", "mismatch", message, ((place, "The expected line"),))
+    found = Diagnostic(project.design.place, "error", "golden-mismatch", message, ((place, "The expected line"),))
     reason = f"{len(wrong):,} of {len(pairs):,} lines differ from {name}"
     return Verdict(
         "mismatch", 1 - len(wrong) / len(pairs), len(wrong), len(pairs), (found,), failures=(first,), reason=reason

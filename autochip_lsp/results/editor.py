@@ -164,6 +164,7 @@ ANSWERS: dict[str, object] = {
     "report": ViewAnswer,
     "waveform": ViewAnswer,
     "strength": StrengthResult,
+    "saveGolden": PathAnswer,
     "draftTestbench": DraftAnswer,
     "acceptDraft": DraftAdded,
     "discardDraft": Discarded,

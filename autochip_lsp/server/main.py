@@ -65,6 +65,7 @@ COMMANDS = {
     "autochip.report": "commands.views.report",
     "autochip.waveform": "commands.views.waveform",
     "autochip.strength": "commands.strength.strength",
+    "autochip.saveGolden": "commands.golden.save",
     "autochip.draftTestbench": "commands.draft.draft",
     "autochip.acceptDraft": "commands.draft.accept",
     "autochip.discardDraft": "commands.draft.discard",

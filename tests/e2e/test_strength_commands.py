@@ -64,3 +64,12 @@ async def test_survivors_are_hints_until_the_text_changes(limiter):
     assert {hint.severity for hint in hints} == {types.DiagnosticSeverity.Hint}
     assert any(hint.range.start.line == 9 and "`<` is `<=`" in hint.message for hint in hints)
     assert f"AutoChip: {result['summary']}" in session.messages
+
+
+async def test_survivors_go_when_the_testbench_changes(limiter):
+    async with editor(limiter.parent) as session:
+        uri, bench = session.open(limiter), session.open(limiter.with_name("limiter_tb.v"))
+        result = await session.command("strength", uri, line=9, seconds=60)
+        await session.diagnosed(uri, *["survivor"] * result["survived"])
+        session.replace(bench, "endmodule", "wire spare;\nendmodule")
+        await session.diagnosed(uri)

@@ -45,8 +45,8 @@ class Checked:
     """Set while `survey` is as new as it will get without another change."""
     overruled: set[tuple[str, str]] = field(default_factory=set)
     """slang's errors, by message and line text, that Icarus last accepted."""
-    extra: tuple[str, list[Diagnostic]] = ("", [])
-    """What a command found, and the text that it holds for."""
+    survivors: dict[str, tuple[str, list[Diagnostic]]] = field(default_factory=dict)
+    """For each module whose testbench's strength was measured, the key of the inputs then, and the hints."""
     compiled: tuple[object, list[Diagnostic], Compiled] = (None, [], Compiled())
     """The inputs of the last compilation, and what slang and Icarus said of them."""
     triggers: set[Trigger] = field(default_factory=set)
@@ -200,7 +200,7 @@ class Live:
             tested = await in_thread(
                 lambda _: [d for project, one in current for d in verdict_diagnostics(project, one, own)]
             )
-            extra = state.extra[1] if state.extra[0] == text else []
+            extra = [hint for key, hints in state.survivors.values() if key in keys for hint in hints]
             await session.publisher.set(path, enabled([*own, *tested, *extra], settings), last)
 
         keys = await in_thread(lambda _: [self.standings.key(project, settings) for project in found.tested])

@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from autochip_lsp.api.draft import hindrance
 from autochip_lsp.api.file_analysis import FileAnalysis, is_large, is_ours, is_test, quick_fixes, survey
+from autochip_lsp.api.golden import could_use_golden
 from autochip_lsp.api.sources import Project, is_testbench, read_designs, snapshot
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
@@ -144,6 +145,13 @@ def _commands(
         yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
     elif (not project.tops or (standing and unjudged)) and not project.cocotb and hindrance(project) is None:
         yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
+    if could_use_golden(project, standing.verdict if standing else None):
+        label = (
+            "Accept the testbench's new output as its golden log"
+            if project.has_golden
+            else "Save the testbench's output as its golden log"
+        )
+        yield command(session, project, label, "saveGolden")
     if not (standing and standing.verdict.passed):
         yield run_command(session, project)
     if selected and not design.generate:

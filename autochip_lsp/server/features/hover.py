@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from pathlib import Path
 
 from lsprotocol import types
 
@@ -22,16 +23,26 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
         for failure in explanation.failures
         if failure.window.columns and any(p.file == path and p.line <= line <= p.end_line for p in failure.places)
     ]
-    if not failures:
+    reasons = _reasons(session, path, line)
+    if not failures and not reasons:
         return None
     # The diagnostic above it names the output, and a hover has little room.
     tables = [f"{failure.output}:\n" * (len(failures) > 1) + failure.table() for failure in failures[:3]]
-    text = "\n\n".join(tables)
+    text = "\n\n".join([*reasons, *tables])
     if not session.client.markdown_hover:
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text))
     # Inside a fence that nothing in it can close, every name stays text.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, f"{fence}text\n{text}\n{fence}"))
+
+
+def _reasons(session: Session, path: Path, line: int) -> list[str]:
+    """Return the verdict and what it rests on, for a module whose name is on this line."""
+    state = session.live.documents.get(path)
+    designs = [project.design for project in state.survey.tested] if state and state.survey else []
+    entries = ((one.name, session.live.standings.of(path, one.name)) for one in designs if one.place.line == line)
+    verdicts = [(name, entry.standing.verdict) for name, entry in entries if entry and not entry.stale]
+    return [f"{name} {verdict.summary}:\n{verdict.reason}" for name, verdict in verdicts if verdict.reason]
 
 
 async def explanation(call: Call) -> ExplanationAnswer | None:

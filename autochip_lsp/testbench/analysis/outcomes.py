@@ -56,7 +56,7 @@ class Outcomes:
             level = self.levels.get(segment)
             if level == "sure" or (level == "counted" and segment.writes) or (level == "likely" and segment.prints):
                 self.counters.learn(guard.test, guard.truth)
-            elif self.passes(segment) and not self.flow.carried(guard.test) and not guard.implied:
+            elif self.passes(segment) and not (self.looks(segment) or guard.implied or segment.shape.differs):
                 self.counters.learn(guard.test, not guard.truth)
 
     def passes(self, segment: Segment) -> bool:
@@ -212,7 +212,12 @@ class Outcomes:
             polled = self.is_endless(guard) or any(self.ends_soon(one) or one.leaves for one in self.others(segment))
             in_a_loop = any(one.parent and one.parent.kind == "loop" for one in guard.outwards())
             closes = self.ends_soon(segment) or not (polled and (in_a_loop or self.is_endless(guard)))
-            if closes and (segment.prints or not in_a_loop or segment.ends):
+            once = (
+                not in_a_loop
+                and guard.process.kind != "always"
+                and len(self.flow.callers.get(guard.process.key, ())) < 2
+            )
+            if closes and (segment.prints or segment.ends or (once and not segment.shape.equals)):
                 return "sure"
         for key, nonzero in counters.states(guard.test, guard.truth):
             failing = any(self.levels.get(one) in ("sure", "counted") for one, _ in counters.writers.get(key, ()))

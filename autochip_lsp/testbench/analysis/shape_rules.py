@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, Dataflow
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
-from autochip_lsp.testbench.analysis.program import Body, Expr, short_name
+from autochip_lsp.testbench.analysis.program import Body, Expr, Statement, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import denies, names_a_fault, names_a_status, shows_expectation, sounds_harmless
 
@@ -197,6 +197,13 @@ class _ShapeRules:
             return False
         return test.args[0].name in self.counters.writers and self.counters.is_reset(test.args[0].name, True)
 
+    def _is_the_last_link(self, branch: Statement, segment: Segment) -> bool:
+        """Return True for the last `if` of `if (a) FAIL; else if (b) PASS;`, which may only choose when to say so."""
+        chain = None if segment.shape.equals else branch.body.parent
+        return chain is not None and any(
+            one.branch is chain and one.body is not branch.body for one in self.outcomes.levels
+        )
+
     def score_of_matches(self, segment: Segment) -> None:
         """Weigh the silent arm of `if (y === want) passed++;`."""
         outcomes, counters, branch = self.outcomes, self.counters, segment.branch
@@ -211,7 +218,11 @@ class _ShapeRules:
             or outcomes.has_branches(silent.body)
         ):
             return
-        if segment.body.implied or any(one.kind in ("delay", "wait", "if", "case") for one in silent.body.statements):
+        if (
+            segment.body.implied
+            or self._is_the_last_link(branch, segment)
+            or any(one.kind in ("delay", "wait", "if", "case") for one in silent.body.statements)
+        ):
             return
         bumped = [key for key, write in segment.writes if write == "bump" and (key, write) not in silent.writes]
         matches, passes = segment.shape.equals and self._expects(segment), outcomes.passes(segment)

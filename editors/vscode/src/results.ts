@@ -690,6 +690,7 @@ export interface Answers {
   report: ViewAnswer;
   waveform: ViewAnswer;
   strength: StrengthResult;
+  saveGolden: PathAnswer;
   draftTestbench: DraftAnswer;
   acceptDraft: DraftAdded;
   discardDraft: Discarded;

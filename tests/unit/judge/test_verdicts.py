@@ -122,6 +122,10 @@ STYLES = {
     "a lone cheer": case(last='if (y === 14) $display("Bravo"); $finish;'),
     "a fatal as the end": case(COUNT, SUMMARY.replace("$finish;", '$fatal(0, "end of simulation");')),
     "a waiver": case('if (y === e + (i == 0)) k = 0; else if (i == 0) $display("XFAIL"); else $display("FAIL");'),
+    "a pass that is said once a test": case(
+        "same(y == e);",
+        members='task same(input c); if (c === 1\'bx) $display("Failed"); else if (c == 0) $display("Failed"); else if (k !== c) begin $display("Passed"); k = c; end endtask',
+    ),
     "banners": case(
         COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);',
         SUMMARY,
@@ -251,5 +255,7 @@ def test_watching_moves_neither_the_random_stream_nor_the_log(tmp_path):
 
 
 def test_a_testbench_that_cannot_be_read_is_judged_by_its_words_and_says_so(tmp_path):
-    verdict = judge(tmp_path, COUNT, SUMMARY, members="wire w = " + "a[0] + " * 4100 + "1;").check()
+    verdict = judge(
+        tmp_path, COUNT, SUMMARY, before="`define A " + "1+" * 500 + "\n`define UNUSED " + "`A " * 60
+    ).check()
     assert verdict.passed and "words of the log" in verdict.reason
