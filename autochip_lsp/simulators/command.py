@@ -99,12 +99,12 @@ class ProjectCommand:
     def reads(self, path: Path, texts: Mapping[Path, str], usual: ProcessResult, cancel: Cancel | None) -> bool:
         """Return True if the command compiles our copy of a file, which is spoilt for one run to see that it notices."""
         mark = f"autochip_probe_{secrets.token_hex(4)}"
-        spoilt = f'`include "{mark}.vh"\n{mark} ) is no Verilog (\n'
+        spoilt = f"`{mark} ) is no Verilog (\n"
         with project_copy(self.root, {**texts, path: spoilt}, cancel) as copy:
             target, before = copy.inside(path), copy.files()
             os.utime(target, (0, target.stat().st_mtime))
             finished = self._run(copy, cancel, None)
-            if not finished.code or not usual.code:
+            if not usual.code:
                 return bool(finished.code)
             # It fails either way, so only a sign of the file itself tells.
             if (

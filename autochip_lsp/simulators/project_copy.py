@@ -96,6 +96,10 @@ class ProjectCopy:
 @contextmanager
 def project_copy(root: Path, texts: Mapping[Path, str], cancel: Cancel | None = None) -> Iterator[ProjectCopy]:
     """Copy the folder `root` with `texts` in place of its files, and remove the copy afterwards."""
+    if os.name == "nt":
+        raise SetupError(
+            "cocotb and test commands are run with a POSIX shell. Run AutoChip under WSL for them.", "bad-flow"
+        )
     with scratch_folder() as folder:
         stamps: dict[str, Stamp] = {}
         copy = ProjectCopy(root, folder.resolve(), stamps)

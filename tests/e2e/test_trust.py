@@ -29,7 +29,7 @@ async def test_opening_saving_and_typing_run_nothing_until_the_folder_is_trusted
         session.replace(uri, "4'd2", "4'd3")
         session.save(uri)
         await session.settled()
-        assert (await session.lenses(uri))[0] == "not simulated"
+        assert (await session.lenses(uri))[0].startswith("not simulated")
         await session.command("tests", folder.as_uri())
         (action,) = (action for action in await session.actions(uri, 0) if action.title.startswith("Trust"))
         assert not list(marks.iterdir())

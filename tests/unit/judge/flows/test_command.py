@@ -40,7 +40,7 @@ def test_the_exit_status_decides_and_the_waveform_explains(tmp_path):
 
 @pytest.mark.parametrize("start", [".", "rtl/wrap.v", "rtl/bump.v"])
 def test_fix_repairs_any_module_with_no_model(tmp_path, monkeypatch, capsys, start):
-    path = project(tmp_path)
+    path = project(tmp_path, BUMP.replace("a + ", "a - "))
     monkeypatch.chdir(tmp_path)
     assert main(["fix", start, "--command", COMMAND, "--no-model", "--repair-seconds", "200", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["changes"] == [{"file": str(path), "source": BUMP}]
