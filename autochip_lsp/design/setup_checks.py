@@ -84,7 +84,9 @@ def _wrong_top(project: Project, tops: list[str], bench: list[str]) -> Iterator[
         others = {i.module: at for i, at in _instances(project, bench) if i.module not in bench}
         if wanted := get_close_matches(design.name, [n for n in others if n not in project.units] or others, 1, 0):
             message = f"The testbench instantiates `{wanted[0]}`, but the module is named `{design.name}`."
-            yield Diagnostic(others[wanted[0]], "error", "not-instantiated", f"{message} Make the names agree.")
+            yield Diagnostic(
+                others[wanted[0]], "error", "not-instantiated", f"{message} Make the names agree.", subject=wanted[0]
+            )
         else:
             message = f"{first.name} does not instantiate `{design.name}`. Name the right testbench with @testbench."
             yield Diagnostic(place, "error", "not-instantiated", message)

@@ -21,6 +21,10 @@ class Mutation:
     cost: float = 0.0
     """How unlikely it is to be the fix, and how much it asks of a reader."""
     rule: str = ""
+    places: int = 1
+    """At how many places it makes the same change."""
+    in_expression: bool = False
+    """Whether it only rewrites a part of an expression."""
 
 
 def change(sentence: str, *changes: TextEdit, cost: float = 0.0) -> Mutation:
@@ -49,7 +53,9 @@ def rewrite(part: SyntaxNode, *changes: TextEdit, cost: float = 0.0) -> Mutation
         shown = SyntaxNode(
             "Text", start - len(around[0] if around else ""), end + len(after[0] if after else ""), part.whole
         )
-    return Mutation(f"{quoted(shown.text)} changed to {quoted(edited(shown, changes))}", changes, cost)
+    return Mutation(
+        f"{quoted(shown.text)} changed to {quoted(edited(shown, changes))}", changes, cost, in_expression=True
+    )
 
 
 def becomes(part: SyntaxNode, text: str, cost: float = 0.0) -> Mutation:

@@ -90,12 +90,7 @@ def _bugs(module: str, cancel: Cancel) -> list[tuple[Mutation, str]]:
     seen = {module}
     for bug in suggestions(module, [rule for rule in RULES if rule.name in _BUGS], cancel=cancel):
         here = places.setdefault((bug.rule, bug.edits[0].start), [])
-        if (
-            not bug.sentence.endswith(" places")
-            and len(here) < _PER_PLACE
-            and (text := applied(module, bug))
-            and text not in seen
-        ):
+        if bug.places == 1 and len(here) < _PER_PLACE and (text := applied(module, bug)) and text not in seen:
             seen.add(text)
             here.append((bug, text))
     bugs = [bug for here in places.values() for bug in here]
@@ -105,7 +100,7 @@ def _bugs(module: str, cancel: Cancel) -> list[tuple[Mutation, str]]:
 def _sentence(module: str, bug: Mutation) -> str:
     edit = bug.edits[0]
     old = module[edit.start : edit.end]
-    if len(bug.edits) == 1 and old and edit.text and " changed to " in bug.sentence and len(old + edit.text) < 60:
+    if len(bug.edits) == 1 and old and edit.text and bug.in_expression and len(old + edit.text) < 60:
         return f"the testbench still passes if this `{old}` is `{edit.text}`"
     return f"the testbench still passes with {bug.sentence}"
 

@@ -1,6 +1,5 @@
 """The tools' account of a candidate, for a model."""
 
-import re
 from collections.abc import Sequence
 
 from autochip_lsp.design.project import Project
@@ -59,9 +58,8 @@ def plain_feedback(verdict: Verdict) -> str:
     """Return the account of a verdict that is neither a mismatch nor a compile error."""
     if verdict.passed:
         return "It passes its testbench. Check it against the spec, and correct whatever the testbench may have missed."
-    reasons = " ".join(d.message for d in verdict.diagnostics[:3] if d.severity != "warning")
-    # The cures that name a setting or the testbench are the user's, not the model's.
-    return f"It {verdict.summary}. " + re.sub(r"(?:, or raise| If [^.]*raise) `\w+`", "", reasons)
+    reasons = " ".join(d.message.replace(d.advice, "") for d in verdict.diagnostics[:3] if d.severity != "warning")
+    return f"It {verdict.summary}. {reasons}"
 
 
 def _messages(project: Project, candidate: Candidate, severity: str) -> str:

@@ -41,6 +41,10 @@ class Diagnostic:
     code: str
     message: str
     related: tuple[tuple[Place, str], ...] = ()
+    subject: str = ""
+    """The name that a quick fix would need."""
+    advice: str = ""
+    """The part of `message` that only the user can act on, and that a model is not shown."""
 
     def as_json(self) -> dict[str, object]:
         return DiagnosticInfo.of(self).as_json()

@@ -8,7 +8,7 @@ from pathlib import Path
 from autochip_lsp.design import layout
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.flows.flow_judge import CaseResult, FlowVerdict
-from autochip_lsp.judge.limits import over_limit
+from autochip_lsp.judge.limits import limit_error, over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.cocotb import results
@@ -101,11 +101,9 @@ def _over_limit(project: Project, settings: Settings, run: ProcessResult, found:
     if run.limit != "time":
         return over_limit(project, settings, run.limit, False, run.seconds)
     what = f"The test {found[-1].name}" if found else "cocotb's start"
-    message = (
-        f"{what} did not end within {run.seconds:.0f} s. It may be waiting for an output that never comes. If it is "
-        "just long, raise `simulate_seconds`."
-    )
-    return replace(refusal("timeout", _error(project.design.place, "limit-time", message)), failures=(message,))
+    cause = f"{what} did not end within {run.seconds:.0f} s. It may be waiting for an output that never comes"
+    error = limit_error(project.design.place, "time", cause, "simulate_seconds")
+    return replace(refusal("timeout", error), failures=(error.message,))
 
 
 def _nothing_ran(

@@ -10,7 +10,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.judge.flows.flow_judge import FlowJudge, Texts
 from autochip_lsp.judge.flows.replay import replay_judge
-from autochip_lsp.judge.limits import over_limit
+from autochip_lsp.judge.limits import limit_error, over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.command import CommandRun, ProjectCommand
@@ -73,10 +73,8 @@ class CommandJudge(FlowJudge):
         output = "\n".join(said)[-_KEPT_OUTPUT:]
         reading = read_output(output, project.values("pass"), project.values("fail"))
         if finished.limit == "time":
-            message = (
-                f"The command did not end within {finished.seconds:.0f} s. If it is just long, raise `command_seconds`."
-            )
-            verdict = refusal("timeout", Diagnostic(place, "error", "limit-time", message))
+            cause = f"The command did not end within {finished.seconds:.0f} s"
+            verdict = refusal("timeout", limit_error(place, "time", cause, "command_seconds"))
         elif finished.limit:
             verdict = over_limit(project, self.settings, finished.limit, False, finished.seconds)
         elif line := run.failure_to_start:

@@ -171,4 +171,4 @@ def _everywhere(changes: list[Mutation]) -> Iterator[Mutation]:
         if len(group) > 1:
             first = next(iter(group.values()))
             edits = tuple(edit for change in group.values() for edit in change.edits)
-            yield Mutation(f"{sentence}, in {len(group)} places", edits, first.cost + 0.3, first.rule)
+            yield Mutation(f"{sentence}, in {len(group)} places", edits, first.cost + 0.3, first.rule, len(group))

@@ -68,8 +68,7 @@ def _named(diagnostic: Diagnostic, text: str, in_text: bool) -> set[str]:
 def _wrong_name(project: Project, module: str, errors: list[Diagnostic]) -> Iterator[tuple[Diagnostic, Mutation]]:
     spans = scanner.modules(module)
     for diagnostic in errors:
-        ours = re.match(r"The testbench instantiates `(\w+)", diagnostic.message)
-        wanted = ours[1] if ours else missing_module(diagnostic.message)
+        wanted = diagnostic.subject or missing_module(diagnostic.message)
         if wanted and len(spans) == 1 and spans[0].name != wanted:
             span = spans[0]
             if diagnostic.code == "not-instantiated" or wanted == project.design.name:

@@ -8,11 +8,10 @@ const renamed = (text: string) => text.replaceAll("pwm", "dimmer");
 export const journey: Journey = {
   folder: "two tests",
   files: {
-    "notes.txt": "No Verilog file is open when the tests are listed.\n",
-    "pwm.v": DESIGN,
-    "pwm_tb.v": TESTBENCH,
     "dimmer.v": renamed(DESIGN.replace(WRONG, RIGHT)),
     "dimmer_tb.v": renamed(TESTBENCH),
+    "pwm.v": DESIGN,
+    "pwm_tb.v": TESTBENCH,
   },
   walk,
 };
