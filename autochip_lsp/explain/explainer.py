@@ -27,6 +27,7 @@ _log = logging.getLogger(__name__)
 _WORK = 70_000_000
 """What trying edits may cost for the user's own design, in operators simulated: some seconds."""
 _QUICK_WORK = 3_000_000
+_LONG_SECONDS, _RECORDING_COST = 3, 2
 _CLEARLY = 0.9
 _LIMITS = ("limit-time", "limit-stall", "limit-output")
 
@@ -57,17 +58,23 @@ def explain(
         return explain(inner, module, again, cancel, quick) if again.status == "mismatch" else None
     cancel, project, notes = cancel or Cancel(), judge.project, list[str]()
     near, quick = None, quick or module is not None
-    if verdict.status == "mismatch" and project.tops:
+    files, work = project.files(module), _QUICK_WORK if quick else _WORK
+
+    def whole(near: NearFailure | None) -> tuple[Failure, ...]:
+        found = _tried(lambda: _whole(project, files, verdict, near, work, cancel, notes), "reading the test", notes)
+        return found or (near.failures if near else ())
+
+    # Recording takes several times as long as the test, whose idle cycles the model leaves out.
+    is_long = verdict.seconds > _LONG_SECONDS
+    failures = whole(None) if is_long else ()
+    affordable = verdict.seconds * _RECORDING_COST < judge.settings.simulate_seconds
+    if verdict.status == "mismatch" and project.tops and (not is_long or (notes and affordable)):
         near = _tried(lambda: near_failure(judge, module, verdict, cancel), "recording the signals", notes)
-    failures = near.failures if near else ()
-    files = project.files(module)
-    valued = bool(failures) and failures[0].expected is not None
-    if not (near and valued and (quick or (near.sufficient and failures[0].confident))):
-        work = _QUICK_WORK if quick else _WORK
-        failures = (
-            _tried(lambda: _whole(project, files, verdict, near, work, cancel, notes), "reading the test", notes)
-            or failures
-        )
+    valued = near is not None and near.failures[0].expected is not None
+    if near and valued and (is_long or quick or (near.sufficient and near.failures[0].confident)):
+        failures, notes = near.failures, []
+    elif not is_long:
+        failures = whole(near)
     if not failures:
         return None
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}

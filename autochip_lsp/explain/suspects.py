@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
-from autochip_lsp.explain.explanation import Suspect
+from autochip_lsp.design.patch import Patch
+from autochip_lsp.design.project import Project
+from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
 from autochip_lsp.rtl.ir.netlist import Statement
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.verilog import scanner
 
 MAX_SUSPECTS = 12
+_REPAIRED = 0.7
 _CURED_FIRST, _CURED_THREE, _UNCURED_FIRST = 0.45, 0.85, 0.8
 
 
@@ -36,6 +42,36 @@ def is_confident(suspects: Sequence[Suspect], cured: Collection[Statement]) -> b
     if any(one.path == first.place.file and first.start <= one.start < first.end for one in cured):
         return first.score >= _CURED_FIRST and sum(one.score for one in suspects[:3]) >= _CURED_THREE
     return first.score >= _UNCURED_FIRST
+
+
+def with_repair(explanation: Explanation, project: Project, patch: Patch) -> Explanation:
+    """Return the explanation with the lines that a passing patch changes as its first suspects."""
+    found = []
+    for path, new in patch.items():
+        text = project.texts[path]
+        old = text.split("\n")
+        for tag, first, end, _, _ in SequenceMatcher(None, old, new.split("\n"), autojunk=False).get_opcodes():
+            if tag != "equal":
+                # Code that was missing is shown on the line before its gap.
+                first, end = (first, end) if end > first else (max(first - 1, 0), max(first, 1))
+                start, stop = lines.line_span(text, first + 1)[0], lines.line_span(text, end)[1]
+                start = stop - len(text[start:stop].lstrip())
+                inside = (span.name for span in scanner.modules(text) if span.start <= start < span.end)
+                found.append(Statement("assignment", path, start, stop, next(inside, explanation.module)))
+    changed = [_suspect([one], project.texts, _REPAIRED / len(found)) for one in found]
+
+    def corrected(failure: Failure) -> Failure:
+        others = [
+            replace(one, score=one.score * (1 - _REPAIRED))
+            for one in failure.suspects
+            if not any(
+                one.place.file == new.place.file and one.start < new.end and new.start < one.end for new in changed
+            )
+        ]
+        agrees = failure.confident and failure.suspects[0].place not in [one.place for one in others]
+        return replace(failure, suspects=(*changed, *others)[:MAX_SUSPECTS], confident=agrees)
+
+    return replace(explanation, failures=tuple(map(corrected, explanation.failures))) if changed else explanation
 
 
 def _suspect(statements: list[Statement], texts: Mapping[Path, str], score: float) -> Suspect:

@@ -129,14 +129,14 @@ class Editor:
         elif op == "join":
             yield from _other_orders(term)
         if op not in (*_NEGATIONS, "constant", "case") and parent not in (*_NEGATIONS, "Truth", "select", "place"):
-            yield 1.0 if op == "Truth" or not parent else 2.0, lambda term, _: Term("BitwiseNot", term.width, (term,))
+            yield 1.0 if op == "Truth" or not parent else 2.0, inverted
 
     def _unread_places(self, term: Term) -> Rewrites:
         whole, start = term.parts[0], expression.fixed_start(term)
         if whole.op == "name" and start is not None:
             element = whole.width // term.bounds.elements
             for other in self._unread(whole.variable, element):
-                yield 0.3, partial(_shifted, (other - start) // element, 0)
+                yield 0.3, partial(shifted, (other - start) // element, 0)
 
     def _other_constants(self, term: Term) -> Rewrites:
         value, width = four_state.number(term.bits), term.width
@@ -214,7 +214,7 @@ def _other_ranges(term: Term, fitting: int) -> Rewrites:
         costs[(fitting - term.width) // element] = 0.5
     for more, cost in costs.items():
         if more and 0 < term.width + more * element <= term.parts[0].width:
-            yield from ((cost, partial(_shifted, places, more)) for places in (0, -more))
+            yield from ((cost, partial(shifted, places, more)) for places in (0, -more))
 
 
 def _other_orders(term: Term) -> Rewrites:
@@ -224,6 +224,10 @@ def _other_orders(term: Term) -> Rewrites:
     yield from (
         (1.5, partial(_reordered, other)) for other in dict.fromkeys(map(tuple, others)) if list(other) != order
     )
+
+
+def inverted(term: Term, _: Scope) -> Term:
+    return Term("BitwiseNot", term.width, (term,))
 
 
 def _operator(op: str, term: Term, _: Scope) -> Term:
@@ -246,7 +250,7 @@ def _moved(amount: int, term: Term, _: Scope) -> Term:
     return expression.constant(four_state.bits_of((four_state.number(term.bits) or 0) + amount, term.width))
 
 
-def _shifted(places: int, more: int, term: Term, _: Scope) -> Term:
+def shifted(places: int, more: int, term: Term, _: Scope) -> Term:
     """A selection that starts some elements further right, and takes `more` of them."""
     bounds = term.bounds
     moved = bounds._replace(left=bounds.left + (places if bounds.descending else -places))

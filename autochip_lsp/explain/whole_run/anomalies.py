@@ -13,7 +13,7 @@ from autochip_lsp.rtl.ir.program import WholeTest
 FACTORS = {
     "logical on a vector": 25.0,
     "reads an undriven variable": 15.0,
-    "second driver": 10.0,
+    "second driver": 40.0,
     "overwritten": 8.0,
     "repeated label": 10.0,
     "too narrow": 8.0,
@@ -22,23 +22,30 @@ FACTORS = {
     "same source": 3.0,
     "odd edge": 3.0,
     "drops bits": 2.0,
-    "misfit": 2.0,
+    "misfit": 6.0,
     "odd target": 1.5,
 }
-_KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "declaration": 0.5}
-_TABLE = 16
+_KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "parameter": 0.6}
+_TABLE = 24
 
 
 def sizes(program: WholeTest) -> dict[int, float]:
-    """Return how much room for a mistake each statement has. `a <= b` has 1, and an entry of a long table less."""
+    """Return how much room for a mistake each statement has. `a <= b` has 1."""
+    hidden = ("resize", "Truth", "TwoState")
+    return {
+        s.statement: sum(term.op not in hidden for term in expression.nodes(s.value)) ** 0.5 for s in program.guards
+    }
+
+
+def kinds(program: WholeTest) -> dict[int, float]:
+    """Return a factor for the kind of each statement. A port's connection or a table's entry is seldom the fault."""
     circuit, found = program.circuit, dict[int, float]()
     entries = Counter(_entry(site) for site in program.guards)
     for site in program.guards:
-        terms = [term for term in expression.nodes(site.value) if term.op not in ("resize", "Truth", "TwoState")]
-        size = len(terms) ** 0.5 * _KINDS.get(circuit.statements[site.statement].kind, 1)
-        is_initial = site in circuit.sites and circuit.processes[circuit.sites[site]].once and not site.reads
-        size *= 0.1 if is_initial and circuit.statements[site.statement].kind == "assignment" else 1
-        found[site.statement] = size * (0.3 if _entry(site) is not None and entries[_entry(site)] > _TABLE else 1)
+        kind, entry = circuit.statements[site.statement].kind, _entry(site)
+        is_initial = kind == "assignment" and not site.reads and circuit.processes[circuit.sites[site]].once
+        in_table = entry is not None and entries[entry] > _TABLE
+        found[site.statement] = 0.15 if is_initial or in_table else _KINDS.get(kind, 1)
     return found
 
 

@@ -8,6 +8,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.explain.whole_run.reading import LineReading, is_in, squeezed
 from autochip_lsp.explain.whole_run.scoreboard import Outcome, Scoreboard
 from autochip_lsp.judge import Verdict
+from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.netlist import StatementInstance
 from autochip_lsp.rtl.ir.program import NOW, WORK, WholeTest
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
@@ -24,6 +25,7 @@ _CHECKPOINTS = 200
 _CHUNK = 1500
 _AFTERMATH = 3_000_000
 _COMPARED_LINES = 40
+_LONG_LULL = 500_000
 _IDLE_CYCLES = 50
 _AGREEMENT = 0.7
 
@@ -41,10 +43,9 @@ class FailingRun:
         self.checkpoints: list[tuple[Checkpoint, dict[int, int]]] = []
         """Each with the passes so far, by site."""
         self.period: Period | None = None
-        self.stalled: Period | None = None
-        """The last time before any failure that the test repeated itself until a delay ran out."""
         self.idles = False
         """Whether leaving out idle cycles has paid."""
+        self._lull = 0, 0
         self.spinning = -1
         """The loop that never ended."""
         self.passes_at_failure: dict[int, int] = {}
@@ -69,6 +70,13 @@ class FailingRun:
     def work(self) -> int:
         return self.failure.work if self.failure else self.end_work
 
+    @property
+    def compared_width(self) -> int:
+        """The bits of the values that the failing check compares, or 0."""
+        check = self.model.sites[self.failure.site] if self.failure and not self.failure.line else None
+        pairs = [term.parts for term in expression.nodes(check.value) if "quality" in term.op] if check else []
+        return max((min(expression.bare(part).width for part in pair) for pair in pairs), default=0)
+
     def agreement(self, verdict: Verdict) -> float:
         """Return the share of the lines around the first failure that the simulator printed too.
 
@@ -78,7 +86,9 @@ class FailingRun:
         if self.failure is None:
             said = [line for line in verdict.failures if line.strip() and line in verdict.simulator_output]
             passes = read_output("\n".join(self.lines), self.project.values("pass")).outcome == "pass"
-            if (said and verdict.status != "timeout") or (passes and self.ending == "finished" and not self._waits()):
+            if (said and not (self.board.reading.timed_out and self.ending != "finished")) or (
+                passes and self.ending == "finished" and not self._waits()
+            ):
                 return 0
         elif not is_in(next((one.line for one in self.failures[:2] if one.line), ""), output):
             return 0
@@ -96,6 +106,14 @@ class FailingRun:
             return 0 if mark is None else None
         return max(0, bisect_right(self.checkpoints, 0, key=lambda saved: saved[0].covered >> 8 * mark & 1) - 1)
 
+    def _is_final(self, period: Period) -> bool:
+        """Whether the test will do nothing else, or only give up when a watchdog's delay has run out."""
+        if period.interruption is None:
+            return True
+        if self._lull[0] != period.interruption:
+            self._lull = period.interruption, self.kernel.values[WORK]
+        return self.board.reading.timed_out and self.kernel.values[WORK] - self._lull[1] > _LONG_LULL
+
     def _waits(self) -> bool:
         return any(self.kernel.waiting.values())
 
@@ -106,17 +124,14 @@ class FailingRun:
             self.checkpoints.append((kernel.checkpoint(), {}))
             finder, values = PeriodFinder(kernel, self.deciding), kernel.values
             interval = due = 2 * _CHUNK
-            skipper = IdleSkipper(kernel)
+            skipper = IdleSkipper(kernel, tallies=board.passes_at)
             while skipper.run(values[WORK] + _CHUNK):
                 self.idles = skipper.skipped > _IDLE_CYCLES
                 if values[WORK] > (min(work, 3 * board.failures[0].work + _AFTERMATH) if board.failures else work):
                     return "cut"
-                if period := finder.look():
-                    if period.interruption is None:
-                        self.period = period
-                        return "hang"
-                    self.stalled = self.stalled if board.failures else period
-                    finder.skip(period)
+                if (period := finder.look()) and self._is_final(period):
+                    self.period = period
+                    return "hang"
                 if values[WORK] >= due and not board.failures:
                     self.cancel.check()
                     self.checkpoints.append((kernel.checkpoint(), dict(board.passes_at)))

@@ -10,7 +10,6 @@ from itertools import count
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.hypotheses import Hypotheses, Hypothesis
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
-from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.netlist import StatementInstance
 from autochip_lsp.rtl.ir.program import WORK
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
@@ -27,7 +26,7 @@ _SLACK = 60_000
 _SETUP = 6000
 _SCREENS = 150
 _RIVAL_WORK, _RIVAL_ODDS = 0.2, 0.02
-_MAX_SECONDS = 30
+_MAX_SECONDS = 15
 
 
 @dataclass
@@ -110,15 +109,12 @@ class _Lab:
         self._edits: list[StatementInstance] = []
         self._size = self.kernel.size()
         self._latest, self._earliest = self._within(work // _SCREENS), self._within(work // 12)
-        program, failure = baseline.program, baseline.failure
+        program = baseline.program
         bench = sum(1 << 8 * n for n, site in enumerate(self.model.sites) if not program.in_design(site.statement))
         self._unreached = bench & ~baseline.covered
         silent = [number for number, telling in self.board.telling.items() if not telling and number >= 0]
         self.kernel.muted = {number for number in silent if not _prints_text(self.model.sites[number])}
-        compared = self.model.sites[failure.site] if failure and not failure.line else None
-        pairs = [term.parts for term in expression.nodes(compared.value) if "quality" in term.op] if compared else []
-        self._width = max((min(expression.bare(part).width for part in pair) for pair in pairs), default=0)
-        """Of the values that the failing check compares."""
+        self._width = baseline.compared_width
 
     @property
     def spent(self) -> int:
@@ -186,7 +182,7 @@ class _Lab:
     def _run(self, limit: int, briefly: bool) -> str:
         kernel, values, baseline = self.kernel, self.kernel.values, self.baseline
         finder, extended = PeriodFinder(kernel, baseline.deciding, self._patience(limit)), False
-        run = IdleSkipper(kernel, self._edits).run if baseline.idles else kernel.run
+        run = IdleSkipper(kernel, self._edits, self.board.passes_at).run if baseline.idles else kernel.run
         while run(values[WORK] + _CHUNK):
             if (briefly or values[WORK] > limit) and not extended and self._got_further():
                 if briefly:
@@ -197,26 +193,24 @@ class _Lab:
                 )
             if values[WORK] > limit:
                 return "cut"
-            if period := finder.look():
-                if period.interruption is None:
-                    return "hang"
-                finder.skip(period)
+            if (period := finder.look()) and period.interruption in (
+                None,
+                baseline.period and baseline.period.interruption,
+            ):
+                return "hang"
         return "finished"
 
     def _patience(self, limit: int) -> int:
         """Return after how many chunks to look for a hang. In a run that should end soon, it is not worth it."""
-        return (
-            2
-            if self.baseline.stalled or not self.baseline.failure
-            else (limit - self.kernel.values[WORK]) // _CHUNK // 3
-        )
+        hung = self.board.reading.timed_out or not self.baseline.failure
+        return 2 if hung else int(limit - self.kernel.values[WORK]) // _CHUNK // 3
 
     def _got_further(self) -> bool:
         """Whether the check that failed has now passed, or else the testbench has gone where it never did."""
         baseline, board, failure = self.baseline, self.board, self.baseline.failure
         if failure and board.passes_at.get(failure.site, 0) > baseline.passes_at_failure.get(failure.site, 0):
             return True
-        if failure is None or self.model.sites[failure.site].value.op != "Truth" or baseline.stalled:
+        if failure is None or self.model.sites[failure.site].value.op != "Truth" or board.reading.timed_out:
             further = board.passes > (failure.passes if failure else baseline.passes)
             return further or (not board.failures and bool(self.kernel.covered & self._unreached))
         return False

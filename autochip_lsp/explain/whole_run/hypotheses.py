@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from autochip_lsp.explain.localize.mutants import Editor, TermMutation, shape
+from autochip_lsp.explain.localize.mutants import Editor, TermMutation, inverted, shape, shifted
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.explain.whole_run.term_edits import further_edits
 from autochip_lsp.rtl.ir import expression, four_state
@@ -83,14 +83,19 @@ class Hypotheses:
             yield from (one._replace(sites=sites) for one in self._missing(process).get(site, ()))
 
     def _surprise(self, site: StatementInstance, edit: TermMutation) -> float:
-        """Return the extra cost of a name that is unlike the one that it replaces."""
-        new = edit.rewrite.args[0] if isinstance(edit.rewrite, partial) else None
-        if not isinstance(new, str) or new not in site.scope:
-            return 0
-        term = Term("", 0, (site.value, *site.written))
+        """Return the extra cost of an edit that is seldom right in a real design, or less for one that often is."""
+        term, rewrite = Term("", 0, (site.value, *site.written)), edit.rewrite
         for number in edit.route:
             term = term.parts[number]
-        if term.op != "name" or edit.cost < 0.5:
+        if not isinstance(rewrite, partial):
+            return 2.0 if rewrite is inverted and term.width > 1 else 0
+        if rewrite.func is shifted and rewrite.args[1]:
+            resized = (one for one in expression.nodes(site.value) if one.op == "resize")
+            return -0.5 if any(one.parts[0].op in ("select", "join") for one in resized) else 3.0
+        new = rewrite.args[0]
+        if new in ("Multiply", "Divide", "Mod", "BinaryXnor"):
+            return 1.5
+        if not isinstance(new, str) or new not in site.scope or term.op != "name" or edit.cost < 0.5:
             return 0
         old = self.circuit.variables[term.variable].name.rpartition(".")[2]
         pairs, others = set(pairwise(f" {old} ")), set(pairwise(f" {new} "))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
-from autochip_lsp.explain.whole_run.anomalies import anomalies, sizes
+from autochip_lsp.explain.whole_run.anomalies import anomalies, kinds, sizes
 from autochip_lsp.explain.whole_run.baseline import run_baseline
 from autochip_lsp.explain.whole_run.experiments import Findings, run_experiments
 from autochip_lsp.explain.whole_run.spectrum import Spectrum, spectrum_of
@@ -58,11 +58,11 @@ def locate(project: Project, program: WholeTest, verdict: Verdict, work: int, ca
         return by_structure(program, verdict, baseline)
     trace = RunTrace(baseline)
     spectrum = spectrum_of(trace)
-    size = sizes(program)
-    weights = {n: weight for n, weight in spectrum.weights.items() if program.in_design(n)}
+    size, kind = sizes(program), kinds(program)
+    weights = {n: weight * kind.get(n, 1) for n, weight in spectrum.weights.items() if program.in_design(n)}
     level = sorted(weights.values())[-1 - len(weights) // 10] if weights else 1
     for statement, factor in anomalies(program, spectrum.needed).items():
-        weights[statement] = max(weights.get(statement, 0), 0.1 * level) * factor
+        weights[statement] = max(weights.get(statement, 0), 0.25 * level) * factor
     work = (
         0
         if baseline.ending == "runaway"
@@ -82,9 +82,9 @@ def by_structure(program: WholeTest, verdict: Verdict, note: str) -> Located:
     near = program.cone(site for number in named for site in program.writers[number])
     if not any(program.in_design(site.statement) for site in near):
         near = program.cone(site for site in program.guards if not program.in_design(site.statement))
-    size, weights = sizes(program), dict[int, float]()
+    size, kind, weights = sizes(program), kinds(program), dict[int, float]()
     for site in (site for site in program.guards if program.in_design(site.statement)):
         weights[site.statement] = max(weights.get(site.statement, 0), 1 / (2 + near.get(site, 50)) ** 0.7)
     for statement, factor in anomalies(program, {number for site in near for number in site.reads}).items():
         weights[statement] = weights.get(statement, 0.2) * factor
-    return Located(program, {n: weight * size.get(n, 0.5) for n, weight in weights.items()}, note=note)
+    return Located(program, {n: weight * kind.get(n, 1) * size.get(n, 0.5) for n, weight in weights.items()}, note=note)

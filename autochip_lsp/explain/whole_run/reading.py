@@ -7,6 +7,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Verdict
 from autochip_lsp.rtl.simulation.system_tasks import UNSAID
 from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.testbench.log.tone import speaks_of_timeout
 
 _LISTED_FAILURES = 20
 
@@ -27,6 +28,7 @@ class LineReading:
         self._passing, self._failing = project.values("pass"), project.values("fail")
         golden = project.golden.text if project.golden else None
         self.golden = None if golden is None else list(filter(None, map(squeezed, golden.splitlines())))
+        self.timed_out = verdict.status == "timeout" or any(map(speaks_of_timeout, verdict.failures[:1]))
         self._failures = set(map(squeezed, verdict.failures))
         lines = map(squeezed, verdict.simulator_output.splitlines()) if verdict.status == "mismatch" else ()
         listed = len(verdict.failures) < _LISTED_FAILURES

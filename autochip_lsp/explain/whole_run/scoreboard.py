@@ -8,6 +8,7 @@ from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Stop
 
 _KEPT = 3000
+_ALL = -9
 
 
 class Outcome(NamedTuple):
@@ -28,8 +29,8 @@ class Scoreboard:
 
     def __init__(self, reading: LineReading) -> None:
         self.reading = reading
-        self.passes = 0
         self.passes_at: dict[int, int] = {}
+        """By site, and under `_ALL` their sum."""
         self.failures: list[Outcome] = []
         self.passed: list[Outcome] = []
         """In a trace, the latest that passed before the first failure, and some after it."""
@@ -42,13 +43,18 @@ class Scoreboard:
         """Whether the first failure ends the run."""
         self.on_failure: Callable[[int], None] = lambda site: None
 
+    @property
+    def passes(self) -> int:
+        return self.passes_at.get(_ALL, 0)
+
     def reset(self, passes_at: dict[int, int]) -> None:
-        self.passes_at, self.passes = dict(passes_at), sum(passes_at.values())
+        self.passes_at = dict(passes_at)
         self.failures, self.passed, self.lines = [], [], []
 
     def checked(self, site: int, failed: bool, node: Node, line: str = "") -> None:
         if self.reading.golden is not None and not (line or failed):
             return
+        self.kernel.effects += failed
         if failed or node:
             values, nodes = self.kernel.values, node if line else [node]
             outcome = Outcome(site, failed, self.passes, values[NOW], values[WORK], nodes, line)
@@ -60,7 +66,7 @@ class Scoreboard:
             if len(kept := self.failures if failed else self.passed) < 2 * _KEPT:
                 kept.append(outcome)
         if not failed:
-            self.passes += 1
+            self.passes_at[_ALL] = self.passes + 1
             self.passes_at[site] = self.passes_at.get(site, 0) + 1
         elif self.stops:
             raise Stop

@@ -91,6 +91,8 @@ def _weigh_slice(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> Non
         led = {number for number in statements(outcome.nodes) if program.in_design(number)}
         (failures if outcome.failed else passes).update(led)
         telling += outcome.failed and bool(led)
+    # A wide known answer tests everything at once. Otherwise a fault is likely to show soon after it first runs.
+    recency = 0.1 if trace.baseline.compared_width > 32 else 0.5
     span = max(failed_at - trace.start, 1)
     for (number, _), time in earliest.items():
         if number < 0:
@@ -99,7 +101,7 @@ def _weigh_slice(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> Non
         statement, ran_before = site.statement, (trace.baseline.first_run(site) or 0) < trace.first
         age = 2.0 if ran_before and time - trace.start < span / 4 else (failed_at - time) / span
         in_failures = (1 + failures[statement]) / (1 + telling)
-        weight = in_failures**0.5 / (1 + passes[statement]) ** 0.6 / (age + 0.05) ** 0.4
+        weight = in_failures**0.5 / (1 + passes[statement]) ** 0.6 / (age + 0.05) ** recency
         found.weights[statement] = max(found.weights.get(statement, 0), weight * (1 if number in fresh else _CLEARED))
         found.since[statement] = min(found.since.get(statement, failed_at), fresh.get(number, time))
         found.sites.add(site)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from autochip_lsp.explain.localize.mutants import Rewrites, Scope, TermMutation, nodes_of
+from autochip_lsp.explain.localize.mutants import Rewrites, Scope, TermMutation, nodes_of, shifted
 from autochip_lsp.explain.whole_run.anomalies import is_logical_on_vector
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
@@ -34,6 +34,10 @@ def _rewrites(program: WholeTest, term: Term) -> Rewrites:
         yield from ((3.0, partial(_part, side)) for side in (1, 2))
     if op == "repeat" and parts[0].op != "constant":
         yield 2.5, lambda term, _: expression.constant("0" * term.width)
+    if op == "select" and 1 < term.width <= parts[0].width // 2 and parts[0].width == term.bounds.elements:
+        start = expression.fixed_start(term)
+        moves = [by for by in (term.width, -term.width) if start is not None and 0 <= start + by < parts[0].width]
+        yield from ((2.5, partial(shifted, by, 0)) for by in moves)
     if op == "call":
         own, routines = program.routines[term.variable], program.routines
         widths = [[program.circuit.variables[n].width for n in (*one.formals, one.result or 0)] for one in routines]

@@ -12,7 +12,6 @@ from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Runaway
 from autochip_lsp.rtl.simulation.model import CompiledTest
-from autochip_lsp.rtl.simulation.period import PeriodFinder
 
 _RUN_UP = 2_500_000
 _AFTERMATH = 600_000
@@ -56,10 +55,10 @@ class RunTrace:
         else:
             kernel.start()
         self.board.reset(passes)
-        finder, limit, steps = PeriodFinder(kernel, baseline.deciding), values[WORK] + 6 * _RUN_UP, 0
+        limit, steps = values[WORK] + 6 * _RUN_UP, 0
         near = baseline.checkpoints[max(0, baseline.checkpoint_before(baseline.time) - 1)][0].time
-        stuck = baseline.failure is None or baseline.stalled is not None
-        run = IdleSkipper(kernel).run if baseline.idles else kernel.run
+        stuck = baseline.failure is None or baseline.board.reading.timed_out
+        run = IdleSkipper(kernel, tallies=self.board.passes_at).run if baseline.idles else kernel.run
         while run(0) and values[WORK] < limit:
             if self.values or (baseline.failure is None and values[NOW] >= baseline.time):
                 break
@@ -70,8 +69,6 @@ class RunTrace:
                 self.changed |= {number: values[NOW] for number, (old, new) in pairs if old is not new and old != new}
             if stuck or values[NOW] >= near:
                 self.moments.append(list(values))
-            if baseline.stalled and (period := finder.look()) and period.interruption is not None:
-                finder.skip(period)
         if self.board.failures and not kernel.finished:
             kernel.run(values[WORK] + _AFTERMATH)
 

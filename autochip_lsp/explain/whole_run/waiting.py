@@ -84,7 +84,7 @@ def since(trace: RunTrace, variable: int) -> str:
 
 
 def _is_still(trace: RunTrace, variable: int) -> bool:
-    period = trace.baseline.period or trace.baseline.stalled
+    period = trace.baseline.period
     return trace.changed.get(variable, 0) <= (period.start if period else trace.moments[0][1] if trace.moments else 0)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from autochip_lsp.rtl.ir import expression as terms
 from autochip_lsp.rtl.ir import four_state
 from autochip_lsp.rtl.ir.expression import Term
+from autochip_lsp.rtl.ir.lower_expression import unconverted
 from autochip_lsp.rtl.ir.lower_module import add_process
 from autochip_lsp.rtl.ir.lower_statement import Statements
 from autochip_lsp.rtl.ir.lower_test_expression import ProgramExpressions, ProgramSymbols
@@ -34,6 +35,11 @@ _FUNCTIONS = ("$random", "$urandom", "$urandom_range", "$fopen", "$feof", "$fget
 _SCANS = {"$fscanf": 2, "$sscanf": 2, "$value$plusargs": 1}
 _FORK = "fork"
 _TRUE = terms.constant("1")
+
+
+def _written(argument: Ast) -> Ast:
+    """Return what a system task writes through an argument."""
+    return unconverted(argument.left if argument.kind.name == "Assignment" else argument)
 
 
 class ProgramStatements(Statements):
@@ -223,7 +229,7 @@ class ProgramStatements(Statements):
         if name in (*_FUNCTIONS, *_SCANS):
             self._kept(statement, self._function(call, statement))
         elif name.startswith("$readmem"):
-            memory = arguments[1].left if arguments[1].kind.name == "Assignment" else arguments[1]
+            memory = _written(arguments[1])
             bounds = memory.type.canonicalType.fixedRange
             ends = [terms.constant(four_state.bits_of(end, 32)) for end in (bounds.left, bounds.right)]
             operands = [reader.operand(arguments[0]), *ends, *map(reader.value, arguments[2:])]
@@ -238,7 +244,7 @@ class ProgramStatements(Statements):
             given = tuple(reader.operand(one) for one in arguments[: _SCANS[name]])
             count = self._kept(statement, Term("system", 32, given, bits=name))
             for number, target in enumerate(arguments[_SCANS[name] :]):
-                places = reader.targets(target.left if target.kind.name == "Assignment" else target)
+                places = reader.targets(_written(target))
                 which, width = terms.constant(four_state.bits_of(number, 32)), sum(place.width for place in places)
                 found = self._test(statement, Term("GreaterThan", 1, (count, which), signed=True))
                 value = Term("system", width, (which,), bits="scanned")
@@ -247,7 +253,7 @@ class ProgramStatements(Statements):
         if name not in _FUNCTIONS:
             raise Unsupported
         if name in ("$random", "$urandom") and arguments:
-            seed = reader.place(arguments[0].left if arguments[0].kind.name == "Assignment" else arguments[0])
+            seed = reader.place(_written(arguments[0]))
             value = self._kept(statement, Term("system", 32, (seed,), bits=name))
             self.add(statement, Term("system", seed.width, (seed,), bits="next seed"), [seed])
             return value

@@ -38,7 +38,11 @@ class IdleSkipper:
     If so it jumps to just before the first cycle in which a comparison, a tested bit or a delay would come out otherwise.
     """
 
-    def __init__(self, kernel: Kernel, edits: Sequence[StatementInstance] = ()) -> None:
+    def __init__(
+        self, kernel: Kernel, edits: Sequence[StatementInstance] = (), tallies: dict[int, int] | None = None
+    ) -> None:
+        """`edits` stand in for sites of the model. `tallies` are counts, such as of checks, that grow with the cycles."""
+        self.tallies = {} if tallies is None else tallies
         self.kernel, self.model, self.edits = kernel, kernel.model, edits
         self.skipped = 0
         """Cycles."""
@@ -62,7 +66,7 @@ class IdleSkipper:
         """Return how many cycles were left out, or None if the simulation has ended."""
         kernel = self.kernel
         first, timers, effects = list(kernel.values), list(kernel.timers), kernel.effects
-        kernel.values[WORK] += len(first) // 2
+        kernel.values[WORK] += len(first) // 2 + 150
         for steps in range(1, _MAX_STEPS + 1):
             if not kernel.run(0):
                 return None
@@ -75,7 +79,7 @@ class IdleSkipper:
         moved = [number for number in moved if number not in RESERVED]
         if len(moved) > _MAX_COUNTERS or any(type(first[n]) is not int or type(second[n]) is not int for n in moved):
             return 0
-        before = kernel.recent[:]
+        before, counted = kernel.recent[:], dict(self.tallies)
         kernel.recent[:] = bytes(len(before))
         running = all(kernel.run(0) for _ in range(steps))
         arms = bytes(kernel.recent)
@@ -90,7 +94,9 @@ class IdleSkipper:
         same = expected[SYSTEM:] == kernel.values[SYSTEM:] and effects == kernel.effects and waiting == self._waiting()
         if not same or not kernel.timers_repeat(timers, second[NOW]):
             return 0
-        return self._jump(deltas | {NOW: kernel.values[NOW] - second[NOW]}, timers, arms)
+        cycles = self._jump(deltas | {NOW: kernel.values[NOW] - second[NOW]}, timers, arms)
+        self.tallies |= {key: count + cycles * (count - counted.get(key, 0)) for key, count in self.tallies.items()}
+        return cycles
 
     def _jump(self, deltas: dict[int, int], earlier: list[Any], arms: bytes) -> int:
         kernel, values, variables = self.kernel, self.kernel.values, self.kernel.variables
@@ -115,7 +121,7 @@ class IdleSkipper:
         return int(cycles)
 
     def _site_limits(self, site: StatementInstance, deltas: dict[int, int]) -> Iterator[int]:
-        self.kernel.values[WORK] += 100
+        self.kernel.values[WORK] += 500
         if not deltas.keys().isdisjoint(site.indices):
             raise _NotIdle
         copies = bool(site.written) and all(place.op == "name" and place.variable in deltas for place in site.written)

@@ -237,7 +237,7 @@ class CompiledTest:
         after = [] if routine.result is None else [f"return v[{routine.result}]"]
         if self.traced:
             formals = ["control", *formals, *(f"c{n}" for n, _ in places)]
-            given += [f"t[{variable}]=c{n}" for n, variable in places]
+            given += [f"t[{variable}]=(*c{n}[:2],a{n},*c{n}[3:])" for n, variable in places]
             after[:0] = [] if routine.result is None else [f"results.append(t[{routine.result}])"]
         # A task's caller has already stored the arguments.
         lines = [*([f"F[{number}]=control"] if self.traced else [])]

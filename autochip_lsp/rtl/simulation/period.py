@@ -57,7 +57,7 @@ class PeriodFinder:
     """Brent's search for a cycle, among the states that a kernel is in whenever `look` is called."""
 
     def __init__(self, kernel: Kernel, deciding: Deciding, patience: int = 4) -> None:
-        self.kernel, self.deciding, self._patience = kernel, deciding, patience
+        self.kernel, self.deciding = kernel, deciding
         self._looks, self._next = 0, patience
         self._read: Any = None
         self._values: Any = None
@@ -77,17 +77,6 @@ class PeriodFinder:
             self._memories = {n: dict(kernel.values[n]) for n in self._variables if type(kernel.values[n]) is dict}
             self._values, self._time, self._timers = self._read(kernel.values), kernel.values[NOW], list(kernel.timers)
         return None
-
-    def skip(self, period: Period) -> None:
-        """Leave out the whole periods before the interruption. Variables that decide nothing fall behind."""
-        kernel = self.kernel
-        periods = ((period.interruption or 0) - kernel.values[NOW]) // period.length - 1
-        if periods > 0:
-            ticks = periods * period.length
-            kernel.values[NOW] += ticks
-            kernel.timers[:] = sorted(t if t in self._timers else (t[0] + ticks, *t[1:]) for t in kernel.timers)
-        self._values, self._looks, self._next = None, 0, self._patience
-        kernel.lap()
 
     def _waiting_now(self) -> dict[int, list[Any]]:
         return {watcher: list(threads) for watcher, threads in self.kernel.waiting.items() if threads}

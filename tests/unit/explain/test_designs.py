@@ -173,7 +173,7 @@ def test_an_output_is_undriven_because_its_assignment_names_another(tmp_path):
 def test_a_shift_register_is_not_too_narrow_for_the_bit_that_it_drops(tmp_path):
     body = "reg [3:0] last = 0;\nalways @(posedge clk) last <= {last, en};\nassign q = last * last + d * d;"
     suspects = explained(tmp_path, body, "last * last + d * d", "last").failures[0].suspects
-    assert "reg [3:0] last = 0;" not in [suspect.text for suspect in suspects[:2]]
+    assert sum(suspect.score for suspect in suspects if suspect.text == "reg [3:0] last = 0;") < 0.2
 
 
 def test_a_word_that_was_not_written_leads_to_the_address(tmp_path):

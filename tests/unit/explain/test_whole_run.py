@@ -1,0 +1,233 @@
+"""Causes that lie far from their failure, hangs, loops, and how sure an explanation is."""
+
+from dataclasses import replace
+
+import pytest
+from support.projects import judge_of, write
+
+from autochip_lsp.cancel import Cancel
+from autochip_lsp.explain import explain, explainer
+from autochip_lsp.explain.explanation import explanation_applied
+from autochip_lsp.explain.suspects import with_repair
+from autochip_lsp.judge import Judge
+from autochip_lsp.judge.hang import proved_hang
+
+pytestmark = pytest.mark.icarus
+
+MIXER = """`define ROUNDS 40
+module mixer (input clk, go, input [31:0] seed, output reg [63:0] sum, output reg done);
+  reg [31:0] a, b; reg [5:0] n; reg busy = 0;
+  wire [31:0] fresh;
+  step inner (.a(a), .b(b), .fresh(fresh));
+  always @(posedge clk)
+    if (go) begin
+      a <= seed;
+      b <= ~seed;
+      n <= 0;
+      done <= 0;
+      busy <= 1;
+    end else if (busy && n < `ROUNDS) begin
+      a <= fresh;
+      b <= a;
+      n <= n + 1;
+    end else if (busy) begin
+      sum <= {a, b};
+      busy <= 0;
+      done <= 1;
+    end
+endmodule
+"""
+STEP = """module step #(parameter SALT = 32'h9e37) (input [31:0] a, b, output [31:0] fresh);
+  wire [31:0] turned = {a[4:0], a[31:5]};
+  wire [31:0] picked = (a & b) | (~a & turned);
+  assign fresh = picked + (b ^ SALT) + turned;
+endmodule
+"""
+
+
+def mixed(seed):
+    a, b = seed, ~seed & 0xFFFFFFFF
+    for _ in range(40):
+        turned = (a << 27 | a >> 5) & 0xFFFFFFFF
+        a, b = ((a & b | ~a & turned) + (b ^ 0x9E37) + turned) & 0xFFFFFFFF, a
+    return a << 32 | b
+
+
+MIXER_TB = f"""module mixer_tb;
+  reg clk = 0, go = 0; wire [63:0] sum; wire done; integer cycles = 0; reg [63:0] copy;
+  mixer dut (clk, go, 32'h1badcafe, sum, done);
+  always #1 clk = ~clk;
+  always @(posedge clk) cycles <= cycles + 1;
+  initial begin
+    #4 go = 1; #2 go = 0;
+    wait (done === 1); #2 copy = 0; copy[63:32] = sum[63:32]; copy[31:0] = sum[31:0];
+    if (copy === 64'h{mixed(0x1BADCAFE):x}) $display("PASS in %0d", cycles); else $display("FAIL");
+    $finish;
+  end
+endmodule
+"""
+RECEIVER = """module slowrx #(parameter DIV = 5000) (input clk, rst, go, line, output reg [7:0] word);
+  reg [15:0] ticks; reg [3:0] bits; reg [7:0] shift; reg [1:0] phase;
+  localparam IDLE = 0, TAKE = 1, SHOW = 2;
+  wire due = ticks == DIV - 1;
+  always @(posedge clk)
+    if (rst || phase == IDLE || due) ticks <= 0; else ticks <= ticks + 1;
+  always @(posedge clk)
+    if (rst) begin phase <= IDLE; bits <= 0; shift <= 0; end
+    else case (phase)
+      IDLE: if (go) begin phase <= TAKE; bits <= 0; end
+      TAKE: if (bits == 7) phase <= SHOW;
+            else if (due) begin shift <= {line, shift[7:1]}; bits <= bits + 1; end
+      SHOW: if (due) phase <= IDLE;
+    endcase
+  always @(posedge clk)
+    if (rst) word <= 0; else if (phase == SHOW) word <= shift;
+endmodule
+"""
+RECEIVER_TB = """module slowrx_tb;
+  parameter DIV = 1000;
+  reg clk = 0, rst = 1, go = 0, line = 0; wire [7:0] word; reg [7:0] sent; integer n, k, errors = 0;
+  slowrx #(DIV) dut (clk, rst, go, line, word);
+  always #1 clk = ~clk;
+  initial begin
+    #4 rst = 0;
+    for (n = 0; n < 3; n = n + 1) begin
+      sent = 8'd37 + 8'd71 * n; go = 1; #2 go = 0;
+      for (k = 0; k < 8; k = k + 1) begin line = sent[k]; #(2 * DIV); end
+      #(3 * DIV) if (word !== sent) errors = errors + 1;
+    end
+    $display("Errors: %0d", errors); $finish;
+  end
+endmodule
+"""
+
+
+def mixer(folder, right="", wrong="", testbench=MIXER_TB):
+    files = {"mixer.v": MIXER, "step.v": STEP}
+    assert not right or sum(text.count(right) for text in files.values()) == 1
+    files = {name: text.replace(right, wrong) for name, text in files.items()}
+    return judge_of(write(folder, files | {"mixer_tb.v": testbench}))
+
+
+def first_failure(judge):
+    return explain(judge, None, judge.check()).failures[0]
+
+
+def test_the_mixer_passes(tmp_path):
+    assert mixer(tmp_path).check().passed
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "file", "module"),
+    [
+        ("(~a &", "(!a &", "step.v", "step"),
+        ("{a[4:0], a[31:5]}", "{a[5:0], a[31:6]}", "step.v", "step"),
+        ("32'h9e37", "32'h9e36", "step.v", "step"),
+        ("`define ROUNDS 40", "`define ROUNDS 39", "mixer.v", "mixer"),
+    ],
+)
+def test_a_fault_in_an_iterated_datapath_is_found_in_its_own_file(tmp_path, right, wrong, file, module):
+    failure = first_failure(mixer(tmp_path, right, wrong))
+    found = [(one.place.file.name, one.module) for one in failure.suspects[:3] if wrong in one.text]
+    assert found == [(file, module)]
+    assert (failure.output, failure.expected) == ("sum", f"0x{mixed(0x1BADCAFE):016x}")
+
+
+def test_a_missing_statement_is_suspected_beside_its_gap(tmp_path):
+    failure = first_failure(mixer(tmp_path, "      n <= 0;\n", ""))
+    assert {9, 10} & {one.place.line for one in failure.suspects[:3]}
+
+
+def test_a_cause_thousands_of_cycles_back_is_found(tmp_path):
+    failure = first_failure(judge_of(write(tmp_path, {"slowrx.v": RECEIVER, "slowrx_tb.v": RECEIVER_TB})))
+    assert (failure.suspects[0].place.line, failure.confident) == (11, True)
+
+
+def test_a_hang_is_proved_and_explained(tmp_path):
+    judge = mixer(tmp_path, "      done <= 1;", "      done <= 0;")
+    verdict = proved_hang(judge.simulator, False, Cancel())
+    assert verdict.status == "timeout"
+    explanation = explain(judge, None, verdict)
+    failure = explanation.failures[0]
+    assert (failure.kind, failure.output, failure.suspects[0].place.line) == ("hang", "done", 20)
+    assert failure.message.startswith("The test hangs: the testbench waits for done at mixer_tb.v:8, which has been 0")
+    assert explanation.as_json()["failures"][0]["confident"] is True
+
+
+def test_the_judge_does_not_wait_for_the_time_limit_of_a_hang(tmp_path):
+    judge = mixer(tmp_path, "      done <= 1;", "      done <= 0;")
+    verdict = Judge(judge.project, replace(judge.settings, simulate_seconds=600)).check()
+    assert verdict.diagnostics[0].message.startswith("The simulation never ends")
+
+
+def test_a_long_wait_that_ends_is_no_hang(tmp_path):
+    judge = mixer(tmp_path, testbench=MIXER_TB.replace("#4 go = 1", "#4000 go = 1"))
+    assert proved_hang(judge.simulator, False, Cancel()) is None
+
+
+def test_a_watchdog_is_explained_by_the_state_that_the_design_is_stuck_in(tmp_path):
+    testbench = RECEIVER_TB.replace("#(3 * DIV) if", "wait (word != 0); if").replace("DIV = 1000", "DIV = 4")
+    testbench = testbench.replace("endmodule", 'initial begin #900 $display("TIMEOUT"); $finish; end endmodule')
+    design = RECEIVER.replace("bits == 7", "bits == 8").replace("bits + 1", "bits + 0")
+    failure = first_failure(judge_of(write(tmp_path, {"slowrx.v": design, "slowrx_tb.v": testbench})))
+    assert "waits for word" in failure.message
+    assert "dut.phase has been TAKE since t=5" in failure.message
+    assert failure.suspects[0].place.line == 12
+
+
+@pytest.mark.parametrize(
+    ("body", "lines"),
+    [
+        (
+            "always @* begin p = 0; y = a; if (r || !r) p = 1; end\nalways @* begin r = 0; if (p || a != 9) r = 1; end",
+            [3, 4],
+        ),
+        ("always @* y = a;\nalways @* p = a == 2 ? !r : 0;\nalways @* r = p;", [4, 5]),
+        ("always @* begin y = a; p = 1;\nwhile (a == 2 && p)\nr = 0; end", [4]),
+    ],
+)
+def test_the_lines_of_a_zero_delay_loop_are_named(tmp_path, body, lines):
+    design = f"module echo (input [3:0] a, output reg [3:0] y);\nreg p, r;\n{body}\nendmodule\n"
+    testbench = """module echo_tb; reg [3:0] a; wire [3:0] y; echo dut (a, y);
+        initial begin for (a = 0; a < 9; a++) #1 if (y !== a) $display("FAIL"); $display("PASS"); $finish; end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"echo.sv": design, "echo_tb.sv": testbench}))
+    failure = first_failure(Judge(judge.project, replace(judge.settings, stall_seconds=0.3)))
+    assert (failure.kind, sorted(one.place.line for one in failure.suspects)) == ("loop", lines)
+
+
+def test_a_guess_is_a_hint_and_the_error_stands_on_the_output_and_the_check(tmp_path):
+    judge = mixer(tmp_path, "picked + (b ^ SALT) + turned", "picked * b - 32'h77")
+    explanation = explain(judge, None, judge.check())
+    found = explanation_applied(judge.check(), explanation).diagnostics
+    assert not explanation.failures[0].confident
+    errors = [(one.place.file.name, one.place.line) for one in found if one.severity == "error"]
+    assert errors == [("mixer.v", 2), ("mixer_tb.v", 9)]
+    assert [one.place for one in found if one.severity == "hint"] == [
+        s.place for s in explanation.failures[0].suspects[:3]
+    ]
+
+    repaired = with_repair(explanation, judge.project, {tmp_path / "step.v": STEP}).failures[0]
+    assert (repaired.suspects[0].module, repaired.suspects[0].place.line) == ("step", 4)
+
+
+def test_a_test_that_cannot_be_followed_still_has_suspects_and_says_why(tmp_path):
+    testbench = MIXER_TB.replace("#4 go = 1;", "level = 1.5; #4 go = level > 1.0;").replace(
+        "integer", "real level; integer"
+    )
+    judge = mixer(tmp_path, "(~a &", "(!a &", testbench)
+    explanation = explain(judge, None, judge.check())
+    assert "(!a &" in explanation.failures[0].suspects[0].text
+    assert not explanation.failures[0].confident
+    notes = [one.message for one in explanation.diagnostics() if one.code == "not-traced"]
+    assert len(notes) == 1
+    assert "does not reproduce" in notes[0]
+
+
+def test_a_crash_while_tracing_is_told_and_keeps_the_verdict(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(explainer, "locate", lambda *arguments: 1 / 0)
+    judge = mixer(tmp_path, "(~a &", "(!a &")
+    verdict = explanation_applied(judge.check(), explain(judge, None, judge.check()))
+    assert verdict.status == "mismatch"
+    assert any("ZeroDivisionError" in one.message for one in verdict.diagnostics if one.code == "not-traced")
+    assert "ZeroDivisionError" in caplog.text
