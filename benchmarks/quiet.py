@@ -67,13 +67,15 @@ def main() -> None:
             if not re.search(options.only, str(path)):
                 continue
             found = shown(path, workspace, options.simulate)
-            counts.update(["files", *{d.severity for d in found}])
+            counts.update(["files", *{d.severity for d in found if d.place.file == path}])
             loud = [d for d in found if options.verbose or d.severity in ("error", "warning")]
             for d in list({d.code: d for d in reversed(loud)}.values())[:4]:
                 source = lines.line_text(workspace.read(d.place.file), d.place.line).strip()[:90]
                 print(f"{path.relative_to(clone.parent)} {d.place.file.name}:{d.place.line} {d.severity} {d.code}")
                 print(f"    {d.message[:150]} | {source}")
             faults = list(seeded(workspace.read(path))) if options.seeded else []
+            if any(d.code == "missing-module" for d in found):
+                faults = [fault for fault in faults if fault[0] != "wrong port"]  # nobody knows that module's ports
             if faults and not any(d.severity == "error" for d in found):
                 kind, text = random.Random(path.name).choice(faults)
                 seen = any(d.severity == "error" for d in shown(path, Workspace({path: text}, (clone,)), False))

@@ -12,13 +12,14 @@ from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.usage import Usage, find_usage, without_test
+from autochip_lsp.design.usage import parents_of, without_test
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
 from autochip_lsp.repair import quick_fixes
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.message_kinds import missing_module
+from autochip_lsp.simulators.message_kinds import is_about, missing_module
+from autochip_lsp.simulators.selection import named_simulator
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
@@ -50,8 +51,8 @@ class FileAnalysis:
     context: FileSet
     """The files that the modules need. It serves for the next few keystrokes too."""
     file_mb: float = 16
-    usages: Mapping[str, Usage] = field(default_factory=dict)
-    """By module, where its parameters get their values."""
+    parameterised: frozenset[str] = frozenset()
+    """The modules whose parameters get their values from a parent in `context`."""
     misspelt: Mapping[str, str] = field(default_factory=dict)
     """For a module that is instantiated and defined nowhere, the project's module with nearly its name."""
 
@@ -96,18 +97,20 @@ class FileAnalysis:
         found = [problem for project in self.projects if is_addressed(project.design) for problem in project.problems]
         accepted, lacks_header = bool(written), False
         # Opening a file runs neither the user's test command nor a compiler that takes seconds.
-        settings = replace(settings, command=None, simulator="icarus")
+        icarus = replace(settings, command=None, simulator="icarus")
         for project in written:
             name = project.design.name
             if any(name in mentioned(other.design.module) for other in written if other is not project):
                 continue
-            said = _icarus(project, settings, cancel)
-            if name in self.usages and any(d.severity == "error" for d in said):
-                # The defaults of its parameters may be placeholders.
-                said = _icarus(self.usages[name].top, settings, cancel)
-            accepted &= all(d.severity != "error" or d.code == "missing-module" for d in said)
+            said = _icarus(replace(project, cocotb=None), icarus, cancel)
+            accepted &= all(d.severity == "warning" or d.code == "missing-module" for d in said)
+            if named_simulator(project, settings) == "verilator":
+                said = [d for d in said if d.code not in ("compile-error", "unsupported")]
+            if name in self.parameterised and not any(is_about(d.message, "syntax-error") for d in said):
+                # Icarus took the defaults of the parameters, which may be placeholders. slang has the real values.
+                said = [d for d in said if d.code != "compile-error"]
             lacks_header |= any(d.code == "missing-include" for d in said)
-            own = (d for d in said if d.place.file == self.path and (d.severity == "error" or self._is_typo(d)))
+            own = (d for d in said if d.place.file == self.path and (d.severity != "warning" or self._is_typo(d)))
             found += [self._politely(project, diagnostic) for diagnostic in own]
         return Compiled(tuple(found), accepted, lacks_header)
 
@@ -122,7 +125,7 @@ class FileAnalysis:
             return replace(diagnostic, message=f"{diagnostic.message.rstrip('.')}. Did you mean `{meant}`?")
         if diagnostic.code in ("missing-module", "missing-include"):
             return replace(with_cure(diagnostic), severity="error" if is_addressed(project.design) else "information")
-        return diagnostic
+        return replace(diagnostic, severity="information") if diagnostic.code.startswith("limit-") else diagnostic
 
 
 def survey(path: Path, workspace: Workspace) -> FileAnalysis:
@@ -137,9 +140,9 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
     projects = tuple(snapshot(design, workspace) for design in sorted(designs, key=lambda design: design.start))
     # A file of packages has no module, but needs other files all the same.
     compiled = projects or tuple(filter(None, [without_test(read[0], index)]))
-    usages = {design.name: usage for design in designs if design.module and (usage := find_usage(design, index))}
+    parents = {design.name: files for design in designs if design.module and (files := parents_of(design, index))}
     own = [*(project.files(with_testbench=False) for project in compiled), alone]
-    context = _joined(own, [usage.files for usage in usages.values()])
+    context = _joined(own, list(parents.values()))
     undefined = {name for project in projects for name in project.undefined}
     known = [module.name for module in index.modules()] if undefined else []
     misspelt = {
@@ -148,7 +151,7 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         for near in difflib.get_close_matches(name, known, 1, 0.85)
         if _is_slip(name, near)
     }
-    return FileAnalysis(path, text, projects, context, workspace.file_mb, usages, misspelt)
+    return FileAnalysis(path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt)
 
 
 def _icarus(project: Project, settings: Settings, cancel: Cancel) -> list[Diagnostic]:

@@ -76,6 +76,8 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
 
 
 def _only_icarus(error: Diagnostic, what: str = "this") -> Diagnostic:
+    if error.severity == "information":
+        return error  # The judge has worded it already.
     words = error.message.removeprefix("Icarus Verilog lacks this: ").rstrip(".")
     message = (
         f"Icarus Verilog cannot compile {what} ({words}), which seems to be a limit of Icarus. To simulate it, write it "

@@ -1,7 +1,7 @@
 """How a project uses a module: the chain of parents that gives its parameters their real values."""
 
 import re
-from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from autochip_lsp.design import layout
@@ -9,21 +9,15 @@ from autochip_lsp.design.assemble import assemble
 from autochip_lsp.design.design_file import Design, read_designs
 from autochip_lsp.design.file_lists import read_links
 from autochip_lsp.design.index import Index
+from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Project
+from autochip_lsp.design.unincluded import macro_files
 from autochip_lsp.errors import SetupError
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
 
 _MAX_DEPTH = 8
 _MAX_TRIED = 4
-
-
-@dataclass(frozen=True)
-class Usage:
-    top: Project
-    """The outermost parent that matters, with all that it needs."""
-    files: FileSet
-    """Only the parents, and the packages and macros that they need."""
 
 
 def without_test(design: Design, index: Index) -> Project | None:
@@ -34,20 +28,28 @@ def without_test(design: Design, index: Index) -> Project | None:
         return None
 
 
-def find_usage(design: Design, index: Index) -> Usage | None:
-    """Return the parents of a module with parameters, up to one that has none; None if nothing instantiates it."""
+def parents_of(design: Design, index: Index) -> FileSet | None:
+    """Return the parents of a module with parameters, up to one that has none; None if nothing instantiates it.
+
+    They come with their headers, packages and macro files, but without their other submodules.
+    """
     chain = [design]
     while len(chain) < _MAX_DEPTH and has_parameters(chain[-1].module) and (parent := _parent(chain, index)):
         chain.append(parent)
-    if len(chain) == 1 or (top := without_test(chain[-1], index)) is None:
+    if len(chain) == 1:
         return None
-    files = top.files(with_testbench=False)
-    if design.path not in files.texts:
-        return None  # That parent takes the module from another file.
-    parents = {parent.path for parent in chain[1:]}
-    roots = [path for path in files.roots if path in parents or _is_shared(files.texts[path])]
-    kept = _with_includes(roots, files)
-    return Usage(top, replace(files, texts={path: files.texts[path] for path in kept}, roots=roots))
+    library, roots = Library(design, index, [], {}), list[Path]()
+    needed = [parent.path for parent in chain[1:]]
+    while True:
+        try:
+            for path in needed:
+                library.add(path)
+        except SetupError:
+            return None
+        roots = list(dict.fromkeys([*needed, *roots]))
+        files = FileSet(library.texts, roots, library.includes)
+        if not (needed := _packages(files, index) or macro_files(files, index)):
+            return files
 
 
 def has_parameters(module: str) -> bool:
@@ -70,12 +72,11 @@ def _parent(chain: list[Design], index: Index) -> Design | None:
     return None
 
 
-def _is_shared(text: str) -> bool:
-    return bool(not scanner.modules(text) or scanner.packages(text) or scanner.macros(text))
-
-
-def _with_includes(roots: list[Path], files: FileSet) -> list[Path]:
-    paths = list(roots)
-    for path in paths:
-        paths += {to for (at, _), to in files.includes.items() if at == path and to in files.texts} - set(paths)
-    return paths
+def _packages(files: FileSet, index: Index) -> list[Path]:
+    """Return a file for each package that the files use and lack."""
+    names = {
+        name for text in files.texts.values() if "::" in text for name in re.findall(r"(\w+)\s*::", scanner.code(text))
+    }
+    holders = (index.holders(name) for name in sorted(names))
+    nearest = partial(layout.closeness, index.path)
+    return [max(paths, key=nearest) for paths in holders if paths and files.texts.keys().isdisjoint(paths)]

@@ -29,7 +29,10 @@ class FileSet:
 class Elaboration:
     """`compilation` is slang's, and `locate` maps its locations back. Symbols are valid while this object lives."""
 
-    def __init__(self, files: FileSet, tops: Sequence[str] = (), legacy: bool = False) -> None:
+    def __init__(
+        self, files: FileSet, tops: Sequence[str] = (), legacy: bool = False, everything: bool = False
+    ) -> None:
+        """With `everything`, code that these parameters leave out is checked too, as far as it can be."""
         self.files = files
         self.manager = pyslang.SourceManager()
         self.manager.setDisableProximatePaths(True)
@@ -58,6 +61,7 @@ class Elaboration:
             | flag.RelaxStringConversions
             | flag.AllowHierarchicalConst
             | flag.AllowInvalidTop
+            | (flag.CheckUninstantiated if everything else flag.None_)
         )
         self.compilation: Any = ast.Compilation(pyslang.Bag([limits]))
         self.compilation.addSyntaxTree(self.tree)

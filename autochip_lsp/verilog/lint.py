@@ -82,7 +82,7 @@ def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagno
     yield ()
     legacy = path.suffix.lower() != ".sv" and is_legacy(text)
     files = _with_fresh_nettype(files, path)
-    elaboration = Elaboration(files, legacy=legacy)
+    elaboration = Elaboration(files, legacy=legacy, everything=quiet)
     yield _diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax", quiet)
     semantic = list(
         _diagnostics(elaboration, path, text, elaboration.compilation.getSemanticDiagnostics(), "semantic", quiet)

@@ -47,6 +47,10 @@ CASES = {
         {"bank.v": BANK.replace("= 0", "= 16").replace("d & ~{BITS{c}}", "d[11]"), "chip.v": CHIP},
         ["warning out-of-range"],
     ),
+    "an error in a module that its parent switches off": (
+        {"bank.v": BANK.replace("d & ", "nope & "), "chip.v": CHIP.replace("bank", "if (0) bank")},
+        ["error undeclared"],
+    ),
     "what only Icarus lacks": ({"m.sv": ASSERTING}, ["information unsupported"]),
     "and under a test": ({"m.sv": f"// A register.\n{ASSERTING}", "m_tb.sv": PRINTING}, ["information unsupported"]),
     "an error beside what Icarus lacks": ({"m.sv": ASSERTING.replace("<= d", "<= e")}, ["error undeclared"]),
