@@ -3,7 +3,7 @@
 python benchmarks/rivals_fit.py ROWS.jsonl...
 
 It is a conditional logit: one group of fixes is right, or none is. There are few bugs for so many features, so each
-weight is drawn towards the one in `PRIOR`, which was set by judgement before any row was seen.
+weight is drawn towards the one in `PRIOR`, which was set by judgement and keeps its sign.
 """
 
 import json
@@ -27,11 +27,12 @@ PRIOR = {
     "weakens-reset": -3.0, "reset-as-data": -2.0, "adds-reset": 2.0, "reset-to-zero": 0.5, "other-reset-value": -1.5,
     "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
     "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
+    "found-later": -0.5, "new-warning": -2.0,
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
     "answers": -1.0, "no-rival": -0.5,
 }  # fmt: skip
-PULL, RATE, ROUNDS = 1.5, 0.02, 600
+PULL, RATE, ROUNDS = 4.0, 0.02, 100
 
 
 def options(row: dict, table: dict[str, float]) -> tuple[list[dict[str, float]], list[float]]:
@@ -57,6 +58,10 @@ def fit(rows: list[dict]) -> dict[str, float]:
             for own, odd, is_right in zip(features, odds, right, strict=True):
                 slope.update({name: value * odd * (is_right / total - 1) for name, value in own.items()})
         table = {name: weight + RATE * slope[name] for name, weight in table.items()}
+        table = {
+            name: math.copysign(0.1, PRIOR[name]) if PRIOR[name] and w * math.copysign(1, PRIOR[name]) < 0.1 else w
+            for name, w in table.items()
+        }
     return table
 
 

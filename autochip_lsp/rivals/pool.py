@@ -1,8 +1,10 @@
 """The fixes that seem to pass: those that the caller brings, and those found by screening edits near them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.design_file import read_designs
@@ -11,6 +13,7 @@ from autochip_lsp.judge import Judge
 from autochip_lsp.judge.batch.score import Trial
 from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.judge.playback import module_text
+from autochip_lsp.repair.code_smells import lint_findings
 from autochip_lsp.repair.confirmer import Confirmer, place_of
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.suspicion import Line
@@ -38,6 +41,10 @@ class _Site:
     screen: Screen
     waiting: list[tuple[NearbyEdit, Contender]] = field(default_factory=list)
     """Each edit with the fix that led to it, the cheapest last."""
+
+    @cached_property
+    def warnings(self) -> Counter[str]:
+        return lint_findings(self.judge.project, self.judge.project.design.module)
 
 
 @dataclass(frozen=True)
@@ -118,6 +125,7 @@ class Pool:
             while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
                 steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
                 if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
+                    contender.evidence.append(Evidence("found-later"))
                     self.contenders.append(contender)
 
     def search_near(self, contender: Contender, cancel: Cancel | None) -> None:
@@ -174,6 +182,10 @@ class Pool:
                 if edit.mutation is None and near.author != LOCAL:
                     own = read_evidence(near.modules[design.name], edit.text, design.spec)
                     evidence = _better(evidence, [Evidence("varies-model"), *_of_a_rewrite(own)])
+                # Repair tries the likeliest edits first, so in a tie the fix that it found stays.
+                evidence.append(Evidence("found-later"))
+                if lint_findings(site.judge.project, edit.text) - site.warnings:
+                    evidence.append(Evidence("new-warning", 1, "adds a lint warning"))
                 steps = edit.steps(design.module, lines.position(design.text, design.start)[0])
                 if len(steps) > 3:
                     steps = sentences(

@@ -126,7 +126,11 @@ def deletion(member: SyntaxNode, doomed: Collection[SyntaxNode]) -> list[TextEdi
 
 def edited(part: SyntaxNode, changes: Sequence[TextEdit]) -> str:
     """The part's text after edits inside it."""
-    inside = [TextEdit(max(e.start - part.start, 0), e.end - part.start, e.text) for e in changes]
+    inside, done = [], 0
+    for edit in sorted(changes, key=lambda edit: (edit.start, edit.end)):
+        # The removals of two statements on one line both claim the space between them.
+        start = max(edit.start - part.start, 0 if edit.text else done)
+        inside.append(TextEdit(start, done := edit.end - part.start, edit.text))
     return edits.apply(part.text, inside)
 
 
