@@ -122,10 +122,12 @@ def _copy(project: Project, subject: Subject, patch: Patch, number: int) -> str 
         return None
     changed = {name for name in names if module_text(new, name) != module_text(project, name)}
     copied = [name for name in names if name == subject.module or changed.intersection(modules_below(new, name))]
-    return "\n".join(_copy(scanner.without_comments(module_text(new, name)), copied, number) for name in copied)
+    return "\n".join(
+        _harmless_copy(scanner.without_comments(module_text(new, name)), copied, number) for name in copied
+    )
 
 
-def _copy(module: str, names: list[str], number: int) -> str:
+def _harmless_copy(module: str, names: list[str], number: int) -> str:
     """Return a copy that instantiates the other copies, and whose own checks cannot end the simulation."""
     text = renamed(module, {name: f"autochip_p{number}_{name}" for name in names})
     text = re.sub(r"\$(?:finish|stop|fatal)\b", "$display", text)
