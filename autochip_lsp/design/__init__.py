@@ -1,1 +1,1 @@
-"""The user's file: its spec, directives and linked files, and edits back into it."""
+"""The user's files: the index of a project, the snapshot of a test and its design, and patches to it."""

@@ -54,10 +54,13 @@ def _through_cocotb(design: Design, index: Index) -> Project | None:
 
 def _with_verilog_test(design: Design, index: Index, named: Named, parent: Design | None) -> Project:
     workspace, project = index.workspace, _linked(design, index, named, parent)
-    if project.testbench or project.cocotb or project.problems or parent or not workspace.neighbours or not design.name:
+    if project.cocotb or project.oracle or parent or not workspace.neighbours or not design.name:
         return project
-    # A table in a comment may be mere documentation, but an oracle that is named is meant.
-    if project.oracle or any(name in named for name in ORACLE_DIRECTIVES):
+    if names_an_oracle(design) or any(name in named for name in ORACLE_DIRECTIVES):
+        return project
+    if project.testbench:
+        return _among_the_others(project, design, index, named)
+    if project.problems:
         return project
     return _through_a_test(design, index, named) or with_notes(project, *_size_note(design, index))
 
@@ -79,16 +82,31 @@ def with_testbench(
         own = _linked(design, index, named, parent)
         if path in own.testbench and top in own.tops:
             return own
-        # The other directives were written for another test, except for those that say how the design is compiled.
-        kept = tuple(d for d in directed.directives if d.name in ("sources", "include", "libdir", "define", "exclude"))
+        # The other directives were written for another test.
+        kept = _how_it_is_compiled(directed)
         parent = parent and replace(parent, directives=kept)
         design = design if parent else replace(design, directives=kept)
     several = sum(index.is_test(module) for module in indexed(path, index.workspace).modules) > 1
     return _linked(design, index, {**named, "testbench": [path]}, parent, top if several else "")
 
 
+def _how_it_is_compiled(design: Design) -> tuple[Directive, ...]:
+    return tuple(d for d in design.directives if d.name in ("sources", "include", "libdir", "define", "exclude"))
+
+
 def with_notes(project: Project, *notes: Diagnostic) -> Project:
     return replace(project, notes=(*notes, *project.notes))
+
+
+def _among_the_others(project: Project, design: Design, index: Index, named: Named) -> Project:
+    """Return a project whose testbench was chosen by its name, under the directives above it and with the other tests named."""
+    ways, chosen = reaches(design, index), project.testbench[0]
+    if own := next((way for way in ways if way.path == chosen and way.parent), None):
+        project = through(design, own, index, named)
+    if all(way.path == chosen for way in ways):
+        return project
+    note = _choice_note(design, [chosen, *(way.path for way in ways)], index.root)
+    return with_notes(project, replace(note, severity="hint"))
 
 
 def _through_a_test(design: Design, index: Index, named: Named) -> Project | None:
@@ -134,10 +152,12 @@ def _linked(design: Design, index: Index, named: Named, parent: Design | None, t
     workspace = index.workspace
     skip = (*named, *(rival for name in named for rival in RIVALS.get(name, ())))
     links = read_links(parent or design, workspace, skip)
+    own = _how_it_is_compiled(design)
     if parent is not None:
+        read_links(replace(design, directives=own), workspace, skip, links)
         links.paths["sources"].append(parent.path)
         whole = parent.spec and f"This module is a part of `{parent.name}`, whose spec is:\n{parent.spec}"
-        design = replace(design, spec=design.spec or whole, directives=parent.directives)
+        design = replace(design, spec=design.spec or whole, directives=(*parent.directives, *own))
     if top:
         design = replace(design, directives=(*design.directives, Directive("top", 0, 0, (Argument(top, 0, 0),))))
     try:

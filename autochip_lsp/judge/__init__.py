@@ -1,4 +1,4 @@
-"""Icarus Verilog: the one place that starts it, and the one source of verdicts."""
+"""The one source of verdicts, whichever simulator or flow runs the test."""
 
 from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.judge.judge import Judge

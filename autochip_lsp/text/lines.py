@@ -45,3 +45,8 @@ def line_span(text: str, line: int) -> tuple[int, int]:
 def line_text(text: str, line: int) -> str:
     start, end = line_span(text, line)
     return text[start:end]
+
+
+def without_colour(text: str) -> str:
+    """Return a program's output without the terminal's colour codes."""
+    return re.sub(r"\x1b\[[\d;]*m", "", text)

@@ -17,6 +17,7 @@ from autochip_lsp.search.tree import Candidate
 from autochip_lsp.search.whole_design.excerpts import Lines, Listing, count_tokens
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.text.lines import without_colour
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned
 
@@ -151,7 +152,7 @@ def _neighbours(project: Project, shown: list[str], budget: float) -> list[str]:
 
 def _around_the_failure(verdict: Verdict) -> str:
     """Return the output from a little before the first failure, and its end, where the totals are."""
-    said = [line.rstrip()[:240] for line in verdict.simulator_output.split("\n") if line.strip()]
+    said = [line.rstrip()[:240] for line in without_colour(verdict.simulator_output).split("\n") if line.strip()]
     first = next(
         (n for n, line in enumerate(said) if verdict.failures and verdict.failures[0].strip()[:200] in line), None
     )

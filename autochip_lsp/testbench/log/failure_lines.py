@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from autochip_lsp.text.lines import without_colour
+
 _NOT_LITERAL = re.compile(r"%-?[\d.]*[a-zA-Z%]|(?:\\033|\\x1[bB]|\\e)\[[\d;]*m|\\\d{1,3}|\\.")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_LINE = 500
 
 
 def shown(line: str) -> str:
     """Return a line as it is quoted in a message."""
-    return re.sub(r"(\W)\1{20,}", r"\1\1\1", _COLOUR.sub("", line)).strip()[:_MAX_LINE]
+    return re.sub(r"(\W)\1{20,}", r"\1\1\1", without_colour(line)).strip()[:_MAX_LINE]
 
 
 def printed_by(formats: Iterable[str], lines: Iterable[str]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from autochip_lsp.testbench.log import verilogeval
 from autochip_lsp.testbench.log.line_patterns import Wording, read_line
 from autochip_lsp.testbench.log.user_patterns import matches
 from autochip_lsp.testbench.log.verilogeval import OutputTally as OutputTally
+from autochip_lsp.text.lines import without_colour
 
 SEVERE = re.compile(r"(?:ERROR|FATAL): .+?:\d+: ")
 _WORTH_READING = re.compile(
@@ -19,7 +20,6 @@ _WORTH_READING = re.compile(
     r"|score|accuracy|watchdog|violation|abort|\bng\b|bad|[^\x00-\x7f]"
 )
 _BARE_COUNT = re.compile(r"(?im)^[^\w\n]*((pass|fail)(?:ed)?[ \t]*[:=|]?[ \t]*(\d{1,12}))[^\w\n]*$")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _RULE = re.compile(r"(\W)\1{3,}")
 _MAX_LINE = 500
 _MAX_FAILURES = 20
@@ -49,7 +49,7 @@ class Reading:
 
 def read_output(output: str, passing: Sequence[str] = (), failing: Sequence[str] = ()) -> Reading:
     """`passing` and `failing` are the user's patterns. Any evidence of failure outweighs every sign of a pass."""
-    output = _with_pair_joined(_COLOUR.sub("", output))
+    output = _with_pair_joined(without_colour(output))
     report = verilogeval.read_report(output)
     cut_short = report is not None and report.cut_short
     counts: dict[str, int] = {}

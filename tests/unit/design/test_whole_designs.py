@@ -258,3 +258,11 @@ def test_a_tie_under_a_false_condition_is_no_obstacle(tmp_path):
     design = BUMP.replace("endmodule", "`ifdef BOARD\npll clocks(.a(a));\n`endif\nendmodule")
     boards = {f"{name}/pll.v": f"module pll(input a); wire {name}; endmodule" for name in ("east", "west")}
     assert check(tmp_path, {"bump.v": design, "bump_tb.v": bench_of("bump"), **boards})[1].passed
+
+
+def test_a_testbench_chosen_by_its_name_takes_the_directives_on_the_way_and_names_the_others(tmp_path):
+    inner = "// @define ONE=1\n" + BUMP.replace("4'd1", "`STEP")
+    files = {"bump.v": inner, "wrap.v": f"// @define STEP=`ONE\n{WRAP}", "testbench.v": bench_of("wrap")}
+    project, verdict = check(tmp_path, files | {"other.v": bench_of("wrap", "other")})
+    assert (project.tops, verdict.status) == (("wrap_tb",), "pass")
+    assert "also reached by other.v" in said(verdict, "chosen-test")
