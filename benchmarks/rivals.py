@@ -200,17 +200,18 @@ def main() -> None:
         "--seconds", type=float, default=10, help="processor time for the first fix, and after each answer"
     )
     parser.add_argument("--no-grades", action="store_true", help="only collect what rivals_fit.py needs")
-    parser.add_argument("--out", type=Path)
+    parser.add_argument("--out", type=Path, help="for the rows; a run goes on from those that it holds")
     parser.add_argument("--report", type=Path, nargs="*", default=[])
     arguments = parser.parse_args()
-    rows = [json.loads(line) for path in arguments.report for line in path.read_text().splitlines()]
+    earlier = [*arguments.report, *([arguments.out] if arguments.out and arguments.out.exists() else [])]
+    rows = [json.loads(line) for path in earlier for line in path.read_text().splitlines()]
     bugs = [bug for folder in arguments.cases for bug in cases(folder)]
     bugs += rtllm(arguments.rtllm) if arguments.rtllm else []
     bugs += real(*arguments.real) if arguments.real else []
     for bug in bugs:
         if arguments.part and bug.held_out != (arguments.part == "held-out"):
             continue
-        if not re.search(arguments.only, bug.name):
+        if not re.search(arguments.only, bug.name) or any(row["name"] == bug.name for row in rows):
             continue
         if row := measure(bug, arguments.seconds, not arguments.no_grades):
             rows.append(row)
