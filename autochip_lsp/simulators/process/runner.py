@@ -149,8 +149,8 @@ class _Child:
         elif age > self.measured:
             import psutil
 
-            # Finding a program's children reads every process of the machine.
-            self.measured = age + (0.1 if self.limits.heartbeat else min(0.1 + age / 2, 1.0))
+            # Ever more rarely, and the more so where finding its children reads every process of the machine.
+            self.measured = age + min(0.1 + age / (20 if self.limits.heartbeat else 2), 1.0)
             with contextlib.suppress(psutil.Error, OSError):
                 family = self._family()
                 used = sum(family[0].cpu_times()[:2])
@@ -246,4 +246,6 @@ def _watch() -> None:
             except Exception:  # This thread must outlive any fault, or no limit would hold again.
                 logging.getLogger(__name__).exception("Could not inspect a simulator")
         with changed:
-            changed.wait(_TICK)
+            youngest = time.monotonic() - max((child.started for child in _children), default=0)
+            cancelled = any(child.cancel.is_set for child in _children)
+            changed.wait(_TICK if cancelled else min(_TICK + youngest / 50, 0.25))
