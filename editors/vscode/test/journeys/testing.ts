@@ -20,7 +20,7 @@ async function walk({ page, user, step }: Scene): Promise<void> {
   const test = (name: string) => page.locator(".test-explorer .monaco-list-row", { hasText: name });
 
   await step("the Testing view lists both tests", async () => {
-    await user.palette("Testing: Focus on Test Explorer View");
+    await page.locator(".activitybar .codicon-test-view-icon").click();
     await test("pwm_tb").first().waitFor();
     await test("dimmer_tb").first().waitFor();
   });
