@@ -7,7 +7,7 @@ from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_
 from autochip_lsp.results.commands import CheckResult, FixResult, ProposalInfo, StrengthResult
 from autochip_lsp.results.folder import FolderResult, Listing
 from autochip_lsp.results.signals import SignalsResult, WhyResult
-from autochip_lsp.results.verdict import exit_status
+from autochip_lsp.results.verdict import VerdictInfo, exit_status
 from autochip_lsp.text import lines as text_lines
 
 _TESTS = 60
@@ -28,7 +28,7 @@ def listing(found: Listing, name: Namer) -> str:
 
 def check(result: CheckResult, name: Namer) -> str:
     lines = [check_text(result, name)]
-    if any(diagnostic.code == "needs-command" for diagnostic in result.diagnostics):
+    if _needs_trust(result):
         lines.append(_TRUST)
     elif result.status in ("mismatch", "timeout"):
         lines.append(
@@ -59,15 +59,32 @@ def fix(result: FixResult, originals: Mapping[str, str], name: Namer) -> str:
     for change in result.changes:
         lines += _first(_diff(originals[change.file], change.source, name(change.file)), _DIFF_LINES, "see `changes`")
     if result.proposal is None and not result.passed:
-        errors = [diagnostic_text(d, name) for d in result.diagnostics if d.severity == "error"]
-        lines += [
-            *errors[:1],
-            "No small edit passes. Start from the suspects of `check`, and follow a wrong value with `why`.",
-        ]
+        lines += _without_a_fix(result, name)
     elif result.proposal is not None:
         lines += _doubts(result.proposal)
         lines.append("It has been written." if result.written else "Nothing was written.")
     return "\n".join(lines)
+
+
+def _without_a_fix(result: FixResult, name: Namer) -> list[str]:
+    """Return the first error with its suspects, which saves a call of `check`, and what to try next."""
+    lines = []
+    for first in sorted(result.diagnostics, key=lambda diagnostic: diagnostic.severity != "error")[:1]:
+        lines += [
+            diagnostic_text(first, name),
+            *(f"  {name(r.file)}:{r.line} {clipped(r.message)}" for r in first.related),
+        ]
+    if _needs_trust(result):
+        lines.append(_TRUST)
+    elif result.status in ("mismatch", "timeout") and result.stop_reason != "cancelled":
+        lines.append(
+            "No passing edit was found in the time given. Read the suspects, try `why`, or send more `seconds`."
+        )
+    return lines
+
+
+def _needs_trust(result: VerdictInfo) -> bool:
+    return any(diagnostic.code == "needs-command" for diagnostic in result.diagnostics)
 
 
 def _doubts(proposal: ProposalInfo) -> list[str]:

@@ -127,7 +127,7 @@ class IcarusBuild(Build):
             str(self.simulator.toolchain.vvp),
             *(f"-m{path}" for path in self.simulator.project.options.vpi_modules),
             str(self.folder / _PROGRAM),
-            "-vcd" if dump else "-none",
+            "-vcd" if dump and not vvp.computes_dump_name(self._program) else "-none",
             *self.plusargs(plusargs),
         ]
         caps = settings.simulate_seconds, settings.memory_mb, settings.output_mb

@@ -40,6 +40,13 @@ def unconfined_call(program: str) -> str | None:
         name, mode = arguments.groups() if arguments else (None, None)
         reads = task == "$fopenr" or (task == "$fopen" and mode in ("r", "rb"))
         inside = name is not None and task != "$system" and not re.search(r"^[/~]|\.\.|[\\:]", name)
-        if not (reads or inside):
+        # A dump with a computed name is never written: see `computes_dump_name`.
+        if not (reads or inside or (task == "$dumpfile" and name is None)):
             return str(task)
     return None
+
+
+def computes_dump_name(program: str) -> bool:
+    """Return True if a `$dumpfile` has a name that could be any path, so that the program must run without dumping."""
+    found = (_PLAIN_ARGUMENTS.fullmatch(rest) for task, rest in _FILE_CALL.findall(program) if task == "$dumpfile")
+    return any(arguments is None or arguments[1] is None for arguments in found)

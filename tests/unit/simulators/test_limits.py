@@ -10,6 +10,7 @@ from support.projects import GOOD, TESTBENCH, counter, judge_of, project_of, wri
 
 from autochip_lsp.api.check import examine
 from autochip_lsp.errors import SetupError
+from autochip_lsp.explain import write_vcd
 from autochip_lsp.judge import Judge
 from autochip_lsp.settings import Settings
 
@@ -121,6 +122,17 @@ def test_an_unasked_simulation_never_writes_outside(tmp_path, call):
     verdict = examine(Judge(project, Settings(), confined=True)).verdict
     assert verdict.diagnostics[0].code == "needs-command" and not target.exists()
     assert Judge(project, Settings()).check().passed
+
+
+@pytest.mark.icarus
+def test_a_dump_with_a_computed_name_is_simulated_and_not_written(tmp_path):
+    target = tmp_path / "escaped.vcd"
+    line = f'reg [4095:0] name; initial begin name = "{target}"; $dumpfile(name); $dumpvars; end'
+    judge = Judge(project_of(counter(tmp_path, GOOD, in_bench(line))), Settings(), confined=True)
+    assert judge.check().passed and write_vcd(judge, None, tmp_path / "ours.vcd")
+    with judge.simulator.build(judge.project.files()) as build:
+        build.run(dump=True)
+    assert not target.exists()
 
 
 def test_a_write_by_relative_path_stays_in_the_scratch_folder(tmp_path):
