@@ -90,6 +90,8 @@ class SelectorScreen:
         # Every run of ours has a limit on its processor time instead.
         self._simulator = simulator_for(self._project, replace(judge.settings, stall_seconds=0))
         self._files, self._watch = self._project.files(), watch_checks(self._project)
+        self._stalls = any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics)
+        """In a zero-delay loop, no process of ours gets a turn to report."""
         self._ports_of = cache(self._project.interface_of)
         self.sources = source_files(self._files)
         self.forks = fork_server.can_fork(self._simulator)
@@ -112,12 +114,11 @@ class SelectorScreen:
             self._watch = watch
             with self._built(attempt, lambda kept: self._probing(kept, beats), cancel) as (build, kept):
                 if build is not None:
-                    stalls = any(d.code == "limit-stall" for d in self._verdict.diagnostics)
-                    run = build.run(work_seconds=_HANG_SECONDS if stalls else seconds, until=has_hung)
+                    run = build.run(work_seconds=_HANG_SECONDS if self._stalls else seconds, until=has_hung)
                     hits = {int(number): int(when) for number, when in reversed(_HIT.findall(run.output))}
                     reached = {node: hits.get(n, 0) for n, (_, node) in enumerate(nodes) if n in hits or n not in kept}
                     self.baseline = self._baseline(
-                        run.output, run.work_seconds, reached if kept and not stalls else None
+                        run.output, run.work_seconds, reached if kept and not self._stalls else None
                     )
                     return not self._concluded(self.baseline.output).passed or self.baseline.progress.event != "ended"
         return False
@@ -131,7 +132,7 @@ class SelectorScreen:
     def probe(self, variants: Sequence[Edit], cancel: Cancel) -> None:
         """Find when each of these placed edits first acts differently. Where that cannot be told, it stays at 0."""
         baseline = self.baseline
-        if baseline.reached is None:
+        if self._stalls:
             return
         stop = f"initial begin #(64'd{baseline.end + 1}); $finish(0); end"
         probes = {n: edit.placed or () for n, edit in enumerate(variants)}

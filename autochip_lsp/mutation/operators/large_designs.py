@@ -247,7 +247,8 @@ def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
         for branch, where in [(process.body, "to its block"), *branches_of(process)] if statements else ():
             done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
             for text in (text for name, text in statements if name not in done):
-                yield change(f"{quoted(text)} added {where}", *added(branch, text, last=branch is not process.body))
+                always = branch is process.body
+                yield change(f"{quoted(text)} added {where}", *added(branch, text, not always), cost=0.5 * always)
     for signal in (s for s in module.undriven if not s.variable or _is_logic(s)):
         for value in _loads(module, signal.name) if module.suspect([signal.name]) or signal.name in read else ():
             if signal.name not in value.split():
