@@ -1,6 +1,6 @@
 """Checking one test: its verdict, with every fault on the line that causes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,9 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import Explanation, Trace
+from autochip_lsp.explain.explainer import is_slow_to_explain
 from autochip_lsp.explain.explanation import explanation_applied, suspect_outside
+from autochip_lsp.explain.suspects import with_repair
 from autochip_lsp.history import explain_own, history_of
 from autochip_lsp.history.explanation import history_info
 from autochip_lsp.judge import Judge, Verdict
@@ -31,6 +33,7 @@ __all__ = [
     "check_file",
     "check_project",
     "check_result",
+    "corrected_by",
     "examine",
     "listed_test",
     "reconcile",
@@ -63,10 +66,32 @@ class Examination:
 
 
 def check_project(
-    project: Project, settings: Settings, cancel: Cancel | None = None, confined: bool = False
+    project: Project,
+    settings: Settings,
+    cancel: Cancel | None = None,
+    confined: bool = False,
+    on_verdict: Callable[[Examination], None] | None = None,
 ) -> Examination:
-    """Compile, simulate and explain. With `confined`, a simulation that might write the user's files is not run."""
-    return examine(Judge(project, settings, confined), cancel)
+    """Compile, simulate and explain. With `confined`, a simulation that might write the user's files is not run.
+
+    Where the explanation may take seconds, `on_verdict` first gets the verdict alone.
+    """
+    judge = Judge(project, settings, confined)
+    if on_verdict and is_slow_to_explain(project, verdict := judge.check(cancel)):
+        on_verdict(Examination(verdict))
+    return examine(judge, cancel)
+
+
+def corrected_by(examination: Examination, project: Project, patch: Mapping[Path, str]) -> Examination:
+    """Return the examination with the lines that a passing fix changes as its first suspects."""
+    if examination.explanation is None or not patch.keys() <= project.texts.keys():
+        return examination
+    old, verdict = examination.explanation, examination.verdict
+    new = with_repair(old, project, patch)
+    code = next((one.code for one in verdict.diagnostics if one.code.startswith("limit-")), "mismatch")
+    before, after = (one.diagnostics(project.design.place, code) for one in (old, new))
+    others = (one for one in verdict.diagnostics if one not in before and one.code != code)
+    return replace(examination, verdict=replace(verdict, diagnostics=(*after, *others)), explanation=new)
 
 
 def check_file(

@@ -28,6 +28,7 @@ _WORK = 70_000_000
 """What trying edits may cost for the user's own design, in operators simulated: some seconds."""
 _QUICK_WORK = 3_000_000
 _LONG_SECONDS, _RECORDING_COST = 3, 2
+_MANY_STATEMENTS = 200
 _CLEARLY = 0.9
 _LIMITS = ("limit-time", "limit-stall", "limit-output")
 
@@ -36,6 +37,12 @@ def is_explainable(verdict: Verdict) -> bool:
     """Return True for a mismatch, and for a simulation that did not end."""
     hung = any(one.code in _LIMITS and not one.message.startswith("Compiling") for one in verdict.diagnostics)
     return verdict.status == "mismatch" or (verdict.status == "timeout" and hung)
+
+
+def is_slow_to_explain(project: Project, verdict: Verdict) -> bool:
+    """Return True for a failure of a design or a test that is large enough for its explanation to take seconds."""
+    statements = sum(text.count(";") for text in project.files().texts.values()) if is_explainable(verdict) else 0
+    return statements > _MANY_STATEMENTS or (statements > 0 and verdict.seconds > _LONG_SECONDS)
 
 
 def explain(

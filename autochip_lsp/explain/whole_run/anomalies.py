@@ -89,6 +89,14 @@ def _in_sites(program: WholeTest) -> Iterator[tuple[int, str]]:
             yield site.statement, "never read"
         if any(number not in program.writers and circuit.variables[number].name for number in site.reads):
             yield site.statement, "reads an undriven variable"
+        if site.value.op == "resolve":
+            drivers = [one for part in site.value.parts for one in program.writers[part.variable]]
+            always = [
+                one
+                for one in drivers
+                if one.value.op != "choose" and circuit.statements[one.statement].kind == "assignment"
+            ]
+            yield from ((one.statement, "second driver") for one in always if len(drivers) > 1)
         if any(map(is_logical_on_vector, expression.nodes(site.value))):
             yield site.statement, "logical on a vector"
 

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Verdict
+from autochip_lsp.judge.golden import comparable
 from autochip_lsp.rtl.simulation.system_tasks import UNSAID
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.log.tone import speaks_of_timeout
@@ -27,7 +28,7 @@ class LineReading:
     def __init__(self, project: Project, verdict: Verdict) -> None:
         self._passing, self._failing = project.values("pass"), project.values("fail")
         golden = project.golden.text if project.golden else None
-        self.golden = None if golden is None else list(filter(None, map(squeezed, golden.splitlines())))
+        self.golden = None if golden is None else [squeezed(line.text) for line in comparable(golden)]
         self.timed_out = verdict.status == "timeout" or any(map(speaks_of_timeout, verdict.failures[:1]))
         self._failures = set(map(squeezed, verdict.failures))
         lines = map(squeezed, verdict.simulator_output.splitlines()) if verdict.status == "mismatch" else ()

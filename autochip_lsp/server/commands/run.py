@@ -57,6 +57,9 @@ async def run(call: Call) -> RunAnswer:
         if outcome.proposal is not None:
             asked = {"scope": scope, "lines": lines and list(lines)}
             await keep_proposal(session, project, outcome, workspace, call.path, call.named, **asked)
+            patch = {change.file: change.source for change in outcome.changes} if outcome.verdict.passed else {}
+            if patch and await in_thread(lambda _: session.live.standings.correct(project, settings, patch)):
+                session.live.check_again([project.design.path])
     return finish(call, project, outcome)
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent import futures
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 
 from lsprotocol import types
 
-from autochip_lsp.api.check import check_project
+from autochip_lsp.api.check import Examination, check_project
 from autochip_lsp.api.file_analysis import Compiled, FileAnalysis, survey
 from autochip_lsp.api.live_diagnostics import enabled, file_diagnostics, verdict_diagnostics
 from autochip_lsp.api.sources import Workspace, forget_listings, workspace_for
@@ -194,9 +195,10 @@ class Live:
         own = file_diagnostics(slang, compiled)
         state.overruled = {(d.message, lines.line_text(text, d.place.line)) for d in slang if d not in own}
 
-        async def publish(last: bool) -> None:
+        async def publish(last: bool, unexplained: Sequence[tuple[Project, Examination]] = ()) -> None:
             entries = [(project, self.standings.of(path, project.design.name)) for project in found.tested]
             current = [(project, entry.standing) for project, entry in entries if entry and not entry.stale]
+            current += unexplained
             tested = await in_thread(
                 lambda _: [d for project, one in current for d in verdict_diagnostics(project, one, own)]
             )
@@ -213,8 +215,15 @@ class Live:
         ]
         if waiting:
             await publish(last=False)
+        loop = asyncio.get_running_loop()
+
+        def show_verdict(project: Project, early: Examination) -> None:
+            futures.wait([asyncio.run_coroutine_threadsafe(publish(False, [(project, early)]), loop)], timeout=10)
+
         for project, key in waiting:
-            simulate = partial(check_project, project, settings, confined=True)
+            simulate = partial(
+                check_project, project, settings, confined=True, on_verdict=partial(show_verdict, project)
+            )
             async with self._simulations.turn(path):
                 self.standings.keep(project, key, await in_thread(simulate))
         await publish(last=True)

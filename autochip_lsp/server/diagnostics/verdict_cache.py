@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autochip_lsp.api.check import Examination, Explanation, Verdict
+from autochip_lsp.api.check import Examination, Explanation, Verdict, corrected_by
 from autochip_lsp.api.sources import Project
 from autochip_lsp.results.editor import ModuleStanding, StandingNotice
 from autochip_lsp.settings import Settings
@@ -92,6 +93,14 @@ class Standings:
         # A zero-delay loop is the module's slip, and says nothing of how long the testbench takes.
         if verdict.seconds and not any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics):
             (self._slow.add if verdict.seconds > SLOW_SECONDS else self._slow.discard)(_name(project))
+
+    def correct(self, project: Project, settings: Settings, patch: Mapping[Path, str]) -> bool:
+        """Put the lines of a passing fix first among the kept suspects, and return whether there were any."""
+        key = self.key(project, settings)
+        if (known := self._by_content.get(key)) is None or known.explanation is None:
+            return False
+        self._by_content[key] = corrected_by(known, project, patch)
+        return True
 
     def outdate(self, path: Path) -> None:
         self._last |= {name: replace(entry, stale=True) for name, entry in self._last.items() if name[0] == path}
