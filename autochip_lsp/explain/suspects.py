@@ -16,7 +16,7 @@ from autochip_lsp.verilog import scanner
 
 MAX_SUSPECTS = 12
 _REPAIRED = 0.7
-_CURED_FIRST, _CURED_THREE, _UNCURED_FIRST = 0.45, 0.85, 0.8
+_CURED_FIRST, _CURED_THREE, _UNCURED_FIRST = 0.6, 0.9, 0.8
 
 
 def suspects_of(

@@ -13,6 +13,7 @@ from autochip_lsp.rtl.ir.program import WholeTest
 FACTORS = {
     "logical on a vector": 25.0,
     "reads an undriven variable": 15.0,
+    "open port": 60.0,
     "second driver": 40.0,
     "overwritten": 8.0,
     "repeated label": 10.0,
@@ -45,6 +46,7 @@ def kinds(program: WholeTest) -> dict[int, float]:
         kind, entry = circuit.statements[site.statement].kind, _entry(site)
         is_initial = kind == "assignment" and not site.reads and circuit.processes[circuit.sites[site]].once
         in_table = entry is not None and entries[entry] > _TABLE
+        kind = "assignment" if kind == "connection" and expression.bare(site.value).op != "name" else kind
         found[site.statement] = 0.15 if is_initial or in_table else _KINDS.get(kind, 1)
     return found
 
@@ -53,6 +55,7 @@ def anomalies(program: WholeTest, needed: set[int]) -> dict[int, float]:
     """Return a factor for each odd statement. A kind of oddity counts for less the more often the design has it."""
     circuit = program.circuit
     signs = {*oddities(circuit), *misfits(circuit, (), needed), *_in_sites(program)}
+    signs.update((n, "open port") for n, net in program.open_ports if net in needed and net not in program.writers)
     for process in circuit.processes:
         signs.update(_in_sequence(program, process.body))
         for action in actions_in(process.body):

@@ -17,7 +17,8 @@ from autochip_lsp.rtl.simulation.values import Unknown
 _MAX_NODES = 250_000
 _LATER_FAILURES = 30
 _CLEARED = 0.25
-_OMITTED, _OMITTED_WHEN_STUCK = 0.12, 0.6
+_OMITTED, _OMITTED_WHEN_STUCK = 0.2, 0.6
+_NEVER_TRUE = 3
 _UNRELATED = 0.004
 _NEVER_RAN = 0.05
 _CARRIES_X, _MAKES_X = 3, 12
@@ -121,7 +122,8 @@ def _weigh_unknowns(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> 
         if node[0] == UNWRITTEN:
             found.unset += [] if node[1] in found.unset or not variables[node[1]].name else [node[1]]
         elif site := trace.site(node):
-            makes = all(cause[0] == UNWRITTEN for cause in causes)
+            # An X that is written out, as in a `default`, is meant. The fault lies in how the case came to it.
+            makes = all(cause[0] == UNWRITTEN for cause in causes) and bool(site.reads)
             factors[site.statement] = max(factors.get(site.statement, 0), _MAKES_X if makes else _CARRIES_X)
     for statement, factor in factors.items():
         found.weights[statement] = factor * found.weights.get(statement, 0.2)
@@ -147,9 +149,13 @@ def _weigh_others(trace: RunTrace, found: Spectrum) -> None:
     if not any(program.in_design(site.statement) for site in cone):
         cone = program.cone(site for site in program.guards if not program.in_design(site.statement))
     others: dict[int, float] = defaultdict(float)
+    unmet = {
+        guard for site, guard in program.guards.items() if cone.get(site) == 1 and baseline.first_run(site) is None
+    }
     for site in program.guards:
         omitted = _OMITTED_WHEN_STUCK if found.stuck else _OMITTED
         weight = omitted / max(cone[site], 1) ** 0.7 if site in cone else _UNRELATED
+        weight *= _NEVER_TRUE if site in unmet else 1
         others[site.statement] = max(
             others[site.statement], weight * ((baseline.first_run(site) is None and _NEVER_RAN) or 1)
         )
@@ -157,5 +163,10 @@ def _weigh_others(trace: RunTrace, found: Spectrum) -> None:
         found.weights[statement] = max(
             found.weights.get(statement, 0), level * weight * (statement not in found.since or 0.3)
         )
+    for site in program.guards:
+        # A constant is as suspect as a statement that names it.
+        for number in (number for number in site.reads if program.circuit.variables[number].constant):
+            for source in program.writers.get(number, ()):
+                found.weights[source.statement] = max(found.weights[source.statement], found.weights[site.statement])
     found.needed = {number for site in cone for number in site.reads}
     found.needed.update(expression.variable_of(place) for site in cone for place in site.written)

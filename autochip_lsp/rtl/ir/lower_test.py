@@ -6,6 +6,8 @@ from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pyslang
+
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.rtl.ir import expression as terms
@@ -21,6 +23,7 @@ from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 
 _SYSTEM_CALL = re.compile(r"(?:(?<=[;)])|(?<=\bbegin)|(?<=\bend)|(?<=\belse)|(?<=\binitial))\s*(\$\w+[^;]*)(?=;)")
+_MAX_REJECTED = 200
 _MAX_SITES = 60_000
 _PULLS = {"tri1": "1", "tri0": "0", "pullup": "1", "pulldown": "0"}
 
@@ -32,12 +35,15 @@ class TooLarge(Exception):
 def elaborate_test(project: Project, files: FileSet) -> Elaboration:
     """Elaborate without the calls of system tasks that slang rejects, each of which would cost its whole block."""
     elaboration = elaborate(project, files)
-    errors = [elaboration.locate(one.location) for one in elaboration.compilation.getAllDiagnostics() if one.isError()]
+    found = elaboration.compilation.getAllDiagnostics()
+    rejected = [one.location for one in found if one.isError() or one.code == pyslang.Diags.UnknownSystemName]
     texts = dict(files.texts)
-    for path, offset in filter(None, errors):
-        calls = _SYSTEM_CALL.finditer(scanner.code(texts[path]), max(0, offset - 2000))
+    for path, offset in filter(None, map(elaboration.locate, rejected[:_MAX_REJECTED])):
+        calls = _SYSTEM_CALL.finditer(scanner.code(texts[path]), max(0, offset - 2000), offset + 2000)
         if call := next((call for call in calls if call.start(1) <= offset < call.end(1)), None):
-            texts[path] = texts[path][: call.start(1)] + scanner.blank(call[1]) + texts[path][call.end(1) :]
+            kept = "$finish" if call[1].startswith("$finish") else ""
+            blank = kept + scanner.blank(call[1])[len(kept) :]
+            texts[path] = texts[path][: call.start(1)] + blank + texts[path][call.end(1) :]
     return elaboration if texts == files.texts else elaborate(project, replace(files, texts=texts))
 
 
@@ -118,6 +124,7 @@ class _Reader:
             for connection in member.portConnections:
                 with contextlib.suppress(Unsupported):
                     self._connect(instance, member, connection)
+            self._note_open_ports(member)
             self.instance(member)
         elif shape == "ProceduralBlock":
             symbols.scope = names.new_child()
@@ -138,6 +145,15 @@ class _Reader:
                 site.statement = symbols.statement_of("parameter", member.initializer)
                 statements = symbols.circuit.statements
                 statements[site.statement] = replace(statements[site.statement], module=self._parent(instance))
+
+    def _note_open_ports(self, instance: Ast) -> None:
+        connected = {one.port.name for one in instance.portConnections if one.expression is not None}
+        for port in (port for port in instance.body.portList if port.name not in connected and instance.syntax):
+            with contextlib.suppress(Unsupported):
+                statement = self.symbols.statement_of("connection", instance.syntax)
+                net = self.symbols.scope.get(port.name, -1)
+                inner = self.symbols.variable(inner_symbol(port))
+                self.program.open_ports.append((statement, inner if port.direction.name == "In" else net))
 
     def _parent(self, instance: Ast) -> str:
         outer = instance.parentScope.containingInstance

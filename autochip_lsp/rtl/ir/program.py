@@ -36,6 +36,8 @@ class WholeTest:
     triggers: dict[Process, TaskStep] = field(default_factory=dict)
     """The processes that run to their end at each edge, with that event."""
     bench: set[Process] = field(default_factory=set)
+    open_ports: list[tuple[int, int]] = field(default_factory=list)
+    """Instances with a port left open, each with the input, or else the net outside that has the output's name."""
     unit: int = 1
     """Ticks in the time unit of the testbench's top module."""
 

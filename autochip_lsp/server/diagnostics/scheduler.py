@@ -15,7 +15,7 @@ from lsprotocol import types
 from autochip_lsp.api.check import Examination, check_project
 from autochip_lsp.api.file_analysis import Compiled, FileAnalysis, survey
 from autochip_lsp.api.live_diagnostics import enabled, file_diagnostics, verdict_diagnostics
-from autochip_lsp.api.sources import Workspace, forget_listings, workspace_for
+from autochip_lsp.api.sources import Project, Workspace, forget_listings, workspace_for
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.diagnostics.turns import Attention, Turns

@@ -140,6 +140,7 @@ BENCHES = {
     "memory": '$readmemh("data.hex", rom); $display("%h %h %h", rom[0], rom[2], rom[3]);',
     "text": '$write("%s|%5d|%0h|%c|", "ab", -8\'sd3, 12\'h0a, 65); $display("%o", 6\'o17);',
     "case": 'for (d = 0; d < 9; d++) casez (d) 8\'b1???: $display("high"); 1, 2: $display("low"); default: ; endcase',
+    "unknown task": '$display("last"); $finish_and_return(0); #1 $display("never");',
     "monitor": '$monitor("%b", q); repeat (6) @(negedge clk) d = d + 8\'d5;',
 }
 
