@@ -46,7 +46,7 @@ def kinds(program: WholeTest) -> dict[int, float]:
         kind, entry = circuit.statements[site.statement].kind, _entry(site)
         is_initial = kind == "assignment" and not site.reads and circuit.processes[circuit.sites[site]].once
         in_table = entry is not None and entries[entry] > _TABLE
-        kind = "assignment" if kind == "connection" and expression.bare(site.value).op != "name" else kind
+        kind = "assignment" if kind in ("connection", "selector") and expression.bare(site.value).op != "name" else kind
         found[site.statement] = 0.15 if is_initial or in_table else _KINDS.get(kind, 1)
     return found
 
