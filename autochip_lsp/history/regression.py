@@ -1,6 +1,7 @@
 """Finding a version that passes today's test, and which of the changes since then break it."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.process.runner import cores
 from autochip_lsp.verilog import scanner
 
+_log = logging.getLogger(__name__)
 MOST_GUILTY = 12
 """More changes than this are the user's work, and no single mistake."""
 _SECONDS = 15.0
@@ -48,7 +50,14 @@ def history_of(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) -> 
     if verdict.status not in ("mismatch", "timeout") or not settings.history or settings.preset == "paper":
         return None
     if judge not in _histories:
-        _histories[judge] = _Inquiry(judge, verdict, cancel or Cancel(), Trials(judge, verdict)).history()
+        try:
+            _histories[judge] = _Inquiry(judge, verdict, cancel or Cancel(), Trials(judge, verdict)).history()
+        except Cancelled:
+            raise
+        except Exception as error:
+            # An old version can be any text at all, and the verdict stands without it.
+            _log.warning("Comparing %s with its history failed", judge.project.design.name, exc_info=True)
+            _histories[judge] = History(f"No history: the comparison failed ({error}).")
     return _histories[judge]
 
 

@@ -16,6 +16,8 @@ from autochip_lsp.repair.design_search import Lead
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
+from autochip_lsp.verilog.syntax_tree import tree_of
 
 _LONG_SECONDS = 2.0
 _LONG_MODULE = 100_000
@@ -106,13 +108,24 @@ def _shorter(project: Project, lead: Lead) -> Iterator[Lead]:
             yield Lead((*(step for step in lead.steps if step[0][0] != path), *zip(places, kept, strict=True)))
 
 
+def _unread_inputs(module: str) -> Counter[str]:
+    """Count the inputs that are only declared. Cutting one off passes many a weak test, and is seldom the fix."""
+    words = Counter(token[0] for token in scanner.tokens(module))
+    ports = interface(module).names("input") if ".*" not in module else []
+    declared = Counter(part.name for part in tree_of(module).find("Declarator", "PortReference"))
+    return Counter("an input that nothing reads" for name in ports if words[name] <= declared[name])
+
+
 def _is_tidy(project: Project, patch: Patch) -> bool:
     for path, text in patch.items():
         old, new = (
             {whole[span.start : span.end] for span in scanner.modules(whole)} for whole in (project.texts[path], text)
         )
         before, after = (
-            sum((flaws(module) for module in modules if len(module) < _LONG_MODULE), Counter[str]())
+            sum(
+                (flaws(module) + _unread_inputs(module) for module in modules if len(module) < _LONG_MODULE),
+                Counter[str](),
+            )
             for modules in (old - new, new - old)
         )
         if after - before:

@@ -1,5 +1,6 @@
 """A best-first search for one or two small edits, anywhere in a design, that make a test pass."""
 
+import logging
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
@@ -22,6 +23,7 @@ from autochip_lsp.rtl.source_files import SourceFile, module_paths, source_files
 from autochip_lsp.simulators.process.runner import cores
 from autochip_lsp.text import edits
 
+_log = logging.getLogger(__name__)
 _MOST_EDITS = 3
 _MOST_BASES = 12
 _MOST_ATTEMPTS = 3
@@ -108,6 +110,12 @@ class DesignSearch:
                         record = future.result()
                         del running[future]
                         record()
+            except (LookupError, ValueError, RecursionError):
+                # Real code has more shapes than we foresee, and the other ways of repair may still succeed.
+                _log.warning("The search of the whole design failed", exc_info=True)
+                self._bases.clear()
+                running.clear()
+                return None
             finally:
                 own.set()
                 for future, put_back in running.items():

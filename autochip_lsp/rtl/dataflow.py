@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from autochip_lsp.rtl.clocks_resets import is_reset_name
 from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, DeclaredSignal, signals_of, width_of
@@ -89,6 +89,7 @@ class ModuleAnalysis:
     ) -> None:
         self.module, self.text, self._failing = module, module.whole, failing
         self._focus = [(region[0], len(self.text) - region[1])]
+        self._written: dict[SyntaxNode, list[str]] = {}
         self.unfocused = self
         self.ports: dict[str, list[str]] = {}
         """Those of the modules that it may instantiate, where the caller knows them."""
@@ -156,6 +157,12 @@ class ModuleAnalysis:
         }
         return {part.name for part in self.module.find(*NAMES) if part not in lefts and part not in labels}
 
+    def distance(self, part: SyntaxNode) -> int:
+        """Return how far a node starts from the focus. Without one, all are equally near."""
+        at = bisect_left(self._focus, (part.start, 0))
+        near = self._focus[max(at - 1, 0) : at + 1] if self.unfocused is not self else []
+        return min((abs(start - part.start) for start, _ in near), default=0)
+
     def in_focus(self, part: SyntaxNode) -> bool:
         before = bisect_right(self._focus, part.end, key=lambda span: span[0])
         return before > 0 and part.start <= self._focus[before - 1][1]
@@ -173,7 +180,9 @@ class ModuleAnalysis:
         return self.assignments[bisect_left(self._starts, part.start) : bisect_left(self._starts, part.end)]
 
     def written(self, part: SyntaxNode) -> list[str]:
-        return list(dict.fromkeys(name for assignment in self.inside(part) for name in assignment.targets))
+        if part not in self._written:
+            self._written[part] = list(dict.fromkeys(name for one in self.inside(part) for name in one.targets))
+        return self._written[part]
 
     def suspect(self, names: Iterable[str]) -> bool:
         return self._cone is None or not self._cone.isdisjoint(names)
@@ -342,6 +351,7 @@ def likeness(one: str, other: str) -> float:
     return min(2 * shared / (len(one) + len(other) or 1), 1.0)
 
 
+@lru_cache(maxsize=64)
 def items(statement: SyntaxNode) -> list[SyntaxNode]:
     """The statements of a block, or the statement itself."""
     return (

@@ -115,12 +115,10 @@ def with_probes(source: SourceFile, variants: Mapping[int, Sequence[Alternative]
     the design's own value is known.
     """
     wraps = []
-    for number, (switch, options) in enumerate(_by_switch(source, variants).items()):
+    for switch, options in _by_switch(source, variants).items():
         probes = "".join(_probe(n, one) for n, one in options.items())
         if switch.kind == "continuous":
-            wraps.append(
-                (switch.owner, "", f"\nalways @* if ({SELECTOR}.live) begin : autochip_p{number}\n{probes}end\n")
-            )
+            wraps.append((switch.owner, "", f"\nalways @* if ({SELECTOR}.live) begin\n{probes}end\n"))
         else:
             wraps.append((switch.owner, f"begin\n{probes}", " end "))
     return _wrapped(source, wraps)

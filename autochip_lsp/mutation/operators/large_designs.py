@@ -244,7 +244,7 @@ def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
         names = [name for name in mine if module.suspect([name])]
         names += [s.name for s in module.undriven if s.variable and s.name in read]
         statements = [(name, f"{name} {mark} {value};") for name in names for value in _loads(module, name)]
-        for branch, where in [(process.body, "to its block"), *branches_of(process)] if statements else ():
+        for branch, where in [(process.body, "to its block"), *branches_of(module, process)] if statements else ():
             done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
             for text in (text for name, text in statements if name not in done):
                 always = branch is process.body

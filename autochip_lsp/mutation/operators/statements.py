@@ -33,6 +33,8 @@ from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog.literals import constant
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
+_MOST_BRANCHES = 200
+
 
 def missing_default(module: ModuleAnalysis) -> Iterator[Mutation]:
     for process in module.processes:
@@ -160,15 +162,15 @@ def missing_assignment(module: ModuleAnalysis) -> Iterator[Mutation]:
             if name in module.signals and module.signals[name].width == 1 and module.suspect([name]):
                 known = {a.right.text[-1] for a in mine if a.left.text == name and module.is_constant(a.right)}
                 texts |= {f"{name} {mark_of(module, process)} 1'b{bit};": [name] for bit in "01" if bit not in known}
-        for branch, where in branches_of(process) if texts else ():
+        for branch, where in branches_of(module, process) if texts else ():
             done = {name for a in module.inside(branch) if a.statement in items(branch) for name in a.targets}
             for text in (text for text, targets in texts.items() if done.isdisjoint(targets)):
                 yield change(f"{quoted(text)} added {where}", *added(branch, text))
 
 
-def branches_of(process: AlwaysBlock) -> Iterator[tuple[SyntaxNode, str]]:
+def branches_of(module: ModuleAnalysis, process: AlwaysBlock) -> Iterator[tuple[SyntaxNode, str]]:
     """Yield each branch that a statement could be added to, with words for where it is. The reset's is left out."""
-    for holder in process.body.find(IF, "ElseClause", *ARMS):
+    for holder in sorted(process.body.find(IF, "ElseClause", *ARMS), key=module.distance)[:_MOST_BRANCHES]:
         branch = holder.parts[1 if holder.kind == IF else -1]
         if branch.kind in (BLOCK, "ExpressionStatement") and not (process.reset and holder is process.reset.statement):
             yield branch, _under(holder)
