@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.parser import Node, Source, ancestors, children, find, kind, parse, root_name
+from autochip_lsp.verilog.parser import Node, Source, ancestors, bare, children, find, kind, parse, root_name
 
 _HEADER_MEMBERS = ("PortDeclaration", "ParameterDeclarationStatement", "PackageImportDeclaration", "TypedefDeclaration")
 _DECLARATIONS = ("DataDeclaration", "NetDeclaration")
@@ -154,6 +154,5 @@ def _connection(source: Source, node: Node) -> Connection:
     if expression is None:
         implied = port if port and not node.openParen else ""
         return Connection(port, implied, implied)
-    while kind(expression) in ("SimplePropertyExpr", "SimpleSequenceExpr", "ParenthesizedExpression"):
-        expression = children(expression)[0]
+    expression = bare(expression)
     return Connection(port, source.text_of(expression), root_name(expression))

@@ -15,6 +15,7 @@ from autochip_lsp.verilog import scanner
 Node = Any
 """A pyslang syntax node or token. It is only valid while its `Source` lives."""
 
+_WRAPPERS = ("ParenthesizedExpression", "SimplePropertyExpr", "SimpleSequenceExpr", "ParenthesizedPropertyExpr")
 _MAX_OPERATORS = 8000
 _MAX_EXPANSION = 50_000
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
@@ -78,6 +79,24 @@ def find(under: Node, *kinds: str) -> list[Node]:
     return found
 
 
+def bare(node: Node) -> Node:
+    """Return an expression without parentheses, and without the nodes that slang puts round an argument or a condition."""
+    while True:
+        if kind(node) == "ConditionalPredicate" and len(node.conditions) == 1:
+            node = node.conditions[0].expr
+        elif kind(node) in _WRAPPERS or (kind(node) in ("OrderedArgument", "NamedArgument") and node.expr is not None):
+            node = node.expression if kind(node) == "ParenthesizedExpression" else node.expr
+        else:
+            return node
+
+
+def end_of_use(manager: Any, end: Any) -> Any:
+    """Return a location that ends a range or, for one inside a macro, the end of the macro's use."""
+    while manager.isMacroLoc(end):
+        end = manager.getExpansionRange(end).end
+    return end
+
+
 def root_name(node: Node) -> str:
     """`a` for `a`, `a[3]` and `a.b[0].c`; empty for what is not a name."""
     while kind(node) in ("ScopedName", "ElementSelectExpression", "MemberAccessExpression"):
@@ -111,11 +130,9 @@ class Source:
     def span(self, node: Node) -> tuple[int, int]:
         """Where the node stands in the text. A part that came from a macro counts as the macro's whole use."""
         extent = node.range if isinstance(node, parsing.Token) else node.sourceRange
-        start, end = extent.start, extent.end
+        start, end = extent.start, end_of_use(self.manager, extent.end)
         while self.manager.isMacroLoc(start):
             start = self.manager.getExpansionRange(start).start
-        while self.manager.isMacroLoc(end):
-            end = self.manager.getExpansionRange(end).end
         return start.offset, max(start.offset, end.offset)
 
     def text_of(self, node: Node) -> str:

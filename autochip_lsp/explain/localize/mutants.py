@@ -8,17 +8,8 @@ from typing import NamedTuple
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Circuit, StatementInstance
+from autochip_lsp.rtl.operator_families import FAMILIES
 
-_FAMILIES = (
-    ("Add", "Subtract", "Multiply"),
-    ("BinaryAnd", "BinaryOr", "BinaryXor"),
-    ("BinaryXor", "BinaryXnor"),
-    ("LogicalAnd", "LogicalOr"),
-    ("Equality", "Inequality", "LessThan", "LessThanEqual", "GreaterThan", "GreaterThanEqual"),
-    ("LogicalShiftLeft", "LogicalShiftRight", "ArithmeticShiftRight"),
-    ("BitwiseAnd", "BitwiseOr", "BitwiseXor"),
-    ("Divide", "Mod"),
-)
 _NEGATIONS = ("BitwiseNot", "LogicalNot", "Minus")
 _JOINING = ("Add", "Subtract", "BinaryAnd", "BinaryOr", "BinaryXor", "LogicalAnd", "LogicalOr")
 _UNSEEN = ("resize", "TwoState")
@@ -196,7 +187,7 @@ class Editor:
 
 
 def _other_operators(term: Term) -> Rewrites:
-    for family in (family for family in _FAMILIES if term.op in family):
+    for family in (family for family in FAMILIES if term.op in family):
         yield from ((0.5 + len(family) / 4, partial(_operator, other)) for other in family if other != term.op)
     if term.op in _NEGATIONS:
         yield 0.7, lambda term, _: expression.truth(term.parts[0]) if term.op == "LogicalNot" else term.parts[0]

@@ -11,6 +11,7 @@ from autochip_lsp.mutation.operators.operands import numbers, of_width
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of
 from autochip_lsp.mutation.rewrite.statements import above, added, negated, tight
 from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, items, likeness
+from autochip_lsp.rtl.operator_families import kin_of
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, SHIFTS, DeclaredSignal, value_of
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
@@ -18,10 +19,7 @@ from autochip_lsp.verilog.literals import LITERALS, constant, literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
 _ROUTINES = ("FunctionDeclaration", "TaskDeclaration")
-_RARER = {
-    **{"+": "^ | & *", "-": "^", "^": "+ ~^", "|": "+", "&": "+", "*": "/ -", "/": "*", "<<": ">>>", ">>>": "<<"},
-    **{"==": ">= <= > <", "!=": "< >", "<": ">= != ==", "<=": "> ==", ">": "<= != ==", ">=": "< =="},
-}
+_ACROSS_FAMILIES = {"+": "^ | &", "-": "^", "^": "+", "|": "+", "&": "+", "*": "/", "/": "*"}
 _MOST_NAMES = 12
 
 
@@ -199,9 +197,12 @@ def label_value(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def rare_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Any operator of the same family, and a sum for a gate. `wrong_operator` has the likely ones first."""
     kinds = (*BITWISE, *COMPARISONS, *SHIFTS, "AddExpression", "SubtractExpression", "MultiplyExpression")
     for part, _ in module.expressions(*kinds, "DivideExpression"):
-        yield from (rewrite(part, part.tokens[0].to(new)) for new in _RARER.get(part.tokens[0].text, "").split())
+        mark = part.tokens[0]
+        others = [*kin_of(mark.text), *_ACROSS_FAMILIES.get(mark.text, "").split()]
+        yield from (rewrite(part, mark.to(new)) for new in others)
 
 
 def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:

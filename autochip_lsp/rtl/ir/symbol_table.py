@@ -10,7 +10,7 @@ from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Circuit, Kind, Statement, Variable
 from autochip_lsp.verilog.elaboration import Elaboration
-from autochip_lsp.verilog.parser import find
+from autochip_lsp.verilog.parser import end_of_use, find
 
 Ast = Any
 """A symbol, statement or expression of slang's."""
@@ -75,8 +75,7 @@ class Symbols:
     def statement(self, kind: Kind, start: Ast, end: Ast) -> int:
         """The statement between two locations. Inside a macro, it is the macro's use."""
         manager = self.elaboration.manager
-        while manager.isMacroLoc(end):
-            end = manager.getExpansionRange(end).end
+        end = end_of_use(manager, end)
         first, last = self.elaboration.locate(start), self.elaboration.locate(end)
         if first is None or last is None:
             raise Unsupported

@@ -7,13 +7,13 @@ from itertools import groupby
 
 from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.testbench.analysis.conditions import EQUAL, UNEQUAL, Condition, calls, conditions, leaves
-from autochip_lsp.testbench.analysis.connectivity import Origin, Wiring, bare, code_of
+from autochip_lsp.testbench.analysis.connectivity import Origin, Wiring, code_of
 from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
 from autochip_lsp.testbench.monitors.trace_probe import Hook
 from autochip_lsp.text.diagnostic import Place
 from autochip_lsp.verilog import system_tasks
 from autochip_lsp.verilog.elaboration import Elaboration
-from autochip_lsp.verilog.parser import Node, ancestors, find, kind
+from autochip_lsp.verilog.parser import Node, ancestors, bare, end_of_use, find, kind
 
 _MAX_CHECKS = 1500
 
@@ -124,8 +124,7 @@ class _Reader:
             return None
         shown = condition.test if condition.test is not None else statement
         end = shown.sourceRange.end
-        while manager.isMacroLoc(end):
-            end = manager.getExpansionRange(end).end
+        end = end_of_use(manager, end)
         at, first, last = map(self.elaboration.locate, (statement.sourceRange.start, shown.sourceRange.start, end))
         if not (at and first and last) or self._waits_in_macro(statement):
             return None

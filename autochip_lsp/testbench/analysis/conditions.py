@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autochip_lsp.testbench.analysis.connectivity import arguments, bare, code_of
+from autochip_lsp.testbench.analysis.connectivity import arguments, code_of
 from autochip_lsp.testbench.analysis.lower_statement import source_key
 from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
-from autochip_lsp.verilog.parser import Node, ancestors, find, kind
+from autochip_lsp.verilog.parser import Node, ancestors, bare, find, kind
 
 _JOINS = ("LogicalAndExpression", "LogicalOrExpression", "BinaryAndExpression", "BinaryOrExpression", "AddExpression")
 EQUAL = ("EqualityExpression", "CaseEqualityExpression")

@@ -7,26 +7,14 @@ from collections.abc import Mapping, Sequence
 from autochip_lsp.rtl.ir.lower_module import members
 from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.verilog.drivers import targets
-from autochip_lsp.verilog.parser import Node, children, find, kind
+from autochip_lsp.verilog.parser import Node, bare, children, find, kind
 
 Bit = tuple[str, int]
 """A signal's hierarchical name and one of its bits, counted from the highest."""
 Origin = tuple[int, int] | None
 """An output's number and one of its bits."""
 
-_WRAPPERS = ("ParenthesizedExpression", "SimplePropertyExpr", "SimpleSequenceExpr", "ParenthesizedPropertyExpr")
 _MAX_WIDTH = 4096
-
-
-def bare(node: Node) -> Node:
-    """Without parentheses, and the nodes that slang puts round an argument or a condition."""
-    while True:
-        if kind(node) == "ConditionalPredicate" and len(node.conditions) == 1:
-            node = node.conditions[0].expr
-        elif kind(node) in _WRAPPERS or (kind(node) in ("OrderedArgument", "NamedArgument") and node.expr is not None):
-            node = node.expression if kind(node) == "ParenthesizedExpression" else node.expr
-        else:
-            return node
 
 
 def arguments(call: Node) -> list[Node]:

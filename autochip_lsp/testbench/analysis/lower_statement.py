@@ -1,10 +1,10 @@
 """Lowering a testbench's statements from slang's syntax."""
 
-from autochip_lsp.testbench.analysis.connectivity import bare, code_of
+from autochip_lsp.testbench.analysis.connectivity import code_of
 from autochip_lsp.testbench.analysis.program import BOOLEAN, Body, Expr, Kind, Span, Statement, short_name
 from autochip_lsp.testbench.analysis.scopes import Resolver, Scope, written
 from autochip_lsp.verilog import system_tasks
-from autochip_lsp.verilog.parser import Node, ancestors, children, kind
+from autochip_lsp.verilog.parser import Node, ancestors, bare, children, kind
 
 _COMPOUND = {"Add": "+", "Subtract": "-", "Or": "|", "And": "&", "Xor": "^"}
 _ONE, _ZERO = Expr("const", name="1", value=1), Expr("const", name="0", value=0)

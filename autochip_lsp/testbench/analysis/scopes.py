@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from autochip_lsp.testbench.analysis.connectivity import bare, code_of
+from autochip_lsp.testbench.analysis.connectivity import code_of
 from autochip_lsp.testbench.analysis.program import BOOLEAN, EQUALITIES, INEQUALITIES, Anchor, Expr, Span
 from autochip_lsp.verilog.elaboration import Elaboration
-from autochip_lsp.verilog.parser import Node, children, kind
+from autochip_lsp.verilog.parser import Node, bare, children, end_of_use, kind
 
 _BINARY = {
     "EqualityExpression": "==",
@@ -79,8 +79,7 @@ class Resolver:
         while manager.isMacroLoc(use.start):
             use = manager.getExpansionRange(use.start)
         end = use.end
-        while manager.isMacroLoc(end):
-            end = manager.getExpansionRange(end).end
+        end = end_of_use(manager, end)
         at = self.elaboration.locate(use.start)
         return Anchor(at[0], at[1], end.offset, (location.buffer.id, location.offset)) if at else None
 
