@@ -2,16 +2,16 @@
 
 import logging
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from heapq import nsmallest
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
-from autochip_lsp.cancel import Cancel, Cancelled
+from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
@@ -29,6 +29,7 @@ _MOST_BASES = 12
 _MOST_ATTEMPTS = 3
 _SURVEY_SECONDS = 30.0
 _BATCH_SECONDS = 3.0
+_SECONDS_TO_CONFIRM = 5.0
 _PROBE_BONUS = 1.5
 """What a probe may gain an edit, by showing that it first acts just before the failure."""
 _ALONE_PENALTY = 1.0
@@ -68,6 +69,14 @@ class _Base:
         return self.handicap + candidate.rank + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
 
 
+@dataclass(frozen=True)
+class _Task:
+    rank: float
+    work: Callable[[], Callable[[], None]]
+    """It runs in a thread, and returns what records its result."""
+    put_back: Callable[[], None]
+
+
 class DesignSearch:
     """`suspects` weighs the lines to try first. `scope` holds it to one file, less so much of its start and its end.
 
@@ -85,7 +94,8 @@ class DesignSearch:
         self._verdict, self._suspects, self._scope, self._only_suspects = verdict, suspects, scope, only_suspects
         self._bases = [_Base(judge)]
         self._jobs = judge.settings.jobs or cores()
-        self._leads: deque[Lead] = deque()
+        self._leads: list[tuple[float, Lead]] = []
+        self._held_until = 0.0
         self._gains: set[tuple[_Base, Line, int]] = set()
         self.counts: Counter[str] = Counter()
         """How many variants were left out as `inert`, and how many runs had each result."""
@@ -96,17 +106,20 @@ class DesignSearch:
 
     def next_lead(self, stop: Cancel, most_runs: float = math.inf) -> Lead | None:
         """Return the next edits that are worth judging, or None once nothing is left or `runs` has reached its limit."""
-        running: dict[Future[Callable[[], None]], Callable[[], None]] = {}
+        running: dict[Future[Callable[[], None]], _Task] = {}
         own = Cancel(stop)
         with ThreadPoolExecutor(self._jobs, "autochip-repair") as pool:
             try:
-                while not self._leads:
+                while True:
                     stop.check()
-                    while len(running) < self._jobs and self.runs < most_runs and (task := self._next_task(own)):
-                        running[pool.submit(task[0])] = task[1]
-                    if not running:
-                        return None
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    # A batch may pass before one of likelier edits has ended, so a lead waits for those.
+                    bar = self._bar(stop)
+                    limit = min(most_runs, self._held_until) if self._leads else most_runs
+                    while len(running) < self._jobs and self.runs < limit and (task := self._next_task(bar, own)):
+                        running[pool.submit(task.work)] = task
+                    if not any(task.rank < bar for task in running.values()):
+                        break
+                    for future in wait(running, 0.5, FIRST_COMPLETED).done:
                         record = future.result()
                         del running[future]
                         record()
@@ -114,13 +127,26 @@ class DesignSearch:
                 # Real code has more shapes than we foresee, and the other ways of repair may still succeed.
                 _log.warning("The search of the whole design failed", exc_info=True)
                 self._bases.clear()
+                self._leads.clear()
                 running.clear()
                 return None
             finally:
                 own.set()
-                for future, put_back in running.items():
-                    (put_back if isinstance(future.exception(), Cancelled) else future.result())()
-        return self._leads.popleft()
+                for future, task in running.items():
+                    (task.put_back if isinstance(future.exception(), Cancelled) else future.result())()
+        self._leads.sort(key=itemgetter(0))
+        return self._leads.pop(0)[1] if self._leads else None
+
+    def _bar(self, stop: Cancel) -> float:
+        """Return the rank that work must be better than to be worth doing."""
+        if self._leads and isinstance(stop, Deadline) and stop.left < _SECONDS_TO_CONFIRM + 6 * self._usual_seconds:
+            return -math.inf
+        return min((rank for rank, _ in self._leads), default=math.inf)
+
+    @property
+    def _usual_seconds(self) -> float:
+        screen = self._bases[0].screen
+        return screen.baseline.seconds if screen else 1.0
 
     @property
     def rank(self) -> float:
@@ -141,13 +167,12 @@ class DesignSearch:
                     found.append((min(map(base.rank, base.queues[name][:50])) - bonus, base, name))
         return [option for option in found if option[0] < math.inf]
 
-    def _next_task(self, cancel: Cancel) -> tuple[Callable[[], Callable[[], None]], Callable[[], None]] | None:
-        """Return work for a thread, which gives what records its result, and what puts it back if it is stopped."""
-        while options := self._options():
-            best, base, name = min(options, key=lambda option: option[0])
+    def _next_task(self, bar: float, cancel: Cancel) -> _Task | None:
+        while options := [option for option in self._options() if option[0] < bar]:
+            best, base, name = min(options, key=itemgetter(0))
             if name == "start":
                 base.starting = True
-                return partial(self._start, base, cancel), partial(setattr, base, "starting", False)
+                return _Task(best, partial(self._start, base, cancel), partial(setattr, base, "starting", False))
             if name == "more":
                 assert base.candidates is not None
                 base.queues["probe" if base.screen else "alone"] += base.candidates.more(cancel)
@@ -155,7 +180,7 @@ class DesignSearch:
             if not (batch := self._take(base, name, best)):
                 continue
             work = self._probe if name == "probe" else self._run
-            return partial(work, base, batch, cancel), partial(base.queues[name].extend, batch)
+            return _Task(best, partial(work, base, batch, cancel), partial(base.queues[name].extend, batch))
         return None
 
     def _take(self, base: _Base, name: str, best: float) -> list[Candidate]:
@@ -257,7 +282,9 @@ class DesignSearch:
         if result in ("same", "earlier"):
             base.in_vain[candidate.line] += 1
         elif result == "clean":
-            self._leads.append(_lead(base, candidate))
+            if not self._leads and base.screen is not None:
+                self._held_until = self.runs + min(100, 2 / (self._usual_seconds + 0.001))
+            self._leads.append((base.handicap + candidate.rank, _lead(base, candidate)))
         elif result == "unfinished" and base.screen is not None and candidate.attempt + 1 < _MOST_ATTEMPTS:
             advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps)
             candidate.rank += candidate.attempt + (-1.0 if advanced else 3.0)
