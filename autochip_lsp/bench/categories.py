@@ -14,7 +14,7 @@ _FILE = "categories.json"
 
 
 def categorised(tasks: Sequence[Task], suite: Path, named: Path | None = None) -> list[Task]:
-    """By the `named` file, or by a categories.json in or beside the suite. An unlisted task keeps its folder's name."""
+    """Return the tasks with the categories of `named`, or of a categories.json. An unlisted one keeps its folder's."""
     nearby = (folder / _FILE for folder in (suite, suite.resolve().parent))
     path = named or next((path for path in nearby if path.is_file()), None)
     if path is None:
@@ -33,7 +33,7 @@ def categorised(tasks: Sequence[Task], suite: Path, named: Path | None = None) -
 
 
 def _names(part: object) -> Iterator[str]:
-    """The tasks of a category, through any subcategories."""
+    """Yield the tasks of a category, through any subcategories."""
     if isinstance(part, str):
         yield part
     elif isinstance(part, dict | list):

@@ -63,7 +63,7 @@ def scatter(points: Sequence[Point], title: str, unit: str = "") -> str:
 
 
 def bar(share: Share, number: int) -> str:
-    """A share, with its interval as a whisker."""
+    """Return a bar for a share, with its interval as a whisker."""
     low, high = (round(100 * end, 1) for end in share.interval)
     return (
         f'<svg class="bar {colour(number)}" viewBox="0 0 100 10" preserveAspectRatio="none" aria-hidden="true">'
@@ -73,7 +73,7 @@ def bar(share: Share, number: int) -> str:
 
 
 def _cost_axis(costs: Sequence[float]) -> tuple[Callable[[float], float], list[float], bool]:
-    """From a cost to its x, the ticks, and whether the scale is logarithmic."""
+    """Return the function from a cost to its x, the ticks, and whether the scale is logarithmic."""
     least, most = min(costs), max(costs)
     logarithmic = least > 0 and most / least > 12
     scale: Callable[[float], float] = math.log10 if logarithmic else float

@@ -121,7 +121,7 @@ class Folder:
         self.results |= fresh
 
     def _merge_replies(self, other: "Folder", arm: str, finished: set[str]) -> None:
-        """A task's replies all come from one folder: the one with its result, or else the first with any."""
+        """Take each task's replies from one folder: the one with its result, or else the first with any."""
         mine = [line for line in read_lines(self.replies(arm)) if line.get("task") not in finished]
         had = {line.get("task") for line in mine} | {task for one, task in self.results if one == arm}
         if lines := [*mine, *(line for line in read_lines(other.replies(arm)) if line.get("task") not in had)]:
@@ -131,7 +131,7 @@ class Folder:
 
 @contextlib.contextmanager
 def claimed(path: Path) -> Iterator[Folder]:
-    """The folder, for this process alone: two benches in one would both pay for the same searches."""
+    """Lock the folder and yield it, since two benches in one would both pay for the same searches."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock = (path / ".lock").open("wb")

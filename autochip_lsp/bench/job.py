@@ -43,7 +43,7 @@ class _Notes:
 
 
 async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
-    """Raises the `SetupError` that every task would meet. One that is this task's own becomes its result."""
+    """Run one search. A `SetupError` that every task would meet is raised; any other becomes the task's result."""
     arm, task, notes, started = job.arm, job.task, _Notes(), time.monotonic()
     metered = [Rung(Metered(rung.model, meter), rung.start_depth) for rung in arm.rungs]
     outcome: SearchResult | None = None
@@ -102,7 +102,7 @@ def _charged(result: Result, charges: Sequence[Charge]) -> Result:
 async def _without_repair(
     job: Job, project: Project, outcome: SearchResult, notes: _Notes, entries: Sequence[Entry]
 ) -> bool | None:
-    """Whether the same search with local repair off passes. It is found out from the replies at hand, for free."""
+    """Return whether the search would pass without local repair, judged for free from the replies at hand."""
     arm, settings, proposal = job.arm, job.arm.settings, outcome.proposal
     if not outcome.verdict.passed or not notes.owes_to_repair(proposal):
         return outcome.verdict.passed

@@ -11,7 +11,7 @@ from autochip_lsp.errors import SetupError
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """Nothing if there is no file. A last line with no ending was cut off as it was written, and does not count."""
+    """Yield the object on each line, if the file exists. A last line that was cut off is left out."""
     if not path.exists():
         return
     try:

@@ -48,7 +48,7 @@ class Ledger:
         return bill
 
     def settle(self, bill: Bill, cost: float | None) -> None:
-        """An unknown cost counts as the worst case."""
+        """Record what a request cost. An unknown cost counts as the worst case."""
         self._release(bill, cost)
         self._note(bill, bill.reservation.amount if cost is None else cost, settled=True)
 

@@ -105,11 +105,11 @@ class Metered(Model):
             raise
 
     async def complete(self, request: Request) -> Reply:
-        """Never streamed or cut short, so that its count of tokens is the provider's own."""
+        """Return a whole reply, never streamed, so that its count of tokens is the provider's own."""
         return await self._meter.complete(self._model, request)
 
     async def aclose(self) -> None:
-        """The model outlives this search."""
+        """Do nothing, since the model outlives this search."""
 
     def cost(self, usage: Usage) -> float | None:
         return self._model.cost(usage)

@@ -69,7 +69,7 @@ def jobs_of(arms: Sequence[Arm], tasks: Sequence[Task], shard: tuple[int, int] =
 
 
 def ceiling(jobs: Sequence[Job], surveys: Sequence[TaskFacts]) -> Ceiling:
-    """With every round played, every reply at its cap and every prompt as long as the longest task's."""
+    """Return the most that can be spent: every round played, each reply at its cap, each prompt the longest."""
     live = [job.arm for job in jobs if job.arm.rungs]
     counts, arms = Counter(arm.id for arm in live), {arm.id: arm for arm in live}
     prompt = max((one.prompt_bytes for one in surveys), default=0)
@@ -93,7 +93,7 @@ def _search_ceiling(arm: Arm, prompt_bytes: int, module_chars: int) -> float | N
 
 
 def _possible(arm: Arm, depth: int) -> list[Model]:
-    """The models that could take this round."""
+    """Return the models that could take this round."""
     early = arm.settings.preset != "paper" and depth > 0
     models = [rung.model for rung in arm.rungs if early or rung.start_depth <= depth]
     return [*models, *(model.successor for model in models if model.successor)]

@@ -32,7 +32,7 @@ class Replay:
         return tuple(replace(e, depth=depth) for depth, source in rounds for e in source.entries(task) if not e.depth)
 
     def rungs(self, task: str) -> list[Rung]:
-        """A rung for each model, from the depth at which it first answered."""
+        """Return a rung for each model, from the depth at which it first answered."""
         entries = self.entries(task)
         starts: dict[str, int] = {}
         for entry in entries:
@@ -68,7 +68,7 @@ class Replay:
 
 
 def charge_of(entry: Entry, usage: Usage, settings: Settings) -> Charge:
-    """The cost that was recorded; else an estimate at the user's price for `replay:MODEL`, or at the paper's."""
+    """Return the recorded cost, or else an estimate at the user's price for `replay:MODEL` or at the paper's."""
     name = f"replay:{entry.model}"
     price = settings.prices.get(name) or _PAPER_PRICES.get(entry.model)
     if entry.cost is not None or price is None:

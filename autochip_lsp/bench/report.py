@@ -75,7 +75,9 @@ def _against_cost(arms: Sequence[ArmResult]) -> str:
             Point(n, arm.label, cost / len(arm.results), arm.solved) for n, arm, cost in costs if cost is not None
         ]
         charts += [scatter(points, title, unit)] if points else []
-    unpriced = " An arm with an unknown price is left out of the dollars." * any(arm.dollars is None for arm in arms)
+    unpriced = (
+        " An arm with an unknown price is left out of the dollars." if any(arm.dollars is None for arm in arms) else ""
+    )
     return (
         "<h2>Success against cost</h2><p>Filled points and the dashed line are the Pareto front: no other arm solves "
         f'more for as little.{unpriced}</p><div class="charts">{"".join(charts)}</div>{_legend(arms)}'
@@ -152,7 +154,7 @@ def _outcome(result: Result | None) -> str:
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML already."""
+    """Return a table of cells that are HTML already."""
     head = "".join(f"<th>{cell}</th>" for cell in heads)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>\n" for row in rows)
     return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'

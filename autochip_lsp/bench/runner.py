@@ -88,7 +88,7 @@ class Runner:
         return None
 
     def _read_kept(self) -> dict[tuple[str, str], list[Entry]]:
-        """The replies that an earlier run paid for, in searches that it did not finish."""
+        """Return the replies that an earlier run paid for, in searches that it did not finish."""
         kept, keys = defaultdict(list), {job.key for job in self.pending}
         for arm in {arm for arm, _ in keys}:
             for line in read_lines(self._folder.replies(arm)):

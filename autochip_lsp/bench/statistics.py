@@ -104,7 +104,7 @@ class ArmResult:
 
 
 def standings(arms: Mapping[str, Mapping[str, Any]], results: Iterable[Result]) -> list[ArmResult]:
-    """For the arms that have results. Labels are made to differ."""
+    """Return the figures of each arm that has results, under labels that differ."""
     groups: dict[str, list[Result]] = {arm: [] for arm in arms}
     for result in results:
         groups[result.arm].append(result)
@@ -117,7 +117,7 @@ def standings(arms: Mapping[str, Mapping[str, Any]], results: Iterable[Result]) 
 
 
 def pareto(points: Sequence[tuple[float, float]]) -> list[int]:
-    """The indices, by rising cost, of the (cost, success) points that no other beats on one without losing on the other."""
+    """Return the indices, by rising cost, of the (cost, success) points that no other point dominates."""
     front: list[int] = []
     for index in sorted(range(len(points)), key=lambda index: (points[index][0], -points[index][1])):
         if not front or points[index][1] > points[front[-1]][1] or points[index] == points[front[-1]]:
@@ -132,7 +132,7 @@ def money(dollars: float | None) -> str:
 
 
 def summary(arms: Sequence[ArmResult]) -> dict[str, Any]:
-    """The totals over all arms, and each arm's own."""
+    """Return the totals over all arms, and each arm's own."""
     by_id = {arm.id: arm for arm in arms}
 
     def one(arm: ArmResult) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Task:
     category: str = ""
 
     def project(self, module: str | None = None) -> Project:
-        """With `module`, the task as if the user had written that text under the spec."""
+        """Return the task's project, with `module` as the text under its spec if that is given."""
         design = choose_design(self.path, self.text, self.module)
         if module is not None:
             name = design.name or self.project().design.name
@@ -48,7 +48,7 @@ class Task:
 
 
 def read_suite(folder: Path) -> list[Task]:
-    """The tasks in and below a folder, by name. Each has the subfolder that groups it as its category."""
+    """Return the tasks in and below a folder, by name. A task's category is the subfolder that groups it."""
     if not folder.is_dir():
         raise SetupError(f"{folder} is not a folder. Name the folder that holds the suite.", "missing-file")
     folder = canonical(folder)
@@ -78,7 +78,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _group(task: Task, suite: Path) -> tuple[str, ...]:
-    """The folders between the suite's and the task's own."""
+    """Return the folders between the suite's and the task's own."""
     parts = task.path.parent.relative_to(suite).parts
     return parts[:-1] if parts and parts[-1] == task.path.stem else parts
 

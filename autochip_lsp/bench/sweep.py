@@ -125,7 +125,7 @@ class Sweep:
 
 
 def _with_baseline(arm: Arm) -> Iterator[Arm]:
-    """The arm, and its first model asked once for as many replies as the arm may use, with no feedback or repair."""
+    """Yield the arm, and a baseline that asks its first model for as many replies, with no feedback or repair."""
     settings = arm.settings
     replies = settings.candidates * (settings.depth + 1)
     if not arm.models or not (settings.depth or arm.repairs):

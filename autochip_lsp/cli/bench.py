@@ -142,7 +142,7 @@ def _check_recordings(arms: Sequence[Arm], tasks: Sequence[Task]) -> None:
 
 @contextlib.contextmanager
 def _folder(options: Namespace, live: bool) -> Iterator[tuple[Folder, bool]]:
-    """Also whether it outlasts the command. A live model's replies are always kept."""
+    """Yield the bench's folder, and whether it outlasts the command. A live model's replies are always kept."""
     out = options.out
     if out is None and (options.dry_run or not live):
         with tempfile.TemporaryDirectory(prefix="autochip-bench-") as scratch:

@@ -19,7 +19,7 @@ def _list_of(read: Callable[[str], object], what: str) -> Callable[[str], list[o
 
 
 def _name(text: str) -> str:
-    """An empty one would mean the default models, which nobody asked to pay for."""
+    """Return a model's name. An empty one is refused, since it would mean paying for the default models."""
     if not text:
         raise ValueError
     return text
@@ -30,7 +30,7 @@ def _choices(*words: str) -> Callable[[str], list[object]]:
 
 
 def _ladder(text: str) -> list[dict[str, Any]]:
-    """A model with no start takes one of the last rounds."""
+    """Parse a ladder. A model with no start takes one of the last rounds."""
     names, steps = text.split(","), []
     for position, name in enumerate(names):
         found = re.fullmatch(r"(.*)@(-?\d+)", name)

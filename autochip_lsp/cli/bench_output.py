@@ -27,7 +27,10 @@ def announce(arms: Sequence[Arm], jobs: Sequence[Job], runner: Runner, most: Cei
     budget, left = runner.ledger.budget, len(runner.pending)
     for arm in arms:
         say(f"Arm: {arm.label}{' (replayed)' if arm.replay else ''}")
-    say(f"Searches to run: {left:,}." + (f" Resuming after {len(jobs) - left:,} that are done." * (left < len(jobs))))
+    say(
+        f"Searches to run: {left:,}."
+        + (f" Resuming after {len(jobs) - left:,} that are done." if left < len(jobs) else "")
+    )
     hosts = sorted({rung.model.host for arm in arms for rung in arm.rungs} - {""})
     if most.replies:
         asks = f"At most {most.replies:,} replies" + (f" from {', '.join(hosts)}" if hosts else "")
@@ -58,7 +61,7 @@ def announce(arms: Sequence[Arm], jobs: Sequence[Job], runner: Runner, most: Cei
 
 @contextlib.contextmanager
 def progress(jobs: int, pending: int, arms: Mapping[str, Mapping[str, Any]]) -> Iterator[Callable[[Result], None]]:
-    """A line for each search, and under them a live status where standard error is a terminal."""
+    """Yield a function that prints a line for each search, with a live status on a terminal."""
     errors, started, finished = console(stderr=True), time.monotonic(), 0
     with (
         errors.status(plain(f"{jobs - pending} of {jobs}"))

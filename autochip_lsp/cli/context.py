@@ -33,7 +33,7 @@ def caller_of(options: Namespace, defaults: Mapping[str, Any] = {}) -> Caller:
 def open_design(
     options: Namespace, defaults: Mapping[str, Any] = {}, text: str | None = None
 ) -> tuple[Project, Settings]:
-    """`defaults` are settings that the flags override, and `text` stands in for the file's."""
+    """Return the command's test and settings. The flags override `defaults`, and `text` stands in for the file's."""
     path = canonical(options.file)
     caller = replace(caller_of(options, defaults), buffers={} if text is None else {path: text})
     return caller.open(path, options.module, named_files(options))

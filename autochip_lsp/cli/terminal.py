@@ -26,7 +26,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Text from a model or a testbench must not drive the terminal."""
+    """Return the text without control characters, so that a model or a testbench cannot drive the terminal."""
     return Text(_CONTROL.sub("", text), style)
 
 
@@ -71,7 +71,7 @@ def _show_excerpt(place: Place, text: str, style: str) -> None:
 
 
 def show_diff(path: Path, old: str, new: str) -> None:
-    """In a pipe it is exact, so that `patch` can apply it."""
+    """Print a unified diff. In a pipe it is exact, so that `patch` can apply it."""
     for line in difflib.unified_diff(lines.split(old), lines.split(new), short(path), short(path)):
         line += "" if line.endswith(("\n", "\r")) else "\n\\ No newline at end of file\n"
         if console().is_terminal:

@@ -72,7 +72,7 @@ def _findings(run: RunModel, node: Node) -> Iterator[Markup]:
 
 
 def _clipped(text: str) -> str:
-    """Both ends stay, since a testbench gives its verdict last."""
+    """Return the start and the end of a long text, since a testbench gives its verdict last."""
     if len(text) <= _CHARACTERS:
         return text
     half = _CHARACTERS // 2

@@ -10,7 +10,7 @@ from autochip_lsp.search.run_log import runs_in
 
 
 def last_run(design: Path, module: str | None = None) -> Path:
-    """The module's last run; failing that, the file's."""
+    """Return the folder of the module's last run, or else of the file's."""
     runs = [(folder, name) for folder in runs_in(design.parent) if (name := _module_searched(folder, design.name))]
     if not runs:
         raise SetupError(f"There is no run of {design.name} yet. Generate or repair it first.", "no-run")
@@ -18,7 +18,7 @@ def last_run(design: Path, module: str | None = None) -> Path:
 
 
 def _module_searched(folder: Path, file_name: str) -> str | None:
-    """By the file's name alone, so that a project keeps its runs when it moves."""
+    """Return the module of a run on this file. Only its name is compared, so that a project can move."""
     try:
         run = json.loads(textfile.read(folder / "run.json", 256).text)
         return str(run["module"]) if Path(run["file"]).name == file_name else None

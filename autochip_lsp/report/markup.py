@@ -29,7 +29,7 @@ def _escaped(content: Content) -> str:
 
 
 def tag(name: str, *contents: Content, **attributes: str | float | None) -> Markup:
-    """`name` may end in classes, as in `p.note.small`. In an attribute's name, `_` stands for `-`."""
+    """Return an element. `name` may end in classes, as in `p.note.small`; in an attribute, `_` stands for `-`."""
     element, *classes = name.split(".")
     given = {"class": " ".join(filter(None, classes)) or None, **attributes}
     written = "".join(
@@ -41,18 +41,18 @@ def tag(name: str, *contents: Content, **attributes: str | float | None) -> Mark
 
 
 def quoting_code(sentence: str) -> Markup:
-    """One of AutoChip's sentences, which put code between backticks."""
+    """Return one of our sentences as markup, with what is between backticks as code."""
     return markup(tag("code", part) if at % 2 else part for at, part in enumerate(re.split("`([^`]+)`", sentence)))
 
 
 def button(label: str, action: str, primary: bool = False, **data: str) -> Markup:
-    """For an editor, which acts on `data-action`."""
+    """Return a button for an editor, which acts on `data-action`."""
     named = {f"data_{key}": value for key, value in data.items()}
     return tag("button.primary" if primary else "button", label, data_action=action, **named)
 
 
 def figure(width: float, height: float, label: str, *shapes: Content) -> Markup:
-    """A small picture shrinks to fit. A large one would become unreadable, and scrolls."""
+    """Return a picture in its frame. A small one shrinks to fit, and a large one scrolls."""
     size = f"0 0 {width:g} {height:g}"
     picture = tag(
         "svg.fit" if width <= FITTING_WIDTH else "svg",

@@ -20,11 +20,11 @@ class View:
     body: Markup
 
     def as_json(self) -> dict[str, object]:
-        """For an editor that has a page of its own."""
+        """Return the parts, for an editor that has a page of its own."""
         return {"title": self.title, "style": _style(), "body": str(self.body)}
 
     def page(self) -> str:
-        """It has no script, and its policy lets it load nothing."""
+        """Return the whole HTML page. It has no script, and its policy lets it load nothing."""
         digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
         policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
         return (

@@ -86,7 +86,7 @@ def run_of(record: Mapping[str, Any], running: bool) -> RunModel:
 
 
 def _awaited(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """The requests of the present round, which the record has only from the round's first answer on."""
+    """Yield the requests of the present round, which the record has only from its first answer on."""
     for one in record["rounds"][-1:]:
         if not any(facts["depth"] == one["depth"] and "index" in facts for facts in record["candidates"]):
             shared = {"depth": one["depth"], "author": one["model"], "parent": one["parent"]}

@@ -25,7 +25,7 @@ _ENDINGS = {
 
 
 def run_view(record: Mapping[str, Any], folder: Path, running: bool = False, buttons: bool = False) -> View:
-    """`record` is what `read_run` gives for `folder`. Unless it is `running`, a record with no end was cut short."""
+    """Return the view of `read_run(folder)`. Unless it is `running`, a record with no end was cut short."""
     try:
         run = run_of(record, running)
         body = tag(

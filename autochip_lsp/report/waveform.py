@@ -15,7 +15,7 @@ _SUSPECTS = 4
 
 
 def waveform_view(explanation: Mapping[str, Any], buttons: bool = False) -> View:
-    """`explanation` is an `Explanation` as JSON."""
+    """Return the view of an `Explanation`, given as JSON."""
     module = explanation["module"]
     actions = [button("Repair with AutoChip", "run", primary=True), button("Open the whole VCD", "vcd")]
     header = tag(
@@ -27,7 +27,7 @@ def waveform_view(explanation: Mapping[str, Any], buttons: bool = False) -> View
 
 
 def failures(explanation: Mapping[str, Any], buttons: bool = False) -> Markup:
-    """The earliest in full, and other outputs' folded."""
+    """Return the earliest failure in full, and the other outputs' folded."""
     first, *later = explanation["failures"]
     return markup(
         tag("p.lead", quoting_code(first["message"])),
@@ -66,7 +66,7 @@ def _suspects(suspects: Sequence[Mapping[str, Any]], buttons: bool) -> Markup:
 
 
 def _link(place: Mapping[str, Any], buttons: bool) -> str:
-    """Without folders, since a report gets passed on. A Windows path splits at either kind of slash."""
+    """Return a link to a line. It shows no folders, since a report gets passed on."""
     where = f"{PureWindowsPath(place['file']).name}:{place['line']}"
     # A generated testbench is in no file.
     if not (buttons and Path(place["file"]).is_file()):

@@ -32,7 +32,7 @@ class _Grid:
 
 
 def waves(window: Mapping[str, Any]) -> Markup:
-    """`window` is a `Window` as JSON, which is how a run's record has it."""
+    """Return the SVG of a `Window` given as JSON, which is how a run's record has it."""
     columns, rows, failing = window["columns"], window["rows"], int(window["failing"])
     if not columns or not rows:
         return Markup()
@@ -91,7 +91,7 @@ def _axes(columns: Sequence[Mapping[str, Any]], failing: int, grid: _Grid, botto
     if cycles:
         yield tag("text.small.end", "cycle", x=grid.left - 14, y=15)
     for cycle, start, end in cycles:
-        alarm = "alarm" * (start <= failing < end)
+        alarm = "alarm" if start <= failing < end else ""
         yield tag(f"rect.cycle.{alarm}", x=grid.x(start) + 1, y=2, width=grid.step * (end - start) - 2, height=18, rx=4)
         yield tag(f"text.small.middle.{alarm}", str(cycle), x=grid.x((start + end) / 2), y=15)
 
