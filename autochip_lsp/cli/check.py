@@ -64,7 +64,7 @@ def _file(options: Namespace) -> FolderResult:
         show_diagnostics(verdict.diagnostics, project.texts, tables)
         show(f"{design.name or design.path.name} {verdict.summary}", "bold green" if verdict.passed else "bold red")
         if verdict.status in ("pass", "mismatch") and verdict.reason:
-            show(verdict.reason, "dim")
+            say(verdict.reason, "dim")
         if result.history and result.history.note and not settings.since:
             say(result.history.note, "dim")
         if result.testbench_change:

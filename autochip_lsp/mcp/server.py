@@ -16,8 +16,9 @@ from autochip_lsp.settings import Settings
 
 INSTRUCTIONS = """\
 Tools for Verilog and SystemVerilog designs that have testbenches. They find the files and run the simulator themselves.
-When a test fails: `check` gives the first wrong value and the suspect lines, and `fix` looks for a small edit that \
-passes, at no cost. Read a proposed edit against the design's intent, since a weak test also passes wrong edits. \
+When a test fails, start with `check`: it gives the first wrong value, and the suspect lines with the code around them. \
+Read those before you open a whole file. `fix` is free but slower: it searches for a small edit that passes. Read its \
+edit against the design's intent, since a weak test also passes wrong edits. \
 `signals` and `why` look inside the simulation, so there is no need to add $display calls or read a VCD. \
 After your edit, `check` again. Change the design, never the testbench."""
 

@@ -1,10 +1,15 @@
 """The text of each tool's answer: short, with files and lines, and ending with how to get more."""
 
+import contextlib
 import difflib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from autochip_lsp import textfile
 from autochip_lsp.api.result_text import Namer, check_text, clipped, diagnostic_text
+from autochip_lsp.errors import SetupError
 from autochip_lsp.results.commands import CheckResult, FixResult, ProposalInfo, StrengthResult
+from autochip_lsp.results.explanation import SuspectInfo
 from autochip_lsp.results.folder import FolderResult, Listing
 from autochip_lsp.results.signals import SignalsResult, WhyResult
 from autochip_lsp.results.verdict import VerdictInfo, exit_status
@@ -13,6 +18,8 @@ from autochip_lsp.text import lines as text_lines
 _TESTS = 60
 _FAILING_TESTS = 15
 _SURVIVORS = 12
+_EXCERPTS = 2
+_CONTEXT = 4
 _DIFF_LINES = 80
 _ALTERNATIVES = 3
 _VALUE_CHARACTERS = 70
@@ -28,13 +35,28 @@ def listing(found: Listing, name: Namer) -> str:
 
 def check(result: CheckResult, name: Namer) -> str:
     lines = [check_text(result, name)]
+    if result.explanation and result.explanation.failures:
+        lines += _excerpts(result.explanation.failures[0].suspects[:_EXCERPTS], name)
     if _needs_trust(result):
         lines.append(_TRUST)
     elif result.status in ("mismatch", "timeout"):
         lines.append(
-            "Next: `fix` tries small edits for free. `why` traces a value to its cause; `signals` shows values."
+            "Next: read only around the suspects. If none is wrong, `why` traces a value to its cause, `signals` shows "
+            "values, and `fix` searches for an edit."
         )
     return "\n".join(lines)
+
+
+def _excerpts(suspects: Sequence[SuspectInfo], name: Namer) -> list[str]:
+    """Return the lines of code around these suspects, so that an agent need not open their files."""
+    rows = []
+    for file in dict.fromkeys(suspect.file for suspect in suspects):
+        with contextlib.suppress(SetupError):  # A generated testbench is in no file.
+            source = text_lines.split(textfile.read(Path(file)).text)
+            near = {n for s in suspects if s.file == file for n in range(s.line - _CONTEXT, s.line + _CONTEXT + 1)}
+            shown = [n for n in sorted(near) if 1 <= n <= len(source) and source[n - 1].strip()]
+            rows += [f"In {name(file)}:", *(f"{n:5} {clipped(source[n - 1])}" for n in shown)]
+    return rows
 
 
 def folder(result: FolderResult, name: Namer) -> str:

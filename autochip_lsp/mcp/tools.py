@@ -85,7 +85,7 @@ class Tools:
         module: Module = None,
         testbench: Testbench = None,
         seconds: Annotated[
-            float | None, Field(gt=0, le=3600, description="The most time to search (default 20).")
+            float | None, Field(gt=0, le=3600, description="The most time to search (default 20), after a check.")
         ] = None,
         write: Annotated[bool, Field(description="Apply a passing fix, if the user's settings allow that.")] = False,
         accept_guess: Annotated[

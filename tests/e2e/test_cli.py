@@ -90,7 +90,7 @@ def test_write_leaves_a_file_that_changed_meanwhile_and_a_result_that_fails(auto
     assert path.read_text() == f"{SPEC}{HEADER}\n"
     stub.script = lambda _: path.write_text("typed meanwhile") and fenced(GOOD)
     status, _, err = autochip("run", path, "--write", "-k", 1)
-    assert (status, path.read_text()) == (2, "typed meanwhile") and "left alone" in err
+    assert (status, path.read_text()) == (2, "typed meanwhile") and "nothing was written" in err
 
 
 def test_the_original_tools_config(autochip, tmp_path, stub):

@@ -80,12 +80,13 @@ def signatures():
 def surface():
     """Return the names of all flags, settings and LSP commands."""
     from autochip_lsp.cli.main import parser
-    from autochip_lsp.server.main import COMMANDS, FEATURES
+    from autochip_lsp.server import main as server
     from autochip_lsp.settings import schema
 
     commands = next(a for a in parser()._actions if isinstance(a, argparse._SubParsersAction)).choices
     flags = [f"{name} {flag}" for name, command in commands.items() for flag in command._option_string_actions]
-    return sorted([*flags, *COMMANDS, *FEATURES, *(f"setting {name}" for name in schema()["properties"])])
+    methods = [*server.COMMANDS, *server.FEATURES, *getattr(server, "NOTIFICATIONS", ())]
+    return sorted([*flags, *methods, *(f"setting {name}" for name in schema()["properties"])])
 
 
 def moved(source, target, old, new):

@@ -75,7 +75,8 @@ def test_check_gives_the_commands_json_and_a_short_text(tools, folder, capsys):
     text, found = tools.call("check", path=str(counter(folder)))
     main(["check", str(folder / "counter.v"), "--json"])
     assert found == json.loads(capsys.readouterr().out)
-    assert f"{folder.name}/counter.v:5" in text and "expected" in text and "`why`" in text and len(text) < 1500
+    assert f"{folder.name}/counter.v:5" in text and "expected" in text and "`why`" in text and len(text) < 2000
+    assert "    4 if (rst) q <= 4'd0;" in text
 
 
 def test_check_of_a_folder_has_progress_and_sees_a_weakened_test(tools, folder):
