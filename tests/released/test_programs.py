@@ -68,7 +68,8 @@ def lost(old, new, at=""):
 
 
 def test_flags_settings_and_commands_remain():
-    assert set(recorded("surface")) - set(released.surface()) == set()
+    # pygls takes `initialized` whether or not we have a handler.
+    assert set(recorded("surface")) - set(released.surface()) <= {"initialized"}
 
 
 def test_calls_still_fit_their_functions():
