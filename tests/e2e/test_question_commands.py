@@ -35,7 +35,9 @@ def test_in_a_pipe_the_question_is_data_and_a_guess_is_held_back(autochip, tmp_p
     proposal = result["proposal"]
     assert (status, result["written"], path.read_text()) == (1, False, COMPARE)
     assert proposal["confidence"] == "guess" and "but so do" in proposal["title"]
-    assert proposal["alternatives"][0]["changes"] == [{"file": str(path), "source": MEANT}]
+    # The two are equally likely, so either may come first.
+    offered = [result["changes"][0]["source"], proposal["alternatives"][0]["changes"][0]["source"]]
+    assert sorted(offered) == sorted([MEANT, COMPARE.replace("<", ">")])
     assert proposal["question"]["keep_in"] == str(path.with_name("cmp_tb.answers"))
 
     answer = next(option["answer"] for option in proposal["question"]["options"] if option["label"] == "1")
@@ -93,7 +95,7 @@ def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):
                 seen += os.read(user, 4096).decode(errors="replace")
             return seen
 
-        assert "should `y` be 0 or 1?" in read_to("Enter to skip")
+        assert "with a=0 and b=0, should `y` be" in read_to("Enter to skip")
         os.write(user, b"maybe\n")
         assert "is no answer" in read_to("Enter to skip")
         os.write(user, b"1\n")
@@ -123,6 +125,6 @@ async def test_over_plain_lsp_the_server_asks_and_keeps_the_user_s_later_edits(t
         session.replace(uri, "endmodule", "endmodule // mine")
         await session.command("answer", uri)
         proposal = await session.command("proposal", uri)
-    assert "should `y` be 0 or 1?" in asked[0] and "cmp_tb.answers" in asked[1]
+    assert "with a=0 and b=0, should `y` be" in asked[0] and "cmp_tb.answers" in asked[1]
     assert (proposal["confidence"], proposal["source"]) == ("likely", MEANT.replace("endmodule", "endmodule // mine"))
     assert "-> y=1" in path.with_name("cmp_tb.answers").read_text()

@@ -41,7 +41,7 @@ def test_a_repair_that_failed_on_fresh_stimulus_is_passed_over(tmp_path):
     repairer = Repairer(judge)
     repairer.offer(MODULE, judge.check())
     repair = repairer.work(120)
-    assert "a >= b" in repair.module and repair.stimulus == "fresh"
+    assert any(right in repair.module for right in ("a >= b", "b <= a")) and repair.stimulus == "fresh"
 
 
 def test_a_failure_against_stored_answers_is_still_on_record(tmp_path):

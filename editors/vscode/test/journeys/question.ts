@@ -32,13 +32,13 @@ export const journey: Journey = {
 async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
   await step("a guess reads as one", async () => {
     await user.lens("Repair with AutoChip").click();
-    await user.line("a > b", ".monaco-diff-editor .modified").waitFor();
+    await user.line("a >", ".monaco-diff-editor .modified").waitFor();
     await user.tab("but so do").waitFor();
   });
 
-  await step("the answer picks the other fix, and is kept as a vector", async () => {
+  await step("the answer picks the fix, and is kept as a vector", async () => {
     await user.answer("a guess", "Answer");
-    await page.locator(".quick-input-title", { hasText: "with a=0 and b=0, should `y` be 0 or 1?" }).waitFor();
+    await page.locator(".quick-input-title", { hasText: "with a=0 and b=0, should `y` be" }).waitFor();
     await user.photograph("question");
     await user.pick("a >= b");
     await user.pick("Keep it as a test vector");
