@@ -12,7 +12,7 @@ from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.usage import parents_of, without_test
+from autochip_lsp.design.usage import parents_of, with_own_macros, without_test
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
@@ -30,6 +30,7 @@ __all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "i
 
 LARGE_FILE_MB = 1
 _MAX_MODULES = 24
+_OPENS_AN_ITEM = re.compile(r"(?:\s|`[^\n]*\n)*+(?:initial|always\w*|task|function|class|reg|wire|integer)\b")
 # An ordinary doc comment may hold these too.
 _ALSO_PROSE = ("param", "clock", "reset", "cycles", "sample")
 
@@ -55,6 +56,8 @@ class FileAnalysis:
     """The modules whose parameters get their values from a parent in `context`."""
     misspelt: Mapping[str, str] = field(default_factory=dict)
     """For a module that is instantiated and defined nowhere, the project's module with nearly its name."""
+    standalone: tuple[Project, ...] = ()
+    """The `projects`, with what they need to compile without their testbenches."""
 
     @property
     def tested(self) -> list[Project]:
@@ -80,7 +83,8 @@ class FileAnalysis:
             )
             return [Diagnostic(Place(self.path), "information", "large-file", note), *syntax_errors(self.path, text)]
         if _is_fragment(self.path, text):
-            return []  # a fragment means nothing outside the module that includes it
+            # Outside the module that includes it, only the syntax of whole processes and classes can be told.
+            return syntax_errors(self.path, text, in_module=True) if _OPENS_AN_ITEM.match(scanner.code(text)) else []
         found = lint(
             replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel, quiet=True
         )
@@ -93,7 +97,7 @@ class FileAnalysis:
 
     def compile(self, settings: Settings, cancel: Cancel) -> Compiled:
         """Run Icarus on each outermost module without its testbench."""
-        written = [project for project in self.projects if not project.design.generate]
+        written = [project for project in self.standalone if not project.design.generate]
         found = [problem for project in self.projects if is_addressed(project.design) for problem in project.problems]
         accepted, lacks_header = bool(written), False
         # Opening a file runs neither the user's test command nor a compiler that takes seconds.
@@ -139,7 +143,9 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
     designs = sorted(designs, key=lambda design: not design.directives)[:_MAX_MODULES]
     projects = tuple(snapshot(design, workspace) for design in sorted(designs, key=lambda design: design.start))
     # A file of packages has no module, but needs other files all the same.
-    compiled = projects or tuple(filter(None, [without_test(read[0], index)]))
+    compiled = tuple(with_own_macros(project, index) for project in projects) or tuple(
+        filter(None, [without_test(read[0], index)])
+    )
     parents = {design.name: files for design in designs if design.module and (files := parents_of(design, index))}
     own = [*(project.files(with_testbench=False) for project in compiled), alone]
     context = _joined(own, list(parents.values()))
@@ -151,7 +157,9 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         for near in difflib.get_close_matches(name, known, 1, 0.85)
         if _is_slip(name, near)
     }
-    return FileAnalysis(path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt)
+    return FileAnalysis(
+        path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt, compiled if projects else ()
+    )
 
 
 def _icarus(project: Project, settings: Settings, cancel: Cancel) -> list[Diagnostic]:
@@ -187,7 +195,7 @@ def _is_slip(name: str, meant: str) -> bool:
 def _is_fragment(path: Path, text: str) -> bool:
     """Return True for text that means nothing outside the module that includes it."""
     return not scanner.defined_names(text) and (
-        path.suffix.lower() in HEADER_SUFFIXES or "module" not in scanner.words(text)
+        path.suffix.lower() in HEADER_SUFFIXES or scanner.words(text).isdisjoint(("module", "endmodule"))
     )
 
 

@@ -157,5 +157,5 @@ COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "bench": ("Run the search on a benchmark suite.", bench_arguments.declare),
     "report": ("Write a run as one HTML file: its tree, diffs, waveform and costs.", _report),
     "trust": ("Let a folder's own tests run when a file is opened or saved.", _trust),
-    "doctor": ("Say what is installed and configured, and how to mend what is not.", lambda _: None),
+    "doctor": ("Say what is installed and configured, and how to fix what is not.", lambda _: None),
 }

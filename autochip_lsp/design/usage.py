@@ -1,6 +1,7 @@
 """How a project uses a module: the chain of parents that gives its parameters their real values."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +27,15 @@ def without_test(design: Design, index: Index) -> Project | None:
         return assemble(design, index, read_links(design, index.workspace, ("testbench",)), [], None)
     except SetupError:
         return None
+
+
+def with_own_macros(project: Project, index: Index) -> Project:
+    """Return the project with the macro files first that, in its test, some other file happens to include earlier."""
+    while project.tops and (
+        found := set(macro_files(project.files(with_testbench=False), index)) & project.texts.keys()
+    ):
+        project = replace(project, preamble=(*found, *project.preamble))
+    return project
 
 
 def parents_of(design: Design, index: Index) -> FileSet | None:

@@ -39,9 +39,9 @@ _ERRORS = {
     "UnknownPackage": "missing-package",
     "UnknownClassOrPackage": "missing-package",
 }
-# The standard forbids `output wire led = 0`, but synthesis tools take it.
-_TOLERATED = ("DisallowedPortDefault",)
-_RESET = Path("autochip-nettype")
+# The standard forbids these, such as `output wire led = 0`, but real projects' tools take them.
+_TOLERATED = ("DisallowedPortDefault", "AssignmentPatternNoContext", "FormatUnspecifiedType")
+_RESET, _OPENING, _CLOSING = Path("autochip-nettype"), Path("autochip-opening"), Path("autochip-closing")
 _ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
 _SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")
 _MAX_DIAGNOSTICS = 100
@@ -62,9 +62,10 @@ def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool =
     return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
 
 
-def syntax_errors(path: Path, text: str) -> list[Diagnostic]:
+def syntax_errors(path: Path, text: str, in_module: bool = False) -> list[Diagnostic]:
     """Return the syntax errors of a file on its own; none if it uses a macro from elsewhere, which could hold anything."""
-    elaboration = Elaboration(FileSet({path: text}, [path]), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
+    texts = {_OPENING: "module fragment;\n", path: text, _CLOSING: "\nendmodule\n"} if in_module else {path: text}
+    elaboration = Elaboration(FileSet(texts, list(texts)), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
     if any(item.code == pyslang.Diags.UnknownDirective for item in elaboration.tree.diagnostics):
         return []
     return list(islice(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"), _MAX_DIAGNOSTICS))

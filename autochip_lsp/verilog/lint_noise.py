@@ -46,6 +46,9 @@ def _is_no_latch(variable: str, node: Node) -> bool:
     has_delays = re.search(r"\bassign\s*#", scanner.code(str(module)))
     if _FULL_CASE.search(text) or has_delays or re.search(r"#|\$(?:display|write|finish)", scanner.code(text)):
         return True  # The author vouches for it, or it is a model for simulation.
+    in_loops = (one for loop in find(block, "ForLoopStatement") for one in find(loop.statement, *_ASSIGNMENTS))
+    if any(root_name(one.left) == variable and kind(one.left) != "IdentifierName" for one in in_loops):
+        return True  # slang does not always follow which bits a loop assigns.
     word = re.compile(rf"(?<![\w$]){re.escape(variable)}(?![\w$])")
     inside, everywhere = (len(word.findall(scanner.code(part))) for part in (text, str(module)))
     is_port = any(

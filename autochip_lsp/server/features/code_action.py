@@ -83,9 +83,13 @@ async def _actions(session: Session, params: types.CodeActionParams) -> list[typ
     start, end = (to_offset(text, position, documents.encoding) for position in (params.range.start, params.range.end))
     if is_large(text):
         return []
+    # An editor asks at each move of the cursor, so the check's own analysis is used where it has the module.
+    analysis = await present_analysis(session, path)
     designs = await in_thread(lambda _: read_designs(path, text))
     design = design_at(designs, start) or designs[-1]
-    project = await in_thread(lambda _: snapshot(design, workspace))
+    projects = analysis.projects if analysis and analysis.text == text else ()
+    known = [project for project in projects if project.design.start == design.start]
+    project = known[0] if known else await in_thread(lambda _: snapshot(design, workspace))
     offer = session.proposals.offer(design)
     current = offer is not None and await is_current(session, offer)
     first, last = params.range.start.line + 1, params.range.end.line + 1

@@ -27,7 +27,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     if not failures and not reasons:
         return None
     # The diagnostic above it names the output, and a hover has little room.
-    tables = [f"{failure.output}:\n" * (len(failures) > 1) + failure.table() for failure in failures[:3]]
+    tables = [f"{one.output}:\n{one.table()}" if len(failures) > 1 else one.table() for one in failures[:3]]
     text = "\n\n".join([*reasons, *tables])
     if not session.client.markdown_hover:
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text))

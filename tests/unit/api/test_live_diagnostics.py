@@ -51,6 +51,21 @@ CASES = {
         {"bank.v": BANK.replace("d & ", "nope & "), "chip.v": CHIP.replace("bank", "if (0) bank")},
         ["error undeclared"],
     ),
+    "a macro that a sibling includes first": (
+        {
+            "m.v": "module m (input c, d, output q); assign q = `ONE; endmodule",
+            "defs.v": "`define ONE 1'b1\n",
+            "m_tb.v": f'`include "defs.v"\n{PRINTING}',
+        },
+        [],
+    ),
+    "a fragment for a testbench": ({"steps.v": "`define LONG\ninitial begin\n  go = 1;\nend\n"}, []),
+    "a fragment that does not end": ({"steps.v": "initial begin\n  go = 1;\n"}, ["error syntax"]),
+    "a fragment of parameters": ({"widths.vh": "parameter A = 1,\nparameter B = 2"}, []),
+    "bits that a loop assigns": (
+        body("integer i;\nalways @* begin q[0] = c; for (i = 0; i < 3; i = i + 1) q[i + 1] = q[i] ^ s; end"),
+        [],
+    ),
     "what only Icarus lacks": ({"m.sv": ASSERTING}, ["information unsupported"]),
     "and under a test": ({"m.sv": f"// A register.\n{ASSERTING}", "m_tb.sv": PRINTING}, ["information unsupported"]),
     "an error beside what Icarus lacks": ({"m.sv": ASSERTING.replace("<= d", "<= e")}, ["error undeclared"]),
