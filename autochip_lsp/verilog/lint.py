@@ -15,7 +15,7 @@ from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
-from autochip_lsp.verilog.lint_noise import is_meant_truncation, is_noise
+from autochip_lsp.verilog.lint_noise import is_noise
 from autochip_lsp.verilog.parser import Node, children, find, is_legacy, kind, root_name
 
 _WARNINGS = {
@@ -50,7 +50,7 @@ _MAX_DIAGNOSTICS = 100
 def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool = False) -> list[Diagnostic]:
     """Return the diagnostics of one file among the files that it needs. Icarus accepts some of what is an error here.
 
-    With `quiet`, for the user's own code, truncations that are usually meant are left out.
+    With `quiet`, for the user's own code, warnings about what is usually meant are left out.
     """
     found: list[Diagnostic] = []
     for stage in _stages(files, path, quiet):
@@ -93,9 +93,9 @@ def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagno
         yield [*packages, *(d for d in semantic if d.code == "assign-to-net")]
         return
     yield semantic
-    analysed = [d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "") if d.code]
+    analysed = [d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "", quiet) if d.code]
     yield analysed
-    yield [] if legacy else _latches(files, path)
+    yield [] if legacy else _latches(files, path, quiet)
     yield _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in analysed})
 
 
@@ -113,7 +113,7 @@ def _missing_package(error: Diagnostic) -> Diagnostic:
     return replace(error, severity="information", message=message)
 
 
-def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
+def _latches(files: FileSet, path: Path, quiet: bool) -> list[Diagnostic]:
     """Find latches. slang looks in `always_comb` alone, so each `always` without an edge is made one."""
     text = files.texts[path]
     heads = [found for found in _ALWAYS.finditer(scanner.code(text)) if "edge" not in found.group()]
@@ -123,7 +123,7 @@ def _latches(files: FileSet, path: Path) -> list[Diagnostic]:
     changed = edits.apply(text, changes)
     elaboration = Elaboration(replace(files, texts={**files.texts, path: changed}))
     elaboration.compilation.getSemanticDiagnostics()
-    found = _diagnostics(elaboration, path, changed, _analysis(elaboration), "")
+    found = _diagnostics(elaboration, path, changed, _analysis(elaboration), "", quiet)
     return [_moved_back(diagnostic, text, changed) for diagnostic in found if diagnostic.code == "latch"]
 
 
@@ -192,11 +192,12 @@ def _diagnostics(
         if at is None or at[0] != path:
             continue
         message = engine.formatMessage(item)
-        if severity == "warning":
-            node = _node_at(elaboration, path, at[1])
-            meant = quiet and _WARNINGS[name] == "truncation" and is_meant_truncation(name, message, node)
-            if meant or is_noise(name, message, node):
-                continue
+        if (
+            quiet
+            and severity == "warning"
+            and is_noise(name, _WARNINGS[name], message, _node_at(elaboration, path, at[1]))
+        ):
+            continue
         start, end = _extent(elaboration, item, text, at[1])
         code = _WARNINGS.get(name) or _ERRORS.get(name, stage)
         yield Diagnostic(Place.of_span(path, text, start, end), severity, code, message)

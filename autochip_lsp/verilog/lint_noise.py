@@ -10,18 +10,18 @@ _BLOCKS = ("AlwaysBlock", "AlwaysCombBlock")
 _FULL_CASE = re.compile(r"\bfull_case\b|\b(?:unique|priority)\s+(?:case|if)")
 
 
-def is_noise(name: str, message: str, node: Node) -> bool:
-    """Return True if the warning of this slang name, about this innermost syntax node, is best left unsaid."""
+def is_noise(name: str, code: str, message: str, node: Node) -> bool:
+    """Return True if the warning of this slang name and code, about this innermost syntax node, is best left unsaid."""
     if name == "InferredLatch":
         return _is_no_latch(message.split("'")[1].partition("[")[0].partition(".")[0], node)
     if name == "CaseDup":
         # In `case (1'b1)`, items that parameters switch off are all 0.
         case = _enclosing(node, "CaseStatement")
         return case is not None and kind(case.expr).endswith(("LiteralExpression", "VectorExpression"))
-    return False
+    return code == "truncation" and _is_meant_truncation(name, message, node)
 
 
-def is_meant_truncation(name: str, message: str, node: Node) -> bool:
+def _is_meant_truncation(name: str, message: str, node: Node) -> bool:
     """Return True unless a number, a concatenation or a whole wire is too wide for what it is assigned to."""
     if name == "VectorLiteralOverflow":
         return False

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import Node, Source, ancestors, bare, children, find, kind, parse, root_name
 
@@ -63,7 +64,7 @@ class Interface:
         return self.ports[position] if position < len(self.ports) else None
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def interface(text: str, name: str = "") -> Interface:
     """Of the module `name` in the text, or of the first one."""
     source = parse(text)

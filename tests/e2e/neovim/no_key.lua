@@ -22,7 +22,7 @@ assert(vim.uv.fs_stat(vim.fs.normalize(t.told("The waveform is in"):match(" is i
 local design, original = vim.api.nvim_get_current_buf(), t.text(0)
 
 t.type("14GVjj:AutoChip run repair_seconds=0.5<CR>")
-t.told("Nothing better was found")
+assert(t.has(t.told("Local repair found no fix"), "OPENAI_API_KEY"))
 t.same(#vim.api.nvim_list_tabpages(), 1)
 
 -- Typing on during a search keeps the diff from opening.
