@@ -50,6 +50,31 @@ def tool():
     return lambda name: shutil.which(name) or _lacking(name)
 
 
+@pytest.fixture(scope="session")
+def hidden_verilator(tmp_path_factory):
+    """A folder with a `verilator` that does not work."""
+    program = tmp_path_factory.mktemp("hidden") / "verilator"
+    program.write_text("#!/bin/sh\nexit 1\n")
+    program.chmod(0o755)
+    return program.parent
+
+
+@pytest.fixture(autouse=True)
+def icarus_alone(request, monkeypatch):
+    """Verilator takes over only in the tests that ask for it, whether or not the machine has one."""
+    if "verilator" not in request.fixturenames and shutil.which("verilator"):
+        monkeypatch.setenv("PATH", f"{request.getfixturevalue('hidden_verilator')}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def verilator(tool, monkeypatch, tmp_path_factory):
+    """Verilator, with one ccache for all the workers, since its own library takes most of a build."""
+    shared = tmp_path_factory.getbasetemp().parent / "ccache"
+    monkeypatch.setenv("CCACHE_DIR", os.environ.get("CCACHE_DIR", str(shared)))
+    # As in an activated conda environment, whose compiler lies beside it.
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{Path(tool('verilator')).resolve().parent}")
+
+
 @pytest.fixture
 def cocotb(tool, monkeypatch):
     """Activate the environment of one version of cocotb, which scripts/tools.py makes, and return its folder."""

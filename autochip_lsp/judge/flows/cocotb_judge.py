@@ -105,10 +105,11 @@ class CocotbJudge(FlowJudge):
         build, failed = next(pair for pair in zip(builds, verdicts, strict=True) if not pair[1].passed)
         if build is not builds[0]:
             self._learn_sources(build)
-        outcomes = [test.outcome for test in failed.tests] if isinstance(failed, FlowVerdict) else []
+        ran = [test for test in failed.tests if test.outcome != "skipped"] if isinstance(failed, FlowVerdict) else []
+        outcomes = ["unexpected" if results.was_meant_to_fail(test.message) else test.outcome for test in ran]
         hung = "unfinished" in outcomes
         lines, sites, seconds = build.record(hung)
-        recording = read_recording(lines, [site.names for site in sites], hung)
+        recording = read_recording(lines, [site.names for site in sites], outcomes)
         if recording.failure is None:
             again = self._candidate_verdict(self.snapshot.texts, cancel)
             return self._flaky(verdict, again) if again.passed else verdict

@@ -22,6 +22,11 @@ _OF_THE_SETUP = (
     "NameError",
     "FileNotFoundError",
 )
+_MISUSE = (
+    r"unexpected keyword|positional argument|has no attribute|is not callable|unsupported operand.*Logic"
+    r"|not supported between.*Logic|Object' object is not subscriptable|cannot be indexed|unsupported format string.*Logic"
+)
+"""What a test raises that was written for another version of cocotb."""
 _FAILED = re.compile(rb"cocotb\.regression +\S.* failed\b(?! as expected).*\n")
 _NEXT = re.compile(rb"cocotb\.regression +running ")
 
@@ -42,7 +47,7 @@ class CocotbResult:
     @property
     def is_setup_error(self) -> bool:
         """Whether the Python is at fault, so that no design could pass."""
-        misuse = re.search(r"unexpected keyword|positional argument|has no attribute|is not callable", self.message)
+        misuse = re.search(_MISUSE, self.message)
         return self.error in _OF_THE_SETUP or bool(misuse and "NoneType" not in self.message)
 
     @property
@@ -108,6 +113,11 @@ def _exception(log: str) -> tuple[str, str]:
         return "", ""
     message = "; ".join(filter(None, found.group(2, 3)))
     return found[1].rpartition(".")[2], _VALUE.sub(r"0b\1", message)[:300]
+
+
+def was_meant_to_fail(message: str) -> bool:
+    """Return True for the message of a test that counts as failed because it passed."""
+    return "passed but we expected" in message
 
 
 def found_no_tests(log: str) -> bool:

@@ -101,8 +101,12 @@ class PinRecording:
         return sorted((pair for pair in pairs if pair[0].moment <= end), key=lambda pair: pair[0].moment)
 
 
-def read_recording(lines: Iterable[bytes], names: Sequence[frozenset[str]], hung: bool) -> PinRecording:
-    """Return what the pin recorder wrote. `names` has the identifiers in each assertion."""
+def read_recording(lines: Iterable[bytes], names: Sequence[frozenset[str]], outcomes: Sequence[str]) -> PinRecording:
+    """Return what the pin recorder wrote. `names` has the identifiers in each assertion.
+
+    `outcomes` has how each test ended without the recorder: "passed", "failed", "unfinished", or "unexpected" for one
+    that was meant to fail and did not. A test that passed may have failed assertions, if it is meant to.
+    """
     found, reads, test = PinRecording(), list[PinRead](), RecordedTest((0, 0))
     scale, time, step, reading, opened = 1, 0, 0, -1, False
     written: dict[str, Moment] = {}
@@ -130,10 +134,14 @@ def read_recording(lines: Iterable[bytes], names: Sequence[frozenset[str]], hung
         elif kind == "check":
             test.assertions.append(_assertion((time, reading), facts, reads, test, names[facts[0]]))
         elif kind == "failed":
-            found.complete = False
+            found.complete &= list(outcomes[len(found.tests) - 1 :][:1]) == ["passed"]
             test.assertions += [] if test.failure else [Assertion((time, reading), None, False, False, [])]
         elif kind == "test":
             found.tests.append(test := RecordedTest((time, step + 1 if time else -1)))
+    for one, outcome in zip(found.tests, outcomes, strict=False):
+        if outcome == "unexpected" or (outcome == "passed" and one.failure):
+            one.reads, one.assertions = [], []
+    hung = "unfinished" in outcomes
     if hung and not test.failure:
         _end_waiting(test, (time, reading))
     found.complete = found.complete and not hung

@@ -93,6 +93,22 @@ def test_the_expected_value_is_followed_from_the_assertion_to_the_pins(cocotb, t
     assert failure.expected is None if expected is None else failure.expected.endswith(expected)
 
 
+def test_a_test_that_is_meant_to_fail_asks_nothing_of_a_fix(cocotb, tmp_path):
+    cocotb()
+    more = """
+async def wants_nine(dut):
+    await Timer(1, "ns")
+    assert dut.y.value == 9
+
+@cocotb.test(expect_fail=True)
+async def known_gap(dut):
+    await wants_nine(dut)
+"""
+    judge = judge_of(bump_project(tmp_path, WRONG_BUMP, cocotb_test() + more))
+    replay, verdict = judge.in_verilog(None, judge.check())
+    assert (verdict.status, replay.verdict(BUMP.strip()).status) == ("mismatch", "pass")
+
+
 def test_unsaved_text_is_judged_with_what_the_makefile_computes(cocotb, tmp_path):
     cocotb()
     design = BUMP.replace("bump(", "bump #(parameter STEP = 1) (").replace("4'd1", "STEP + `MORE")

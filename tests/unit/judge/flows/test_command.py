@@ -1,7 +1,6 @@
 """The user's own command as the test."""
 
 import json
-import os
 
 import pytest
 from support.flows import WRONG_BUMP, contents, errors, example
@@ -83,7 +82,8 @@ def test_a_model_fixes_a_design_under_its_cpp_harness(verilator, tmp_path, monke
     right = path.read_text().replace("state[2]", "state[3]")
     monkeypatch.chdir(tmp_path)
     with ProviderStub(fenced(right[right.index("module") :])) as stub:
-        monkeypatch.setattr(os, "environ", os.environ | stub.openai_env)
+        for name, value in stub.openai_env.items():
+            monkeypatch.setenv(name, value)
         assert main(["fix", "--command", "make test", "--repair-seconds", "0", "-k", "1", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["changes"] == [{"file": str(path), "source": right}]
     assert "expected" in stub.requests[0].prompt
