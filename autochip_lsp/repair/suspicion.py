@@ -1,6 +1,7 @@
 """How likely each line of a design is to hold the fault, from the suspects and from what ran before the failure."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,14 +18,17 @@ Line = tuple[Path, int]
 _STATEMENTS = ("ExpressionStatement", IF, "CaseStatement", "ForLoopStatement", "ReturnStatement")
 _MEMBERS = ("ContinuousAssign", "NamedPortConnection", "OrderedPortConnection", "NamedParamAssignment", "Declarator")
 _HEADS = ("SignalEventExpression", "LoopGenerate", "PrimitiveInstantiation", "OrderedParamAssignment")
+_WORD = re.compile(scanner.NAME)
+_MOST_WATCHED = 3000
 _TRUST = 0.6
 """The share of the suspicion that the suspects get. Every line that runs shares the rest."""
 _INHERITED = 0.4
 
 
 def statements_of(modules: list[SyntaxNode]) -> list[SyntaxNode]:
-    """Return the statements of which it is worth knowing whether they run."""
-    return [node for module in modules for node in module.find(*_STATEMENTS) if switchable(node)]
+    """Return the statements of which it is worth knowing whether they run. Of a huge file, that takes too long."""
+    found = [node for module in modules for node in module.find(*_STATEMENTS) if switchable(node)]
+    return found if len(found) <= _MOST_WATCHED else []
 
 
 def suspect_lines(explanation: Explanation | None) -> dict[Line, float]:
@@ -66,10 +70,11 @@ def suspicion(
 def _live_spans(modules: list[SyntaxNode], baseline: Baseline | None) -> Iterator[tuple[int, int, float]]:
     reached = baseline.reached if baseline else None
     for module in modules:
+        watched = set(statements_of([module])) if reached and any(module.whole is n.whole for n in reached) else set()
         for node in module.find(*_STATEMENTS, "StandardCaseItem"):
             # An arm that is never taken may have the wrong label.
             runs = node.parent if node.kind == "StandardCaseItem" and node.parent else node
-            if reached is None or runs in reached or not switchable(runs):
+            if runs not in watched or runs in (reached or ()):
                 head = node if node.kind in ("ExpressionStatement", "ReturnStatement") else node.parts[0]
                 weight = math.exp(0.7 * lateness(baseline, (reached or {}).get(runs, 0)))
                 yield node.start, head.end, weight * (0.3 if runs is not node else 1.0)
@@ -85,19 +90,23 @@ def _live_spans(modules: list[SyntaxNode], baseline: Baseline | None) -> Iterato
 def _blame_definitions(sources: list[SourceFile], found: dict[Line, float]) -> None:
     """Give each macro and parameter a part of the suspicion of the lines that use it."""
     by_path = {source.path: source for source in sources}
+    defined = {source: [entry for entry in _definitions(source) if entry[1] >= source.skip] for source in sources}
     used: dict[Path, dict[str, float]] = {path: {} for path in by_path}
-    for (path, line), share in found.items():
-        text = by_path[path].code[slice(*by_path[path].span_of(line))]
-        for name in scanner.words(text) | scanner.macro_uses(text):
+    for (path, line), share in found.items() if any(defined.values()) else ():
+        for name in _WORD.findall(by_path[path].code, *by_path[path].span_of(line)):
             used[path][name] = max(used[path].get(name, 0.0), share)
     for source in sources:
-        shared = [*scanner.definitions(source.text)]
-        defined = [(source.text[start:end].split()[1].partition("(")[0], start, True) for start, end in shared]
-        for declaration in source.tree.find("ParameterDeclaration", "EnumType"):
-            everywhere = declaration.above("ModuleDeclaration") is None
-            defined += [(part.name, part.start, everywhere) for part in declaration.parts if part.kind == "Declarator"]
-        for name, start, everywhere in (entry for entry in defined if entry[1] >= source.skip):
+        for name, start, everywhere in defined[source]:
             users = used.values() if everywhere else [used[source.path]]
             if share := _INHERITED * max(names.get(name, 0.0) for names in users):
                 place = source.path, source.line_of(start)
                 found[place] = max(found.get(place, 0.0), share)
+
+
+def _definitions(source: SourceFile) -> Iterator[tuple[str, int, bool]]:
+    """Yield each macro's and parameter's name and offset, and whether other files can use it."""
+    for start, end in scanner.definitions(source.text):
+        yield _WORD.findall(source.text, start, end)[1], start, True
+    for declaration in source.tree.find("ParameterDeclaration", "EnumType"):
+        everywhere = declaration.above("ModuleDeclaration") is None
+        yield from ((part.name, part.start, everywhere) for part in declaration.parts if part.kind == "Declarator")

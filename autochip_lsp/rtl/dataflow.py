@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.rtl.clocks_resets import is_reset_name
 from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, DeclaredSignal, signals_of, width_of
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
@@ -90,7 +91,7 @@ class ModuleAnalysis:
         self.module, self.text, self._failing = module, module.whole, failing
         self._focus = [(region[0], len(self.text) - region[1])]
         self._written: dict[SyntaxNode, list[str]] = {}
-        self.unfocused = self
+        self.unfocused, self.cancel = self, Cancel()
         self.ports: dict[str, list[str]] = {}
         """Those of the modules that it may instantiate, where the caller knows them."""
         self.signals = signals_of(module)
@@ -113,7 +114,7 @@ class ModuleAnalysis:
                 if other.in_focus(assignment.part)
                 for name in assignment.targets
             ),
-            *(name for choice in choices for name in self.written(choice)),
+            *(name for choice in choices for name in self.written(choice)[:_LIKELIEST]),
             *(part.name for part in self.module.find("Declarator") if other.in_focus(part)),
         }
         return other
@@ -177,6 +178,7 @@ class ModuleAnalysis:
         return all(self.role(name) == "constant" for name in part.find(*NAMES))
 
     def inside(self, part: SyntaxNode) -> list[Assignment]:
+        self.cancel.check()  # on a huge module, a rule may look for long between two suggestions
         return self.assignments[bisect_left(self._starts, part.start) : bisect_left(self._starts, part.end)]
 
     def written(self, part: SyntaxNode) -> list[str]:

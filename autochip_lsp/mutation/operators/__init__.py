@@ -5,8 +5,8 @@ of that kind counts against a repair when several pass.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from autochip_lsp.cancel import Cancel
@@ -150,15 +150,17 @@ def suggestions(
 
 
 def changes_of(
-    rule: Rule, modules: Iterable[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float] = (0, math.inf)
+    rule: Rule, modules: Sequence[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float] = (0, math.inf)
 ) -> list[Mutation]:
     """Return what one rule suggests within a span of the text, with its cost and its name."""
     found = []
+    for module in modules:
+        module.cancel = cancel or Cancel()
     for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
         if cancel is not None:
             cancel.check()
         if change.edits and all(span[0] <= edit.start and edit.end <= span[1] for edit in change.edits):
-            found.append(Mutation(change.sentence, change.edits, rule.cost + change.cost, rule.name))
+            found.append(replace(change, cost=rule.cost + change.cost, rule=rule.name))
     return [*found, *_everywhere(found)]
 
 

@@ -80,6 +80,7 @@ def second_driver(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def _is_temporary(module: ModuleAnalysis, name: str, process: AlwaysBlock) -> bool:
+    module.cancel.check()
     uses = [part for part in module.module.find(*NAMES) if part.name == name]
     internal = name in module.signals and module.signals[name].role == "internal"
     internal &= not any(name in a.targets and (a.in_reset or name in a.right.mentions()) for a in module.assignments)
