@@ -14,8 +14,8 @@ __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
 _COMPILER_ERRORS = ("compile-error", "unsupported")
 _MISSING = ("missing-module", "missing-include", "missing-package")
-_FAULTS = ("mismatch", "limit-stall", "test-failure")
-"""What a simulation shows to be wrong, whoever asked for it."""
+_FAULTS = ("mismatch", "limit-stall", "test-failure", "suspect", "not-traced")
+"""What a simulation shows to be wrong, and where, whoever asked for it."""
 _OF_A_FLOW = ("untrusted", "flaky", "no-cocotb", "test-error")
 """Why a project's own test gives no verdict, which its user would want to know without being asked."""
 _MAX_LINTED = 3
@@ -54,8 +54,10 @@ def verdict_diagnostics(project: Project, examination: Examination, shown: Seque
             if d.code == "compile-warning" and d.place.file in project.testbench and d.place.file != design.path
         ]
     if not is_addressed(design):
-        rest = [d if d.code in _FAULTS or d.severity == "hint" else replace(d, severity="information") for d in rest]
-        rest = [d for d in rest if design.spec or d.code in (*_FAULTS, *_OF_A_FLOW)]
+        hangs = examination.explanation is not None and examination.explanation.failures[0].output
+        faults = (*_FAULTS, "limit-time") if hangs else _FAULTS
+        rest = [d if d.code in faults or d.severity == "hint" else replace(d, severity="information") for d in rest]
+        rest = [d for d in rest if design.spec or d.code in (*faults, *_OF_A_FLOW)]
     return [*rest, *_compile_errors(project, [d for d in found if d.code in _COMPILER_ERRORS])]
 
 

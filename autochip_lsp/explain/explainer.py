@@ -19,12 +19,13 @@ from autochip_lsp.explain.whole_run.loops import loop_statements
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.answer_bench import judge_of_answer
 from autochip_lsp.judge.golden import checked_by_golden
+from autochip_lsp.judge.limits import has_an_end
 from autochip_lsp.rtl.ir.lower_test import TooLarge
 from autochip_lsp.verilog.elaboration import FileSet
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
-_WORK = 70_000_000
+_WORK = 60_000_000
 """What trying edits may cost for the user's own design, in operators simulated: some seconds."""
 _QUICK_WORK = 3_000_000
 _LONG_SECONDS, _RECORDING_COST = 3, 2
@@ -56,6 +57,8 @@ def explain(
     judge, verdict = judge.in_verilog(module, verdict, cancel)
     if not is_explainable(verdict):
         return None
+    if any(one.code == "limit-time" for one in verdict.diagnostics) and not has_an_end(judge.project):
+        return None
     if verdict.broken_answer:
         table = judge_of_answer(judge, module, verdict.broken_answer)
         return explain(table, None, table.check(cancel), cancel, quick) if table else None
@@ -81,6 +84,8 @@ def explain(
     if near and valued and (is_long or quick or (near.sufficient and near.failures[0].confident)):
         failures, notes = near.failures, []
     elif not is_long:
+        # A small design's edits have all been tried on the last moments.
+        work = _QUICK_WORK if near and valued and near.sufficient else work
         failures = whole(near)
     if not failures:
         return None

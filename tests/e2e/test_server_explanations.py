@@ -32,5 +32,5 @@ async def test_a_fix_corrects_the_suspects(tmp_path):
         await session.settled()
         errors = [one for one in session.diagnostics(uri) if one.severity == types.DiagnosticSeverity.Error]
         assert [one.range.start.line for one in errors] == [0]
-        await session.command("autochip.run", uri)
+        await session.command("run", uri)
         await session.until(lambda: any("with 7" in one.message for one in session.diagnostics(uri)))

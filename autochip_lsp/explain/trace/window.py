@@ -46,7 +46,7 @@ class Window:
         if any(column.cycle is not None for column in self.columns):
             grid.append(["cycle", *(str(column.cycle) for column in self.columns)])
         grid += [["expected" if row.role == "expected" else shortened(row.name, 32), *row.values] for row in shown]
-        grid.append(["", *("^" * (index == self.failing) for index in range(len(self.columns)))])
+        grid.append(["", *("^" if index == self.failing else "" for index in range(len(self.columns)))])
         widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
         failing = self.failing + 1
         kept = list(range(max(1, failing - before), min(len(widths), failing + after + 1)))
@@ -96,9 +96,8 @@ def display(bits: str, signal: Signal, focus: int = 0) -> str:
     if len(digits) <= 2 * _DIGITS:
         return "0x" + "".join(reversed(digits))
     low = focus // 4 // _DIGITS * _DIGITS
-    return (
-        "0x" + ".." * (low + _DIGITS < len(digits)) + "".join(reversed(digits[low : low + _DIGITS])) + ".." * (low > 0)
-    )
+    above, below = ".." if low + _DIGITS < len(digits) else "", ".." if low else ""
+    return f"0x{above}{''.join(reversed(digits[low : low + _DIGITS]))}{below}"
 
 
 def shortened(text: str, characters: int) -> str:

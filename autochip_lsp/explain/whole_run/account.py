@@ -72,7 +72,8 @@ def _stuck(located: Located, trace: RunTrace, plain: Failure, files: FileSet, ve
     if (number := awaited_variable(trace, located.spectrum.roots[0])) is None:
         return replace(plain, kind="hang", summary=f"{plain.summary.rstrip('.')}. The testbench waits at {where}.")
     variable = program.circuit.variables[number]
-    ending = "The test hangs" if verdict.status == "timeout" else "The test gives up"
+    ending = "The test hangs" if trace.baseline.period else "The test did not end in time"
+    ending = ending if verdict.status == "timeout" else "The test gives up"
     name, value = _short(variable.name), shown(trace, number)
     summary = f"{ending}: the testbench waits for {name} at {where}, which has been {value}{since(trace, number)}."
     output = _output_behind(trace, [trace.causes[number]])
@@ -126,7 +127,8 @@ def _compared(trace: RunTrace, check: StatementInstance) -> tuple[str, str] | No
     program = trace.program
 
     def distance(term: Term) -> int:
-        cone = program.cone(site for number in expression.names_in(term) for site in program.writers.get(number, ()))
+        signals = (n for n in expression.names_in(term) if not program.circuit.variables[n].constant)
+        cone = program.cone(site for number in signals for site in program.writers.get(number, ()))
         return min((far for site, far in cone.items() if program.in_design(site.statement)), default=10**6)
 
     trace.kernel.values[:] = trace.values

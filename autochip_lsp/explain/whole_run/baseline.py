@@ -71,6 +71,12 @@ class FailingRun:
         return self.failure.work if self.failure else self.end_work
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether the test ended, or was still passing checks when the model left it."""
+        halfway = self.checkpoints[len(self.checkpoints) // 2][1] if self.checkpoints else {}
+        return self.ending == "finished" or (self.ending == "cut" and self.board.passes_at != halfway)
+
+    @property
     def compared_width(self) -> int:
         """The bits of the values that the failing check compares, or 0."""
         check = self.model.sites[self.failure.site] if self.failure and not self.failure.line else None
@@ -144,14 +150,18 @@ class FailingRun:
         return "finished"
 
 
-def run_baseline(project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel) -> FailingRun | str:
+def run_baseline(
+    project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel
+) -> FailingRun | str | None:
     """Return the model's run of the test, or else why it does not fail as the simulator's did.
 
-    A testbench may race with the design at a clock edge, so both orders are tried.
+    None if the simulator ran into its time limit, and the test is only long. A testbench may race with the design at a clock edge, so both orders are tried.
     """
     model, reading = CompiledTest(program), LineReading(project, verdict)
     for design_first in (True, False):
         baseline = FailingRun(project, model, reading, design_first, work, cancel)
+        if verdict.status == "timeout" and not baseline.failures and baseline.is_under_way and not reading.stalled:
+            return None
         if baseline.ending == "cut" and not baseline.failures and verdict.status != "timeout":
             return "the failure comes too late in the run to follow it there"
         if baseline.checkpoints and baseline.agreement(verdict) >= _AGREEMENT:

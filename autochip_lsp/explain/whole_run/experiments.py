@@ -1,6 +1,7 @@
 """Running the test with one hypothesis in place after another, the likeliest for their cost first."""
 
 import heapq
+import logging
 import math
 import time
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from autochip_lsp.rtl.simulation.kernel import Runaway, Stop
 from autochip_lsp.rtl.simulation.period import PeriodFinder
 from autochip_lsp.testbench.log.parser import read_output
 
+_log = logging.getLogger(__name__)
 PASSES = 3000.0
 """How much likelier a hypothesis is once the whole test passes with it."""
 _WIDE_CHECK, _NARROW_CHECK = 1000.0, 6.0
@@ -25,8 +27,8 @@ _CHUNK = 3000
 _SLACK = 60_000
 _SETUP = 6000
 _SCREENS = 150
-_RIVAL_WORK, _RIVAL_ODDS = 0.2, 0.004
-_MAX_SECONDS = 15
+_RIVAL_WORK, _RIVAL_ODDS = 0.15, 0.004
+_MAX_SECONDS = 12
 
 
 @dataclass
@@ -78,13 +80,17 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
         likelihood = math.exp(-hypothesis.cost)
         if statement in found.cured or weights[statement] * likelihood < _RIVAL_ODDS * best:
             continue
-        factor = lab.trial(statement, hypothesis, starts[statement][stage])
+        try:
+            factor = lab.trial(statement, hypothesis, starts[statement][stage])
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            _log.debug("An edit could not be simulated", exc_info=True)
+            factor, lab.overhead = 0, lab.overhead + _SETUP
         found.trials += 1
         found.support[statement] = found.support.get(statement, 0) + likelihood * factor
         if factor >= _WIDE_CHECK:
             found.cured.add(statement)
             best = max(best, weights[statement] * likelihood * factor / PASSES)
-            end = min(end, lab.spent + int(work * _RIVAL_WORK)) if factor == PASSES else end
+            end = min(end, lab.spent + lab.rival_work()) if factor == PASSES else end
         if not factor and stage + 1 < len(starts[statement]):
             push(statement, index, stage + 1)
         found.untried[statement] -= (
@@ -119,6 +125,10 @@ class _Lab:
     @property
     def spent(self) -> int:
         return self.overhead + self.model.work - self._compiled
+
+    def rival_work(self) -> int:
+        """Return how much to spend on other lines once an edit has passed. Few can also make a wide value right."""
+        return int(self._work * _RIVAL_WORK) // (4 if self._width > _WIDE else 1)
 
     def starts(self, statement: int, since: int) -> list[int]:
         """Return the checkpoints from which to try a statement's edits: a near one first, if the right one is far."""
@@ -177,7 +187,7 @@ class _Lab:
         if ending == "cut" and not briefly and (board.passes > baseline.passes or baseline.ending == "cut"):
             return PASSES if self._width >= 8 or baseline.failure is None or baseline.failure.line else _NARROW_CHECK
         outlived = len({one.time for one in baseline.failures if one.passes < board.passes})
-        return _WIDE_CHECK if self._width > _WIDE else _NARROW_CHECK * min(outlived, 5) or _NARROW_CHECK
+        return _WIDE_CHECK if self._width > _WIDE else _NARROW_CHECK * min(max(outlived, 1), 5)
 
     def _run(self, limit: int, briefly: bool) -> str:
         kernel, values, baseline = self.kernel, self.kernel.values, self.baseline

@@ -18,7 +18,7 @@ from autochip_lsp.testbench.analysis.lower_statement import source_key
 from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.verilog.elaboration import FileSet
 
-_WORK_FOR_EACH_STATEMENT = 500_000
+_WORK_FOR_EACH_STATEMENT = 200_000
 _BEYOND_EDITS = 0.4
 """The share of faults that none of the hypotheses undoes."""
 _LEAST_RUN = 10_000_000
@@ -54,6 +54,8 @@ def locate(project: Project, program: WholeTest, verdict: Verdict, work: int, ca
         return by_structure(program, verdict, "the test is not written in Verilog")
     is_long = verdict.seconds > _TOO_LONG_SECONDS or verdict.status == "timeout"
     baseline = run_baseline(project, program, verdict, max(work // 3 if is_long else work, _LEAST_RUN), cancel)
+    if baseline is None:
+        return Located(program, {})
     if isinstance(baseline, str):
         return by_structure(program, verdict, baseline)
     trace = RunTrace(baseline)

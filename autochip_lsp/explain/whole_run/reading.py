@@ -30,6 +30,7 @@ class LineReading:
         golden = project.golden.text if project.golden else None
         self.golden = None if golden is None else [squeezed(line.text) for line in comparable(golden)]
         self.timed_out = verdict.status == "timeout" or any(map(speaks_of_timeout, verdict.failures[:1]))
+        self.stalled = any(one.code == "limit-stall" for one in verdict.diagnostics)
         self._failures = set(map(squeezed, verdict.failures))
         lines = map(squeezed, verdict.simulator_output.splitlines()) if verdict.status == "mismatch" else ()
         listed = len(verdict.failures) < _LISTED_FAILURES

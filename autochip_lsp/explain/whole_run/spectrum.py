@@ -3,7 +3,7 @@
 A weight is a relative likelihood. A statement that led to the failure and to nothing that passed has about 1.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -148,7 +148,6 @@ def _weigh_others(trace: RunTrace, found: Spectrum) -> None:
     cone = program.cone([*found.roots, *found.sites])
     if not any(program.in_design(site.statement) for site in cone):
         cone = program.cone(site for site in program.guards if not program.in_design(site.statement))
-    others: dict[int, float] = defaultdict(float)
     unmet = {
         guard for site, guard in program.guards.items() if cone.get(site) == 1 and baseline.first_run(site) is None
     }
@@ -156,13 +155,9 @@ def _weigh_others(trace: RunTrace, found: Spectrum) -> None:
         omitted = _OMITTED_WHEN_STUCK if found.stuck else _OMITTED
         weight = omitted / max(cone[site], 1) ** 0.7 if site in cone else _UNRELATED
         weight *= _NEVER_TRUE if site in unmet else 1
-        others[site.statement] = max(
-            others[site.statement], weight * ((baseline.first_run(site) is None and _NEVER_RAN) or 1)
-        )
-    for statement, weight in others.items():
-        found.weights[statement] = max(
-            found.weights.get(statement, 0), level * weight * (statement not in found.since or 0.3)
-        )
+        weight *= _NEVER_RAN if baseline.first_run(site) is None else 1
+        weight *= _CLEARED if site.statement in found.since else 1
+        found.weights[site.statement] = max(found.weights.get(site.statement, 0), level * weight)
     for site in program.guards:
         # A constant is as suspect as a statement that names it.
         for number in (number for number in site.reads if program.circuit.variables[number].constant):

@@ -1,6 +1,7 @@
 """Leaving out the clock cycles in which only counters run, as they do between the bits of a serial link."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from autochip_lsp.rtl.ir import expression
@@ -30,6 +31,16 @@ _AT_THE_ENDS = (
 
 class _NotIdle(Exception):
     """Something depends on a counter in a way that cannot be foreseen."""
+
+
+@contextmanager
+def _arms_run(kernel: Kernel) -> Iterator[bytearray]:
+    """Give the arms that run inside the block, as `Kernel.recent` has them, without ending the kernel's lap."""
+    before, arms = int.from_bytes(kernel.recent), bytearray()
+    kernel.recent[:] = bytes(len(kernel.recent))
+    yield arms
+    arms += kernel.recent
+    kernel.recent[:] = (before | int.from_bytes(arms)).to_bytes(len(arms))
 
 
 class IdleSkipper:
@@ -79,13 +90,9 @@ class IdleSkipper:
         moved = [number for number in moved if number not in RESERVED]
         if len(moved) > _MAX_COUNTERS or any(type(first[n]) is not int or type(second[n]) is not int for n in moved):
             return 0
-        before, counted = kernel.recent[:], dict(self.tallies)
-        kernel.recent[:] = bytes(len(before))
-        running = all(kernel.run(0) for _ in range(steps))
-        arms = bytes(kernel.recent)
-        kernel.recent[:] = (int.from_bytes(before, "little") | int.from_bytes(arms, "little")).to_bytes(
-            len(arms), "little"
-        )
+        counted = dict(self.tallies)
+        with _arms_run(kernel) as arms:
+            running = all(kernel.run(0) for _ in range(steps))
         if not running:
             return None
         deltas, expected = {n: second[n] - first[n] for n in moved}, list(second)
@@ -98,7 +105,7 @@ class IdleSkipper:
         self.tallies |= {key: count + cycles * (count - counted.get(key, 0)) for key, count in self.tallies.items()}
         return cycles
 
-    def _jump(self, deltas: dict[int, int], earlier: list[Any], arms: bytes) -> int:
+    def _jump(self, deltas: dict[int, int], earlier: list[Any], arms: bytearray) -> int:
         kernel, values, variables = self.kernel, self.kernel.values, self.kernel.variables
         limits = [(timer[0] - values[NOW]) // deltas[NOW] for timer in kernel.timers if timer in earlier]
         for number, delta in deltas.items():

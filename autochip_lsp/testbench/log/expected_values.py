@@ -8,8 +8,8 @@ from autochip_lsp.rtl.ir import four_state
 _VALUE = (
     r"(?:\s+(?:value|result|output|to be|be|was|is))?(?:\s+\w+\s*=)?\s*[:=]?\s*(-?(?:\d*'[bdh]|0[xb])?[0-9a-fxz_]+)\b"
 )
-_EXPECTED = re.compile(rf"\b(?:exp(?:ect(?:ed|ing)?)?|want(?:ed)?|should){_VALUE}", re.IGNORECASE)
-_ACTUAL = re.compile(rf"\b(?:got|actual(?:ly)?|received|found|saw|observed){_VALUE}", re.IGNORECASE)
+_EXPECTED = re.compile(rf"\b(?:exp(?:ect(?:ed|ing)?)?|want(?:ed)?|should)(?![a-z]){_VALUE}", re.IGNORECASE)
+_ACTUAL = re.compile(rf"\b(?:got|actual(?:ly)?|received|found|saw|observed)(?![a-z]){_VALUE}", re.IGNORECASE)
 _PREFIXES = {"'b": 2, "0b": 2, "'d": 10, "'h": 16, "0x": 16}
 
 

@@ -11,6 +11,8 @@ from autochip_lsp.explain.explanation import explanation_applied
 from autochip_lsp.explain.suspects import with_repair
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.hang import proved_hang
+from autochip_lsp.judge.limits import over_limit
+from autochip_lsp.testbench.log.expected_values import expected_in
 
 pytestmark = pytest.mark.icarus
 
@@ -163,6 +165,15 @@ def test_the_judge_does_not_wait_for_the_time_limit_of_a_hang(tmp_path):
 def test_a_long_wait_that_ends_is_no_hang(tmp_path):
     judge = mixer(tmp_path, testbench=MIXER_TB.replace("#4 go = 1", "#4000 go = 1"))
     assert proved_hang(judge.simulator, False, Cancel()) is None
+
+
+def test_a_test_that_is_only_long_has_no_suspects(tmp_path):
+    judge = mixer(tmp_path)
+    assert explain(judge, None, over_limit(judge.project, judge.settings, "time", False, 60)) is None
+
+
+def test_a_word_of_a_message_is_no_expected_value():
+    assert expected_in(["Expected version: 2.00"], {"y": "00000001"}) == {}
 
 
 def test_a_watchdog_is_explained_by_the_state_that_the_design_is_stuck_in(tmp_path):
