@@ -2,7 +2,8 @@
 
 python benchmarks/localisation.py SUITE... [--seed N] [--bugs N] [--slowest SECONDS]
 
-A third of the tasks, chosen by a hash of their names, is unseen: the weights are fitted without them.
+This measures the analysis of the last moments, which is all that a model's candidate gets. A third of the tasks,
+chosen by a hash of their names, is unseen: the weights are fitted without them.
 """
 
 import argparse
@@ -78,7 +79,7 @@ def faulty_line(judge: Judge, module: str, bug: Bug) -> int:
 
 def measure(task: Task, bug: Bug, module: str, judge: Judge, judging: float) -> Result:
     started = time.perf_counter()
-    explanation = explain(judge, None, judge.check())
+    explanation = explain(judge, None, judge.check(), quick=True)
     explaining, line = time.perf_counter() - started, faulty_line(judge, module, bug)
     places = [suspect.place for suspect in explanation.failures[0].suspects] if explanation else []
     rank = next((n for n, place in enumerate(places, 1) if place.line <= line <= place.end_line), None)
