@@ -1,5 +1,6 @@
 """Who is asking: whose settings count, which unsaved texts there are, and how far the work may reach."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -49,8 +50,20 @@ class Caller:
         """Return each test in a folder, or each that reaches a file."""
         if self.settings(path).command:
             return [self.open(path, module)[0]]
-        found = open_tests(path, self.workspace(self.settings(path)), module)
+        workspace = self.workspace(self.settings(path))
+        found = [self._under_its_own_settings(project, workspace) for project in open_tests(path, workspace, module)]
         return [project for project in found if project.test_files or project.oracle or project.problems]
+
+    def _under_its_own_settings(self, project: Project, outer: Workspace) -> Project:
+        """Return the test as a check of its own file would open it, where a subfolder has other compile options."""
+        # Bad settings are reported when the test is run.
+        with contextlib.suppress(SetupError):
+            if (own := self.workspace(self.settings(project.design.path))) != outer:
+                for path in (*project.test_files[:1], project.design.path):
+                    for again in open_tests(path, own):
+                        if (again.test_files[:1], again.tops[:1]) == (project.test_files[:1], project.tops[:1]):
+                            return again
+        return project
 
     def confined(self, project: Project) -> bool:
         """Return True if the project may only be simulated, and neither run code of its own nor write files."""

@@ -27,7 +27,8 @@ OnResult = Callable[[FolderEntry, int, int], object]
 
 
 def list_tests(caller: Caller, path: Path, module: str | None = None) -> Listing:
-    return Listing(tests=[listed_test(project) for project in caller.tests(path, module)])
+    tests = map(listed_test, caller.tests(path, module))
+    return Listing(tests=[test for test in tests if caller.holds(Path(test.file))])
 
 
 def check_folder(

@@ -49,6 +49,10 @@ def _changed_files(project: Project, state: StoredState, rerun: Rerun) -> Testbe
     if not stored:
         return None
     now = _test_files(project)
+    inputs = digest_of([project.digest(), now])
+    if stored.get("inputs") == inputs:
+        # The earlier test has been run on this very design already.
+        return TestbenchChange.of(stored["change"]) if _reminds(state, stored) else None
     differences = [_difference(version, now) for version in stored["versions"]]
     tried = [(d, rerun(d.texts) if d.texts else None) for d in differences if d.files]
     doubtful = [(d, passes) for d, passes in tried if passes is False or (passes is None and d is differences[-1])]
@@ -56,7 +60,9 @@ def _changed_files(project: Project, state: StoredState, rerun: Rerun) -> Testbe
         state.delete()
         return _change(differences[-1].files, True) if differences[-1].files else None
     difference, passes = doubtful[-1]
-    return _change(difference.files, passes) if _reminds(state, stored) else None
+    change = _change(difference.files, passes)
+    state.write(**(stored := stored | {"inputs": inputs, "change": change.as_json()}))
+    return change if _reminds(state, stored) else None
 
 
 def _changed_directives(project: Project, state: StoredState) -> TestbenchChange | None:

@@ -85,6 +85,14 @@ def test_a_header_or_a_setting_is_an_input(check, tmp_path, change):
     assert check()[1]["gate_and_tb"]["status"] == "mismatch"
 
 
+def test_a_subfolders_own_settings_count(check, tmp_path):
+    body = "`ifdef OTHER\n assign y = a;\n`else\n assign y = a & b;\n`endif"
+    gates(
+        tmp_path / "block", {"rtl/gate_and.v": gate("gate_and", body), "autochip.toml": 'compile_options = ["-DOTHER"]'}
+    )
+    assert check()[1]["gate_and_tb"]["status"] == "mismatch"
+
+
 def test_a_damaged_cache_is_only_a_cold_one(check, tmp_path):
     gates(tmp_path)
     check()
