@@ -11,6 +11,7 @@ from autochip_lsp.results.verdict import DiagnosticInfo
 Namer = Callable[[str], str]
 """How a file's path is shown."""
 _SUSPECTS = 5
+_LEAST_SHARE = 0.01
 _FURTHER_FAILURES = 3
 _DIAGNOSTICS = 5
 _LOG_LINES = 3
@@ -64,7 +65,8 @@ def _first_failure(failure: FailureInfo, name: Namer) -> list[str]:
         )
         lines.append(window.table(before=4, after=1, signals=6))
     lines.append("Suspects, likeliest first:" if failure.confident else "Suspects, likeliest first (none stands out):")
-    return lines + [f"  {_suspect(suspect, name)}" for suspect in failure.suspects[:_SUSPECTS]]
+    shown = [one for one in failure.suspects[:_SUSPECTS] if one.score >= _LEAST_SHARE or not failure.confident]
+    return lines + [f"  {_suspect(suspect, name)}" for suspect in shown or failure.suspects[:1]]
 
 
 def _suspect(suspect: SuspectInfo, name: Namer) -> str:

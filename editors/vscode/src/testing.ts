@@ -99,11 +99,19 @@ function messages(result: ResultNotice): vscode.TestMessage[] {
   const failure = result.explanation?.failures[0];
   const errors = result.diagnostics.filter(({ severity }) => severity === "error");
   if (!failure) return errors.length ? errors.map((d) => message(d.message, d)) : [message(result.text, result.test)];
-  const suspects = failure.suspects.slice(0, SUSPECTS);
-  return [
-    message(`${failure.message}\n\n${result.text}`, failure.check ?? result.test),
-    ...suspects.map((suspect, rank) => message(`Suspect ${rank + 1}: ${suspect.text}`, suspect)),
-  ];
+  const suspects = failure.suspects.slice(0, SUSPECTS).map((suspect, rank) => ({
+    ...suspect,
+    label: `Suspect ${rank + 1}: ${suspect.text}`,
+  }));
+  // A message is a red mark on its line, which only a sure suspect gets. The others are links, since VS Code 1.93.
+  const stackTrace = suspects.map((one) => ({
+    label: plain(one.label),
+    uri: location(one).uri,
+    position: location(one).range.start,
+  }));
+  const atCheck = message(`${failure.message}\n\n${result.text}`, failure.check ?? result.test);
+  const sure = suspects.slice(0, failure.confident ? 1 : 0);
+  return [Object.assign(atCheck, { stackTrace }), ...sure.map((one) => message(one.label, one))];
 }
 
 function message(text: string, place: { file: string; line: number }): vscode.TestMessage {

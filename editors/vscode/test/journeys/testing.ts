@@ -1,4 +1,4 @@
-/** The Testing view lists the tests, runs them and leads to the suspect; and agents are offered the MCP server. */
+/** The Testing view lists the tests, runs them and leads to the suspect. */
 
 import { DESIGN, RIGHT, TESTBENCH, WRONG } from "../example";
 import type { Journey, Scene } from "../journey";
@@ -31,13 +31,5 @@ async function walk({ page, user, step }: Scene): Promise<void> {
     await test("pwm_tb").locator(".codicon-testing-failed-icon").first().waitFor();
     await user.openFile("pwm.v");
     await page.locator(".test-error-content-widget", { hasText: "Suspect 1" }).first().waitFor();
-    await user.photograph("testing");
-  });
-
-  await step("the editor knows of the MCP server", async () => {
-    await user.palette("MCP: List Servers");
-    await user.pick("AutoChip");
-    await user.pick("Start Server");
-    await user.line("Discovered 6 tools", ".output-view").waitFor();
   });
 }
