@@ -47,7 +47,7 @@ def save_golden(project: Project, settings: Settings, cancel: Cancel | None = No
         golden.path.parent.mkdir(parents=True, exist_ok=True)
         textfile.write_atomically(golden.path, "\n".join([*lines, ""]).encode())
     except OSError as error:
-        raise SetupError(f"Cannot write {golden.path}: {error.strerror}.", "cannot-write") from error
+        raise SetupError(f"Cannot write {golden.path}: {error.strerror}.", "unwritable") from error
     return golden.path
 
 

@@ -1,7 +1,6 @@
 """Running a passing module again on other random stimulus, and watching what it does meanwhile."""
 
 import re
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
@@ -12,17 +11,16 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.random_streams import FRESH_STREAMS, shifted
 from autochip_lsp.simulators.simulator import Monitor
+from autochip_lsp.testbench.analysis.dataflow import Dataflow
+from autochip_lsp.testbench.analysis.program import BOOLEAN, BRANCHES, Expr, Statement
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.drivers import ASSIGNMENTS
-from autochip_lsp.verilog.module_interface import Interface, interface
-from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode, tree_of
+from autochip_lsp.verilog.module_interface import interface
 
 Stimulus = Literal["fresh", "fixed", "stock-only"]
 
 _DRAW = re.compile(r"\$urandom|\$random\b(?!\s*\(\s*[^\s)])")
 _DIGEST = re.compile(r"@@autochip inputs (\d+ -?\d+)\n")
-_COMPARISONS = ("EqualityExpression", "InequalityExpression", "CaseEqualityExpression", "CaseInequalityExpression")
-_CHOICES = ("ConditionalStatement", "CaseStatement", "ConditionalExpression")
 _LONG_SECONDS = 1.0
 _paths: WeakKeyDictionary[Judge, list[str]] = WeakKeyDictionary()
 
@@ -80,17 +78,6 @@ def places_of(judge: Judge, module: str, cancel: Cancel | None) -> list[str]:
     return _paths[judge]
 
 
-def output_signals(project: Project) -> Iterator[tuple[str, dict[str, str]]]:
-    """For each instance of the design, the module that holds it and the signal on each of its outputs."""
-    ports = project.interface_of(project.design.name) or Interface()
-    for host in project.reachable(project.tops):
-        for instance in interface(project.text_of(host), host).instances:
-            if instance.module == project.design.name:
-                ends = ((ports.port_at(n, end), end.signal) for n, end in enumerate(instance.connections))
-                named = {port.name: signal for port, signal in ends if port and port.direction == "output" and signal}
-                yield host, {name: name for name in ports.names("output") if instance.wildcard} | named
-
-
 def _bench_texts(project: Project) -> list[str]:
     headers = [text for text in project.files().texts.values() if not scanner.modules(text)]
     return [*headers, *(project.text_of(name) for name in project.reachable(project.tops))]
@@ -131,43 +118,37 @@ def _stores_answers(project: Project) -> bool:
     A correct design then fails on any other, which says nothing about it. A constant is no stored answer where the
     stimulus chooses it, as in `if (a >= b) check(y === 1)` or `y === table[a]`.
     """
-    stored = []
-    for host, signals in output_signals(project):
-        text, outputs = project.text_of(host), set(signals.values())
-        tree = tree_of(text)
-        drawn = _drawn_signals(tree) - outputs
-        from_files = set(re.findall(r'\$readmem\w\s*\(\s*"[^"]*"\s*,\s*(\w+)', text))
-        for comparison in tree.find(*_COMPARISONS):
-            names = {part.name for part in comparison.find(*NAMES) if not part.above("ElementSelect")}
-            if names & outputs:
-                stored.append(not names - outputs - from_files and drawn.isdisjoint(_deciding_names(comparison)))
+    analysis = analyse(project)
+    flow, stored = analysis.flow, []
+    drawn = _drawn_signals(flow)
+    for check in (check.statement for check in analysis.checks if check.strength and check.outputs):
+        sides = [side for one in (check.expr.walk() if check.expr else ()) if one.op in BOOLEAN for side in one.args]
+        expected = [side for side in sides if side.op not in BOOLEAN and not flow.carried(side)]
+        nested = (one.expr for arm in check.bodies for one in arm.walk() if one.kind in BRANCHES)
+        chosen = any(test and test.reads() & drawn for test in (check.expr, *_tests_around(check), *nested))
+        stored.append(bool(expected) and not chosen and all(_is_stored(flow, side) for side in expected))
     return bool(stored) and all(stored)
 
 
-def _drawn_signals(tree: SyntaxNode) -> set[str]:
+def _is_stored(flow: Dataflow, expected: Expr) -> bool:
+    """Return True for a constant, or a word of a memory that was read from a file."""
+    loaded = (value.name in ("$readmemh", "$readmemb") for value, _ in flow.values.get(expected.name, ()))
+    return flow.is_constant(expected) or any(loaded)
+
+
+def _tests_around(statement: Statement) -> list[Expr]:
+    return [body.test for body in statement.body.outwards() if body.test]
+
+
+def _drawn_signals(flow: Dataflow) -> set[str]:
     """Return the testbench's variables whose values follow from its random numbers."""
-    flows = []
-    for part in tree.find(*ASSIGNMENTS):
-        flows.append((part.parts[0].mentions()[:1], part.parts[-1].text, _deciding_names(part, nested=False)))
-    flows += [([part.name], part.text, set(part.mentions())) for part in tree.find("Declarator")]
-    for routine in tree.find("TaskDeclaration", "FunctionDeclaration"):
-        name, own = routine.parts[0].mentions()[:1], [part.name for part in routine.find("Declarator")]
-        calls = [call for call in tree.find("InvocationExpression") if call.mentions()[:1] == name]
-        flows += [(own, call.text, set(call.mentions())) for call in calls]
-    drawn = {name for targets, text, _ in flows if _DRAW.search(text) for name in targets}
-    while more := {name for targets, _, reads in flows if reads & drawn for name in targets} - drawn:
+    reads = {
+        key: {
+            name for value, at in values for one in (value, *(_tests_around(at) if at else ())) for name in one.reads()
+        }
+        for key, values in flow.values.items()
+    }
+    drawn = {"$random", "$urandom", "$urandom_range"}
+    while more := {key for key, names in reads.items() if names & drawn} - drawn:
         drawn |= more
     return drawn
-
-
-def _deciding_names(part: SyntaxNode, nested: bool = True) -> set[str]:
-    """Return the names in an expression and in the conditions around it; with `nested`, in those that it guards too."""
-    tests, above = [part], part.above(*_CHOICES)
-    if nested and above is not None and above.parts[0].holds(part):
-        tests += [inner.parts[0] for inner in above.find(*_CHOICES)]
-    while above is not None:
-        tests.append(above.parts[0])
-        if above.kind == "CaseStatement":
-            tests += [label for arm in above.parts[1:] for label in arm.parts[:-1]]
-        above = above.above(*_CHOICES)
-    return {name for test in tests for name in test.mentions()}

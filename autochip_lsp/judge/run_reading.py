@@ -74,7 +74,8 @@ class RunReading:
     @cached_property
     def passing_summary(self) -> Statement | None:
         """A summary that ran, if none took its failing arm."""
-        ran = [one for one in self.analysis.summaries if self.activity.runs(one)]
+        silent = {one.branch for one in self.analysis.failures if one.writes and not (one.prints or one.ends)}
+        ran = [one for one in self.analysis.summaries - silent if self.activity.runs(one)]
         failed = any(one.branch in ran for one in self.taken("sure", "likely"))
         return None if failed else min(ran, key=lambda one: one.span[0].start if one.span else 0, default=None)
 

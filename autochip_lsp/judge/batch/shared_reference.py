@@ -11,11 +11,10 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.score import Expected, ScreenScore, Trial
 from autochip_lsp.judge.batch.variant import TRACE, BatchOutput, Harness, name_of
 from autochip_lsp.simulators.random_streams import shifted
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.text import edits
-from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.drivers import targets
 from autochip_lsp.verilog.module_interface import Instance, Interface, interface
-from autochip_lsp.verilog.parser import Node, Source, ancestors, children, kind, parse
+from autochip_lsp.verilog.parser import parse
 
 _USUAL_SAMPLES = 400
 _USUAL_BITS = 30_000
@@ -42,7 +41,7 @@ class Twin:
         self._place = next(
             span for node in source.find("HierarchyInstantiation") if (span := source.span(node))[0] == instance.offset
         )
-        self.checks = _checks(source, {name for wire in self._outputs for name in scanner.words(wire.ours)})
+        self.checks = _checks(project, host)
         self._widths: list[int] = []
         self._expected: dict[Trial, Expected] = {}
 
@@ -146,23 +145,14 @@ def _paired(ours: Instance, theirs: Instance, ports: Interface) -> list[_Wire]:
     return wires if alike and any(wire.direction == "output" and wire.ours for wire in wires) else []
 
 
-def _checks(source: Source, outputs: set[str]) -> list[tuple[int, int]]:
-    """The outermost statements that look at an output, or at a wire made from one."""
-
-    def looks(node: Node) -> bool:
-        return not seen.isdisjoint(scanner.words(source.text_of(node)))
-
-    seen = set(outputs)
-    flows = [(targets(a.left), a.right) for node in source.find("ContinuousAssign") for a in children(node.assignments)]
-    flows += [([d.name.valueText], d.initializer) for d in source.find("Declarator") if d.initializer is not None]
-    for _ in range(3):
-        seen |= {name for names, value in flows if looks(value) for name in names}
-    found: list[tuple[int, int]] = []
-    for node in source.find("ConditionalStatement", "ExpressionStatement", "ImmediateAssertStatement"):
-        subject = node.predicate if kind(node) == "ConditionalStatement" else node.expr
-        start, end = source.span(node)
-        outermost = not found or start >= found[-1][1]
-        timeless = any(kind(above) in ("FinalBlock", "FunctionDeclaration") for above in ancestors(node))
-        if outermost and not timeless and looks(subject) and not source.text_of(subject).startswith("$"):
-            found.append((start, end))
-    return found
+def _checks(project: Project, host: str) -> list[tuple[int, int]]:
+    """Return where the outermost branches around the host's checks stand in its text."""
+    analysis, unit, spans = analyse(project), project.units[host], set[tuple[int, int]]()
+    for check in (check for check in analysis.checks if check.statement.kind in ("if", "assert", "case")):
+        process = check.statement.body.process
+        around = [guard for guard in check.guards if guard.body.process is process and guard.kind != "value"]
+        span = [check.statement, *around][-1].span
+        timed = process.may_wait or process.kind == "always"
+        if span and timed and process.module == host and all(end.path == unit.path and not end.token for end in span):
+            spans.add((span[0].start - unit.start, span[1].end - unit.start))
+    return [span for span in sorted(spans) if not any(a <= span[0] and span[1] <= b for a, b in spans - {span})]

@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.batch.score import ScreenScore, Trial
 from autochip_lsp.judge.batch.variant import BatchOutput, Harness, name_of, numbered, with_keywords
+from autochip_lsp.judge.log_reading import LogReader
 from autochip_lsp.simulators.random_streams import seed_of
 from autochip_lsp.simulators.simulator import Monitor
-from autochip_lsp.testbench.log.parser import Reading, read_output
-from autochip_lsp.testbench.monitors.check_coverage import watch_checks
+from autochip_lsp.testbench.analysis.testbench import analyse
+from autochip_lsp.testbench.log.parser import Reading
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import Source, ancestors, is_legacy, kind, parse
@@ -33,7 +34,7 @@ _PATIENCE = 4
 class Copies:
     def __init__(self, project: Project, names: list[str]) -> None:
         self._project, self._names = project, [*names, project.design.name, _OWN]
-        self._counters = watch_checks(project).counters
+        self._counters, self._reader = analyse(project).counters, LogReader(project)
         sources = [parse(project.text_of(name)) for name in names]
         self._texts = [(edits.apply(s.text, _tamed(s)), is_legacy(s.text)) for s in sources]
 
@@ -80,7 +81,7 @@ class Copies:
         end = _END.search(output)
         if end is None:
             return None
-        reading = read_output(_END.sub("", output), self._project.values("pass"), self._project.values("fail"))
+        reading = self._reader.read(_END.sub("", output))
         counted = max((int(count) for count in end[2].split() if count.isdigit()), default=0)
         counts = reading.samples is None if reading.outcome == "fail" else not self._project.values("fail")
         if counts and counted > (reading.mismatches or 0):

@@ -247,6 +247,9 @@ class Outcomes:
         failures, disciplined = self._plain_failures(), self.is_disciplined()
         if echoed := self._echoed(segment):
             checked = any(echoed & self.flow.carried(one.test) for one in failures)
+            tallied = any(write == "bump" and not counters.named.get(key) for key, write in segment.writes)
+            if tallied and not checked:
+                return "doubtful"
             if segment.tone == Tone.TAGGED and (not checked or not (disciplined or self.is_endless(segment.body))):
                 return "sure"
             if hinted and not checked:

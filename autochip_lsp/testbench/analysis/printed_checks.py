@@ -9,7 +9,15 @@ from autochip_lsp.verilog import system_tasks
 _FORMAT = re.compile(r"%-?[\d.]*([a-ln-zA-Z])")
 _EXPECTS = r"(?<![^\W_])(?:exp(?:ect(?:ed|ing)?)?|want(?:ed)?|should be|must be|gold(?:en)?|ref|erwartet|soll|attendue?|esperado|atteso)"
 _BEFORE_A_VALUE = re.compile(rf"{_EXPECTS}[\w ]{{0,12}}[\s:=]*(?:0x)?$", re.IGNORECASE)
-_WITH_A_NUMBER = re.compile(rf"\W*{_EXPECTS}[\s:=]+(0x)?([\da-f]+)(?!\w|\.\d|\s*(?:%|-|or|to)\b)", re.IGNORECASE)
+_WITH_A_NUMBER = re.compile(
+    rf"(?:\s*[^\W\d]+)?\W*(?:{_EXPECTS}|(?P<limit>allowed|limit|at most|max))[\s:=]+(?P<hex>0x)?(?P<number>[\da-f]+)(?!\w|\.\d|\s*(?:%|-|or\b|to\b))",
+    re.IGNORECASE,
+)
+_OF_A_TOTAL = re.compile(r"\s*(?:/|(?:out )?of|de|von|sur|di)\s*(?P<number>\d+)\b")
+_SHOULD_BE_ZERO = re.compile(
+    r"\b(?:errors?|mismatch(?:es)?|failures|missing|lost|dropped|violations|delta|diff(?:erences?)?)\s*[:=]\s*$",
+    re.IGNORECASE,
+)
 
 
 def add_printed_checks(flow: Dataflow) -> list[Body]:
@@ -19,15 +27,21 @@ def add_printed_checks(flow: Dataflow) -> list[Body]:
         call, body = statement.expr, statement.body
         if statement.kind != "call" or call is None or call.name not in system_tasks.CONSOLE_PRINTS:
             continue
-        if statement.span and not body.process.implicit and (test := _comparison(flow, call)) and flow.is_pure(test):
+        if (
+            statement.span
+            and not body.process.implicit
+            and (test := _comparison(flow, call, body.parent is None and body.process.kind == "initial"))
+            and flow.is_pure(test)
+        ):
             branch = Statement("printed", body, statement.span, test, source=statement.source)
             branch.bodies = [Body(body.process, branch, test, truth) for truth in (True, False)]
             body.statements.insert(body.statements.index(statement), branch)
-            added += [arm for arm in branch.bodies if flow.shape(test, arm.truth).differs]
+            added.append(branch.bodies[test.op == "name" and not flow.shape(test, True).differs])
     return added
 
 
-def _comparison(flow: Dataflow, call: Expr) -> Expr | None:
+def _comparison(flow: Dataflow, call: Expr, closes: bool) -> Expr | None:
+    """Return the condition that a print stands for. `closes` is whether it runs once, as a summary does."""
     for value in call.args:
         if value.op == "name" and value.code and flow.shape(value, True).strength == COMPUTED:
             return value
@@ -44,12 +58,37 @@ def _comparison(flow: Dataflow, call: Expr) -> Expr | None:
         if len(ours) == len(labelled)
         else []
     )
+    tests = [_test(one, "!==", expected) for one, expected in pairs]
     for n in () if labelled else ours:
-        if found := _WITH_A_NUMBER.match(pieces[2 * n + 2]):
-            base = "h" if found[1] else pieces[2 * n + 1].lower().replace("x", "h")
-            if re.fullmatch({"h": r"\w+", "d": r"\d+", "b": "[01]+"}.get(base, ""), found[2]):
-                pairs.append((values[n], Expr("const", code=f"'{base}{found[2]}")))
-    if not pairs or not all(expected.code for _, expected in pairs):
+        measured = closes and flow.is_measured(values[n])
+        if found := _stated(
+            values[n], pieces[2 * n], pieces[2 * n + 1].lower().replace("x", "h"), pieces[2 * n + 2], measured
+        ):
+            tests.append(found)
+    if not tests or not all(expected.code for _, expected in pairs):
         return None
-    tests = [Expr("!==", pair, code=f"({pair[0].code}) !== ({pair[1].code})") for pair in pairs]
     return Expr("||", tuple(tests), code=" || ".join(one.code for one in tests))
+
+
+def _stated(value: Expr, before: str, base: str, after: str, measured: bool) -> Expr | None:
+    """Return the test for a value's missing the target in its own text: `(want 8)`, `%0d of 10`, `lost: %0d`."""
+    if found := _WITH_A_NUMBER.match(after):
+        base = "h" if found["hex"] else base
+        is_a_number = re.fullmatch({"h": r"\w+", "d": r"\d+", "b": "[01]+"}.get(base, ""), found["number"])
+        if found["limit"]:
+            return (
+                _test(value, ">", Expr("const", code=found["number"]))
+                if is_a_number and base == "d" and measured
+                else None
+            )
+        return _test(value, "!==", Expr("const", code=f"'{base}{found['number']}")) if is_a_number else None
+    if not measured or base != "d":
+        return None
+    if _SHOULD_BE_ZERO.search(before):
+        return _test(value, "!==", Expr("const", code="0"))
+    total = _OF_A_TOTAL.match(after)
+    return _test(value, "!==", Expr("const", code=total["number"])) if total else None
+
+
+def _test(value: Expr, op: str, expected: Expr) -> Expr:
+    return Expr(op, (value, expected), code=f"({value.code}) {op} ({expected.code})")

@@ -177,7 +177,9 @@ class Resolver:
         if len(parts) == 1 and parts[0] in home.parameters:
             return self._parameter(home.parameters[parts[0]], home, bool(indices))
         key = ".".join([home.key, *parts])
-        if len(parts) > 1 and re.fullmatch(r"(?:push|pop)_(?:back|front)|size|put|get|insert|delete|exists", parts[-1]):
+        if len(parts) == 2 and re.fullmatch(
+            r"name|(?:push|pop)_(?:back|front)|size|put|get|insert|delete|exists", parts[-1]
+        ):
             return Expr("call", (Expr("name", indices, key.rpartition(".")[0]), *args), f".{parts[-1]}")
         return Expr("name", (*indices, *args), key)
 

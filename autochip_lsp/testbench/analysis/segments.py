@@ -211,7 +211,7 @@ class _Reader:
                 after = pieces[number + 1]
                 if value.op != "?:":
                     quoted += [part.name for part in value.walk() if part.op == "string"]
-                if form[-1] in "dbhD":
+                if form[-1] not in "tm%" and value.op != "?:" and (form[-1] != "s" or value.name == ".name"):
                     text, after = self._label(segment, value, text, after)
                 text += form + after
         # A test's name, given as an argument, does not speak against the format's own words.
@@ -227,6 +227,8 @@ class _Reader:
         if flow.carried(value) and not flow.shape(value, True).strength and not flow.is_measured(value):
             echoes = ahead and names_a_fault(name) and names_a_fault(ahead[0]) and not ahead[0].isupper()
             return (before.removesuffix(ahead[0]), after) if ahead and echoes else (before, after)
+        if ahead and re.search(r"(?i)seen|deduct|detected|injected|caught", ahead[0]) and not tone_of_name(name):
+            before, ahead, behind = before.removesuffix(ahead[0]), None, None
         if behind and re.search(r"(?i)detected|injected|caught", behind[0]) and not tone_of_name(name):
             before, after, ahead, behind = before, after.removeprefix(behind[0]), None, None
         if not flow.depends(value) or (segment.shape.differs and flow.carried(segment.test)):

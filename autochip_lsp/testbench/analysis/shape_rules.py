@@ -10,7 +10,14 @@ from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, Dataflow
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
 from autochip_lsp.testbench.analysis.program import Body, Expr, Statement, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
-from autochip_lsp.testbench.log.tone import denies, names_a_fault, names_a_status, shows_expectation, sounds_harmless
+from autochip_lsp.testbench.log.tone import (
+    denies,
+    names_a_fault,
+    names_a_response,
+    names_a_status,
+    shows_expectation,
+    sounds_harmless,
+)
 
 
 def weigh(flow: Dataflow, segments: Sequence[Segment], told: set[Segment]) -> Outcomes:
@@ -28,6 +35,9 @@ def weigh(flow: Dataflow, segments: Sequence[Segment], told: set[Segment]) -> Ou
         outcomes.apply(rule)
     for segment in segments:
         shapes.score_of_matches(segment)
+    outcomes.levels |= {
+        one: "counted" for one, level in outcomes.levels.items() if level == "sure" and shapes.is_forgiven(one)
+    }
     return outcomes
 
 
@@ -53,7 +63,14 @@ class _ShapeRules:
         """Return True if the condition compares with what can only be an expected value."""
         strength = segment.shape.strength
         measured = strength > 0 and self.flow.is_measured(segment.test)
+        if strength == EXACT and not self.outcomes.is_endless(segment.body) and not self._has_other_checks(segment):
+            return True
         return strength == COMPUTED or ((strength == EXACT or measured) and self._runs_once(segment.body))
+
+    def _has_other_checks(self, segment: Segment) -> bool:
+        return any(
+            one.branch not in (None, segment.branch) for one, level in self.outcomes.levels.items() if level != "likely"
+        )
 
     def _is_reported(self, key: str) -> bool:
         return key in self.counters.shown | self.counters.compared and key not in self.outcomes.stimulus
@@ -140,8 +157,10 @@ class _ShapeRules:
         other = others[0]
         if not (segment.text.strip() and other.text.strip()) or segment.text == other.text:
             return None
-        if not self.flow.is_measured(segment.test) and (not segment.shape.strength or outcomes.is_disciplined()):
-            return None
+        if not self.flow.is_measured(segment.test):
+            is_a_status = any(map(names_a_status, self.flow.carried(segment.test))) or self._has_other_checks(segment)
+            if outcomes.is_disciplined() or (is_a_status and not segment.shape.strength):
+                return None
         return "likely" if self._badness(segment, other) > self._badness(other, segment) else None
 
     def _badness(self, segment: Segment, other: Segment) -> int:
@@ -155,6 +174,8 @@ class _ShapeRules:
             bad = self.counters.polarity(key)
             if bad is None and writes in ({"set"}, {"clear"}):
                 bad = names_a_fault(short_name(key)) and writes == {"set"}
+            elif bad is None and names_a_response(short_name(key)):
+                bad = False
             votes += 2 * (bad == nonzero)
         return votes
 
@@ -197,6 +218,36 @@ class _ShapeRules:
             return False
         return test.args[0].name in self.counters.writers and self.counters.is_reset(test.args[0].name, True)
 
+    def is_forgiven(self, segment: Segment) -> bool:
+        """Return True for a failure whose count is wiped unread, as after a test of the checker, and reported at the end."""
+        for key, write in segment.writes if not (segment.raises or segment.ends) else ():
+            readers = [
+                one
+                for one in self.flow.program.statements()
+                if one.expr and key in one.expr.reads() and key not in one.targets
+            ]
+            if (
+                write != "bump"
+                or not readers
+                or not self.counters.polarity(key)
+                or key not in self.flow.program.scalars
+            ):
+                continue
+            # In the order of the source, so the first reader is the earliest if they share a process.
+            main = readers[0].body
+            if (
+                main.parent
+                or main.process.kind != "initial"
+                or any(one.body.process is not main.process for one in readers)
+            ):
+                continue
+            earlier = main.statements[: main.statements.index(readers[0])]
+            if self.counters.is_reset(key, True) and all(
+                at is None or at in earlier for value, at in self.flow.values[key] if value.value == 0
+            ):
+                return key not in self.counters.expected
+        return False
+
     def _is_the_last_link(self, branch: Statement, segment: Segment) -> bool:
         """Return True for the last `if` of `if (a) FAIL; else if (b) PASS;`, which may only choose when to say so."""
         chain = None if segment.shape.equals else branch.body.parent
@@ -235,10 +286,17 @@ class _ShapeRules:
             if matches or (passes and not endless):
                 outcomes.levels[silent] = "counted"
         elif not searches and (
-            scores or (passes and ((segment.shape.strength == COMPUTED and matches) or (bumped and not endless)))
+            scores
+            or (
+                passes
+                and (
+                    (segment.shape.strength == COMPUTED and matches)
+                    or (bumped and not endless and (segment.shape.equals or segment.messages))
+                )
+            )
         ):
             outcomes.levels[silent] = "likely"
-        elif (passes and (outcomes.ends_soon(segment) or not endless)) or (
+        elif (passes and segment.messages and (outcomes.ends_soon(segment) or not endless)) or (
             matches
             and self._runs_once(segment.body)
             and segment.prints

@@ -193,7 +193,7 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     if counts_samples:
         outcomes.levels = {one: level for one, level in outcomes.levels.items() if level not in ("likely", "doubtful")}
     checks, summaries = _branches(outcomes)
-    if not checks and (differing := add_printed_checks(flow)):
+    if not checks and not any(_failure_counters(outcomes)) and (differing := add_printed_checks(flow)):
         segments = find_segments(flow)
         outcomes = weigh(flow, segments, {one for one in segments if one.body in differing})
         checks, summaries = _branches(outcomes)
@@ -238,14 +238,14 @@ def _only_prints(outcomes: Outcomes, checks: list[CheckSite], endings: Endings) 
     if any(check.statement not in late for check in checks):
         return False
     calls = (s.expr for one in outcomes.segments if one not in outcomes.levels for s in one.statements if s.expr)
-    shows = any(call.name in system_tasks.PRINTS and flow.carried(call) for call in calls)
-    shows |= not checks and any(
-        one.prints and one.body.test and one not in outcomes.levels for one in outcomes.segments
-    )
+    shows = any(call.name in system_tasks.PRINTS and (flow.carried if checks else flow.depends)(call) for call in calls)
+    if checks or shows:
+        return shows
+    # A wait is a check of sorts, where the testbench says that it passed or complains when the wait is too long.
+    undecided = any(one.prints and one.body.test and one not in outcomes.levels for one in outcomes.segments)
     says_pass = any(re.search(r"(?i)\bpass|\bok\b", one.text) and "%" not in one.text for one in endings.closings)
-    awaited = {name for wait in endings.waits for name in wait.outputs}
-    says_pass |= awaited >= {end.port for end in flow.program.connections if end.direction != "input"}
-    return shows or not (checks or (endings.waits and says_pass))
+    complains = any(one.guard is None and level != "setup" for one, level in outcomes.levels.items())
+    return undecided or not (endings.waits and (says_pass or complains))
 
 
 def _branches(outcomes: Outcomes) -> tuple[list[CheckSite], set[Statement]]:

@@ -34,7 +34,7 @@ _TROUBLE = (
     r"|illegal|invalid|oops|spurious|broken|bug|miss(?:es|ed)?|should(?:n't)?|instead|fehler\w*|erreurs?|faux|errores"
     r"|erros?|error[ei]|fout(?:en)?|b[łl][ąaęe]d\w*|hata\w*|chyb[ay]|salah|lỗi|sai|ошиб\w+"
 )
-_LATE = r"time[ds]?[- _]?out|watchdog|hang|hung|stuck|deadlock|zeit(?:ü|ue)berschreitung|never|too (?:long|many cycles)"
+_LATE = r"time[ds]?[- _]?out|watchdog|hang|hung|stuck|deadlock|starved|g[ai]v(?:e|ing) up|zeit(?:ü|ue)berschreitung|never|too (?:long|many cycles)"
 _PASS = (
     r"pass(?:ed|es)?|ok(?:ay)?|success(?:ful(?:ly)?)?|succeeded|correct|match(?:es|ed)?|good|congratulations|works|verified"
     r"|bestanden|erfolgreich|richtig|korrekt|r[ée]ussie?s?|succ[èe]s|correct[oa]s?|corret+[oa]s?|[ée]xito|exitos[oa]"
@@ -83,6 +83,7 @@ _EXCUSED = re.compile(
     r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*)\)|[,;] (?:retrying|will retry|trying again)",
     re.IGNORECASE,
 )
+_SEVERITY = re.compile(r"-[EF]-|\*[EF],|%%?Error|\[[EF]\]")
 _SPACED = re.compile(r"\b(?:[A-Z] ){3,}[A-Z]\b")
 _DENIAL = _words(_NOT, "false|out of|outside|too|without|unable|cannot|nein", marks="[未不没無无]")
 _ESCAPES = re.compile(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
@@ -95,7 +96,7 @@ def tone_of(message: str) -> Tone:
     if text.startswith(verilogeval.HINT) or _EXCUSED.search(text):
         return Tone.NEUTRAL
     text, none = _NO_FAILURE.subn(" ", _SUBJECT.sub(" ", text))
-    if _TAG.search(text[:80]):
+    if _TAG.search(text[:80]) or _SEVERITY.match(text):
         return (
             Tone.TROUBLED if _INTENDED.search(text) and not re.search(_NOT, text) and ":" not in text else Tone.TAGGED
         )
@@ -137,7 +138,7 @@ def denies(message: str, other: str) -> bool:
 
 
 _BAD_NAME = re.compile(
-    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|ok(?<=nok)"
+    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|missed|lost|penalty|ok(?<=nok)"
     r"|diffs|fehler|erreurs?|errores|erros|fallos|falhas|violations?)(?:count|cnt|ctr|num)?\d*"
 )
 _GOOD_NAME = re.compile(
@@ -172,3 +173,8 @@ def names_a_fault(name: str) -> bool:
 def names_a_status(name: str) -> bool:
     """Return True for a signal of which zero is as ordinary as one: `busy`, `empty`, or one that is active low."""
     return bool(re.search(r"busy|empty|full|stall|wait|idle|_[nb]$|^n[A-Z_]", name))
+
+
+def names_a_response(name: str) -> bool:
+    """Return True for a signal that a working design raises in the end, such as `done`."""
+    return not {"done", "valid", "ready", "ack", "lock", "locked", "finished"}.isdisjoint(_parts(name))

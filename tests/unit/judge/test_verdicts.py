@@ -126,6 +126,18 @@ STYLES = {
         "same(y == e);",
         members='task same(input c); if (c === 1\'bx) $display("Failed"); else if (c == 0) $display("Failed"); else if (k !== c) begin $display("Passed"); k = c; end endtask',
     ),
+    "a count beside its target": case("k += y[3];", '$display("%0d high (want 4)", k); $finish;', first="k = 0;"),
+    "a count out of a total": case("k += y[3];", '$display("high: %0d of 4", k); $finish;', first="k = 0;"),
+    "a rate": case("n += y !== e;", '$display("BER %e", n / 8.0); $finish;'),
+    "a checker that tests itself": case(
+        "look;",
+        '$display("Errors: %0d", n); $finish;',
+        first="#1 e = 1; look; n = 0;",
+        members='task look; if (y !== e) begin n++; $display("MISMATCH"); end endtask',
+    ),
+    "only a wait and its watchdog": case(
+        "wait (done);", members='initial begin #999 $display("Giving up"); $finish; end', wrong="silent"
+    ),
     "banners": case(
         COUNT + '$display("Test %0d: FAIL injection, expect ERROR", i);',
         SUMMARY,
@@ -227,6 +239,7 @@ DOUBTS = {
     "events are only printed": case(
         'if (done) $display("got %d", y); if (!done) $display("idle"); $display("%s", y[1] ? "A" : "B");'
     ),
+    "a latency is only printed": case("while (!done) #1 n++;", '$display("%0d cycles", n); $display("PASS"); $finish;'),
     "results are only printed": case('wait (done); $display("%d", y);', '$display("Completed successfully"); $finish;'),
 }
 
