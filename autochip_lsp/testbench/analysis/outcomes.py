@@ -35,6 +35,9 @@ class Outcomes:
         self.levels: dict[Segment, Level] = {one: "sure" for one in segments if one in told}
         self.required: dict[Statement, Body] = {}
         """Branches with only a passing arm, which has to be taken at least once."""
+        self.known: list[Segment] = []
+        """The failures of checks on the outputs, as they stood before the rule that is being applied."""
+        self._disciplined = False
         self._in_arm: dict[Body, list[Segment]] = defaultdict(list)
         for segment in segments:
             self._in_arm[segment.body].append(segment)
@@ -45,6 +48,8 @@ class Outcomes:
     def apply(self, rule: Callable[[Segment], Level | None]) -> None:
         """Give each segment the level that a rule finds, unless it has one. `sure` replaces any other."""
         self._learn()
+        self.known = [one for one, level in self.levels.items() if level in ("sure", "counted") and self.looks(one)]
+        self._disciplined = bool(self.known) and all(one.raises or one.writes or one.ends for one in self.known)
         found = {one: level for one in self.segments if self.levels.get(one) != "sure" and (level := rule(one))}
         self.levels = found | self.levels | {one: level for one, level in found.items() if level == "sure"}
 
@@ -244,7 +249,7 @@ class Outcomes:
             return None
         if any(key in counters.expected or counters.tested.get(key) is False for key, _ in segment.writes):
             return None
-        failures, disciplined = self._plain_failures(), self.is_disciplined()
+        failures, disciplined = self.known, self.is_disciplined()
         if echoed := self._echoed(segment):
             checked = any(echoed & self.flow.carried(one.test) for one in failures)
             tallied = any(write == "bump" and not counters.named.get(key) for key, write in segment.writes)
@@ -260,13 +265,9 @@ class Outcomes:
         monitors = self.is_endless(segment.body) and not self.flow.is_measured(segment.test) and not segment.warns
         return None if disciplined else "doubtful" if monitors else "likely"
 
-    def _plain_failures(self) -> list[Segment]:
-        return [one for one, level in self.levels.items() if level in ("sure", "counted") and self.looks(one)]
-
     def is_disciplined(self) -> bool:
         """Return True if each known check counts its failures or raises them, so that a mere print is a remark."""
-        failures = self._plain_failures()
-        return bool(failures) and all(one.raises or one.writes or one.ends for one in failures)
+        return self._disciplined
 
     def looks(self, segment: Segment) -> bool:
         """Return True if its condition has the value of an output in it."""

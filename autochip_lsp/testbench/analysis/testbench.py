@@ -1,5 +1,6 @@
 """The one analysis of a testbench: its checks, counters, waits and ends."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -169,6 +170,10 @@ def _analyse(
         return replace(_conclude(Dataflow(lower_testbench(elaboration, tops, dict(ports))), failing), texts=dict(texts))
     except RecursionError:
         return TestbenchAnalysis(unreadable="it is nested too deeply")
+    except Exception:
+        # slang's tree has more shapes than any list of ours, and the testbench can still be run.
+        logging.getLogger(__name__).warning("Cannot analyse the testbench %s", tops[0], exc_info=True)
+        return TestbenchAnalysis(unreadable="it has a construct that AutoChip cannot follow")
 
 
 def _syntax_error(elaboration: Elaboration) -> str:

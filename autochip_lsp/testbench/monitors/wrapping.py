@@ -27,12 +27,12 @@ class Wrapping:
     def __init__(self, program: Program, texts: Mapping[Path, str]) -> None:
         self._program, self._texts = program, texts
         self._wraps: list[_Wrap] = []
-        self._anchors: dict[_Position, Anchor] = {}
+        self._ends: dict[tuple[Path, int], int] = {}
 
     def position(self, anchor: Anchor) -> _Position:
         tokens = self._program.expansions.get((anchor.path, anchor.start), []) if anchor.token else []
         found = anchor.path, anchor.start, next((n for n, (token, _) in enumerate(tokens) if token == anchor.token), 0)
-        self._anchors[found] = anchor
+        self._ends[anchor.path, anchor.start] = anchor.end
         return found
 
     def add(self, span: Span, before: str, after: str) -> None:
@@ -49,15 +49,13 @@ class Wrapping:
             after[wrap.last] = f" {wrap.after} {after[wrap.last]}"
         found: dict[Path, list[TextEdit]] = defaultdict(list)
         for path, start in sorted({position[:2] for position in (*before, *after)}):
-            tokens = self._program.expansions.get((path, start))
+            tokens, end = self._program.expansions.get((path, start)), self._ends[path, start]
             if tokens:
-                end = next(anchor.end for at, anchor in self._anchors.items() if at[:2] == (path, start))
                 pieces = (
                     f"{before[path, start, n]}{text}{after[path, start, n]}" for n, (_, text) in enumerate(tokens)
                 )
                 text = f" {' '.join(pieces)} " + "\n" * self._texts[path].count("\n", start, end)
             else:
-                end = self._anchors[path, start, 0].end
                 text = before[path, start, 0] + self._texts[path][start:end] + after[path, start, 0]
             found[path].append(TextEdit(start, end, text))
         return found
