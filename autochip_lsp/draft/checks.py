@@ -13,6 +13,7 @@ from autochip_lsp.judge import Judge
 from autochip_lsp.search.extract import extract_lines
 from autochip_lsp.settings import Settings
 from autochip_lsp.testbench.log import verilogeval
+from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.monitors.check_coverage import can_report_a_pass
 from autochip_lsp.text import edits, lines
 from autochip_lsp.verilog import scanner
@@ -54,9 +55,16 @@ def objection(
     codes = {error.code for error in errors}
     if verdict.status == "timeout":
         return "does not end when the module is empty. Never wait for an output without a limit, and call $finish"
-    if verdict.passed or codes & {"blind-testbench", "blind-check"}:
+    if (
+        verdict.passed
+        or codes & {"blind-testbench", "blind-check"}
+        or (verdict.seconds and not can_report_a_pass(trial))
+    ):
         return "does not fail an empty module, whose outputs are X or Z. Compare every output with !=="
-    if verdict.status == "no-verdict" or (verdict.status == "mismatch" and not can_report_a_pass(trial)):
+    # Its user will read its log too.
+    if verdict.status == "no-verdict" or (
+        verdict.status == "mismatch" and read_output(verdict.simulator_output).outcome != "fail"
+    ):
         return f"does not report its result in the required form. End with {REPORT}"
     if verdict.status == "mismatch":
         return None
