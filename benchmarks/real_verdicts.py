@@ -11,6 +11,7 @@ import argparse
 import json
 import random
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -61,6 +62,7 @@ def main() -> None:
                 statuses[found.status] += 1
                 if found.status != "mismatch":
                     print(f"{test.testbench[0].name} {bug['edits']}: {found.status}: {found.reason}", flush=True)
+        print(f"{test.testbench[0].name}: so far {dict(agreement)}, {dict(statuses)}", file=sys.stderr, flush=True)
     print(f"{agreement[True]} of {agreement.total()} verdicts are the project's own")
     print(f"{statuses.total()} seeded bugs that a plain run catches: {dict(statuses)}")
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from autochip_lsp.testbench.analysis.dataflow import Dataflow
-from autochip_lsp.testbench.analysis.program import EQUALITIES, INEQUALITIES, Expr, Statement, short_name
+from autochip_lsp.testbench.analysis.program import EQUALITIES, INEQUALITIES, Body, Expr, Statement, short_name
 from autochip_lsp.testbench.analysis.segments import Segment, Write, write_of
 from autochip_lsp.testbench.log.tone import Tone, tone_of_name
 
@@ -106,6 +106,8 @@ class Counters:
         body, process = statement.body, statement.body.process
         earlier = body.statements[: body.statements.index(statement)]
         if body.parent is not None or any(one.kind not in ("assign", "call", "label") for one in earlier):
+            return False
+        if any(one.kind in ("delay", "wait") for one in self.flow.reach(Body(process, statements=earlier))):
             return False
         calls = self.flow.callers.get(process.key, [])
         return process.kind == "initial" or (
