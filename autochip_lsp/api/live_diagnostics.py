@@ -14,7 +14,10 @@ __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
 _COMPILER_ERRORS = ("compile-error", "unsupported")
 _MISSING = ("missing-module", "missing-include", "missing-package")
-_FAULTS = ("mismatch", "limit-stall", "test-failure", "suspect", "not-traced")
+_FAULTS = (
+    *("mismatch", "limit-stall", "test-failure", "failing-row", "golden-mismatch"),
+    *("floating-input", "testbench-race", "short-data", "suspect", "regression", "not-traced"),
+)
 """What a simulation shows to be wrong, and where, whoever asked for it."""
 _OF_A_FLOW = ("untrusted", "flaky", "no-cocotb", "test-error")
 """Why a project's own test gives no verdict, which its user would want to know without being asked."""

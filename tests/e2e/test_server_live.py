@@ -149,7 +149,7 @@ async def test_a_slow_testbench_then_runs_only_on_command(tmp_path):
         assert (await session.lenses(uri))[0] == "ran into a limit (stale)"
         assert (await session.command("check", uri))["status"] == "pass"
         session.replace(uri, "q + ", "q - ")
-        await session.diagnosed(uri, "mismatch")
+        await session.diagnosed(uri, "mismatch", "regression")
 
 
 async def test_simulation_can_be_switched_off_and_waits_if_it_could_write_outside(tmp_path):
@@ -175,7 +175,7 @@ async def test_a_fault_in_a_submodule_is_shown_there_and_repaired_there(tmp_path
     async with editor(tmp_path) as session:
         uri = session.open(counter(tmp_path, top))
         await session.diagnosed(inner, "mismatch")
-        assert any(action.title.startswith("Repair step with") for action in await session.actions(uri, 2))
+        assert any(action.title == "Repair with AutoChip" for action in await session.actions(uri, 2))
         result = await session.command("run", uri, module="step")
         session.open(tmp_path / "step.v")
         assert (result["uri"], (await session.command("proposal", inner))["passes"]) == (inner, True)

@@ -184,6 +184,7 @@ def test_no_pass_outweighs_a_failure(before, failure, after):
     st.from_regex(r"[A-Za-z][A-Za-z:0-9 `']{0,30}[a-z]", fullmatch=True),
 )
 def test_a_message_keeps_its_file_line_and_text(file, line, severity, text):
+    text = f"implicit definition {text}"  # Only the useful warnings are kept.
     output = f"{file}:{line}: {severity}: {text}\n{file}:{line}:      : more\n1 error(s) during elaboration.\n"
     (message,) = read_messages(output, failed=True)
     assert (message.file, message.line, message.severity, message.text) == (file, line, severity, f"{text} more")
