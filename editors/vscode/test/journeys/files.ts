@@ -1,6 +1,7 @@
 /** A file of several modules, an untitled one, and a bug that only a model could fix, with no key. */
 
 import assert from "node:assert/strict";
+import { write } from "../editor";
 import type { Journey, Scene } from "../journey";
 
 const gate = (name: string, body: string) =>
@@ -27,13 +28,14 @@ export const journey: Journey = {
     "both_tb.v": bench("both", "a & b"),
     "either_tb.v": bench("either", "a | b"),
     "scramble_tb.v": bench("scramble", "{a, b} * {b, a} * 8'd37 + {a, a} % 8'd11"),
+    "autochip.toml": "repair_seconds = 200",
     "sum_tb.v": bench("sum", "8'd0 + a + b"),
   },
-  settings: { "autochip.repairSeconds": 3, "editor.autoClosingBrackets": "never" },
+  settings: { "editor.autoClosingBrackets": "never" },
   walk,
 };
 
-async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
+async function walk({ page, user, editor, onDisk, step }: Scene): Promise<void> {
   const diff = page.locator(".monaco-diff-editor").filter({ visible: true });
 
   await step("each module of a file has its own result, and the status bar follows the cursor", async () => {
@@ -41,7 +43,7 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
     await user.status("both: passes 256/256").waitFor();
     await user.goToEndOf("a ^ b");
     await user.status("either: 175 mismatches").waitFor();
-    await user.lens("Repair with AutoChip").nth(1).waitFor();
+    await user.lens("175 mismatches").waitFor();
     await user.photograph("several-modules");
   });
 
@@ -55,15 +57,6 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
     await user.palette("File: Save All");
     await page.locator(".tab.dirty").waitFor({ state: "detached" });
     assert.equal(onDisk("gates.v"), GATES.replace("a ^ b", "a | b"));
-    await user.clearNotifications();
-  });
-
-  await step("where local repair fails, the message offers a key or a local model", async () => {
-    await user.goToEndOf("8'd0");
-    await user.palette("Generate/Repair with AutoChip");
-    const told = user.notification("there is no API key");
-    for (const name of ["Set API Key", "Use a Local Model"]) await told.getByRole("button", { name }).waitFor();
-    await user.photograph("no-key");
     await user.clearNotifications();
   });
 
@@ -84,5 +77,16 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
     await user.titleButton("Accept").click();
     await diff.waitFor({ state: "hidden" });
     await user.status("sum: passes 256/256").waitFor();
+  });
+
+  await step("where local repair fails, the message offers a key or a local model", async () => {
+    write(editor.folder, { "autochip.toml": "repair_seconds = 0.5" });
+    await user.clearNotifications();
+    await user.openFile("gates.v");
+    await user.goToEndOf("8'd0");
+    await user.palette("Generate/Repair with AutoChip");
+    const told = user.notification("there is no API key");
+    for (const name of ["Set API Key", "Use a Local Model"]) await told.getByRole("button", { name }).waitFor();
+    await user.photograph("no-key");
   });
 }
