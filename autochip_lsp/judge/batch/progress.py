@@ -74,7 +74,8 @@ def progress_members(project: Project, watch: Watch) -> str:
     return f"""reg printed = 0, said = 0, trusts_prints = 1;
         longint steps = 0;
         time last_step = 0, last_gap = 0, longest_gap = 0;
-        always @({" or ".join(["posedge printed", "posedge said", *checks])}) begin printed = 0; {_STEP} end
+        always begin wait (printed); printed = 0; {_STEP} end
+        always @({" or ".join(["posedge said", *checks])}) {_STEP}
         initial begin wait ({failed}); #0 {_STEP} {report("failed")} $finish(0); end
         initial begin wait (said && trusts_prints); {_STEP} {report("said")} $finish(0); end
         final begin if (printed) {_STEP} {report("ended")} end"""

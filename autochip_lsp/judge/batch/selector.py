@@ -209,7 +209,10 @@ class SelectorScreen:
         last_gap = end - state.last_step or state.last_gap
         longest = max(state.longest_gap, state.last_gap if end > state.last_step else 0)
         novelty = max((reached or {}).values(), default=0) - (end - last_gap)
-        gap = min(3 * max(longest, last_gap), 8 * max(longest, novelty, last_gap // 500)) + 2
+        gap = 3 * max(longest, last_gap) + 2
+        if state.event != "failed" and (reached or self._verdict.status == "timeout"):
+            # The last gap may be a hang, of which only the start, where the design still does new things, is needed.
+            gap = min(gap, 8 * max(longest, novelty, last_gap // 500) + 2)
         if state.event == "alive" and self._verdict.status == "timeout":
             cut = min(end, state.last_step + 16 * gap)
             end, seconds = cut, seconds * cut / max(end, 1)

@@ -85,3 +85,14 @@ def test_each_edit_gets_its_own_result(tmp_path, tool, forks):
         results |= screen.run([edit], 0, cancel)
     assert {key: results[edit].result if edit in results else "inert" for key, edit in variants.items()} == RESULTS
     assert screen.forks == forks
+
+
+def test_prints_count_as_progress_after_one_at_time_zero(tmp_path):
+    bench = """module tb; reg a = 0; wire y; m dut (a, y);
+        initial begin $display("start"); repeat (3) #10 $display("on"); #10 if (y !== 1) $fatal(1); $finish; end
+        endmodule"""
+    design = "module m (input a, output y); assign y = a; endmodule"
+    judge = judge_of(write(tmp_path, {"m.v": design, "m_tb.v": bench}))
+    screen = SelectorScreen(judge, judge.check())
+    assert screen.survey({}, 10, Cancel())
+    assert (screen.baseline.progress.steps, screen.baseline.gap) == (5, 32)
