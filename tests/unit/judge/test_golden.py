@@ -81,7 +81,7 @@ def test_the_command_line_writes_the_log_that_is_named(tmp_path, capsys):
     assert "--save-golden" in json.loads(capsys.readouterr().out)["diagnostics"][0]["message"]
     assert main(["check", str(path), "--save-golden"]) == 0
     assert (tmp_path / "logs/good.log").read_text().startswith("n= 0 odd=0\n")
-    assert "the log equals good.log" in capsys.readouterr().out
+    assert "the log equals good.log" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
