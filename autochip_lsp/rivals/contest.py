@@ -29,6 +29,7 @@ _AFTER_AN_ANSWER = 2
 _MOST_COMPARED = 16
 _MOST_ALTERNATIVES = 3
 _MANY_SAMPLES = 30
+_FEW_ROWS = 4
 _FRESH_LOOK = 16
 _QUICK_PATIENCE = 20.0
 
@@ -167,6 +168,8 @@ class Contest:
             self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
         driven = self._drives[subject.module].rows
         none.append(Evidence("test-length", math.log(max(len(driven), 8) / 8)))
+        if 0 < len(driven) < _FEW_ROWS:
+            none.append(Evidence("tiny-test", math.log(_FEW_ROWS / len(driven))))
         if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
             none.append(Evidence("whole-input-space"))
         if len(contenders) == 1 and not (self._quick and passing.stimulus != "fresh"):

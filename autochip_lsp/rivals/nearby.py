@@ -59,12 +59,23 @@ def variations(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterat
     spans = [(hunk.start, hunk.end) for hunk in hunks(own, fixed)]
     if not spans:
         return
+    inserted = _inserted(own, fixed)
     rules = [*(rule for rule in RULES if rule.tier < 3), _comment_rule(spec)]
     region = max(spans[0][0] - _AROUND, 0), max(len(fixed) - spans[-1][1] - _AROUND, 0)
     for mutation in suggestions(fixed, rules, cancel=cancel, region=region):
         inside = all(any(e.start <= end and start <= e.end for start, end in spans) for e in mutation.edits)
-        if inside and (text := applied(fixed, mutation)) is not None:
+        # The mistake may have been made twice, and the test see only one.
+        again = (
+            mutation.cost <= 1 and bool(inserted) and inserted == _inserted(fixed, applied(fixed, mutation) or fixed)
+        )
+        if (inside or again) and (text := applied(fixed, mutation)) is not None:
             yield NearbyEdit(text, mutation.cost + _VARIATION, None)
+
+
+def _inserted(old: str, new: str) -> set[str]:
+    """Return the tokens that a change adds, if it takes none away."""
+    changes = hunks(old, new)
+    return set() if any(hunk.removed for hunk in changes) else {token for hunk in changes for token in hunk.added}
 
 
 def _lines(text: str, spans: Sequence[tuple[int, int]]) -> set[int]:

@@ -86,23 +86,26 @@ def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):
     command = [sys.executable, "-c", "from autochip_lsp.cli.main import main; raise SystemExit(main())"]
     environment = {name: value for name, value in os.environ.items() if name != "CI"}
     streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
-    with subprocess.Popen([*command, "fix", path, "--no-model", "--write"], env=environment, **streams) as process:
+    with (
+        subprocess.Popen([*command, "fix", path, "--no-model", "--write"], env=environment, **streams) as process,
+        open(user, "r+b", buffering=0) as screen,
+    ):
         os.close(terminal)
 
         def read_to(text):
             seen = ""
             while text not in seen:
-                seen += os.read(user, 4096).decode(errors="replace")
+                seen += screen.read(4096).decode(errors="replace")
             return seen
 
         assert "with a=0 and b=0, should `y` be" in read_to("Enter to skip")
-        os.write(user, b"maybe\n")
+        screen.write(b"maybe\n")
         assert "is no answer" in read_to("Enter to skip")
-        os.write(user, b"1\n")
+        screen.write(b"1\n")
         read_to("cmp_tb.answers? [y/N]")
-        os.write(user, b"y\n")
+        screen.write(b"y\n")
         assert "likely right" in read_to("Record:")
-    os.close(user)
+        process.wait()
     assert (process.returncode, path.read_text()) == (0, MEANT)
     assert path.with_name("cmp_tb.answers").read_text().endswith("\ncmp: a=0 b=0 -> y=1\n")
 

@@ -51,7 +51,7 @@ class Checker:
         own = self.prefix
         lines = [f"integer {own}samples = 0, {own}total = 0, {own}place; reg {own}differs;"]
         for pin in self.outputs:
-            got, errors, first = (self.name(role, pin) for role in ("got", "errors", "first"))
+            got, errors, first = (self.name(role, pin) for role in ("got", "errors", "earliest"))
             lines.append(f"wire [{pin.width - 1}:0] {got}; integer {errors} = 0; time {first};")
             lines.append(f"reg {self.name('known', pin)} = 0;")
             lines += [f"reg [{pin.width - 1}:0] {self.name('exact', pin)};"] * self.floats
@@ -63,7 +63,7 @@ class Checker:
         lines = [f"{own}differs = 0;"]
         for pin in self.outputs:
             got, want, exact, known, errors, first = (
-                self.name(role, pin) for role in ("got", "want", "exact", "known", "errors", "first")
+                self.name(role, pin) for role in ("got", "want", "exact", "known", "errors", "earliest")
             )
             lines.append(f"if (!{known}) {known} = {want} !== {{{pin.width}{{1'bx}}}};")
             if self.floats:
@@ -83,7 +83,7 @@ class Checker:
         """In a `final` block, so that it is printed whoever ends the simulation."""
         lines = [f"final begin {first_of_all}"]
         for pin in self.outputs:
-            errors, first, name = self.name("errors", pin), self.name("first", pin), quoted(pin.name)
+            errors, first, name = self.name("errors", pin), self.name("earliest", pin), quoted(pin.name)
             wrong = verilogeval.wrong_output_format(name)
             lines += [
                 f'if ({errors} > 0) $display("{wrong}", {errors}, {first});',

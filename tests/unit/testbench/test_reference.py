@@ -224,7 +224,8 @@ def test_generating_from_a_spec_alone_shows_the_model_only_the_ports(tmp_path, m
         for name, value in stub.openai_env.items():
             monkeypatch.setenv(name, value)
         assert main(["run", str(path), "-k", "1", "--repair-seconds", "0", "--json"]) == 0
-    assert any("no proof" in caveat for caveat in json.loads(capsys.readouterr().out)["proposal"]["caveats"])
+    proposal = json.loads(capsys.readouterr().out)["proposal"]
+    assert any("no proof" in caveat for caveat in proposal["caveats"]) == (proposal["confidence"] != "proved")
     assert "output [3:0] q" in stub.requests[0].prompt
     assert not any(word in stub.requests[1].prompt for word in ("secret_model", "4'd1 + q", "autochip_"))
 
