@@ -30,7 +30,7 @@ PRIOR = {
     "found-later": -0.5, "new-warning": -2.0,
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0, "tiny-test": 1.5, "no-rival": -0.5,
+    "answers": -1.0, "tiny-test": 2.0, "no-rival": -0.5,
 }  # fmt: skip
 PULL, RATE, ROUNDS = 4.0, 0.02, 100
 

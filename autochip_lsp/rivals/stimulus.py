@@ -51,6 +51,7 @@ def record(judge: Judge, subject: Subject, patch: Patch, cancel: Cancel | None) 
     event = f"{'posedge' if rising else 'negedge'} {path}.{name}" if name else " or ".join(signals)
     shown = f'"@@autochip drives %f{" %b" * len(signals)}", $realtime, {", ".join(signals)}'
     text = f"""module autochip_drives; integer count = 0; real last = -1;
+        {"" if name else f"initial begin last = 0; $strobe({shown}); end"}
         always @({event}) if ($realtime != last) begin
             last = $realtime; ${"display" if name else "strobe"}({shown});
             count = count + 1; if (count > {_MOST_RECORDED}) $finish;

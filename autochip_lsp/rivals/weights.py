@@ -20,6 +20,6 @@ OF_A_FIX = {
 }  # fmt: skip
 OF_NONE = {
     "always": -1.7, "fresh-stimulus": -3.0, "test-length": -0.4, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0, "tiny-test": 1.5, "no-rival": -0.8,
+    "answers": -1.0, "tiny-test": 2.0, "no-rival": -0.8,
 }  # fmt: skip
 """The same for the case that no fix that was found is right."""
