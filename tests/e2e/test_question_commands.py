@@ -88,7 +88,7 @@ def test_at_a_terminal_the_answer_picks_the_fix(tmp_path):
     streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
     with (
         subprocess.Popen([*command, "fix", path, "--no-model", "--write"], env=environment, **streams) as process,
-        open(user, "r+b", buffering=0) as screen,
+        os.fdopen(user, "r+b", buffering=0) as screen,
     ):
         os.close(terminal)
 
