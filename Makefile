@@ -2,6 +2,8 @@
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+# Where bytecode is not kept, each server and command that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 PY := .venv/bin/python
 TOOLS := $(PY) scripts/tools.py
 NODE_MODULES := editors/vscode/node_modules/.package-lock.json

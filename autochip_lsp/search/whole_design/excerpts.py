@@ -24,9 +24,7 @@ _DECLARES = re.compile(
     r"\s*(?:\(\*.*?\*\)\s*)?(?:input|output|inout|wire|reg|logic|integer|int|bit|parameter|localparam|genvar|typedef"
     r"|`define)\b"
 )
-_ASSIGNED = re.compile(
-    rf"({scanner.NAME})\s*(?:\[[^=;]*\]\s*)*(?:,[^=;()]*)?\}}?\s*<?=(?!=)|\bfunction\b[^;(]*?(\w+)\s*[;(]"
-)
+_ASSIGNED = re.compile(r"(?<![\w$,{} ])([\w$,{} ]*+)<?=(?!=)|\bfunction\b([^;(]*)")
 
 Lines = dict[Path, set[int]]
 """Line numbers, from 1, by file."""
@@ -63,6 +61,11 @@ class Listing:
         self._lines = {path: [line.rstrip() for line in lines.split(project.texts[path])] for path in self.paths}
         self._code = {path: lines.split(scanner.code(project.texts[path])) for path in self.paths}
         self._worth: Lines = {path: set(self._worth_showing(path)) for path in self.paths}
+        self._heads = {
+            (path, span.name): lines.position(project.texts[path], span.start)[0]
+            for path in self.paths
+            for span in scanner.modules(project.texts[path])
+        }
         self.regions = [region for path in self.paths for region in self._regions(path)]
         self._declarations: dict[tuple[str, str], list[tuple[Path, int]]] = defaultdict(list)
         for region in self.regions:
@@ -145,22 +148,19 @@ class Listing:
         return chosen
 
     def _enclosing(self, region: Region) -> Iterator[int]:
+        """Yield the lines above a region that are indented less and less, up to the module's first."""
         code, depth = self._code[region.path], None
-        for number in range(region.first, 0, -1) if region.module else ():
+        head = self._heads.get((region.path, region.module), region.first + 1)
+        for number in range(region.first, head - 1, -1):
             line = code[number - 1].expandtabs()
-            is_head = bool(re.match(r"\s*module\b", line))
-            if line.strip() and not line.lstrip().startswith("`"):
-                indent = len(line) - len(line.lstrip())
-                if is_head or depth is None or indent < depth:
-                    depth = indent
-                    yield number
-            if is_head or (number == region.first and not self._in_module(region)):
-                return
-
-    def _in_module(self, region: Region) -> bool:
-        """Return False for the comment above a module."""
-        above = scanner.modules("".join(self._code[region.path][: region.first]))
-        return bool(above) and above[-1].name == region.module
+            indent = len(line) - len(line.lstrip())
+            if (
+                line.strip()
+                and not line.lstrip().startswith("`")
+                and (number == head or depth is None or indent < depth)
+            ):
+                depth = indent
+                yield number
 
     def _cost(self, more: Lines, chosen: Lines) -> int:
         new = [(path, n) for path, numbers in more.items() for n in numbers - chosen.get(path, set())]
@@ -190,7 +190,7 @@ class Listing:
         kept = set(without_licence("\n".join(prose)).split("\n"))
         hidden.update(n for n, line in enumerate(prose, 1) if line not in kept and not code[n - 1].strip())
         for number, line in enumerate(self._lines[path], 1):
-            is_directive = re.match(r"\s*(?://+|/?\*+)\s*@", line)
+            is_directive = not code[number - 1].strip() and re.match(r"\s*(?://+|/?\*+)\s*@", line)
             if number not in hidden and not is_directive and (code[number - 1].strip() or re.search(r"[^\W_]", line)):
                 yield number
 
@@ -221,7 +221,8 @@ class Listing:
 
 def _region(path: Path, module: str, first: int, last: int, code: str) -> Region:
     reads = {name for name in scanner.words(code) if not is_keyword(name, legacy=True)} | scanner.macro_uses(code)
-    writes = {a or b for a, b in _ASSIGNED.findall(code)}
+    bare = " ".join(re.sub(r"\[[^\[\]]*\]", "", re.sub(r"\[[^\[\]]*\]", "", code)).split())
+    writes = reads & set(re.findall(scanner.NAME, " ".join(a or b for a, b in _ASSIGNED.findall(bare))))
     if re.search(r"\.\s*\w+\s*\(", code) or (mentioned(code) & reads and "=" not in code):
         writes |= reads  # any connection of an instance may be an output
     return Region(path, module, first, last, frozenset(reads), frozenset(writes))

@@ -100,6 +100,8 @@ def _locate(
     found = [place for place in found if numbers[place] in shown.get(place[0], ())] or found
     if len(found) > 1 and hunk.line is not None and len({place[0] for place in found}) == 1:
         found = [min(found, key=lambda place: abs(numbers[place] - (hunk.line or 0)))]
+    # Of places with the same code, one that is indented as quoted is meant.
+    found = [p for p in found if _as_quoted(hunk.old, lines.line_text(texts[p[0]], numbers[p]))] or found
     if len(found) == 1:
         return found[0]
     first = next(line.strip() for line in scanner.without_comments(hunk.old).split("\n") if line.strip())[:120]
@@ -108,6 +110,10 @@ def _locate(
     else:
         reason = f"is not in {name or 'the design'}. Quote the lines exactly as they are, leaving none out"
     raise UnusableReply(f"The patch does not apply: the code that starts with `{first}` {reason}.")
+
+
+def _as_quoted(old: str, line: str) -> bool:
+    return next((one for one in old.split("\n") if scanner.without_comments(one).strip()), "").rstrip() == line.rstrip()
 
 
 def _occurrences(text: str, wanted: list[str]) -> list[tuple[int, int]]:

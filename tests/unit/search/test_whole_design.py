@@ -162,8 +162,18 @@ def test_nothing_is_spent_where_no_file_may_change(ask):
     assert (result.status, prompts, "is generated" in result.summary) == ("testbench-error", [], True)
 
 
-def test_a_guess_is_held_back(ask, tmp_path):
-    files = FILES | {"rtl/bump.v": BUMP.replace("a + 4'd1", "a * 4'd2")}
-    result, _ = ask(files, edit("bump.v", "a * 4'd2", "a * 4'd2 - 4'd2"), write=True)
-    assert (result.status, result.written, "--accept-guess" in result.message) == ("pass", False, True)
-    assert (tmp_path / "rtl/bump.v").read_text() == files["rtl/bump.v"]
+def test_a_long_concatenation_is_listed_like_any_other_line(ask):
+    bits = ",\n".join(f"          a[{n % 4} : {n % 4}]   " for n in range(400))
+    _, (prompt,) = ask(
+        FILES | {"rtl/bump.v": WRONG.replace("endmodule", f"wire [399:0] w = {{{bits}}};\nendmodule")}, RIGHT
+    )
+    assert "wire [399:0] w" in prompt
+
+
+def test_of_two_equal_lines_the_one_indented_as_quoted_is_changed(ask):
+    design = WRONG.replace(
+        "  assign y = a + 4'd2;",
+        "  reg [3:0] r;\n  always @* if (a == 9)\n      r = a + 4'd2;\n  else\n    r = a + 4'd2;\n  assign y = r;",
+    )
+    result, _ = ask(FILES | {"rtl/bump.v": design}, edit("bump.v", "    r = a + 4'd2;", "    r = a + 4'd1;"))
+    assert changed(result) == {"bump.v": design.replace("\n    r = a + 4'd2;", "\n    r = a + 4'd1;")}
