@@ -173,7 +173,7 @@ def test_a_long_concatenation_is_listed_like_any_other_line(ask):
 def test_of_two_equal_lines_the_one_indented_as_quoted_is_changed(ask):
     design = WRONG.replace(
         "  assign y = a + 4'd2;",
-        "  reg [3:0] r;\n  always @* if (a == 9)\n      r = a + 4'd2;\n  else\n    r = a + 4'd2;\n  assign y = r;",
+        "  reg [3:0] r;\n  always_comb if (a == 9)\n      r = a + 4'd2;\n  else\n    r = a + 4'd2;\n  assign y = r;",
     )
     result, _ = ask(FILES | {"rtl/bump.v": design}, edit("bump.v", "    r = a + 4'd2;", "    r = a + 4'd1;"))
     assert changed(result) == {"bump.v": design.replace("\n    r = a + 4'd2;", "\n    r = a + 4'd1;")}
