@@ -47,7 +47,7 @@ vsix: .venv/develops $(NODE_MODULES)
 
 test-vscode screenshots: vsix
 	@$(TOOLS) iverilog chromium code-server cocotb=2.1.0
-	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test:all)
+	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test)
 
 $(PY):
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=..."; exit 2; }
