@@ -178,6 +178,7 @@ def test_a_word_of_a_message_is_no_expected_value():
 
 def test_a_watchdog_is_explained_by_the_state_that_the_design_is_stuck_in(tmp_path):
     testbench = RECEIVER_TB.replace("#(3 * DIV) if", "wait (word != 0); if").replace("DIV = 1000", "DIV = 4")
+    testbench = testbench.replace("n < 3", "n < 1")
     testbench = testbench.replace("endmodule", 'initial begin #900 $display("TIMEOUT"); $finish; end endmodule')
     design = RECEIVER.replace("bits == 7", "bits == 8").replace("bits + 1", "bits + 0")
     failure = first_failure(judge_of(write(tmp_path, {"slowrx.v": design, "slowrx_tb.v": testbench})))
