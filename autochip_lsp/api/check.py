@@ -71,6 +71,7 @@ def check_project(
     cancel: Cancel | None = None,
     confined: bool = False,
     on_verdict: Callable[[Examination], None] | None = None,
+    hang_patience: float | None = None,
 ) -> Examination:
     """Compile, simulate and explain. With `confined`, a simulation that might write the user's files is not run.
 

@@ -22,6 +22,8 @@ from autochip_lsp.simulators.process.runner import cores
 from autochip_lsp.text.diagnostic import Diagnostic
 
 _OUTPUT_CHARACTERS = 4000
+# Looking for a hang takes a core from the other tests, so it begins later than in a single check.
+_HANG_PATIENCE = 15.0
 OnResult = Callable[[FolderEntry, int, int], object]
 """Hears each result as it comes, with how many tests are done and how many there are."""
 
@@ -74,7 +76,7 @@ def _entry(caller: Caller, project: Project, reuse: bool, cancel: Cancel) -> Fol
         cache = CachedResult(project, settings)
         if (entry := cache.recall() if reuse else None) is None:
             started = time.monotonic()
-            found = check_project(project, settings, cancel, caller.confined(project))
+            found = check_project(project, settings, cancel, caller.confined(project), None, _HANG_PATIENCE)
             cache.keep(entry := folder_entry(project, found, time.monotonic() - started), found.verdict.seconds)
         return with_history(entry, project, settings, caller, cancel)
     except Cancelled:

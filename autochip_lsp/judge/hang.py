@@ -37,7 +37,11 @@ class _Unheard:
 
 
 def unless_hung(
-    simulate: Callable[[Cancel], Verdict], simulator: Simulator, confined: bool, cancel: Cancel | None
+    simulate: Callable[[Cancel], Verdict],
+    simulator: Simulator,
+    confined: bool,
+    cancel: Cancel | None,
+    patience: float | None = None,
 ) -> Verdict:
     """Return what `simulate` gives. If it takes a while, look for a hang meanwhile, and stop it on finding one."""
     over, found = Cancel(cancel), list[Verdict]()
@@ -52,7 +56,7 @@ def unless_hung(
         except Exception:
             _log.info("The test could not be modelled, so only the time limit ends a hang", exc_info=True)
 
-    timer = threading.Timer(PATIENCE_SECONDS, look)
+    timer = threading.Timer(patience or PATIENCE_SECONDS, look)
     timer.daemon = True
     timer.start()
     try:

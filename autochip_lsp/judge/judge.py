@@ -44,6 +44,9 @@ class Judge:
     gave another judge of the same content.
     """
 
+    hang_patience: float | None = None
+    """Seconds before `check` starts looking for a hang, which takes a core. None is the usual short wait."""
+
     def __new__(
         cls, project: Project, settings: Settings, confined: bool = False, own: Verdict | None = None
     ) -> "Judge":
@@ -211,7 +214,7 @@ class Judge:
 
         if self._paper or not self.simulator.capabilities.cheap_compile or not has_an_end(self.project):
             return simulate(cancel)
-        return unless_hung(simulate, self.simulator, self.confined, cancel)
+        return unless_hung(simulate, self.simulator, self.confined, cancel, self.hang_patience)
 
     def _unwritten(self) -> Verdict:
         design = self.project.design
