@@ -78,6 +78,7 @@ def check_project(
     Where the explanation may take seconds, `on_verdict` first gets the verdict alone.
     """
     judge = Judge(project, settings, confined)
+    judge.hang_patience = hang_patience
     if on_verdict and is_slow_to_explain(project, verdict := judge.check(cancel)):
         on_verdict(Examination(verdict))
     return examine(judge, cancel)
