@@ -54,8 +54,11 @@ def test_a_design_that_fails_and_a_senseless_limit_are_refused(tmp_path, limiter
 async def test_survivors_are_hints_until_the_text_changes(limiter):
     async with editor(limiter.parent) as session:
         uri = session.open(limiter)
-        await session.settled()
-        [action] = [a for a in await session.actions(uri, 9) if "strength" in a.title]
+        refreshes = 0
+        while not (offered := [a for a in await session.actions(uri, 9) if "strength" in a.title]):
+            await session.until(lambda seen=refreshes: len(session.heard("refresh")) > seen)
+            refreshes = len(session.heard("refresh"))
+        [action] = offered
         assert "autochip.strength" in str(action.command)
         result = await session.command("strength", uri, line=9, seconds=60)
         hints = await session.diagnosed(uri, *["survivor"] * result["survived"])
