@@ -12,7 +12,7 @@ const NOT_JUDGED = ["no-testbench", "no-verdict", "testbench-error"];
 
 export class Testing implements vscode.Disposable {
   private readonly controller = vscode.tests.createTestController("autochip", "AutoChip");
-  private readonly owned: vscode.Disposable[] = [this.controller];
+  private readonly owned: { dispose(): unknown }[] = [this.controller];
   private watcher: vscode.FileSystemWatcher | undefined;
   private timer: NodeJS.Timeout | undefined;
   /** The server runs one set of tests at a time. */

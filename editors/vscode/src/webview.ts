@@ -10,7 +10,7 @@ let shown: View | undefined;
 window.addEventListener("message", ({ data: view, origin }: MessageEvent<View>) => {
   const [style, holder] = [document.getElementById("style"), document.getElementById("view")];
   if (origin !== window.origin || !style || !holder || view.body === shown?.body) return;
-  const same = view.run_dir === shown?.run_dir && view.title === shown?.title;
+  const same = shown !== undefined && view.run_dir === shown.run_dir && view.title === shown.title;
   const unfolded = same ? [...holder.querySelectorAll("details[open]")].map((fold) => fold.id) : [];
   style.textContent = view.style;
   holder.innerHTML = view.body;

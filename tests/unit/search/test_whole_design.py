@@ -177,3 +177,10 @@ def test_of_two_equal_lines_the_one_indented_as_quoted_is_changed(ask):
     )
     result, _ = ask(FILES | {"rtl/bump.v": design}, edit("bump.v", "    r = a + 4'd2;", "    r = a + 4'd1;"))
     assert changed(result) == {"bump.v": design.replace("\n    r = a + 4'd2;", "\n    r = a + 4'd1;")}
+
+
+def test_a_fix_that_one_vector_passes_is_held_back(ask, tmp_path):
+    files = FILES | {"rtl/bump.v": BUMP.replace("a + 4'd1", "a * 4'd2")}
+    result, _ = ask(files, edit("bump.v", "a * 4'd2", "a * 4'd2 - 4'd2"), write=True)
+    assert (result.status, result.written, "accept_guess" in result.message) == ("pass", False, True)
+    assert (tmp_path / "rtl/bump.v").read_text() == files["rtl/bump.v"]
