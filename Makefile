@@ -46,7 +46,7 @@ vsix: .venv/develops $(NODE_MODULES)
 	cd editors/vscode && npm run package
 
 test-vscode screenshots: vsix
-	@$(TOOLS) iverilog chromium code-server cocotb=2.1.0
+	@$(TOOLS) iverilog chromium code-server
 	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test)
 
 $(PY):

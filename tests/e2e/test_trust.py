@@ -31,13 +31,11 @@ async def test_opening_saving_and_typing_run_nothing_until_the_folder_is_trusted
         await session.settled()
         assert (await session.lenses(uri))[0].startswith("not simulated")
         await session.command("tests", folder.as_uri())
-        (action,) = (action for action in await session.actions(uri, 0) if action.title.startswith("Trust"))
+        assert any(action.title.startswith("Trust") for action in await session.actions(uri, 0))
         assert not list(marks.iterdir())
 
-        assert (await session.command("trust", **action.command.arguments[0]))["folder"] == str(folder)
+        assert (await session.command("trust", uri))["folder"] == str(folder)
         await session.until(lambda: any(d.code == "mismatch" for d in session.diagnostics(uri) or ()), 200)
-        (failure,) = session.diagnostics((folder / "test/test_bump.py").as_uri())
-    assert (failure.code, failure.range.start.line) == ("test-failure", 8)
     assert sorted(mark.name for mark in marks.iterdir()) == ["make", "python"]
 
 

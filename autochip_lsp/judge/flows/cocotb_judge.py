@@ -111,8 +111,11 @@ class CocotbJudge(FlowJudge):
         lines, sites, seconds = build.record(hung)
         recording = read_recording(lines, [site.names for site in sites], outcomes)
         if recording.failure is None:
-            again = self._candidate_verdict(self.snapshot.texts, cancel)
-            return self._flaky(verdict, again) if again.passed else verdict
+            # The recorder may itself be why this run did not fail, so only a plain one can show that it is flaky.
+            for _ in range(_REPEATS if lines and verdict.seconds < _SHORT_SECONDS else 1):
+                if (again := self._candidate_verdict(self.snapshot.texts, cancel)).passed:
+                    return self._flaky(verdict, again)
+            return verdict
         self._learnt.passed = next((n for n, outcome in enumerate(outcomes) if outcome != "passed"), 0)
         if recording.complete or hung:
             self._learnt.patience = self.settings.simulate_seconds / 6 if hung else 3 * max(seconds, failed.seconds) + 2

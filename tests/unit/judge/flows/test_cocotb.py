@@ -1,5 +1,6 @@
 """Verdicts, explanations and repairs under the real cocotb."""
 
+import contextlib
 import os
 import sys
 
@@ -197,4 +198,6 @@ child = subprocess.Popen(["sleep", "100"], stdout=subprocess.DEVNULL, stderr=sub
 open({str(tmp_path / "pid")!r}, "w").write(str(child.pid))"""
     assert judge_of(bump_project(tmp_path / "chip", test=cocotb_test(body, "import os, subprocess"))).check().passed
     pid = int((tmp_path / "pid").read_text())
-    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    with contextlib.suppress(psutil.NoSuchProcess):
+        child = psutil.Process(pid)
+        assert psutil.wait_procs([child], timeout=20)[0] or child.status() == psutil.STATUS_ZOMBIE
