@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from support.flows import WRONG_BUMP, contents, errors
-from support.projects import BUMP, WRAP, judge_of, write
+from support.flows import WRONG_BUMP, contents, errors, example
+from support.projects import BUMP, WRAP, fenced, judge_of, write
+from support.provider_stub import ProviderStub
 
 from autochip_lsp.api.check import examine
 from autochip_lsp.cli.main import main
@@ -74,3 +75,16 @@ def test_a_flaky_command_is_called_flaky(tmp_path):
 
 def test_a_limit_ends_the_command(tmp_path):
     assert judge_of(project(tmp_path), command="sleep 100 & sleep 100", command_seconds=0.3).check().status == "timeout"
+
+
+def test_a_model_fixes_a_design_under_its_cpp_harness(verilator, tmp_path, monkeypatch, capsys):
+    path = example("command", tmp_path) / "lfsr.v"
+    right = path.read_text().replace("state[2]", "state[3]")
+    monkeypatch.chdir(tmp_path)
+    with ProviderStub(fenced(right[right.index("module") :])) as stub:
+        for name, value in stub.openai_env.items():
+            monkeypatch.setenv(name, value)
+        assert main(["fix", "--command", "make test", "--repair-seconds", "0", "-k", "1", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["changes"] == [{"file": str(path), "source": right}]
+    assert "expected" in stub.requests[0].prompt
+    assert "__builtin_parity" not in stub.requests[0].prompt
