@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import type { Journey, Scene } from "../journey";
 
-const EXAMPLE = path.join(__dirname, "..", "..", "..", "examples", "stopwatch");
+const EXAMPLE = path.join(__dirname, "..", "..", "..", "..", "examples", "stopwatch");
 const NAMES = ["rtl/stopwatch.v", "rtl/prescaler.v", "rtl/digit.v", "sim/stopwatch_tb.v"];
 const RIGHT = "assign carry = tick && value == LAST;";
 
