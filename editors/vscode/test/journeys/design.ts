@@ -21,7 +21,8 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
 
   await step("the top's failure leads to the line in the submodule", async () => {
     await user.status(/stopwatch: \d+ mismatch/).waitFor();
-    await user.palette("Go to Next Problem in Files");
+    await page.locator('[id="status.problems"]').click();
+    await page.locator(".markers-panel .monaco-list-row", { hasText: "tens is 1, expected 0" }).dblclick();
     await user.tab("digit.v").waitFor();
     await user.line("assign carry").waitFor();
     await user.status(/digit: \d+ mismatch/).waitFor();
