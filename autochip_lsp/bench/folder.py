@@ -12,7 +12,7 @@ from typing import Any
 
 from autochip_lsp import __version__, textfile
 from autochip_lsp.bench.journal import append_line, damaged, parse, read_lines
-from autochip_lsp.bench.results import VERSION, Result
+from autochip_lsp.bench.results import VERSION, TaskResult
 from autochip_lsp.bench.suites import MANIFEST
 from autochip_lsp.errors import SetupError
 
@@ -29,7 +29,7 @@ class Folder:
         self.arms: dict[str, dict[str, Any]] = {}
         self.wanted: dict[str, list[str]] = {}
         """The tasks of each arm, in all shards together."""
-        self.results: dict[tuple[str, str], Result] = {}
+        self.results: dict[tuple[str, str], TaskResult] = {}
         if (path / MANIFEST).is_file():
             self._read()
         elif taken := next((name for name in _WRITTEN if (path / name).exists()), None):
@@ -41,7 +41,7 @@ class Folder:
             self.suite, self.tasks, self.arms, self.wanted = (manifest[n] for n in ("suite", "tasks", "arms", "wanted"))
             if not all(re.fullmatch(r"\w[\w.-]*", arm) and self.arms[arm]["label"] for arm in self.wanted):
                 raise damaged(self.path / MANIFEST)
-            self.results = {r.key: r for r in map(Result.from_json, read_lines(self.path / _RESULTS))}
+            self.results = {r.key: r for r in map(TaskResult.from_json, read_lines(self.path / _RESULTS))}
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(self.path) from error
 
@@ -72,11 +72,11 @@ class Folder:
         self.write(MANIFEST, json.dumps({"version": VERSION, "autochip": __version__, **facts}, indent=1))
         self.write(_RESULTS, "".join(json.dumps(result.as_json()) + "\n" for result in self.in_order()))
 
-    def add(self, result: Result) -> None:
+    def add(self, result: TaskResult) -> None:
         append_line(self.path / _RESULTS, result.as_json())
         self.results[result.key] = result
 
-    def in_order(self) -> list[Result]:
+    def in_order(self) -> list[TaskResult]:
         return [self.results[key] for key in self.keys() if key in self.results]
 
     def keys(self) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from autochip_lsp.api.sources import Project
 from autochip_lsp.bench.meter import Meter, Metered
 from autochip_lsp.bench.plan import Job
 from autochip_lsp.bench.recorded import Replay, charge_of
-from autochip_lsp.bench.results import Charge, Result, total
+from autochip_lsp.bench.results import Charge, TaskResult, total
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 
@@ -42,7 +42,7 @@ class _Notes:
         return candidate is not None
 
 
-async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
+async def run_job(job: Job, meter: Meter, record: Path | None = None) -> TaskResult:
     """Run one search. A `SetupError` that every task would meet is raised; any other becomes the task's result."""
     arm, task, notes, started = job.arm, job.task, _Notes(), time.monotonic()
     metered = [Rung(Metered(rung.model, meter), rung.start_depth) for rung in arm.rungs]
@@ -57,7 +57,7 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
     except SetupError as error:
         if error.code in _FOR_ALL_TASKS or meter.charges:
             raise
-        return Result(task.name, arm.id, "setup-error", task.category, message=str(error))
+        return TaskResult(task.name, arm.id, "setup-error", task.category, message=str(error))
     finally:
         seconds = round(time.monotonic() - started, 3)
         await meter.land(wait=outcome is not None)
@@ -67,7 +67,7 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
         used = [(entry, notes.used.get((entry.depth, entry.index))) for entry in entries]
         charges = [charge_of(entry, usage, arm.settings) for entry, usage in used if usage]
     proposal = outcome.proposal
-    result = Result(
+    result = TaskResult(
         task.name,
         arm.id,
         outcome.verdict.status,
@@ -87,7 +87,7 @@ async def run_job(job: Job, meter: Meter, record: Path | None = None) -> Result:
     return _charged(result, charges)
 
 
-def _charged(result: Result, charges: Sequence[Charge]) -> Result:
+def _charged(result: TaskResult, charges: Sequence[Charge]) -> TaskResult:
     return replace(
         result,
         queries=len(charges),

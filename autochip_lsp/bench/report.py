@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from autochip_lsp.api.run import LOCAL
 from autochip_lsp.bench.charts import Point, bar, colour, scatter
-from autochip_lsp.bench.results import VERSION, Result
+from autochip_lsp.bench.results import VERSION, TaskResult
 from autochip_lsp.bench.statistics import ArmResult, Share
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -140,7 +140,7 @@ def _tasks(arms: Sequence[ArmResult]) -> str:
     return "".join(parts)
 
 
-def _outcome(result: Result | None) -> str:
+def _outcome(result: TaskResult | None) -> str:
     if result is None:
         return ""
     if result.solved:

@@ -24,7 +24,7 @@ class Charge:
 
 
 @dataclass(frozen=True)
-class Result:
+class TaskResult:
     task: str
     arm: str
     status: str
@@ -61,7 +61,7 @@ class Result:
         return {"version": VERSION, **asdict(self)}
 
     @classmethod
-    def from_json(cls, line: Mapping[str, Any]) -> "Result":
+    def from_json(cls, line: Mapping[str, Any]) -> "TaskResult":
         known = {entry.name: line[entry.name] for entry in fields(cls) if entry.name in line}
         known["steps"] = tuple(known.get("steps", ()))
         known["scores"] = tuple((name, score) for name, score in known.get("scores", ()))
@@ -78,8 +78,8 @@ def total(costs: Iterable[float | None]) -> float | None:
     return None if None in costs else round(math.fsum(cost or 0.0 for cost in costs), 9)
 
 
-def as_csv(results: Iterable[Result]) -> str:
-    names = ["version", *(entry.name for entry in fields(Result) if entry.name not in _NOT_IN_CSV)]
+def as_csv(results: Iterable[TaskResult]) -> str:
+    names = ["version", *(entry.name for entry in fields(TaskResult) if entry.name not in _NOT_IN_CSV)]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(names)

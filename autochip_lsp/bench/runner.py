@@ -14,7 +14,7 @@ from autochip_lsp.bench.journal import damaged, read_lines
 from autochip_lsp.bench.ledger import Ledger
 from autochip_lsp.bench.meter import THE_MODELS_OWN, Meter, OverBudget
 from autochip_lsp.bench.plan import Job
-from autochip_lsp.bench.results import Result
+from autochip_lsp.bench.results import TaskResult
 from autochip_lsp.errors import SetupError
 
 _MOST_OUTAGES = 3
@@ -43,7 +43,7 @@ class Runner:
         # A local server queues what it cannot serve, and the wait counts against each request's time limit.
         return (1 if any(model.local for model in live) else _HOSTED_AT_ONCE) if live else cores() + 2
 
-    async def run(self, concurrency: int, done: Callable[[Result], None] = lambda _: None) -> None:
+    async def run(self, concurrency: int, done: Callable[[TaskResult], None] = lambda _: None) -> None:
         waiting = iter(self.pending)
 
         async def worker() -> None:
@@ -62,7 +62,7 @@ class Runner:
             for model in {rung.model for job in self.pending for rung in job.arm.rungs}:
                 await model.aclose()
 
-    async def _run(self, job: Job) -> Result | None:
+    async def _run(self, job: Job) -> TaskResult | None:
         """None for a search that was cut short from outside: counting it as unsolved would wrong the model."""
         folder = self._folder
         meter = Meter(*job.key, self.ledger, folder.replies(job.arm.id), self._kept.pop(job.key, ()))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from autochip_lsp.bench.results import Result, total
+from autochip_lsp.bench.results import TaskResult, total
 
 _Z = 1.959964
 
@@ -58,7 +58,7 @@ class ArmResult:
     id: str
     label: str
     definition: Mapping[str, Any]
-    results: Sequence[Result]
+    results: Sequence[TaskResult]
 
     @property
     def solved(self) -> Share:
@@ -92,7 +92,7 @@ class ArmResult:
         return {category: _solved(results) for category, results in groups.items()}
 
     @property
-    def escalated(self) -> list[Result] | None:
+    def escalated(self) -> list[TaskResult] | None:
         """The searches that went beyond the first model; None if there is only one."""
         first, *others = self.definition["models"] or [""]
         return [r for r in self.results if set(r.queries_by_model) & set(others) - {first}] if others else None
@@ -103,9 +103,9 @@ class ArmResult:
         return paired(both.count((True, False)), both.count((False, True)), len(both))
 
 
-def standings(arms: Mapping[str, Mapping[str, Any]], results: Iterable[Result]) -> list[ArmResult]:
+def standings(arms: Mapping[str, Mapping[str, Any]], results: Iterable[TaskResult]) -> list[ArmResult]:
     """Return the figures of each arm that has results, under labels that differ."""
-    groups: dict[str, list[Result]] = {arm: [] for arm in arms}
+    groups: dict[str, list[TaskResult]] = {arm: [] for arm in arms}
     for result in results:
         groups[result.arm].append(result)
     labels = [arm["label"] for arm in arms.values()]
@@ -150,11 +150,11 @@ def summary(arms: Sequence[ArmResult]) -> dict[str, Any]:
     return _totals([result for arm in arms for result in arm.results]) | {"arms": [one(arm) for arm in arms]}
 
 
-def _solved(results: Sequence[Result]) -> Share:
+def _solved(results: Sequence[TaskResult]) -> Share:
     return Share(sum(result.solved for result in results), len(results))
 
 
-def _totals(results: Sequence[Result]) -> dict[str, Any]:
+def _totals(results: Sequence[TaskResult]) -> dict[str, Any]:
     return {
         "tasks": len(results),
         "solved": sum(result.solved for result in results),

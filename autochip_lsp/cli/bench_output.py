@@ -9,7 +9,7 @@ from typing import Any
 from autochip_lsp.bench.folder import Folder
 from autochip_lsp.bench.plan import Ceiling, Job
 from autochip_lsp.bench.report import page
-from autochip_lsp.bench.results import VERSION, Result, as_csv
+from autochip_lsp.bench.results import VERSION, TaskResult, as_csv
 from autochip_lsp.bench.runner import Runner
 from autochip_lsp.bench.statistics import ArmResult, money, standings, summary
 from autochip_lsp.bench.sweep import Arm
@@ -60,7 +60,7 @@ def announce(arms: Sequence[Arm], jobs: Sequence[Job], runner: Runner, most: Cei
 
 
 @contextlib.contextmanager
-def progress(jobs: int, pending: int, arms: Mapping[str, Mapping[str, Any]]) -> Iterator[Callable[[Result], None]]:
+def progress(jobs: int, pending: int, arms: Mapping[str, Mapping[str, Any]]) -> Iterator[Callable[[TaskResult], None]]:
     """Yield a function that prints a line for each search, with a live status on a terminal."""
     errors, started, finished = console(stderr=True), time.monotonic(), 0
     with (
@@ -69,7 +69,7 @@ def progress(jobs: int, pending: int, arms: Mapping[str, Mapping[str, Any]]) -> 
         else contextlib.nullcontext() as status
     ):
 
-        def done(result: Result) -> None:
+        def done(result: TaskResult) -> None:
             nonlocal finished
             finished += 1
             seconds = (time.monotonic() - started) / finished * (pending - finished)

@@ -49,7 +49,7 @@ _TIMESCALE = re.compile(r"10{0,2}\s*[munpf]?s\s*/\s*10{0,2}\s*[munpf]?s")
 
 
 @dataclass(frozen=True)
-class Option:
+class CommandOption:
     kind: OptionKind
     value: str
 
@@ -68,7 +68,7 @@ def words_of(text: str, name: str, is_file: Callable[[str], bool]) -> list[str]:
     return words
 
 
-def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator[Option]:
+def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator[CommandOption]:
     """Yield what each option asks for. One that is not understood is yielded as `unknown`, and never dropped."""
     stream = iter(words)
     for word in stream:
@@ -76,15 +76,15 @@ def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator
             word += next(stream, "")
         name, _, values = word[1:].partition("+")
         if not word.startswith(("+", "-")) or is_file(word):
-            yield Option("file", word)
+            yield CommandOption("file", word)
         elif word in _WITH_VALUE:
             yield _checked(_WITH_VALUE[word], next(stream, ""), word)
         elif word in _NO_EFFECT_WITH_VALUE:
             next(stream, "")
         elif _FLAG.fullmatch(word):
-            yield Option("flags", word)
+            yield CommandOption("flags", word)
         elif word in _SYSTEM_VERILOG or (word.startswith("-g") and word[2:] in GENERATIONS):
-            yield Option("standard", GENERATIONS.get(word[2:], GENERATIONS["2012"]))
+            yield CommandOption("standard", GENERATIONS.get(word[2:], GENERATIONS["2012"]))
         elif _NO_EFFECT.fullmatch(word):
             continue
         elif word.startswith("+parameter+"):
@@ -92,16 +92,16 @@ def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator
         elif word.startswith("+") and name in _PLUS:
             yield from (_checked(_PLUS[name], value, word) for value in values.split("+") if value)
         elif word.startswith("+") and not _OTHER_TOOLS.fullmatch(word):
-            yield Option("plusargs", word)
+            yield CommandOption("plusargs", word)
         elif "=" in word and (joined := _WITH_VALUE.get(word.partition("=")[0])) and len(word.partition("=")[0]) > 2:
             yield _checked(joined, word.partition("=")[2], word)
         elif re.fullmatch(r"-[IDPGL].+|-y[./].*|-m\w+\.vpi", word):
             yield _checked(_WITH_VALUE[word[:2]], word[2:], word)
         else:
-            yield Option("unknown", word)
+            yield CommandOption("unknown", word)
 
 
-def _checked(kind: OptionKind, value: str, word: str) -> Option:
+def _checked(kind: OptionKind, value: str, word: str) -> CommandOption:
     shapes = {
         "timescale": _TIMESCALE.pattern,
         "roots": r"[A-Za-z_][\w$]*",
@@ -109,5 +109,5 @@ def _checked(kind: OptionKind, value: str, word: str) -> Option:
         "define": r"[A-Za-z_][\w$]*(?:=.*)?",
     }
     if re.fullmatch(shapes.get(kind, ".+"), value):
-        return Option(kind, value)
-    return Option("unknown", word if value in word else f"{word} {value}")
+        return CommandOption(kind, value)
+    return CommandOption("unknown", word if value in word else f"{word} {value}")

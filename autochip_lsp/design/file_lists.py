@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from autochip_lsp.design import layout
-from autochip_lsp.design.command_files import Option, options_of, words_of
+from autochip_lsp.design.command_files import CommandOption, options_of, words_of
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.directives import TAKE_FILES, TAKE_FOLDERS, Argument
@@ -198,7 +198,7 @@ class ListReader:
             return False
         return name.lower().endswith(_NOT_VERILOG) or not (re.search(r"[*?/]", name) or (base / name).is_file())
 
-    def _not_honoured(self, option: Option, source: str) -> None:
+    def _not_honoured(self, option: CommandOption, source: str) -> None:
         place = self._place
         if self._open:
             text = self._workspace.read(path := self._open[-1])

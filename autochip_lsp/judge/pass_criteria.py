@@ -19,7 +19,7 @@ from autochip_lsp.simulators.message_kinds import unread_data
 from autochip_lsp.simulators.process.runner import ProcessResult
 from autochip_lsp.simulators.run_messages import undefined_task
 from autochip_lsp.testbench.analysis.dataflow import EXACT
-from autochip_lsp.testbench.analysis.program import Statement
+from autochip_lsp.testbench.analysis.program import BenchStatement
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.analysis.testbench import CheckSite
 from autochip_lsp.testbench.log import verilogeval
@@ -229,7 +229,7 @@ class _Conclusion:
             self.project, said, self._why_it_failed(reading.failures_of(noted), first), [place] if place else []
         )
 
-    def _why_it_failed(self, failures: int, first: Segment | Statement | None) -> str:
+    def _why_it_failed(self, failures: int, first: Segment | BenchStatement | None) -> str:
         reading = self.reading
         if first is not None and first is reading.watchdog:
             return f"the watchdog at {reading.where(first)} ended the test. {_waiting_for(reading)}".rstrip(". ")
@@ -302,12 +302,14 @@ class _Conclusion:
             return "The testbench ended after 0 samples, so it checked nothing. If that count means something else, use @pass."
         return ""
 
-    def _no_verdict(self, message: str, severity: Severity = "error", at: Segment | Statement | None = None) -> Verdict:
+    def _no_verdict(
+        self, message: str, severity: Severity = "error", at: Segment | BenchStatement | None = None
+    ) -> Verdict:
         place = self.reading.place(at)
         related = ((place, "In the testbench"),) if place else ()
         return refusal("no-verdict", Diagnostic(self.project.design.place, severity, "no-verdict", message, related))
 
-    def _at(self, what: Segment | Statement, code: str, message: str) -> Diagnostic:
+    def _at(self, what: Segment | BenchStatement, code: str, message: str) -> Diagnostic:
         return Diagnostic(self.reading.place(what) or self.project.design.place, "error", code, message)
 
     def _blindness(self, check: CheckSite, severity: Severity) -> Diagnostic:

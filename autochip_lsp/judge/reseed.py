@@ -12,7 +12,7 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.simulators.random_streams import FRESH_STREAMS, shifted
 from autochip_lsp.simulators.simulator import Monitor
 from autochip_lsp.testbench.analysis.dataflow import Dataflow
-from autochip_lsp.testbench.analysis.program import BOOLEAN, BRANCHES, Expr, Statement
+from autochip_lsp.testbench.analysis.program import BOOLEAN, BRANCHES, BenchStatement, Expr
 from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface
@@ -136,7 +136,7 @@ def _is_stored(flow: Dataflow, expected: Expr) -> bool:
     return flow.is_constant(expected) or any(loaded)
 
 
-def _tests_around(statement: Statement) -> list[Expr]:
+def _tests_around(statement: BenchStatement) -> list[Expr]:
     return [body.test for body in statement.body.outwards() if body.test]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED
 from autochip_lsp.testbench.analysis.endings import End, Wait
 from autochip_lsp.testbench.analysis.outcomes import Level
-from autochip_lsp.testbench.analysis.program import Statement
+from autochip_lsp.testbench.analysis.program import BenchStatement
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.analysis.testbench import CheckSite, TestbenchAnalysis
 from autochip_lsp.testbench.monitors.check_coverage import Activity
@@ -22,7 +22,7 @@ class Shortfall:
     """Why a run in which nothing failed is not a whole test."""
 
     message: str
-    at: Statement | None
+    at: BenchStatement | None
     design_at_fault: bool = True
 
 
@@ -37,14 +37,14 @@ class RunReading:
         """The checks that ran, and how often."""
         self.samples = sum(self.runs.values())
 
-    def place(self, what: Statement | Segment | None) -> Place | None:
+    def place(self, what: BenchStatement | Segment | None) -> Place | None:
         """Return where a statement is; for a branch, its condition; for a segment, the branch that leads to it."""
         if isinstance(what, Segment):
             what = what.branch or next((one for one in what.statements if one.span), None)
         test = what.expr.span if what and what.expr and what.kind in ("if", "assert", "case") else None
         return self.analysis.place(test or what.span) if what else None
 
-    def where(self, what: Statement | Segment | None) -> str:
+    def where(self, what: BenchStatement | Segment | None) -> str:
         place = self.place(what)
         return f"{place.file.name}:{place.line}" if place else "an unknown line"
 
@@ -53,7 +53,7 @@ class RunReading:
 
     def failures_of(self, segments: list[Segment]) -> int:
         """Return how many runs of checks these segments stand for, though one run may pass through several."""
-        checks, most = {check.statement for check in self.runs}, Counter[Statement | None]()
+        checks, most = {check.statement for check in self.runs}, Counter[BenchStatement | None]()
         for segment in (one for one in segments if one.branch in checks):
             most[segment.branch] = max(most[segment.branch], self.activity.ran(segment))
         return most.total()
@@ -72,7 +72,7 @@ class RunReading:
         return f"{counted(len(self.runs), 'check')} ran {counted(self.samples, 'time')}"
 
     @cached_property
-    def passing_summary(self) -> Statement | None:
+    def passing_summary(self) -> BenchStatement | None:
         """A summary that ran, if none took its failing arm."""
         silent = {one.branch for one in self.analysis.failures if one.writes and not (one.prints or one.ends)}
         ran = [one for one in self.analysis.summaries - silent if self.activity.runs(one)]

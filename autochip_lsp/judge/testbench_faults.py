@@ -10,7 +10,7 @@ from autochip_lsp.judge.mismatch import place_named
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.simulators.process.scratch import scratch_folder
 from autochip_lsp.simulators.run_messages import short_data
-from autochip_lsp.testbench.analysis.program import Connection, short_name
+from autochip_lsp.testbench.analysis.program import PortBinding, short_name
 from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
 from autochip_lsp.testbench.monitors.reordering import Order, could_race
 from autochip_lsp.text.diagnostic import Diagnostic
@@ -57,7 +57,7 @@ def _is_read(project: Project, port: str) -> bool:
     return False
 
 
-def _floating(project: Project, analysis: TestbenchAnalysis, end: Connection) -> Diagnostic:
+def _floating(project: Project, analysis: TestbenchAnalysis, end: PortBinding) -> Diagnostic:
     program, name = analysis.flow.program, short_name(end.expr.name)
     if end.expr.name in program.declared:
         message = (

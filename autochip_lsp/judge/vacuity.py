@@ -7,7 +7,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import places_of
 from autochip_lsp.simulators.simulator import Monitor
-from autochip_lsp.testbench.analysis.program import Statement
+from autochip_lsp.testbench.analysis.program import BenchStatement
 from autochip_lsp.testbench.monitors.check_coverage import watch_checks
 from autochip_lsp.verilog.module_interface import interface
 
@@ -43,7 +43,7 @@ def is_vacuous(judge: Judge, module: str, before: dict[str, int], passes: bool, 
 def _escapes_a_check(judge: Judge, module: str, cancel: Cancel | None) -> bool:
     """Return True if an output that is compared under a condition on another output is never compared so."""
     watch = watch_checks(judge.project)
-    flow, guarded = watch.analysis.flow, defaultdict[str, list[Statement]](list)
+    flow, guarded = watch.analysis.flow, defaultdict[str, list[BenchStatement]](list)
     for check in (check for check in watch.analysis.checks if check.strength):
         # A guard with `!=` is more likely a failed check, whose arm a right design never takes.
         arms = (arm for arm in flow.guards(check.statement.body) if not flow.shape(arm.test, arm.truth).differs)

@@ -26,7 +26,7 @@ _TIER_RANKS = (2.0, 3.5, 5.0)
 
 
 @dataclass(eq=False)
-class Candidate:
+class RankedEdit:
     edit: Edit
     mutation: Mutation
     line: Line
@@ -72,7 +72,7 @@ class Candidates:
         """About the best rank among the edits that are not made yet."""
         return self._portions[0].rank if self._portions else math.inf
 
-    def more(self, cancel: Cancel) -> list[Candidate]:
+    def more(self, cancel: Cancel) -> list[RankedEdit]:
         portion, found = self._portions[0], {}
         floor = 0.3 * self._chances[portion.lines[-1]]
         for source in self._modules:
@@ -91,7 +91,7 @@ class Candidates:
                 crowd = math.log(at_one_place[mutation.rule, mutation.edits[0].start])
                 rank = _PER_COST * mutation.cost + 0.7 * crowd - math.log(max(self._chances.get(line, 0.0), floor))
                 if self._allows(source, mutation):
-                    found[key] = Candidate(Edit(source, mutation.edits), mutation, line, rank)
+                    found[key] = RankedEdit(Edit(source, mutation.edits), mutation, line, rank)
         self._seen.update(found)
         del self._portions[0]
         return list(found.values())

@@ -17,7 +17,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.batch.selector import Screened, SelectorScreen
 from autochip_lsp.mutation.mutation import Mutation
-from autochip_lsp.repair.candidates import Candidate, Candidates
+from autochip_lsp.repair.candidates import Candidates, RankedEdit
 from autochip_lsp.repair.suspicion import Line, lateness, statements_of, suspicion
 from autochip_lsp.rtl.source_files import SourceFile, module_paths, source_files
 from autochip_lsp.simulators.process.runner import cores
@@ -60,12 +60,12 @@ class _Base:
     screen: SelectorScreen | None = None
     candidates: Candidates | None = None
     starting: bool = False
-    queues: dict[str, list[Candidate]] = field(default_factory=lambda: {"probe": [], "run": [], "alone": []})
+    queues: dict[str, list[RankedEdit]] = field(default_factory=lambda: {"probe": [], "run": [], "alone": []})
     in_vain: Counter[Line] = field(default_factory=Counter)
     """How many edits to each line have left the failure as it was, or brought on an earlier one."""
     batch: int = 16
 
-    def rank(self, candidate: Candidate) -> float:
+    def rank(self, candidate: RankedEdit) -> float:
         return self.handicap + candidate.rank + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
 
 
@@ -183,7 +183,7 @@ class DesignSearch:
             return _Task(best, partial(work, base, batch, cancel), partial(base.queues[name].extend, batch))
         return None
 
-    def _take(self, base: _Base, name: str, best: float) -> list[Candidate]:
+    def _take(self, base: _Base, name: str, best: float) -> list[RankedEdit]:
         screen, queue = base.screen, base.queues[name]
         size = {"probe": min(max(8 * base.batch, 200), 600), "run": base.batch, "alone": 1}[name]
         if screen is not None and not screen.builds_cheaply and name != "alone":
@@ -241,7 +241,7 @@ class DesignSearch:
         start, end = self._span(source)
         return all(start <= edit.start and edit.end <= end for edit in mutation.edits)
 
-    def _probe(self, base: _Base, batch: list[Candidate], cancel: Cancel) -> Callable[[], None]:
+    def _probe(self, base: _Base, batch: list[RankedEdit], cancel: Cancel) -> Callable[[], None]:
         assert base.screen is not None
         base.screen.probe([candidate.edit for candidate in batch], cancel)
         baseline = base.screen.baseline
@@ -256,7 +256,7 @@ class DesignSearch:
 
         return record
 
-    def _run(self, base: _Base, batch: list[Candidate], cancel: Cancel) -> Callable[[], None]:
+    def _run(self, base: _Base, batch: list[RankedEdit], cancel: Cancel) -> Callable[[], None]:
         screen = base.screen
         if screen is None:
             results = {candidate.edit: Screened("clean") for candidate in batch}
@@ -276,7 +276,7 @@ class DesignSearch:
 
         return record
 
-    def _record(self, base: _Base, candidate: Candidate, screened: Screened) -> None:
+    def _record(self, base: _Base, candidate: RankedEdit, screened: Screened) -> None:
         result = screened.result
         self.counts[result] += 1
         if result in ("same", "earlier"):
@@ -302,6 +302,6 @@ class DesignSearch:
                 del self._bases[_MOST_BASES:]
 
 
-def _lead(base: _Base, candidate: Candidate) -> Lead:
+def _lead(base: _Base, candidate: RankedEdit) -> Lead:
     source, mutation = candidate.edit.source, candidate.mutation
     return Lead((*base.lead.steps, (candidate.line, replace(mutation, edits=tuple(source.in_file(mutation.edits))))))

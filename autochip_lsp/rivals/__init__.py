@@ -2,6 +2,6 @@
 
 from autochip_lsp.rivals.choice import Choice, Confidence, Fix, Option, Question
 from autochip_lsp.rivals.contest import settle, weigh
-from autochip_lsp.rivals.pool import Reach
+from autochip_lsp.rivals.pool import PoolReach
 
-__all__ = ["Choice", "Confidence", "Fix", "Option", "Question", "Reach", "settle", "weigh"]
+__all__ = ["Choice", "Confidence", "Fix", "Option", "PoolReach", "Question", "settle", "weigh"]

@@ -14,8 +14,8 @@ from autochip_lsp.judge.playback import Subject, Trace, module_text, modules_bel
 from autochip_lsp.repair.design_repair import DesignRepair
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
-from autochip_lsp.rivals.evidence import Evidence, numbers_in
-from autochip_lsp.rivals.pool import Pool, Reach
+from autochip_lsp.rivals.evidence import Clue, numbers_in
+from autochip_lsp.rivals.pool import Pool, PoolReach
 from autochip_lsp.rivals.question import find_question
 from autochip_lsp.rivals.ranking import Comparison, Contender, chances, grouped, observe, score_of
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
@@ -38,16 +38,16 @@ def fix_of(repair: DesignRepair) -> Fix:
     return Fix(repair.patch, repair.verdict, repair.steps, HISTORY if repair.undo else LOCAL, repair.stimulus)
 
 
-def weigh(judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: Reach | None = None) -> Choice:
+def weigh(judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: PoolReach | None = None) -> Choice:
     """Return the fix to offer, which may be none of `fixes`, with its confidence and its rivals. It blocks."""
     return settle(judge, fixes, cancel, reach) or Choice(fixes[0], "guess", 0.0)
 
 
 def settle(
-    judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: Reach | None = None
+    judge: Judge, fixes: Sequence[Fix], cancel: Cancel | None = None, reach: PoolReach | None = None
 ) -> Choice | None:
     """Weigh fixes that passed before the project's latest answers were given. Return None if no fix near them agrees."""
-    contest = Contest(judge, reach or Reach())
+    contest = Contest(judge, reach or PoolReach())
     try:
         for fix in fixes:
             contest.pool.add(fix)
@@ -63,7 +63,7 @@ def settle(
 class Contest:
     """The work on one choice. Only fixes that agree with the project's answers take part."""
 
-    def __init__(self, judge: Judge, reach: Reach) -> None:
+    def __init__(self, judge: Judge, reach: PoolReach) -> None:
         self.judge, self._reach = judge, reach
         self.pool = Pool(judge, reach)
         self.comparison = Comparison([], [])
@@ -87,7 +87,7 @@ class Contest:
         if any(d.code == PROVED for d in best.verdict.diagnostics):
             return Choice(best, "proved", 1.0)
         if len(self.comparison.groups) == 1:
-            self.comparison.none.append(Evidence("no-rival"))
+            self.comparison.none.append(Clue("no-rival"))
         odds = chances(
             [group[0].score for group in self.comparison.groups], score_of(self.comparison.none, weights.OF_NONE)
         )
@@ -157,21 +157,21 @@ class Contest:
             contender.observed = []
         contenders = sorted(self.pool.contenders, key=lambda one: -one.score)
         contenders = [one for at, one in enumerate(contenders) if at < _MOST_COMPARED or one.fix]
-        none = [Evidence("always"), Evidence("answers", len(project.answers))]
-        none += [Evidence("fresh-stimulus")] if passing.stimulus == "fresh" else []
+        none = [Clue("always"), Clue("answers", len(project.answers))]
+        none += [Clue("fresh-stimulus")] if passing.stimulus == "fresh" else []
         if len(contenders) == 1 and passing.stimulus == "fresh" and contenders[0].score > 0:
             return Comparison([contenders], none)
         subject = self._subject(contenders) if contenders and judge.simulator.capabilities.cheap_compile else None
         if subject is None:
-            return Comparison([[one] for one in contenders], [*none, Evidence("not-compared")])
+            return Comparison([[one] for one in contenders], [*none, Clue("not-compared")])
         if subject.module not in self._drives:
             self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
         driven = self._drives[subject.module].rows
-        none.append(Evidence("test-length", math.log(max(len(driven), 8) / 8)))
+        none.append(Clue("test-length", math.log(max(len(driven), 8) / 8)))
         if 0 < len(driven) < _FEW_ROWS:
-            none.append(Evidence("tiny-test", math.log(_FEW_ROWS / len(driven))))
+            none.append(Clue("tiny-test", math.log(_FEW_ROWS / len(driven))))
         if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
-            none.append(Evidence("whole-input-space"))
+            none.append(Clue("whole-input-space"))
         if len(contenders) == 1 and not (self._quick and passing.stimulus != "fresh"):
             return Comparison([contenders], none, subject)
         fixed = patched(project, contenders[0].patch)
@@ -192,7 +192,7 @@ class Contest:
             one: trace for one, trace in zip([*contenders, None], [*traces, before], strict=True) if trace
         }
         if found.get(groups[0][0]) in (None, before):
-            none.append(Evidence("not-compared"))
+            none.append(Clue("not-compared"))
         return Comparison(groups, none, subject, stimulus, found)
 
     def _leaders(self, cancel: Cancel | None) -> list[Contender]:

@@ -39,7 +39,7 @@ _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eigh
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Clue:
     feature: str
     value: float = 1.0
     phrase: str = ""
@@ -58,14 +58,14 @@ class _Facts:
     flaws: Counter[str]
 
 
-def read_evidence(old: str, new: str, spec: str) -> list[Evidence]:
+def read_evidence(old: str, new: str, spec: str) -> list[Clue]:
     """Return the evidence on one module's change. `spec` is the comment above it."""
     changes, before, after = hunks(old, new), _facts(old), _facts(new)
     if not changes:
         return []
     found = [*_size(changes, new), *_kind(changes), *_spec(changes, old, spec), *_symmetry(changes, old, new)]
     if interface(old).ports and interface(old).ports != interface(new).ports:
-        found.append(Evidence("other-ports"))
+        found.append(Clue("other-ports"))
     if before and after:
         found += [*_structure(before, after), *_resets(before.module, after.module, changes)]
         found += _selects(before.module, changes)
@@ -113,50 +113,50 @@ def _net(changes: Sequence[Hunk]) -> tuple[list[str], list[str]]:
     return list((removed - added).elements()), list((added - removed).elements())
 
 
-def _size(changes: Sequence[Hunk], new: str) -> Iterator[Evidence]:
+def _size(changes: Sequence[Hunk], new: str) -> Iterator[Clue]:
     removed, added = (set(side) - _GROUPING for side in _net(changes))
     counts = (sum(is_name(token) or value_of(token) is not None for token in side) for side in (removed, added))
-    yield Evidence("tokens", math.log(max(*counts, 1)))
-    yield Evidence("length", math.log(max(len(_net(changes)[1]) / 3, 1)))
+    yield Clue("tokens", math.log(max(*counts, 1)))
+    yield Clue("length", math.log(max(len(_net(changes)[1]) / 3, 1)))
     # One mistake made twice, and two things that changed places, are still one mistake.
     distinct = {(frozenset(hunk.removed) - _GROUPING, frozenset(hunk.added) - _GROUPING) for hunk in changes}
     mistakes = sum(bool(was & removed or now & added) for was, now in distinct)
-    yield Evidence("further-edits", min(max(mistakes - 1, 0), 6))
+    yield Clue("further-edits", min(max(mistakes - 1, 0), 6))
     places = {lines.position(new, hunk.start)[0] for hunk in changes}
-    yield Evidence("further-lines", min(len(places) - 1, 3) if removed or added else 0)
+    yield Clue("further-lines", min(len(places) - 1, 3) if removed or added else 0)
 
 
-def _kind(changes: Sequence[Hunk]) -> Iterator[Evidence]:
+def _kind(changes: Sequence[Hunk]) -> Iterator[Clue]:
     """Yield the sort of slip that the change would undo."""
     gone, new = _net(changes)
     removed, added = set(gone) - _GROUPING, set(new) - _GROUPING
     values = [[value for token in side if (value := value_of(token)) is not None] for side in (removed, added)]
     names = [[token for token in side if is_name(token)] for side in (removed, added)]
     if not removed and not added:
-        yield Evidence("regrouped" if gone or new else "reordered")
+        yield Clue("regrouped" if gone or new else "reordered")
     elif not removed and (added & _CASTS or ("{" in new and not names[1])):
-        yield Evidence("cast")
+        yield Clue("cast")
     elif removed | added <= _NEGATIONS:
-        yield Evidence("negation")
+        yield Clue("negation")
     elif not any(values) and not any(names):
-        yield Evidence("confused-operator" if removed | added in _CONFUSED else "other-operator")
+        yield Clue("confused-operator" if removed | added in _CONFUSED else "other-operator")
     elif all(value_of(token) is not None for token in removed | added):
         near = all(values) and all(any(abs(a - b) <= 1 for a in values[0]) for b in values[1])
-        yield Evidence("off-by-one" if near else "other-constant")
+        yield Clue("off-by-one" if near else "other-constant")
     elif all(names) and all(map(is_name, removed | added)):
-        yield Evidence("other-name")
+        yield Clue("other-name")
     elif not removed:
-        yield Evidence("added-statement" if ";" in new else "added-term")
+        yield Clue("added-statement" if ";" in new else "added-term")
     elif not added:
         phrase = "removes a statement" if ";" in gone else "removes a condition" if "if" in gone else "removes a term"
-        yield Evidence("removed-statement" if ";" in gone else "removed-term", 1, phrase)
+        yield Clue("removed-statement" if ";" in gone else "removed-term", 1, phrase)
     if "==" in removed and added & {"<=", ">=", "<", ">"}:
-        yield Evidence("widened-equality")
+        yield Clue("widened-equality")
     if added & {"||", "^"} and names[1] and not removed:
-        yield Evidence("added-exception")
+        yield Clue("added-exception")
 
 
-def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Evidence]:
+def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Clue]:
     near = [lines.line_text(old, lines.position(old, hunk.old_start)[0]) for hunk in changes]
     comment = " ".join([spec, *(line[start:end] for line in near for start, end in scanner.comments(line))])
     numbers = numbers_in(comment) - {0, 1}
@@ -168,9 +168,9 @@ def _spec(changes: Sequence[Hunk], old: str, spec: str) -> Iterator[Evidence]:
     gone, new = _net(changes)
     agrees, differs = [token for token in new if mentioned(token)], [token for token in gone if mentioned(token)]
     if agrees and not differs:
-        yield Evidence("follows-comment", 1, f"brings in `{agrees[0]}`, as the comment suggests")
+        yield Clue("follows-comment", 1, f"brings in `{agrees[0]}`, as the comment suggests")
     elif differs and not agrees:
-        yield Evidence("leaves-comment", 1, f"takes out `{differs[0]}`, which the comment suggests")
+        yield Clue("leaves-comment", 1, f"takes out `{differs[0]}`, which the comment suggests")
 
 
 def _shape(line: str) -> tuple[str, ...]:
@@ -178,7 +178,7 @@ def _shape(line: str) -> tuple[str, ...]:
     return tuple("name" if is_name(token) else "0" if value_of(token) is not None else token for token in kept)
 
 
-def _symmetry(changes: Sequence[Hunk], old: str, new: str) -> Iterator[Evidence]:
+def _symmetry(changes: Sequence[Hunk], old: str, new: str) -> Iterator[Clue]:
     """Compare each changed line with its neighbours, before and after."""
     alike, copies = [], []
     for text, offsets in ((old, [hunk.old_start for hunk in changes]), (new, [hunk.start for hunk in changes])):
@@ -190,13 +190,13 @@ def _symmetry(changes: Sequence[Hunk], old: str, new: str) -> Iterator[Evidence]
         alike.append(shapes)
         copies.append(same)
     if alike[1] > alike[0]:
-        yield Evidence("matches-siblings", 1, "makes the line match the lines beside it")
+        yield Clue("matches-siblings", 1, "makes the line match the lines beside it")
     elif alike[1] < alike[0]:
-        yield Evidence("breaks-symmetry", 1, "makes the line unlike the lines beside it")
+        yield Clue("breaks-symmetry", 1, "makes the line unlike the lines beside it")
     if copies[1] < copies[0]:
-        yield Evidence("ends-copy", 1, "tells apart two lines that were copies")
+        yield Clue("ends-copy", 1, "tells apart two lines that were copies")
     elif copies[1] > copies[0]:
-        yield Evidence("makes-copy")
+        yield Clue("makes-copy")
 
 
 def _value(line: str) -> list[str]:
@@ -205,27 +205,27 @@ def _value(line: str) -> list[str]:
     return next((found[at + 1 :] for at, token in enumerate(found) if token in ("=", "<=")), [])
 
 
-def _structure(before: _Facts, after: _Facts) -> Iterator[Evidence]:
+def _structure(before: _Facts, after: _Facts) -> Iterator[Clue]:
     if used := sorted((before.unused - after.unused) & after.module.signals.keys()):
-        yield Evidence("uses-unused", 1, f"uses `{used[0]}`, which nothing read")
+        yield Clue("uses-unused", 1, f"uses `{used[0]}`, which nothing read")
     elif before.unused and any(before.module.signals[name].role == "input" for name in before.unused):
-        yield Evidence("ignores-unused")
+        yield Clue("ignores-unused")
     if dropped := sorted(after.unused - before.unused):
-        yield Evidence("leaves-unused", 1, f"leaves `{dropped[0]}` unused")
+        yield Clue("leaves-unused", 1, f"leaves `{dropped[0]}` unused")
     if reached := sorted(before.unreached - after.unreached):
-        yield Evidence("reaches-state", 1, f"makes the state `{reached[0]}` reachable")
+        yield Clue("reaches-state", 1, f"makes the state `{reached[0]}` reachable")
     if lost := sorted(after.unreached - before.unreached):
-        yield Evidence("loses-state", 1, f"makes the state `{lost[0]}` unreachable")
+        yield Clue("loses-state", 1, f"makes the state `{lost[0]}` unreachable")
     if after.flows - before.flows and not used:
-        yield Evidence("new-dependence")
+        yield Clue("new-dependence")
     if (cut := sorted(before.flows - after.flows)) and not after.flows - before.flows:
-        yield Evidence("bypass", 1, f"bypasses logic: `{cut[0][1]}` no longer depends on `{cut[0][0]}`")
+        yield Clue("bypass", 1, f"bypasses logic: `{cut[0][1]}` no longer depends on `{cut[0][0]}`")
     if smells := sorted(after.flaws - before.flaws):
-        yield Evidence("new-flaw", 1, "" if dropped or lost else f"leaves {smells[0]}")
+        yield Clue("new-flaw", 1, "" if dropped or lost else f"leaves {smells[0]}")
     if _same_way_bounds(after.module) > _same_way_bounds(before.module):
-        yield Evidence("needless-bound", 1, "compares one value with two limits in the same direction")
+        yield Clue("needless-bound", 1, "compares one value with two limits in the same direction")
     if before.flaws - after.flaws:
-        yield Evidence("cured-flaw")
+        yield Clue("cured-flaw")
 
 
 def _same_way_bounds(module: ModuleAnalysis) -> int:
@@ -238,7 +238,7 @@ def _same_way_bounds(module: ModuleAnalysis) -> int:
     return count
 
 
-def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Evidence]:
+def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Clue]:
     """A reset is seldom what is wrong, but an edit to one can hide another fault from a short test."""
     branches = [process.reset for process in before.processes if process.reset]
     special = {branch.name for branch in branches} | {
@@ -246,24 +246,24 @@ def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hun
     }
     kept = [process.reset.name for process in after.processes if process.reset]
     if Counter(branch.name for branch in branches) - Counter(kept):
-        yield Evidence("weakens-reset", 1, f"changes when `{branches[0].name}` resets the design")
+        yield Clue("weakens-reset", 1, f"changes when `{branches[0].name}` resets the design")
     elif len(kept) <= len(branches) and special.intersection(_net(changes)[1]):
-        yield Evidence("reset-as-data")
+        yield Clue("reset-as-data")
     old, new = (
         {one.left.text: constant_of(one.right, module.signals) for one in module.assignments if one.in_reset}
         for module in (before, after)
     )
     if new.keys() - old.keys():
-        yield Evidence("adds-reset", 1, f"resets `{min(new.keys() - old.keys())}`, which had no reset")
+        yield Clue("adds-reset", 1, f"resets `{min(new.keys() - old.keys())}`, which had no reset")
     if changed := [name for name in new if name in old and old[name] != new[name]]:
-        yield Evidence("reset-to-zero" if new[changed[0]] == 0 else "other-reset-value")
+        yield Clue("reset-to-zero" if new[changed[0]] == 0 else "other-reset-value")
     if {"posedge", "negedge"} <= {token for hunk in changes for token in (*hunk.removed, *hunk.added)}:
-        yield Evidence("other-edge")
+        yield Clue("other-edge")
 
 
-def _selects(before: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Evidence]:
+def _selects(before: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Clue]:
     """One bit of a number, where no bit of it was looked at, fits a few test vectors by chance."""
     selected = {part.name for part in before.module.find("IdentifierSelectName")}
     new = _net(changes)[1]
     if "[" in new and any(name in before.signals and name not in selected for name in new):
-        yield Evidence("stray-bit", 1, "tests one bit of a value that is otherwise used whole")
+        yield Clue("stray-bit", 1, "tests one bit of a value that is otherwise used whole")

@@ -18,7 +18,7 @@ from autochip_lsp.repair.confirmer import Confirmer, place_of
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
-from autochip_lsp.rivals.evidence import Evidence, read_evidence
+from autochip_lsp.rivals.evidence import Clue, read_evidence
 from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
 from autochip_lsp.rivals.ranking import Contender, score_of
 from autochip_lsp.rivals.token_diff import hunks, sentences
@@ -48,7 +48,7 @@ class _Site:
 
 
 @dataclass(frozen=True)
-class Reach:
+class PoolReach:
     """How far to look for rivals."""
 
     seconds: float = 3.0
@@ -62,7 +62,7 @@ class Reach:
 
 
 class Pool:
-    def __init__(self, judge: Judge, reach: Reach) -> None:
+    def __init__(self, judge: Judge, reach: PoolReach) -> None:
         self._judge, self._allowed, self._suspects = judge, reach.allowed, reach.suspects
         self.contenders: list[Contender] = []
         self.screened = 0
@@ -93,10 +93,10 @@ class Pool:
             evidence += [] if changed else read_evidence(was, text, "")
             told += sentences(was, text, 1)
         if author == HISTORY:
-            evidence = [Evidence("from-history", 1, "returns to a version that passed"), *_of_a_rewrite(evidence)]
+            evidence = [Clue("from-history", 1, "returns to a version that passed"), *_of_a_rewrite(evidence)]
         elif author != LOCAL:
-            evidence = [Evidence("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
-            evidence += [Evidence("read-spec")] if project.design.spec else []
+            evidence = [Clue("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
+            evidence += [Clue("read-spec")] if project.design.spec else []
         return Contender(patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author)
 
     def is_quick(self, contender: Contender) -> bool:
@@ -125,7 +125,7 @@ class Pool:
             while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
                 steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
                 if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
-                    contender.evidence.append(Evidence("found-later"))
+                    contender.evidence.append(Clue("found-later"))
                     self.contenders.append(contender)
 
     def search_near(self, contender: Contender, cancel: Cancel | None) -> None:
@@ -181,11 +181,11 @@ class Pool:
                 evidence = read_evidence(design.module, edit.text, design.spec)
                 if edit.mutation is None and near.author != LOCAL:
                     own = read_evidence(near.modules[design.name], edit.text, design.spec)
-                    evidence = _better(evidence, [Evidence("varies-model"), *_of_a_rewrite(own)])
+                    evidence = _better(evidence, [Clue("varies-model"), *_of_a_rewrite(own)])
                 # Repair tries the likeliest edits first, so in a tie the fix that it found stays.
-                evidence.append(Evidence("found-later"))
+                evidence.append(Clue("found-later"))
                 if lint_findings(site.judge.project, edit.text) - site.warnings:
-                    evidence.append(Evidence("new-warning", 1, "adds a lint warning"))
+                    evidence.append(Clue("new-warning", 1, "adds a lint warning"))
                 steps = edit.steps(design.module, lines.position(design.text, design.start)[0])
                 if len(steps) > 3:
                     steps = sentences(
@@ -211,11 +211,11 @@ class Pool:
         return max((contender.score for contender in self.contenders), default=-math.inf)
 
 
-def _of_a_rewrite(evidence: list[Evidence]) -> list[Evidence]:
+def _of_a_rewrite(evidence: list[Clue]) -> list[Clue]:
     return [piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR]
 
 
-def _better(*readings: list[Evidence]) -> list[Evidence]:
+def _better(*readings: list[Clue]) -> list[Clue]:
     return max(readings, key=lambda evidence: score_of(evidence, OF_A_FIX))
 
 

@@ -8,7 +8,7 @@ from autochip_lsp.design.patch import Patch
 from autochip_lsp.judge.playback import Subject, Trace
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import Fix
-from autochip_lsp.rivals.evidence import Evidence
+from autochip_lsp.rivals.evidence import Clue
 from autochip_lsp.rivals.stimulus import Episodes
 
 
@@ -19,11 +19,11 @@ class Contender:
     patch: Patch
     modules: Mapping[str, str]
     """The new text of each module that it changes."""
-    evidence: list[Evidence]
+    evidence: list[Clue]
     steps: tuple[str, ...] = ()
     author: str = ""
     fix: Fix | None = None
-    observed: list[Evidence] = field(default_factory=list)
+    observed: list[Clue] = field(default_factory=list)
     """Evidence from its behaviour beside that of its rivals."""
 
     @property
@@ -36,7 +36,7 @@ class Comparison:
     """The fixes, played side by side on one stimulus."""
 
     groups: list[list[Contender]]
-    none: list[Evidence]
+    none: list[Clue]
     """Evidence on whether the right fix is among them at all."""
     subject: Subject | None = None
     stimulus: Episodes = Episodes((), ())  # noqa: RUF009 (frozen)
@@ -44,7 +44,7 @@ class Comparison:
     """The user's own design is under None."""
 
 
-def score_of(evidence: Iterable[Evidence], table: Mapping[str, float]) -> float:
+def score_of(evidence: Iterable[Clue], table: Mapping[str, float]) -> float:
     return sum(table[piece.feature] * piece.value for piece in evidence)
 
 
@@ -63,7 +63,7 @@ def grouped(contenders: Sequence[Contender], traces: Sequence[Trace | None]) -> 
     return list(groups.values())
 
 
-def observe(subject: Subject, own: Trace | None, traces: Sequence[Trace | None]) -> list[list[Evidence]]:
+def observe(subject: Subject, own: Trace | None, traces: Sequence[Trace | None]) -> list[list[Clue]]:
     """Return evidence from each fix's trace, beside the others' and the trace of the user's own design."""
     columns = [list(zip(*map(str.split, trace), strict=True)) if trace else [] for trace in (own, *traces)]
     seen = [_Summary.of(outputs, columns[0]) if outputs else None for outputs in columns[1:]]
@@ -89,17 +89,17 @@ class _Summary:
             sum("x" in bits for new in outputs for bits in new),
         )
 
-    def evidence(self, subject: Subject, rivals: Sequence["_Summary"]) -> Iterator[Evidence]:
+    def evidence(self, subject: Subject, rivals: Sequence["_Summary"]) -> Iterator[Clue]:
         # Every fix has to change what the test saw to be wrong. What it changes beyond that was right as far as we know.
         least = min(sum(rival.changed) for rival in rivals)
-        yield Evidence("behaviour-changed", math.log((sum(self.changed) + 5) / (least + 5)))
+        yield Clue("behaviour-changed", math.log((sum(self.changed) + 5) / (least + 5)))
         if sum(map(bool, self.changed)) > min(sum(map(bool, rival.changed)) for rival in rivals):
-            yield Evidence("more-outputs")
+            yield Clue("more-outputs")
         if self.unknowns > 1.5 * min(rival.unknowns for rival in rivals) + 10:
-            yield Evidence("more-unknowns", 1, "leaves outputs unknown (X) more often than another fix")
+            yield Clue("more-unknowns", 1, "leaves outputs unknown (X) more often than another fix")
         for at, pin in enumerate(subject.shape.outputs):
             if self.values[at] <= 1 < self.values_before[at]:
-                yield Evidence("stuck-output", 1, f"removes a function: `{pin.name}` never changes")
+                yield Clue("stuck-output", 1, f"removes a function: `{pin.name}` never changes")
                 return
         if any(count < 0.7 * max(rival.values[at] for rival in rivals) for at, count in enumerate(self.values)):
-            yield Evidence("fewer-values")
+            yield Clue("fewer-values")

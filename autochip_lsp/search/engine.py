@@ -15,7 +15,7 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.verdict import refusal
 from autochip_lsp.models import Budget, Model, ProviderError, Reply, Request, Reservation, Rung
 from autochip_lsp.repair.suspicion import suspect_lines
-from autochip_lsp.rivals import Reach
+from autochip_lsp.rivals import PoolReach
 from autochip_lsp.rivals.answering import contradicted, why_no_fix_agrees
 from autochip_lsp.search import events
 from autochip_lsp.search.background_repair import LocalFind
@@ -306,7 +306,7 @@ class Search:
 
     async def _review(self, best: Candidate) -> Review:
         seconds = min(_RIVALS_SHARE * (time.monotonic() - self._began), _MOST_RIVALS_SECONDS)
-        reach = Reach(seconds, suspects=suspect_lines(self._explanations.get(USER)))
+        reach = PoolReach(seconds, suspects=suspect_lines(self._explanations.get(USER)))
         reviewed = await in_thread(partial(review, self._scope, self._tree, best, self._others, reach))
         choice, models = reviewed.choice, self._schedule.models
         if choice and choice.question and choice.confidence == "guess" and self.settings.model_opinion and models:

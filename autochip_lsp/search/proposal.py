@@ -90,7 +90,7 @@ def glance(scope: ModuleScope, tree: Tree, best: Candidate) -> Review:
 
 
 def review(
-    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.Reach, cancel: Cancel
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.PoolReach, cancel: Cancel
 ) -> Review:
     """Try a pass on fresh stimulus and weigh it against its rivals. One of those may be returned in its place."""
     choice = None
@@ -140,7 +140,7 @@ def _trimmed(scope: ModuleScope, best: Candidate, others: OtherTests, cancel: Ca
     return best
 
 
-def _within(scope: ModuleScope, others: OtherTests, reach: rivals.Reach, cancel: Cancel) -> rivals.Reach:
+def _within(scope: ModuleScope, others: OtherTests, reach: rivals.PoolReach, cancel: Cancel) -> rivals.PoolReach:
     """Return the reach, held to what this search may offer."""
 
     def allowed(patch: Patch) -> bool:
@@ -153,7 +153,7 @@ def _within(scope: ModuleScope, others: OtherTests, reach: rivals.Reach, cancel:
 
 
 def _weighed(
-    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.Reach, cancel: Cancel
+    scope: ModuleScope, tree: Tree, best: Candidate, others: OtherTests, reach: rivals.PoolReach, cancel: Cancel
 ) -> rivals.Choice:
     passing = [best, *(c for c in tree.candidates if c.verdict.passed and c.id != best.id and not c.repeats)]
     authors = {c.id: HISTORY if c.undo else rivals.choice.LOCAL if c.author == LOCAL else c.author for c in passing}
@@ -163,7 +163,7 @@ def _weighed(
 
 def known_fixes(scope: ModuleScope, others: OtherTests, cancel: Cancel) -> list[rivals.Fix]:
     """Return those of the options' known fixes, and of their rivals, that agree with the answers. The best is first."""
-    choice = rivals.settle(scope.judge, scope.options.known, cancel, _within(scope, others, rivals.Reach(), cancel))
+    choice = rivals.settle(scope.judge, scope.options.known, cancel, _within(scope, others, rivals.PoolReach(), cancel))
     return [choice.best, *choice.alternatives] if choice else []
 
 

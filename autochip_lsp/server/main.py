@@ -18,7 +18,7 @@ from pygls.io_ import StdoutWriter
 from pygls.lsp.server import LanguageServer
 
 from autochip_lsp import __version__
-from autochip_lsp.server.transport import Connection
+from autochip_lsp.server.transport import StdioConnection
 
 _ANY_FILE = types.FileOperationRegistrationOptions(
     [types.FileOperationFilter(types.FileOperationPattern("**"), "file")]
@@ -94,7 +94,7 @@ class Server(LanguageServer):
         """Serve one client, and return the exit status."""
         self.protocol.set_writer(StdoutWriter(outgoing))
         try:
-            return await Connection(self.protocol, self._load).serve(incoming)
+            return await StdioConnection(self.protocol, self._load).serve(incoming)
         finally:
             if self._session is not None:
                 await self._session.close()

@@ -33,7 +33,7 @@ def frames(stream: BinaryIO) -> Iterator[bytes]:
             length = None
 
 
-class Connection:
+class StdioConnection:
     def __init__(self, protocol: LanguageServerProtocol, ready: Callable[[], Awaitable[object]]) -> None:
         """`ready` is awaited once `initialize` has been answered. Messages wait for it, and so stay in order."""
         self._protocol, self._ready = protocol, ready

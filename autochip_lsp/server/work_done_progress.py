@@ -20,7 +20,7 @@ T = TypeVar("T")
 _ANSWER_SECONDS = 2.0
 
 
-class Subject(NamedTuple):
+class WorkSubject(NamedTuple):
     """What a command works on where that is no one design."""
 
     path: Path
@@ -29,7 +29,7 @@ class Subject(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def working(
-    session: Session, design: Design | Subject, title: str, cancel: Callable[[], object], kind: str = "search"
+    session: Session, design: Design | WorkSubject, title: str, cancel: Callable[[], object], kind: str = "search"
 ) -> AsyncIterator[Callable[[str], None]]:
     """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
     name = Work(design.path, design.name, kind)

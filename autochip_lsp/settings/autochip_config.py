@@ -7,7 +7,7 @@ from typing import Any
 
 from autochip_lsp import textfile
 from autochip_lsp.errors import SetupError
-from autochip_lsp.settings.model import Candidates, Depth, StartDepth, Switch, Table, Text
+from autochip_lsp.settings.model import Candidates, Depth, SettingsTable, StartDepth, Switch, Text
 from autochip_lsp.settings.validation import check, checked, suggestion
 
 # The original loads Code Llama and RTLCoder into its own process. We ask a local server for them.
@@ -23,7 +23,7 @@ _USUAL_IDS = {"CodeLlama": "codellama", "RTLCoder": "rtlcoder"}
 
 
 @dataclass(frozen=True)
-class _General(Table):
+class _General(SettingsTable):
     prompt: Text
     name: Text = ""
     testbench: Text = ""
@@ -37,7 +37,7 @@ class _General(Table):
 
 
 @dataclass(frozen=True)
-class _MixedModel(Table):
+class _MixedModel(SettingsTable):
     start_iteration: StartDepth
     model_family: Text = ""
     model_id: Text = ""

@@ -53,14 +53,14 @@ VariableName = Annotated[
 ]
 
 
-class Table:
+class SettingsTable:
     """A dataclass that users write as a table. A key that it lacks is an error."""
 
     __pydantic_config__: Any = {"extra": "forbid"}  # noqa: RUF012
 
 
 @dataclass(frozen=True)
-class Step(Table):
+class Step(SettingsTable):
     """One model of a ladder. A negative start counts from the end: -1 is the last round."""
 
     model: ModelName
@@ -68,7 +68,7 @@ class Step(Table):
 
 
 @dataclass(frozen=True)
-class ProviderSettings(Table):
+class ProviderSettings(SettingsTable):
     """A provider of the user's own, or changes to a built-in one. None leaves the built-in value."""
 
     base_url: Url | None = None
@@ -79,7 +79,7 @@ class ProviderSettings(Table):
 
 
 @dataclass(frozen=True)
-class Price(Table):
+class Price(SettingsTable):
     """US dollars per million tokens."""
 
     input: Amount

@@ -31,7 +31,7 @@ MARK = re.compile(r"@@autochip (?:\w+ at|hit|waiting) [\d ]*\n")
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunReach:
     """Times are in the selector's units."""
 
     event: str
@@ -47,11 +47,11 @@ class Progress:
     """Between two steps before that gap."""
 
 
-def read_progress(output: str) -> Progress:
+def read_progress(output: str) -> RunReach:
     """Return the state in which we ended a run, or else the last that it reported."""
     found = _STATE.findall(output) or [("", "0 0 0 0 0")]
     event, numbers = next((state for state in found if state[0] in _STOPS), found[-1])
-    return Progress(event, *map(int, numbers.split()))
+    return RunReach(event, *map(int, numbers.split()))
 
 
 def report(event: str) -> str:

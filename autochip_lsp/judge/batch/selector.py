@@ -16,7 +16,7 @@ from typing import Literal
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge.batch import switches
-from autochip_lsp.judge.batch.progress import MARK, Progress, progress_members, read_progress, report, with_marks
+from autochip_lsp.judge.batch.progress import MARK, RunReach, progress_members, read_progress, report, with_marks
 from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
 from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.pass_criteria import conclude
@@ -68,7 +68,7 @@ class Screened:
 class Baseline:
     """How the unchanged design fails."""
 
-    progress: Progress
+    progress: RunReach
     end: int
     """The time of the first failure, or at which a hang is taken for one."""
     gap: int

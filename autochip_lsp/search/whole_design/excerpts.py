@@ -52,7 +52,7 @@ class Region:
         return range(self.first, self.last + 1)
 
 
-class Listing:
+class SourceListing:
     """The part of a project that a model may see, cut into regions."""
 
     def __init__(self, project: Project) -> None:

@@ -14,7 +14,7 @@ from autochip_lsp.models import Message
 from autochip_lsp.search.feedback import plain_feedback, shortened
 from autochip_lsp.search.prompts import Turn, fence
 from autochip_lsp.search.tree import Candidate
-from autochip_lsp.search.whole_design.excerpts import Lines, Listing, count_tokens
+from autochip_lsp.search.whole_design.excerpts import Lines, SourceListing, count_tokens
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
 from autochip_lsp.text.lines import without_colour
@@ -63,7 +63,7 @@ class Prompter:
         before = [_introduction(project), *self._applied(base), turn.feedback, *self._failed(failed)]
         before = [shortened(part, int(total * 0.6)) for part in before]
         budget = total - count_tokens("".join([_ROLE, *before]))
-        listing, seen = Listing(project), Lines()
+        listing, seen = SourceListing(project), Lines()
         for earlier in (chosen for round_, chosen in self._rounds.items() if round_ < depth):
             for path, numbers in earlier.items():
                 seen.setdefault(path, set()).update(numbers)

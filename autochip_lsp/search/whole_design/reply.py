@@ -26,7 +26,7 @@ _LARGE_TOKENS = 600
 
 
 @dataclass(frozen=True)
-class Hunk:
+class ReplyEdit:
     file: str
     """As the reply names it; empty if it does not."""
     old: str
@@ -54,17 +54,17 @@ def read_reply(reply: str, project: Project, shown: Mapping[Path, Collection[int
     return {path: text for path, text in texts.items() if text != project.texts[path]} if hunks or found else None
 
 
-def _replacements(answer: str) -> Iterator[Hunk]:
+def _replacements(answer: str) -> Iterator[ReplyEdit]:
     file, done = "", 0
     for block in _BLOCK.finditer(answer):
         lead = [line for line in answer[done : block.start()].split("\n") if re.search(r"\w\.\w", line)][-1:]
         names = _FILE_NAME.findall(" ".join([*lead, block[1]]))
         file, done = next((name for name in names[::-1] if re.search(r"\.s?vh?$", name)), file), block.end()
         old, new = (re.sub(r"(?m)^[ \t]*```\w*[ \t]*$", "", part) for part in (block[2], block[3]))
-        yield Hunk(file, old, new)
+        yield ReplyEdit(file, old, new)
 
 
-def _diff_hunks(answer: str) -> Iterator[Hunk]:
+def _diff_hunks(answer: str) -> Iterator[ReplyEdit]:
     """Yield a unified diff's hunks. Models miscount lines, so the numbers only choose among equal places."""
     file, line, body, inside = "", None, list[str](), False
     for text in [*answer.split("\n"), "```"]:
@@ -74,14 +74,14 @@ def _diff_hunks(answer: str) -> Iterator[Hunk]:
             continue
         if any(one[:1] in ("+", "-") for one in body):
             old, new = ("\n".join(one[1:] for one in body if one[:1] not in (other, "\\")) for other in "+-")
-            yield Hunk(file, old, new, line)
+            yield ReplyEdit(file, old, new, line)
         body, inside = [], bool(head or named)
         file = named[1].strip() if named else file
         line = int(head[1]) if head and head[1] else None
 
 
 def _locate(
-    hunk: Hunk, project: Project, texts: dict[Path, str], shown: Mapping[Path, Collection[int]]
+    hunk: ReplyEdit, project: Project, texts: dict[Path, str], shown: Mapping[Path, Collection[int]]
 ) -> tuple[Path, int, int]:
     """Return where the hunk's old code stands, whatever its comments and spacing."""
     editable, name = project.editable, re.sub(r"^(?:[ab]/|\./)", "", hunk.file.replace("\\", "/"))

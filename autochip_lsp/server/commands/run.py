@@ -58,7 +58,10 @@ async def run(call: Call) -> RunAnswer:
             asked = {"scope": scope, "lines": lines and list(lines)}
             await keep_proposal(session, project, outcome, workspace, call.path, call.named, **asked)
             patch = {change.file: change.source for change in outcome.changes} if outcome.verdict.passed else {}
-            if patch and await asyncio.to_thread(session.live.standings.correct, project, settings, patch):
+            corrected = bool(patch) and await asyncio.to_thread(
+                session.live.standings.correct, project, settings, patch
+            )
+            if corrected:
                 session.live.check_again([project.design.path])
     return finish(call, project, outcome)
 

@@ -13,7 +13,7 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.results.editor import ResultNotice
 from autochip_lsp.results.folder import FolderEntry, FolderResult, Listing
 from autochip_lsp.server.commands.dispatch import Call
-from autochip_lsp.server.work_done_progress import Subject, working
+from autochip_lsp.server.work_done_progress import WorkSubject, working
 
 
 def _scope(call: Call) -> tuple[Caller, list[Path]]:
@@ -50,7 +50,7 @@ async def run_tests(call: Call) -> FolderResult:
 
     stop = Cancel()
     async with working(
-        session, Subject(paths[0], paths[0].name), "AutoChip: running tests", stop.set, "tests"
+        session, WorkSubject(paths[0], paths[0].name), "AutoChip: running tests", stop.set, "tests"
     ) as report:
         try:
             result = await in_thread(lambda _: check_all(stop))

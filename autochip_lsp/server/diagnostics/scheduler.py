@@ -37,7 +37,7 @@ _LOG = logging.getLogger(__name__)
 
 
 @dataclass
-class Checked:
+class DocumentState:
     """What is known of one open document, and the work on it."""
 
     survey: FileAnalysis | None = None
@@ -62,13 +62,13 @@ class Checked:
 class Live:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self.documents: dict[Path, Checked] = {}
+        self.documents: dict[Path, DocumentState] = {}
         self.standings = Standings()
         self.watcher = Watcher(self.check_again, lambda path: session.documents.buffer(path) is not None)
         self._attention = Attention()
         self._analyses = Turns(self._attention, COMPILE_PAUSE)
         self._simulations = Turns(self._attention, SIMULATE_PAUSE)
-        self._closing: dict[Path, Checked] = {}
+        self._closing: dict[Path, DocumentState] = {}
         self._refreshed_at = 0.0
 
     def check(self, path: Path, trigger: Trigger) -> None:
@@ -120,10 +120,10 @@ class Live:
         self._session.publisher.clear(path)
         self._session.spawn(self.watcher.follow(path, None))
 
-    def _schedule(self, path: Path, trigger: Trigger) -> Checked:
+    def _schedule(self, path: Path, trigger: Trigger) -> DocumentState:
         if (state := self.documents.get(path)) is None:
             # A check that was cancelled by closing the document may still hold its turn.
-            state = self.documents[path] = Checked(checking=self._closing.pop(path, Checked()).checking)
+            state = self.documents[path] = DocumentState(checking=self._closing.pop(path, DocumentState()).checking)
         state.triggers = {trigger} if trigger == "change" else {*state.triggers, trigger}
         if trigger in ("change", "dependency"):
             self.standings.outdate(path)
@@ -134,17 +134,17 @@ class Live:
             state.check = self._session.spawn(self._check(path, state))
         return state
 
-    async def _lint_as_typed(self, path: Path, state: Checked) -> None:
+    async def _lint_as_typed(self, path: Path, state: DocumentState) -> None:
         async with state.linting:
             known, text = state.survey, self._session.documents.buffer(path)
             if known is not None and text is not None:
                 await self._show_lint(path, state, text, await in_thread(partial(known.lint, text)))
 
-    async def _show_lint(self, path: Path, state: Checked, text: str, found: list[Diagnostic]) -> None:
+    async def _show_lint(self, path: Path, state: DocumentState, text: str, found: list[Diagnostic]) -> None:
         shown = [d for d in found if (d.message, lines.line_text(text, d.place.line)) not in state.overruled]
         await self._session.publisher.set(path, enabled(shown, state.settings))
 
-    async def _check(self, path: Path, state: Checked) -> None:
+    async def _check(self, path: Path, state: DocumentState) -> None:
         session = self._session
         async with state.checking:
             started = time.monotonic()
@@ -180,7 +180,7 @@ class Live:
         self._session.proposals.has_any(path)
         return survey(path, workspace_for(settings, workspace.buffers, workspace.folders)), settings
 
-    async def _diagnose(self, found: FileAnalysis, state: Checked, settings: Settings) -> None:
+    async def _diagnose(self, found: FileAnalysis, state: DocumentState, settings: Settings) -> None:
         session, path, text = self._session, found.path, found.text
         session.report_notices(settings)
         inputs = (found.context, [project.problems for project in found.projects], settings)

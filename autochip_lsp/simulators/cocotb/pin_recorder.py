@@ -23,12 +23,12 @@ _MAX_BITS = 4096
 _simulator: Any = None
 _file: Any = None
 _reads: list[str] = []
-_origins: dict[int, tuple[Any, Origin]] = {}
+_origins: dict[int, tuple[Any, PinOrigin]] = {}
 """By the id of a value, which is kept alive so that the id stays its own."""
 _state: dict[str, Any] = {"entry": None, "events": 0, "quiet": 0, "failures": 0, "muted": 0}
 
 
-class Origin:
+class PinOrigin:
     """`bits` has, from the lowest, the read and the bit that each came from. It is None after arithmetic."""
 
     def __init__(
@@ -153,11 +153,11 @@ def _install() -> None:
     logging.getLogger("cocotb.regression").addFilter(_Tests())
 
 
-def _origin(value: Any) -> Origin | None:
+def _origin(value: Any) -> PinOrigin | None:
     return _origins.get(id(value), (None, None))[1]
 
 
-def _marked(value: Any, origin: Origin | None) -> Any:
+def _marked(value: Any, origin: PinOrigin | None) -> Any:
     """Return the value, or an equal one with an id of its own, noted as having this origin."""
     if origin is None or value is None or value is NotImplemented:
         return value
@@ -173,22 +173,22 @@ def _marked(value: Any, origin: Origin | None) -> Any:
     return value
 
 
-def _branch(origin: Origin | None) -> None:
+def _branch(origin: PinOrigin | None) -> None:
     if origin is not None and not _state["muted"]:
         _emit("branch", sorted(origin.used))
 
 
-def _since(count: int) -> Origin | None:
+def _since(count: int) -> PinOrigin | None:
     """Return the origin of a value that was read just now."""
     if len(_reads) != count + 1:
         return None
-    return Origin([(count, bit) for bit in range(min(len(_reads[count]), _MAX_BITS))])
+    return PinOrigin([(count, bit) for bit in range(min(len(_reads[count]), _MAX_BITS))])
 
 
-def _mixed(*origins: Origin | None) -> Origin | None:
+def _mixed(*origins: PinOrigin | None) -> PinOrigin | None:
     known = [origin.used for origin in origins if origin is not None]
     return (
-        Origin(None, frozenset[Any]().union(*known) if sum(map(len, known)) < _MAX_BITS else known[-1])
+        PinOrigin(None, frozenset[Any]().union(*known) if sum(map(len, known)) < _MAX_BITS else known[-1])
         if known
         else None
     )
@@ -223,7 +223,7 @@ def indexed(value: Any, index: Any) -> Any:
         bits = [bit for number, bit in named.items() if min(first, last) <= number <= max(first, last)]
     else:
         bits = [named.get(index)]
-    return _marked(result, Origin(bits[::-1]))
+    return _marked(result, PinOrigin(bits[::-1]))
 
 
 def operated(name: str, left: Any, right: Any) -> Any:
@@ -231,11 +231,11 @@ def operated(name: str, left: Any, right: Any) -> Any:
     if one is None and other is None:
         return result
     bits = _moved(name.strip("_").removeprefix("i"), one, _number(left), other, _number(right))
-    return _marked(result, _mixed(one, other) if bits is None else Origin(bits[:_MAX_BITS]))
+    return _marked(result, _mixed(one, other) if bits is None else PinOrigin(bits[:_MAX_BITS]))
 
 
 def _moved(
-    name: str, one: Origin | None, left: int | None, other: Origin | None, right: int | None
+    name: str, one: PinOrigin | None, left: int | None, other: PinOrigin | None, right: int | None
 ) -> list[Any] | None:
     """Return where the bits of a result came from, or None if they are no mere rearrangement."""
     if left is None or right is None or any(origin and origin.bits is None for origin in (one, other)):

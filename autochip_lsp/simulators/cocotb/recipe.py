@@ -46,7 +46,7 @@ _BARE_MAKEFILE = "include $(shell cocotb-config --makefiles)/Makefile.sim\n"
 
 
 @dataclass(frozen=True)
-class Call:
+class RecordedCall:
     program: str
     arguments: Sequence[str]
     folder: str
@@ -58,8 +58,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Simulation:
-    compile: Call
-    run: Call
+    compile: RecordedCall
+    run: RecordedCall
 
     @property
     def top(self) -> str:
@@ -131,7 +131,9 @@ def _kept_or_recorded(
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         kept = json.loads(stored.read_bytes())
         if kept["version"] == _VERSION and kept["key"] in keys.values():
-            simulations = [Simulation(Call(**s["compile"]), Call(**s["run"])) for s in kept["simulations"]]
+            simulations = [
+                Simulation(RecordedCall(**s["compile"]), RecordedCall(**s["run"])) for s in kept["simulations"]
+            ]
             return Recipe(simulations, kept["generated"])
     recipe = _record(test, settings, cocotb, copy, simulator, bare, cancel)
     key = keys[any(name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) for name in recipe.generated)]
@@ -231,7 +233,7 @@ def _attempts(test: CocotbTest, cocotb: Installation, tools: Path, simulator: st
     ]
 
 
-def _calls(log: Path, inherited: Mapping[str, str], copy: ProjectCopy) -> list[Call]:
+def _calls(log: Path, inherited: Mapping[str, str], copy: ProjectCopy) -> list[RecordedCall]:
     def portable(text: str) -> str:
         return text.replace(str(copy.scratch), HERE)
 
@@ -248,13 +250,13 @@ def _calls(log: Path, inherited: Mapping[str, str], copy: ProjectCopy) -> list[C
             and not _NOT_THE_FLOWS.fullmatch(name)
         }
         arguments, made = list(map(redirected, call["arguments"])), list(map(portable, call["made"]))
-        calls.append(Call(portable(call["program"]), arguments, portable(call["folder"]), variables, made))
+        calls.append(RecordedCall(portable(call["program"]), arguments, portable(call["folder"]), variables, made))
     return calls
 
 
-def _paired(calls: Sequence[Call]) -> list[Simulation]:
+def _paired(calls: Sequence[RecordedCall]) -> list[Simulation]:
     """Return each cocotb run with the compile that made its program."""
-    built: dict[str, Call] = {}
+    built: dict[str, RecordedCall] = {}
     found = []
     for call in calls:
         if call.made:

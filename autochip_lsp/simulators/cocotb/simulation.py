@@ -16,7 +16,7 @@ from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.cocotb import pin_recorder
 from autochip_lsp.simulators.cocotb.installation import Installation
 from autochip_lsp.simulators.cocotb.instrument import RECORDER, AssertionSite, Instrumenter
-from autochip_lsp.simulators.cocotb.recipe import HERE, Call, Simulation
+from autochip_lsp.simulators.cocotb.recipe import HERE, RecordedCall, Simulation
 from autochip_lsp.simulators.icarus import compiler_messages, vvp
 from autochip_lsp.simulators.icarus.toolchain import find_toolchain
 from autochip_lsp.simulators.process import runner
@@ -207,7 +207,7 @@ class CocotbBuild:
     def _here(self, text: str) -> str:
         return text.replace(HERE, str(self.copy.scratch))
 
-    def _environment(self, call: Call) -> dict[str, str]:
+    def _environment(self, call: RecordedCall) -> dict[str, str]:
         inherited = self.copy.environment(self.settings, Path(self._here(call.folder))) | {"PATH": self.cocotb.path}
         if (self.cocotb.programs.parent / "pyvenv.cfg").is_file():
             inherited["VIRTUAL_ENV"] = str(self.cocotb.programs.parent)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from autochip_lsp.testbench.analysis.dataflow import Dataflow
-from autochip_lsp.testbench.analysis.program import EQUALITIES, INEQUALITIES, Body, Expr, Statement, short_name
+from autochip_lsp.testbench.analysis.program import EQUALITIES, INEQUALITIES, BenchStatement, Body, Expr, short_name
 from autochip_lsp.testbench.analysis.segments import Segment, Write, write_of
 from autochip_lsp.testbench.log.tone import Tone, tone_of_name
 
@@ -102,7 +102,7 @@ class Counters:
             for value, at in self.flow.values[key]
         )
 
-    def _is_at_the_start(self, statement: Statement, depth: int = 0) -> bool:
+    def _is_at_the_start(self, statement: BenchStatement, depth: int = 0) -> bool:
         body, process = statement.body, statement.body.process
         earlier = body.statements[: body.statements.index(statement)]
         if body.parent is not None or any(one.kind not in ("assign", "call", "label") for one in earlier):

@@ -9,11 +9,11 @@ from autochip_lsp.testbench.analysis.program import (
     BRANCHES,
     EQUALITIES,
     INEQUALITIES,
+    BenchProcess,
+    BenchStatement,
     Body,
     Expr,
-    Process,
     Program,
-    Statement,
     short_name,
 )
 from autochip_lsp.testbench.analysis.scopes import written
@@ -41,8 +41,8 @@ class Dataflow:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.callers: dict[str, list[Statement]] = defaultdict(list)
-        self.values: dict[str, list[tuple[Expr, Statement | None]]] = defaultdict(list)
+        self.callers: dict[str, list[BenchStatement]] = defaultdict(list)
+        self.values: dict[str, list[tuple[Expr, BenchStatement | None]]] = defaultdict(list)
         """Each value that a variable is given, and the statement that gives it."""
         self._formals = {key for routine in program.routines.values() for key, _ in routine.formals}
         for key, value in program.flows:
@@ -65,7 +65,7 @@ class Dataflow:
         self.dependent |= self.progress
         self._spread()
 
-    def _marks_progress(self, statement: Statement) -> bool:
+    def _marks_progress(self, statement: BenchStatement) -> bool:
         body = statement.body
         if statement.kind == "assign" and statement.expr and statement.expr.reads() & {"$time", "$realtime"}:
             before = body.statements[: body.statements.index(statement)][-1:]
@@ -77,7 +77,7 @@ class Dataflow:
         is_last = statement is next(one for one in reversed(body.statements) if one.kind != "label")
         return is_last and any((one.kind == "wait" or one.polls) and self.depends(one.expr) for one in self.reach(body))
 
-    def _collect(self, statement: Statement) -> None:
+    def _collect(self, statement: BenchStatement) -> None:
         if statement.expr is None:
             return
         for key in statement.targets:
@@ -112,7 +112,7 @@ class Dataflow:
                 ):
                     self.dependent.add(key)
 
-    def _is_controlled(self, body: Body, seen: set[Process]) -> bool:
+    def _is_controlled(self, body: Body, seen: set[BenchProcess]) -> bool:
         """Return True if the design decides whether, or how often, a body runs."""
         for one in body.outwards():
             head = one.parent.expr if one.parent else None
@@ -127,7 +127,7 @@ class Dataflow:
             return False
         return any(one.kind == "exit" and self.depends(one.body.test) for one in body.walk())
 
-    def trigger(self, body: Body) -> Statement | None:
+    def trigger(self, body: Body) -> BenchStatement | None:
         """Return the wait for the design with which a process, an endless loop or a fork's branch starts."""
         starts = body.process.kind != "routine" if body.parent is None else body.parent.expr is None
         first = body.statements[0] if starts and body.statements else None
@@ -235,7 +235,7 @@ class Dataflow:
 
         A task that is only ever called from such arms is inside the first of them.
         """
-        seen: set[Process] = set()
+        seen: set[BenchProcess] = set()
         while body.process not in seen:
             seen.add(body.process)
             yield from (one for one in body.outwards() if self.decides(one))
@@ -247,7 +247,7 @@ class Dataflow:
     def decides(self, body: Body) -> bool:
         return body.parent is not None and body.parent.kind in BRANCHES and self.depends(body.test)
 
-    def reach(self, body: Body) -> list[Statement]:
+    def reach(self, body: Body) -> list[BenchStatement]:
         """Return the statements of a body and of all that it calls."""
         found, seen = list(body.walk()), set[str]()
         for statement in found:

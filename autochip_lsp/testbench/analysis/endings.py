@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from autochip_lsp.testbench.analysis.outcomes import Outcomes
-from autochip_lsp.testbench.analysis.program import BRANCHES, Body, Process, Statement
+from autochip_lsp.testbench.analysis.program import BRANCHES, BenchProcess, BenchStatement, Body
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import Tone
 from autochip_lsp.verilog import system_tasks
@@ -13,8 +13,8 @@ from autochip_lsp.verilog import system_tasks
 class End:
     """A call of `$finish` or its like."""
 
-    statement: Statement
-    owners: frozenset[Process]
+    statement: BenchStatement
+    owners: frozenset[BenchProcess]
     """The processes that can run it."""
     natural: bool
     """A process that does the test's work comes to it whatever the design does."""
@@ -26,17 +26,17 @@ class End:
 class Wait:
     """A place where the testbench waits for the design, and means to go on."""
 
-    statement: Statement
-    owners: frozenset[Process]
+    statement: BenchStatement
+    owners: frozenset[BenchProcess]
     outputs: frozenset[str]
 
 
 class Endings:
-    def __init__(self, outcomes: Outcomes, checks: set[Statement], summaries: set[Statement]) -> None:
+    def __init__(self, outcomes: Outcomes, checks: set[BenchStatement], summaries: set[BenchStatement]) -> None:
         self._outcomes, self._flow = outcomes, outcomes.flow
         flow = self._flow
         reach = {one: flow.reach(one.body) for one in flow.program.processes if one.kind != "routine"}
-        owners: dict[Statement, set[Process]] = {}
+        owners: dict[BenchStatement, set[BenchProcess]] = {}
         for process, statements in reach.items():
             for statement in statements:
                 owners.setdefault(statement, set()).add(process)
@@ -69,14 +69,14 @@ class Endings:
         ]
         """The `initial` processes that check, sum up, or wait for the design before they end the test."""
 
-    def _is_closing(self, segment: Segment, summaries: set[Statement]) -> bool:
+    def _is_closing(self, segment: Segment, summaries: set[BenchStatement]) -> bool:
         speaks = segment.tone == Tone.PASSES or (segment.branch in summaries and segment.body is segment.guard)
         counts = any(self._outcomes.counters.polarity(key) is not None for key in segment.labels)
         if not (speaks or counts) or segment.body.process.kind == "final":
             return False
         return segment.ends or self._concludes(segment.body, segment.statements[-1] if segment.statements else None)
 
-    def _concludes(self, body: Body, after: Statement | None, depth: int = 0) -> bool:
+    def _concludes(self, body: Body, after: BenchStatement | None, depth: int = 0) -> bool:
         """Return True if only the end of the test follows a statement, or an empty arm."""
         rest = body.statements[body.statements.index(after) + 1 :] if after else body.statements
         for statement in rest:
@@ -95,5 +95,5 @@ class Endings:
         )
 
 
-def _alone(statement: Statement) -> Body:
+def _alone(statement: BenchStatement) -> Body:
     return Body(statement.body.process, statements=[statement])

@@ -1,7 +1,7 @@
 """Lowering a testbench's statements from slang's syntax."""
 
 from autochip_lsp.testbench.analysis.connectivity import code_of
-from autochip_lsp.testbench.analysis.program import BOOLEAN, Body, Expr, Kind, Span, Statement, short_name
+from autochip_lsp.testbench.analysis.program import BOOLEAN, BenchStatement, Body, Expr, Kind, Span, short_name
 from autochip_lsp.testbench.analysis.scopes import Resolver, Scope, written
 from autochip_lsp.verilog import system_tasks
 from autochip_lsp.verilog.parser import Node, ancestors, bare, children, kind
@@ -26,12 +26,12 @@ class StatementLowering:
         _imply_else(body)
         return body
 
-    def _add(self, shape: Kind, body: Body, node: Node | None, expr: Expr | None = None) -> Statement:
-        statement = Statement(shape, body, self.names.span(node) if node is not None else None, expr)
+    def _add(self, shape: Kind, body: Body, node: Node | None, expr: Expr | None = None) -> BenchStatement:
+        statement = BenchStatement(shape, body, self.names.span(node) if node is not None else None, expr)
         body.statements.append(statement)
         return statement
 
-    def _inner(self, parent: Statement, node: Node | None, test: Expr | None = None, truth: bool = True) -> Body:
+    def _inner(self, parent: BenchStatement, node: Node | None, test: Expr | None = None, truth: bool = True) -> Body:
         span = self.names.span(node) if node is not None else None
         body = Body(parent.body.process, parent, test, truth, span)
         parent.bodies.append(body)
@@ -166,10 +166,10 @@ class StatementLowering:
             elif call.name[0] not in "$.":
                 for argument in (one for one in call.args if one.op == "?:" and one.args[1].op == "string"):
                     self._shown(argument, body)
-            body.statements.append(Statement("call", body, span, call))
+            body.statements.append(BenchStatement("call", body, span, call))
 
     def _choice(self, test: Expr, body: Body) -> list[Body]:
-        choice = Statement("value", body, test.span, test)
+        choice = BenchStatement("value", body, test.span, test)
         choice.bodies = [Body(body.process, choice, test, truth) for truth in (True, False)]
         body.statements.append(choice)
         return choice.bodies
@@ -189,7 +189,7 @@ class StatementLowering:
                 if value.op == "?:":
                     self._shown(value, arm)
                 else:
-                    arm.statements.append(Statement("call", arm, None, Expr("call", (value,), "$display")))
+                    arm.statements.append(BenchStatement("call", arm, None, Expr("call", (value,), "$display")))
         elif argument.op in ("+", "other", "concat") or argument.name == "$sformatf":
             for part in argument.args:
                 self._shown(part, body)
@@ -214,7 +214,7 @@ class StatementLowering:
                 if one is not None and not (one.op == "name" and (one.name,) == targets):
                     self._assign(targets, one, arm, None, blocking)
         if not values or test is value:
-            body.statements.append(Statement("assign", body, span, value, targets, blocking=blocking))
+            body.statements.append(BenchStatement("assign", body, span, value, targets, blocking=blocking))
 
 
 def _folded(op: str, own: Expr, operand: Expr) -> Expr | None:

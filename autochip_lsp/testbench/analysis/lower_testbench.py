@@ -7,7 +7,7 @@ from pyslang import parsing
 
 from autochip_lsp.testbench.analysis.connectivity import code_of
 from autochip_lsp.testbench.analysis.lower_statement import StatementLowering
-from autochip_lsp.testbench.analysis.program import Connection, Expr, Process, Program
+from autochip_lsp.testbench.analysis.program import BenchProcess, Expr, PortBinding, Program
 from autochip_lsp.testbench.analysis.scopes import Resolver, Scope, written
 from autochip_lsp.verilog.elaboration import Elaboration
 from autochip_lsp.verilog.module_interface import Port
@@ -128,7 +128,7 @@ class _Lowering:
         statements = StatementLowering(self.names, scope)
         if kind(node) in _ROUTINES:
             formals = [(f"{scope.key}.{name}", direction) for name, direction in _ports(node)]
-            routine = program.routines[scope.key] = Process("routine", module, scope.key, formals)
+            routine = program.routines[scope.key] = BenchProcess("routine", module, scope.key, formals)
             routine.may_wait = kind(node) == "TaskDeclaration"
             program.processes.append(routine)
             statements.fill(routine.body, children(node.items))
@@ -136,7 +136,9 @@ class _Lowering:
         for member, _ in _members(node):
             shape = kind(member)
             if shape in _PROCESSES:
-                process = Process(_PROCESSES[shape], module, implicit=shape in ("AlwaysCombBlock", "AlwaysLatchBlock"))
+                process = BenchProcess(
+                    _PROCESSES[shape], module, implicit=shape in ("AlwaysCombBlock", "AlwaysLatchBlock")
+                )
                 process.body.span = self.names.span(member.statement)
                 process.may_wait = shape in ("InitialBlock", "AlwaysBlock")
                 program.processes.append(process)
@@ -176,7 +178,7 @@ class _Lowering:
         for position, (name, outer) in enumerate(ends.items()):
             direction, inner = directions.get(name, ""), Expr("name", name=f"{module}.{name}")
             if module in self.tested:
-                self.program.connections.append(Connection(name, direction, outer, self.names.span(instance)))
+                self.program.connections.append(PortBinding(name, direction, outer, self.names.span(instance)))
             elif module not in self.ports:
                 if position == 0:  # a gate, whose first terminal is its output
                     self._flow(outer, Expr("other", tuple(ends.values())[1:]))

@@ -10,7 +10,7 @@ from typing import Literal
 
 from autochip_lsp.testbench.analysis.counters import Counters, worsens
 from autochip_lsp.testbench.analysis.dataflow import EXACT, LOOSE, Dataflow
-from autochip_lsp.testbench.analysis.program import BRANCHES, Body, Statement, short_name
+from autochip_lsp.testbench.analysis.program import BRANCHES, BenchStatement, Body, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import Tone, names_a_fault, sounds_harmless, speaks_of_timeout
 from autochip_lsp.verilog import system_tasks
@@ -33,7 +33,7 @@ class Outcomes:
         self.flow, self.segments = flow, segments
         self.counters = Counters(flow, segments)
         self.levels: dict[Segment, Level] = {one: "sure" for one in segments if one in told}
-        self.required: dict[Statement, Body] = {}
+        self.required: dict[BenchStatement, Body] = {}
         """Branches with only a passing arm, which has to be taken at least once."""
         self.known: list[Segment] = []
         """The failures of checks on the outputs, as they stood before the rule that is being applied."""
@@ -95,7 +95,7 @@ class Outcomes:
         following = next((one for one in self._in_arm[segment.body] if rest and rest[0] in one.statements), None)
         return segment.ends or (following is not None and following.ends and not following.messages)
 
-    def _is_a_pause(self, statement: Statement) -> bool:
+    def _is_a_pause(self, statement: BenchStatement) -> bool:
         inner = (statement, *(one for body in statement.bodies for one in body.walk()))
         return all(one.kind in ("loop", "wait", "delay") and not self.flow.depends(one.expr) for one in inner)
 
@@ -274,5 +274,5 @@ class Outcomes:
         return bool(self.flow.carried(segment.test))
 
 
-def _is_an_end(statement: Statement) -> bool:
+def _is_an_end(statement: BenchStatement) -> bool:
     return statement.kind == "call" and statement.expr is not None and statement.expr.name in system_tasks.ENDS

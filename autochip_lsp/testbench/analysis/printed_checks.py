@@ -3,7 +3,7 @@
 import re
 
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED, Dataflow
-from autochip_lsp.testbench.analysis.program import Body, Expr, Statement
+from autochip_lsp.testbench.analysis.program import BenchStatement, Body, Expr
 from autochip_lsp.verilog import system_tasks
 
 _FORMAT = re.compile(r"%-?[\d.]*([a-ln-zA-Z])")
@@ -33,7 +33,7 @@ def add_printed_checks(flow: Dataflow) -> list[Body]:
             and (test := _comparison(flow, call, body.parent is None and body.process.kind == "initial"))
             and flow.is_pure(test)
         ):
-            branch = Statement("printed", body, statement.span, test, source=statement.source)
+            branch = BenchStatement("printed", body, statement.span, test, source=statement.source)
             branch.bodies = [Body(body.process, branch, test, truth) for truth in (True, False)]
             body.statements.insert(body.statements.index(statement), branch)
             added.append(branch.bodies[test.op == "name" and not flow.shape(test, True).differs])

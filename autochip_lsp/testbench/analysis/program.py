@@ -57,17 +57,17 @@ class Expr:
 class Body:
     """Statements that run one after another. As an arm of a branch, it runs when `test` is `truth`."""
 
-    process: "Process"
-    parent: "Statement | None" = None
+    process: "BenchProcess"
+    parent: "BenchStatement | None" = None
     test: Expr | None = None
     truth: bool = True
     span: Span | None = None
     """None for an arm that is not written, such as a missing `else`."""
-    statements: list["Statement"] = field(default_factory=list)
+    statements: list["BenchStatement"] = field(default_factory=list)
     implied: bool = False
     """It holds what follows an `if` whose other arm leaves."""
 
-    def walk(self) -> Iterator["Statement"]:
+    def walk(self) -> Iterator["BenchStatement"]:
         for statement in self.statements:
             yield statement
             for body in statement.bodies:
@@ -101,7 +101,7 @@ BRANCHES = ("if", "assert", "case", "value", "printed")
 
 
 @dataclass(eq=False)
-class Statement:
+class BenchStatement:
     """`value` is a choice inside an expression, such as `?:`, and `printed` one that is left to the log's reader.
 
     `exit` leaves a block, `kill` ends another, and `label` is the end of a named one.
@@ -126,7 +126,7 @@ class Statement:
 
 
 @dataclass(eq=False)
-class Process:
+class BenchProcess:
     kind: Literal["initial", "always", "final", "routine"]
     module: str
     key: str = ""
@@ -143,7 +143,7 @@ class Process:
 
 
 @dataclass(frozen=True)
-class Connection:
+class PortBinding:
     """A testbench's expression on a port of the design."""
 
     port: str
@@ -154,11 +154,11 @@ class Connection:
 
 @dataclass
 class Program:
-    processes: list[Process] = field(default_factory=list)
-    routines: dict[str, Process] = field(default_factory=dict)
+    processes: list[BenchProcess] = field(default_factory=list)
+    routines: dict[str, BenchProcess] = field(default_factory=dict)
     flows: list[tuple[str, Expr]] = field(default_factory=list)
     """Values that reach a variable by no statement: a continuous assignment, an initializer or a port."""
-    connections: list[Connection] = field(default_factory=list)
+    connections: list[PortBinding] = field(default_factory=list)
     declared: set[str] = field(default_factory=set)
     scalars: set[str] = field(default_factory=set)
     """Integral variables at the top of a module, which a hierarchical name can read."""
@@ -167,7 +167,7 @@ class Program:
     expansions: dict[tuple[Path, int], list[tuple[tuple[int, int], str]]] = field(default_factory=dict)
     """For each use of a macro, the identity and text of its tokens."""
 
-    def statements(self) -> Iterator[Statement]:
+    def statements(self) -> Iterator[BenchStatement]:
         for process in self.processes:
             yield from process.body.walk()
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from autochip_lsp.testbench.analysis.dataflow import EXACT, Dataflow, Shape
-from autochip_lsp.testbench.analysis.program import BRANCHES, Body, Expr, Statement, short_name
+from autochip_lsp.testbench.analysis.program import BRANCHES, BenchStatement, Body, Expr, short_name
 from autochip_lsp.testbench.log.tone import Tone, names_a_fault, tone_of, tone_of_name
 from autochip_lsp.verilog import system_tasks
 
@@ -25,7 +25,7 @@ class Segment:
     """Statements with no wait or branch between them. The tasks that they call count, if those never wait."""
 
     body: Body
-    statements: list[Statement]
+    statements: list[BenchStatement]
     guard: Body | None = None
     """The arm, decided by the design, that it is in. For a process that waits for the design, its body."""
     shape: Shape = field(default_factory=Shape)
@@ -67,7 +67,7 @@ class Segment:
         return self.guard.test if self.guard else None
 
     @property
-    def branch(self) -> Statement | None:
+    def branch(self) -> BenchStatement | None:
         parent = self.guard.parent if self.guard else None
         return parent if parent and parent.kind in BRANCHES else None
 
@@ -76,7 +76,7 @@ class Segment:
         return self.body is self.guard and not any(one.kind == "wait" for one in self.before)
 
     @property
-    def before(self) -> list[Statement]:
+    def before(self) -> list[BenchStatement]:
         statements = self.body.statements
         return statements[: statements.index(self.statements[0])] if self.statements else []
 
@@ -111,7 +111,7 @@ class _Reader:
             if not any(one.kind == "wait" or _passes_time(one, routine.body) for one in flow.reach(routine.body))
         }
 
-    def _opening(self, body: Body) -> list[Statement]:
+    def _opening(self, body: Body) -> list[BenchStatement]:
         """Return the plain statements that every call of a task runs."""
         found = []
         for statement in body.statements:
@@ -122,7 +122,7 @@ class _Reader:
         return found
 
     def segments(self, body: Body) -> Iterator[Segment]:
-        runs: list[list[Statement]] = [[]]
+        runs: list[list[BenchStatement]] = [[]]
         inlined = self._inlined.get(body.process.key, []) if body.parent is None else []
         for statement in body.statements:
             if statement.kind in ("value", "printed") or (
@@ -164,7 +164,7 @@ class _Reader:
             if (shape := flow.shape(outer.test, outer.truth)).differs and shape.strength >= EXACT:
                 segment.guard, segment.shape = outer, shape
 
-    def _read(self, segment: Segment, statements: Sequence[Statement], given: dict[str, Expr], depth: int) -> None:
+    def _read(self, segment: Segment, statements: Sequence[BenchStatement], given: dict[str, Expr], depth: int) -> None:
         for statement in statements:
             expr = statement.expr
             segment.leaves |= statement.kind in ("exit", "kill")
@@ -249,7 +249,7 @@ class _Reader:
         return whole if segment.shape.differs else (before, after)
 
 
-def _is_clocked(flow: Dataflow, wait: Statement) -> bool:
+def _is_clocked(flow: Dataflow, wait: BenchStatement) -> bool:
     return any(re.search(r"cl(?:oc)?k|sck|scl", name, re.IGNORECASE) for name in flow.carried(wait.expr))
 
 
@@ -261,7 +261,7 @@ def _label_tone(label: str) -> Tone:
     return Tone.FAILS if tone < 0 else tone
 
 
-def _passes_time(statement: Statement, body: Body) -> bool:
+def _passes_time(statement: BenchStatement, body: Body) -> bool:
     """Return True for a delay, except one between a task's last message and its `$finish`."""
     if statement.kind != "delay" or statement.body is not body:
         return statement.kind == "delay"

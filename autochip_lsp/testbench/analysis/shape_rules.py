@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, Dataflow
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
-from autochip_lsp.testbench.analysis.program import Body, Expr, Statement, short_name
+from autochip_lsp.testbench.analysis.program import BenchStatement, Body, Expr, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import (
     denies,
@@ -248,7 +248,7 @@ class _ShapeRules:
                 return key not in self.counters.expected
         return False
 
-    def _is_the_last_link(self, branch: Statement, segment: Segment) -> bool:
+    def _is_the_last_link(self, branch: BenchStatement, segment: Segment) -> bool:
         """Return True for the last `if` of `if (a) FAIL; else if (b) PASS;`, which may only choose when to say so."""
         chain = None if segment.shape.equals else branch.body.parent
         return chain is not None and any(

@@ -15,7 +15,7 @@ from autochip_lsp.testbench.analysis.endings import End, Endings, Wait
 from autochip_lsp.testbench.analysis.lower_testbench import lower_testbench
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
 from autochip_lsp.testbench.analysis.printed_checks import add_printed_checks
-from autochip_lsp.testbench.analysis.program import Body, Connection, Expr, Process, Program, Span, Statement
+from autochip_lsp.testbench.analysis.program import BenchProcess, BenchStatement, Body, Expr, PortBinding, Program, Span
 from autochip_lsp.testbench.analysis.segments import Segment, find_segments, write_of
 from autochip_lsp.testbench.analysis.shape_rules import weigh
 from autochip_lsp.testbench.log import verilogeval
@@ -33,14 +33,14 @@ from autochip_lsp.verilog.parser import is_legacy
 class CheckSite:
     """A branch on something of the design's, of which an arm means a failure or a pass."""
 
-    statement: Statement
+    statement: BenchStatement
     failing: tuple[Body, ...]
     """The arms that mean a failure. Empty where there is only a passing arm."""
     outputs: frozenset[str]
     """The design's outputs whose values it looks at."""
     strength: int
     """How much it looks like a comparison with an expected value; 0 for a plain flag."""
-    guards: tuple[Statement, ...]
+    guards: tuple[BenchStatement, ...]
     """The branches on the design's outputs that decide whether it runs, innermost first."""
     passing: Body | None = None
     """Where it has only a passing arm, that arm, which has to be taken at least once."""
@@ -60,23 +60,23 @@ class TestbenchAnalysis:
     """Why the testbench could not be analysed. All else is then empty."""
     checks: tuple[CheckSite, ...] = ()
     failures: dict[Segment, Level] = field(default_factory=dict)
-    summaries: frozenset[Statement] = frozenset()
+    summaries: frozenset[BenchStatement] = frozenset()
     """The branches that judge the counters and flags in which the checks leave their results."""
     closings: tuple[Segment, ...] = ()
     ends: tuple[End, ...] = ()
     waits: tuple[Wait, ...] = ()
-    leads: tuple[Process, ...] = ()
+    leads: tuple[BenchProcess, ...] = ()
     counters: tuple[str, ...] = ()
     """Hierarchical names of the counts of failures, which a right design leaves at 0."""
     rising: tuple[str, ...] = ()
     """Those of them that are never cleared, so that a failure is final as soon as it is counted."""
     contradiction: CheckSite | None = None
     """A check whose words call "equal to the expected value" a failure, where no other check says otherwise."""
-    floating: tuple[Connection, ...] = ()
+    floating: tuple[PortBinding, ...] = ()
     """Inputs of the design that nothing drives."""
     relays_text: bool = False
     """It prints characters that the design sends, as for a processor's console."""
-    stops: tuple[Statement, ...] = ()
+    stops: tuple[BenchStatement, ...] = ()
     """Calls of `$fatal` that only end the test."""
     only_prints: bool = False
     """Nothing in it tells a right design from a wrong one."""
@@ -253,10 +253,10 @@ def _only_prints(outcomes: Outcomes, checks: list[CheckSite], endings: Endings) 
     return undecided or not (endings.waits and (says_pass or complains))
 
 
-def _branches(outcomes: Outcomes) -> tuple[list[CheckSite], set[Statement]]:
+def _branches(outcomes: Outcomes) -> tuple[list[CheckSite], set[BenchStatement]]:
     """Tell the checks, which look at the design, from the summaries, which look at what the checks found."""
     flow = outcomes.flow
-    arms: dict[Statement, dict[Body, None]] = {branch: {} for branch in outcomes.required}
+    arms: dict[BenchStatement, dict[Body, None]] = {branch: {} for branch in outcomes.required}
     for segment, level in outcomes.levels.items():
         if segment.branch and segment.guard and level in ("sure", "likely", "counted"):
             arms.setdefault(segment.branch, {})[segment.guard] = None
@@ -335,7 +335,7 @@ def _contradiction(outcomes: Outcomes, checks: list[CheckSite]) -> CheckSite | N
     return checks[0] if checks and all(map(is_inverted, checks)) else None
 
 
-def _floats(flow: Dataflow, end: Connection) -> bool:
+def _floats(flow: Dataflow, end: PortBinding) -> bool:
     key = end.expr.name
     is_a_member = key.count(".") > 1
     return (

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autochip_lsp.testbench.analysis.program import Expr, Statement
+from autochip_lsp.testbench.analysis.program import BenchStatement, Expr
 from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
 from autochip_lsp.testbench.monitors.wrapping import Wrapping
 from autochip_lsp.text import edits
@@ -42,7 +42,7 @@ def with_golden_checks(
     analysis: TestbenchAnalysis, texts: dict[Path, str], golden: Sequence[str], actual: Sequence[str]
 ) -> dict[Path, str]:
     """Return the changed files of the testbench. They are none if no print shows an output as a plain number."""
-    groups: dict[tuple[str, _Layout], list[tuple[Statement, list[Expr]]]] = defaultdict(list)
+    groups: dict[tuple[str, _Layout], list[tuple[BenchStatement, list[Expr]]]] = defaultdict(list)
     for statement in analysis.flow.program.statements():
         if (found := _layout(analysis, statement)) and any(found[0].bases):
             groups[statement.body.process.module, found[0]].append((statement, found[1]))
@@ -85,7 +85,7 @@ def with_golden_checks(
     return changed
 
 
-def _layout(analysis: TestbenchAnalysis, statement: Statement) -> tuple[_Layout, list[Expr]] | None:
+def _layout(analysis: TestbenchAnalysis, statement: BenchStatement) -> tuple[_Layout, list[Expr]] | None:
     """Return the layout of a print of one line, and the value in each of its fields."""
     call = statement.expr
     if (

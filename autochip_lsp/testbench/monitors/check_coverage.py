@@ -13,7 +13,7 @@ from pathlib import Path
 
 from autochip_lsp.design.project import Project
 from autochip_lsp.simulators.simulator import Monitor
-from autochip_lsp.testbench.analysis.program import BOOLEAN, Body, Expr, Process, Span, Statement
+from autochip_lsp.testbench.analysis.program import BOOLEAN, BenchProcess, BenchStatement, Body, Expr, Span
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.analysis.testbench import CheckSite, TestbenchAnalysis, analyse
 from autochip_lsp.testbench.monitors.reordering import Order, yields
@@ -45,7 +45,7 @@ class Activity:
     def _count(self, role: str, about: object) -> int:
         return self.values[self.slots.get((role, about), -1)]
 
-    def runs(self, branch: Statement) -> int:
+    def runs(self, branch: BenchStatement) -> int:
         """Return how often a branch ran. `valid && q !== want` runs only with `valid`."""
         if ("ran", branch) in self.slots:
             return self._count("ran", branch)
@@ -54,26 +54,26 @@ class Activity:
     def taken(self, arm: Body) -> int:
         return self._count("arm", arm)
 
-    def unknown(self, branch: Statement) -> int:
+    def unknown(self, branch: BenchStatement) -> int:
         """Return how often a branch's condition was X."""
         return self._count("unknown", branch)
 
-    def relapsed(self, branch: Statement) -> bool:
+    def relapsed(self, branch: BenchStatement) -> bool:
         """Return True if its condition was X after it had been known, and so not merely before the first reset."""
         return bool(self._count("relapsed", branch))
 
-    def ran(self, what: Segment | Statement) -> int:
-        if ("ran", what) in self.slots or isinstance(what, Statement):
+    def ran(self, what: Segment | BenchStatement) -> int:
+        if ("ran", what) in self.slots or isinstance(what, BenchStatement):
             return self._count("ran", what)
         return self.taken(what.body)
 
-    def is_waiting(self, wait: Statement) -> bool:
+    def is_waiting(self, wait: BenchStatement) -> bool:
         return bool(self._count("wait", wait) & 1)
 
-    def has_resumed(self, wait: Statement) -> bool:
+    def has_resumed(self, wait: BenchStatement) -> bool:
         return bool(self._count("wait", wait) & 2)
 
-    def is_unfinished(self, process: Process) -> bool:
+    def is_unfinished(self, process: BenchProcess) -> bool:
         return self._count("open", process) > 0
 
 
@@ -192,7 +192,7 @@ class _Instrumenter:
         # Reading the count would put it in the sensitivity list.
         return f"{name} = 1;" if where.process.implicit else f"{name} = {name} + 1;"
 
-    def _wait(self, wait: Statement) -> None:
+    def _wait(self, wait: BenchStatement) -> None:
         if wait.span and wait.body.process.kind != "final" and not wait.body.process.implicit:
             name = self._name("wait", wait, wait.span)
             over = f"{name} = 2;"
@@ -200,7 +200,7 @@ class _Instrumenter:
             if wait.resumes:
                 self.wrapping.add(wait.resumes, f"begin {over}", "end")
 
-    def _branch(self, branch: Statement, span: Span, check: CheckSite | None) -> None:
+    def _branch(self, branch: BenchStatement, span: Span, check: CheckSite | None) -> None:
         test, body = branch.expr, branch.body
         if test is not None and branch.kind == "printed":
             yes, no = (self._hit("arm", arm, span, body) for arm in branch.bodies)
@@ -219,7 +219,7 @@ class _Instrumenter:
             if branch.kind == "case" and check and test.op in BOOLEAN:
                 self._through_a_function(branch, test.span, arms=False)
 
-    def _if(self, branch: Statement, span: Span, test: Expr, condition: Span, check: CheckSite | None) -> None:
+    def _if(self, branch: BenchStatement, span: Span, test: Expr, condition: Span, check: CheckSite | None) -> None:
         yes, no = branch.bodies
         counts = {arm: self._hit("arm", arm, condition, branch.body) for arm in branch.bodies}
         if check and check.fails_when is not None:
@@ -241,12 +241,12 @@ class _Instrumenter:
         if no.span:
             self.wrapping.add(no.span, f"begin {counts[no]}", "end")
 
-    def _count_unknown(self, branch: Statement, span: Span) -> str:
+    def _count_unknown(self, branch: BenchStatement, span: Span) -> str:
         unknown, relapsed = (self._name(role, branch, span) for role in ("unknown", "relapsed"))
         known = " + ".join(f"{NAME}.n{self.slots['arm', arm]}" for arm in branch.bodies if ("arm", arm) in self.slots)
         return f"{unknown} = {unknown} + 1; if ({known or 0}) {relapsed} = 1;"
 
-    def _through_a_function(self, branch: Statement, span: Span, arms: bool = True) -> None:
+    def _through_a_function(self, branch: BenchStatement, span: Span, arms: bool = True) -> None:
         counts = [f"{name} = {name} + 1;" for arm in branch.bodies if arms and (name := self._name("arm", arm, span))]
         yes, no = counts or (";", ";")
         number = self._slot("unknown", branch, span)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from autochip_lsp.testbench.analysis.program import Body, Process, Span, Statement
+from autochip_lsp.testbench.analysis.program import BenchProcess, BenchStatement, Body, Span
 from autochip_lsp.testbench.analysis.testbench import TestbenchAnalysis
 from autochip_lsp.text import edits
 from autochip_lsp.verilog.parser import kind, parse
@@ -51,7 +51,9 @@ def _is_a_clock(body: Body) -> bool:
     return endless and kinds == {"delay", "assign"} and toggles and len({one.targets for one in body.statements}) == 2
 
 
-def _follows_a_write(analysis: TestbenchAnalysis, statement: Statement, inputs: set[str], seen: set[Process]) -> bool:
+def _follows_a_write(
+    analysis: TestbenchAnalysis, statement: BenchStatement, inputs: set[str], seen: set[BenchProcess]
+) -> bool:
     body = statement.body
     for earlier in reversed(body.statements[: body.statements.index(statement)]):
         if earlier.kind in ("delay", "wait"):

@@ -8,7 +8,7 @@ import pytest
 
 from autochip_lsp.bench.journal import append_line, read_lines
 from autochip_lsp.bench.report import page
-from autochip_lsp.bench.results import Result, as_csv
+from autochip_lsp.bench.results import TaskResult, as_csv
 from autochip_lsp.bench.statistics import Share, paired, pareto, standings
 from autochip_lsp.errors import SetupError
 
@@ -32,8 +32,10 @@ def test_the_front_keeps_what_nothing_beats():
 def test_a_report_holds_no_markup_from_its_data():
     nasty = '"><script>alert(1)</script><img src=x>'
     results = [
-        Result(nasty, "one", "mismatch", nasty, 0.5, message=nasty, steps=(nasty,), queries_by_model={"a:strong": 1}),
-        Result("plain", "one", "pass", "Other", 1.0, cost_usd=None),
+        TaskResult(
+            nasty, "one", "mismatch", nasty, 0.5, message=nasty, steps=(nasty,), queries_by_model={"a:strong": 1}
+        ),
+        TaskResult("plain", "one", "pass", "Other", 1.0, cost_usd=None),
     ]
     tags, parser = set(), HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.add(tag)
@@ -43,7 +45,7 @@ def test_a_report_holds_no_markup_from_its_data():
 
 
 def test_a_spreadsheet_runs_no_cell():
-    (row,) = csv.DictReader(io.StringIO(as_csv([Result("=1+1", "one", "timeout", message='@a,"b"\nc')])))
+    (row,) = csv.DictReader(io.StringIO(as_csv([TaskResult("=1+1", "one", "timeout", message='@a,"b"\nc')])))
     assert (row["task"], row["message"], row["score"], row["version"]) == ("'=1+1", '\'@a,"b"\nc', "-1.0", "1")
 
 
