@@ -40,7 +40,7 @@ from autochip_lsp.judge.after_pass import outputs_for
 from autochip_lsp.judge.playback import play
 from autochip_lsp.repair.design_repair import DesignRepair, repairs
 from autochip_lsp.repair.suspicion import suspect_lines
-from autochip_lsp.rivals import Choice, Reach, settle, weigh
+from autochip_lsp.rivals import Choice, PoolReach, settle, weigh
 from autochip_lsp.rivals.answering import with_answers
 from autochip_lsp.rivals.contest import fix_of
 from autochip_lsp.settings import Settings
@@ -120,7 +120,7 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
     if found is None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
-    reach = Reach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation))
+    reach = PoolReach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation))
     choice: Choice | None = weigh(judge, [fix_of(found)], None, reach)
     row |= {"rival_seconds": processor_seconds() - started, "confidence": choice.confidence, "steps": choice.best.steps}
     row |= {"probability": choice.probability, "question": choice.question and choice.question.text}

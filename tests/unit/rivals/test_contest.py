@@ -13,7 +13,7 @@ from autochip_lsp.explain import explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import confirm
 from autochip_lsp.results.rivals import QuestionInfo
-from autochip_lsp.rivals import Fix, Reach, settle, weigh
+from autochip_lsp.rivals import Fix, PoolReach, settle, weigh
 from autochip_lsp.rivals.answering import contradiction, read_reply, with_answers
 
 pytestmark = pytest.mark.icarus
@@ -25,7 +25,7 @@ def chosen(path, text, changed=None, author="local", **options):
     fixed = judge.patched(patch)
     fix = Fix(patch, judge.verdict_of(patch), (), author, confirm(fixed, fixed.project.design.module))
     assert fix.verdict.passed
-    return weigh(judge, [fix], None, Reach(**{"seconds": PATIENCE} | options))
+    return weigh(judge, [fix], None, PoolReach(**{"seconds": PATIENCE} | options))
 
 
 def replied(choice, reply):
@@ -35,7 +35,7 @@ def replied(choice, reply):
 def answered(path, choice, answer):
     judge = judge_of(path)
     stricter = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
-    return settle(stricter, [choice.best, *choice.alternatives], None, Reach(PATIENCE))
+    return settle(stricter, [choice.best, *choice.alternatives], None, PoolReach(PATIENCE))
 
 
 def text_of(fix):
