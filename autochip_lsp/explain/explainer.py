@@ -136,6 +136,12 @@ def _whole(
     cured = [statements[number] for number in located.findings.cured]
     if near and valued:
         cured += near.cured if not cured else []
+        # An edit that passed in the last moments is not ruled out by a search that ended before it got there.
+        untried = located.findings.untried
+        open_rivals = (
+            n for n, one in enumerate(statements) if near.sufficient and one in near.cured and untried.get(n, 1)
+        )
+        scores |= {number: max(scores.get(number, 0), max(scores.values()) / 2) for number in open_rivals}
         usual = sorted(scores.values())[len(scores) * 3 // 4]
         declared = (n for n, one in enumerate(statements) if one.kind in ("declaration", "event") and near.share(one))
         scores |= {number: max(scores.get(number, 0), usual) for number in declared}
