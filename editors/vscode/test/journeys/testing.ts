@@ -30,6 +30,7 @@ async function walk({ page, user, step }: Scene): Promise<void> {
     await test("dimmer_tb").locator(".codicon-testing-passed-icon").first().waitFor();
     await test("pwm_tb").locator(".codicon-testing-failed-icon").first().waitFor();
     await user.openFile("pwm.v");
-    await page.locator(".test-error-content-widget", { hasText: "Suspect 1" }).first().waitFor();
+    await page.locator(".test-error-content-widget", { hasText: "pulse is 1, expected 0" }).first().waitFor();
+    await page.locator(".monaco-list-row", { hasText: "Suspect 1: pulse <= phase <= duty;" }).first().waitFor();
   });
 }
