@@ -198,12 +198,14 @@ class Proposals:
 
     def _shelf(self, path: Path) -> _Shelf:
         if path not in self._shelves:
-            self._shelves[path] = _Shelf()
+            shelf = _Shelf()
             with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
                 stored = json.loads(_file(path).read_bytes())
                 if stored["version"] <= VERSION:
                     proposals = {name: Proposal(**fields) for name, fields in stored["proposals"].items()}
-                    self._shelves[path] = _Shelf(proposals, stored["discarded"], stored.get("elsewhere", []))
+                    shelf = _Shelf(proposals, stored["discarded"], stored.get("elsewhere", []))
+            # Another thread may be reading it too, and must never see it empty.
+            self._shelves.setdefault(path, shelf)
         return self._shelves[path]
 
     def _save(self, path: Path) -> None:
