@@ -84,14 +84,21 @@ def test_a_pass_on_the_pinned_seed_alone_is_not_confirmed(cocotb, tmp_path):
         ("if dut.y.value != 4:\n    raise ValueError('wrong')", "4"),
         ("y = float(int(dut.y.value)) / 4\nassert y == 1.0", "4"),
         ("assert dut.y.value[0] == 0", "0"),
-        ("assert int(dut.y.value) < 5", None),
     ],
 )
 def test_the_expected_value_is_followed_from_the_assertion_to_the_pins(cocotb, tmp_path, body, expected):
     cocotb()
     failure = examine(judge_of(bump_project(tmp_path, WRONG_BUMP, cocotb_test(body)))).explanation.failures[0]
     assert (failure.check.file.name, failure.suspects[0].place.line) == ("test_bump.py", 2)
-    assert failure.expected is None if expected is None else failure.expected.endswith(expected)
+    assert failure.expected.endswith(expected)
+
+
+def test_an_assertion_that_names_no_value_is_shown_on_its_line_with_suspects(cocotb, tmp_path):
+    cocotb()
+    found = examine(judge_of(bump_project(tmp_path, WRONG_BUMP, cocotb_test("assert int(dut.y.value) < 5"))))
+    failure = found.explanation.failures[0]
+    assert (failure.expected, failure.suspects[0].place.line) == (None, 2)
+    assert any(d.place.file.name == "test_bump.py" and d.severity == "error" for d in found.verdict.diagnostics)
 
 
 def test_a_test_that_is_meant_to_fail_asks_nothing_of_a_fix(cocotb, tmp_path):
