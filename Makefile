@@ -26,7 +26,7 @@ lint: .venv/develops $(NODE_MODULES)
 	cd editors/vscode && npm run lint && npm run typecheck
 
 test-icarus: .venv/develops
-	@$(TOOLS) iverilog=11 iverilog=13
+	@$(TOOLS) iverilog=11 iverilog=13 git yosys
 	set -e; for v in 11 13; do PATH="$(CURDIR)/.tools/iverilog=$$v/bin:$$PATH" $(PY) -m pytest -q -n auto -m icarus; done
 
 test-install: .venv/develops
