@@ -22,7 +22,9 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
   await step("the top's failure leads to the line in the submodule", async () => {
     await user.status(/stopwatch: \d+ mismatch/).waitFor();
     await page.locator('[id="status.problems"]').click();
-    await page.locator(".markers-panel .monaco-list-row", { hasText: "tens is 1, expected 0" }).dblclick();
+    const problem = page.locator(".markers-panel .monaco-list-row", { hasText: "tens is 1, expected 0" });
+    // The middle of the row is the link to the waveform.
+    await problem.dblclick({ position: { x: 120, y: 10 } });
     await user.tab("digit.v").waitFor();
     await user.line("assign carry").waitFor();
     await user.status(/digit: \d+ mismatch/).waitFor();
@@ -31,7 +33,9 @@ async function walk({ page, user, onDisk, step }: Scene): Promise<void> {
 
   await step("Repair from the testbench shows the submodule's diff", async () => {
     await user.openFile("sim/stopwatch_tb.v");
+    await user.lens("Run this test").waitFor();
     await user.lens("Repair with AutoChip").click();
+    await user.notification("It changes digit.v").waitFor();
     await user.line(RIGHT, ".monaco-diff-editor .modified").waitFor();
     await user.photograph("design-diff");
   });
