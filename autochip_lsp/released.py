@@ -79,6 +79,11 @@ class _FormerModules:
             return getattr(importlib.import_module(_PACKAGE + home), attribute)
 
         vars(module)["__getattr__"] = current
+        # Importing a module binds it in its package, where it would hide a function of the same name.
+        for inner in (name.rpartition(".")[2] for name in MODULES if name.rpartition(".")[0] == former):
+            if callable(getattr(module, inner, None)):
+                importlib.import_module(f"{module.__name__}.{inner}")
+                delattr(module, inner)
 
 
 def install() -> None:

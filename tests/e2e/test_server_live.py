@@ -133,8 +133,10 @@ async def test_our_own_files_trigger_nothing(tmp_path):
     async with editor(tmp_path) as session:
         uri = session.open(counter(tmp_path))
         await session.settled()
+        await session.diagnosed(uri, "mismatch")
         published = len(session.published)
-        await session.command("run", uri, repair_seconds=0.3)
+        # A search that finds nothing, since a fix would rightly correct the suspects.
+        await session.command("run", uri, repair_seconds=0)
         await session.command("doctor")
         assert (tmp_path / ".autochip").is_dir() and len(session.published) == published
 

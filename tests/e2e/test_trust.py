@@ -28,7 +28,7 @@ async def test_opening_saving_and_typing_run_nothing_until_the_folder_is_trusted
         await session.until(lambda: any(d.code == "untrusted" for d in session.diagnostics(uri) or ()))
         session.replace(uri, "4'd2", "4'd3")
         session.save(uri)
-        await session.settled()
+        await session.until(lambda: any(d.code == "untrusted" for d in session.diagnostics(uri) or ()))
         assert (await session.lenses(uri))[0].startswith("not simulated")
         await session.command("tests", folder.as_uri())
         assert any(action.title.startswith("Trust") for action in await session.actions(uri, 0))
