@@ -8,9 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from autochip_lsp.design import layout
 from autochip_lsp.design.project import DataFile
-from autochip_lsp.design.workspace import canonical, walk
+from autochip_lsp.design.workspace import canonical, files_ending_in
 from autochip_lsp.verilog import scanner
 
 _READS = re.compile(r"\$(?:readmem|fopen)")
@@ -47,9 +46,7 @@ def data_files(
 
 def _anywhere(root: Path, name: str) -> Path | None:
     """Return the one file of the project whose path ends as `name` does."""
-    tail = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
-    paths = [path for path in walk(root, [PurePosixPath(name).name.lower()])[0] if path.as_posix().endswith(tail)]
-    paths = [path for path in paths if not layout.is_leftover(path, root)] or paths
+    paths = files_ending_in(root, name)
     return paths[0] if len(paths) == 1 else None
 
 

@@ -61,9 +61,13 @@ def peers(project: Project) -> set[str]:
     for holder in project.bench_modules:
         text = project.text_of(holder)
         instances = interface(text, holder).instances
-        ours = [(i, face) for i in instances if i.module not in project.bench_modules and (face := _face(project, i))]
+        ours = [
+            (i, face)
+            for i in instances
+            if i.module not in project.bench_modules and (face := project.interface_of(i.module))
+        ]
         for instance in instances if ours else ():
-            name, face = instance.module, _face(project, instance)
+            name, face = instance.module, project.interface_of(instance.module)
             if name not in project.bench_modules or face is None or not face.names("output"):
                 continue
             path = project.units[name].path
@@ -77,10 +81,6 @@ def peers(project: Project) -> set[str]:
             ):
                 found |= set(project.reachable([name]))
     return found
-
-
-def _face(project: Project, instance: Instance) -> Interface | None:
-    return project.interface_of(instance.module)
 
 
 def _is_compared(text: str, one: tuple[Instance, Interface], other: tuple[Instance, Interface]) -> bool:

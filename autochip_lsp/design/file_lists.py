@@ -14,12 +14,18 @@ from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.directives import TAKE_FILES, TAKE_FOLDERS, Argument
 from autochip_lsp.design.index import indexed
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, canonical, files_in
+from autochip_lsp.design.workspace import (
+    HEADER_SUFFIXES,
+    LIST_SUFFIXES,
+    SOURCE_SUFFIXES,
+    Workspace,
+    canonical,
+    files_in,
+)
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 
-LIST_SUFFIXES = (".f", ".list", ".lst", ".flist", ".vc", ".cmd", ".cf")
 _NOT_VERILOG = (".c", ".cc", ".cpp", ".vhd", ".vhdl", ".vlt", ".sdc", ".xdc", ".sft", ".tab", ".so")
 
 

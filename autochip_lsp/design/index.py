@@ -14,7 +14,7 @@ from pathlib import Path
 
 from autochip_lsp import textfile
 from autochip_lsp.design import layout
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, Workspace, files_in, walk
+from autochip_lsp.design.workspace import HEADER_SUFFIXES, LIST_SUFFIXES, SOURCE_SUFFIXES, Workspace, files_in, walk
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
@@ -22,13 +22,7 @@ from autochip_lsp.verilog.module_interface import mentioned
 
 MAX_SOURCE_FILES = 5000
 _BUILD_FILES = (
-    ".f",
-    ".list",
-    ".lst",
-    ".flist",
-    ".vc",
-    ".cmd",
-    ".cf",
+    *LIST_SUFFIXES,
     ".core",
     ".mk",
     "makefile",

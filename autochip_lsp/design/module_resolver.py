@@ -13,7 +13,7 @@ from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.index import Index, indexed
 from autochip_lsp.design.project import Unit, units_of
-from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, canonical, files_in, walk
+from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, canonical, files_ending_in, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
@@ -211,11 +211,7 @@ class Library:
         for folder in dict.fromkeys([path.parent, *self.include_folders, *self.near, self.root]):
             if self.workspace.exists(folder / name) or canonical(folder / name) == self.design.path:
                 return canonical(folder / name)
-        tail = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
-        elsewhere = [
-            other for other in walk(self.index.root, [Path(name).name.lower()])[0] if other.as_posix().endswith(tail)
-        ]
-        elsewhere = [other for other in elsewhere if not layout.is_leftover(other, self.index.root)] or elsewhere
+        elsewhere = files_ending_in(self.index.root, name)
         nearest = max((layout.closeness(path, other) for other in elsewhere), default=0)
         elsewhere = [other for other in elsewhere if layout.closeness(path, other) == nearest]
         if len(elsewhere) == 1:

@@ -11,13 +11,13 @@ from autochip_lsp.design.cocotb_project import cocotb_project, test_behind
 from autochip_lsp.design.cocotb_tests import tests_of
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.directives import Argument, Directive
-from autochip_lsp.design.file_lists import LIST_SUFFIXES, Links, ListReader, read_links
+from autochip_lsp.design.file_lists import Links, ListReader, read_links
 from autochip_lsp.design.find_oracle import RIVALS, find_oracle, without_reference
 from autochip_lsp.design.find_tests import ORACLE_DIRECTIVES, Reach, names_an_oracle, nearby_testbenches, reaches
 from autochip_lsp.design.index import MAX_SOURCE_FILES, Index, indexed
 from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.design.spec_table import spec_table
-from autochip_lsp.design.workspace import Workspace, canonical
+from autochip_lsp.design.workspace import LIST_SUFFIXES, Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 

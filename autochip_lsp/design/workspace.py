@@ -1,17 +1,20 @@
 """The files around a design: open buffers over what is on disk."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from autochip_lsp import textfile
+from autochip_lsp.design import layout
 from autochip_lsp.errors import SetupError
 from autochip_lsp.settings import Settings
 from autochip_lsp.verilog import scanner
 
 SOURCE_SUFFIXES = (".v", ".sv")
+LIST_SUFFIXES = (".f", ".list", ".lst", ".flist", ".vc", ".cmd", ".cf")
 HEADER_SUFFIXES = (".vh", ".svh")
 SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "obj_dir"})
 _MAX_ENTRIES = 20_000
@@ -75,6 +78,13 @@ def walk(root: Path, suffixes: Iterable[str]) -> tuple[list[Path], bool]:
         waiting += folders
         found += files
     return found, not waiting
+
+
+def files_ending_in(root: Path, name: str) -> list[Path]:
+    """Return the files under a folder whose paths end as the relative `name` does; backups only if there is no other."""
+    tail = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
+    paths = [path for path in walk(root, [Path(name).name.lower()])[0] if path.as_posix().endswith(tail)]
+    return [path for path in paths if not layout.is_leftover(path, root)] or paths
 
 
 def _listing(folder: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path], int]:
