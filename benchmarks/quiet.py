@@ -8,6 +8,7 @@ Each CLONE is a checkout of a project that is taken to be correct. The files are
 import argparse
 import random
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -66,7 +67,10 @@ def main() -> None:
         for path in sorted(chance.sample(paths, min(options.files, len(paths)))):
             if not re.search(options.only, str(path)):
                 continue
+            started = time.process_time()
             found = shown(path, workspace, options.simulate)
+            if (seconds := time.process_time() - started) > 3:
+                print(f"{path.relative_to(clone.parent)} took {seconds:.0f} s")
             counts.update(["files", *{d.severity for d in found if d.place.file == path}])
             loud = [d for d in found if options.verbose or d.severity in ("error", "warning")]
             for d in list({d.code: d for d in reversed(loud)}.values())[:4]:

@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from autochip_lsp import textfile
@@ -72,10 +72,10 @@ class IndexedFile:
 def indexed(path: Path, workspace: Workspace) -> IndexedFile:
     """Return what the index knows of one file: nothing, if it cannot be read."""
     if path in workspace.buffers:
-        return _scan_buffer(path, workspace.buffers[path])
+        return _scan_buffer(workspace.buffers[path], path)
     try:
         status = path.stat()
-        return _scan_saved(path, status.st_mtime_ns, status.st_ctime_ns, status.st_size, workspace.file_mb)
+        return _scan_saved(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size), workspace.file_mb)
     except (OSError, SetupError):
         return IndexedFile()
 
@@ -208,13 +208,21 @@ def _listed(folder: Path) -> tuple[list[Path], bool]:
     return paths, whole
 
 
-@lru_cache(maxsize=4 * MAX_SOURCE_FILES)
-def _scan_saved(path: Path, _modified: int, _changed: int, _size: int, limit_mb: float) -> IndexedFile:
-    return _scan(path, textfile.read(path, limit_mb).text)
+_saved: dict[Path, tuple[object, IndexedFile]] = {}
 
 
-@text_cache(512)
-def _scan_buffer(path: Path, text: str) -> IndexedFile:
+def _scan_saved(path: Path, version: object, limit_mb: float) -> IndexedFile:
+    """Return the scan of a file on disk. Only its latest version is kept, so branch switches take no memory."""
+    kept = _saved.get(path)
+    if kept is None or kept[0] != (version, limit_mb):
+        if len(_saved) >= 4 * MAX_SOURCE_FILES:
+            _saved.clear()
+        kept = _saved[path] = (version, limit_mb), _scan(path, textfile.read(path, limit_mb).text)
+    return kept[1]
+
+
+@text_cache(256)
+def _scan_buffer(text: str, path: Path) -> IndexedFile:
     return _scan(path, text)
 
 

@@ -1,36 +1,47 @@
-"""A cache of facts about texts that does not keep the texts, of which an editor makes a new one at each keystroke."""
+"""A cache of facts about texts, for a project of many files and an editor that makes a new text at each keystroke."""
 
+import atexit
 import functools
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_MISSING = object()
 
 
-class _Call:
-    """Arguments that are equal by their hashes and lengths, so that they can be dropped once they have been used."""
+def text_cache(entries: int, characters: int | None = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Return a decorator like `lru_cache`, for a function of a text and other arguments.
 
-    def __init__(self, arguments: tuple[Hashable, ...]) -> None:
-        self.arguments = arguments
-        self._key = tuple((hash(one), len(one)) if isinstance(one, str) else one for one in arguments)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Call) and self._key == other._key
-
-
-def text_cache(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Return a decorator like `lru_cache`, for a function that is called with positional arguments."""
+    The text is not kept, only its hash and length. Give `characters` where a result grows with its text. Results are
+    kept in two generations, and the older is dropped when the newer has so many entries or characters.
+    """
+    least, most = (characters or 0) // entries or 1, characters or entries
 
     def decorate(function: Callable[..., T]) -> Any:
-        @functools.lru_cache(maxsize)
-        def cached(call: _Call) -> T:
-            arguments, call.arguments = call.arguments, ()
-            return function(*arguments)
+        newer: dict[Hashable, Any] = {}
+        older: dict[Hashable, Any] = {}
+        size = 0
 
-        return functools.wraps(function)(lambda *arguments: cached(_Call(arguments)))
+        @functools.wraps(function)
+        def cached(text: str, *others: Hashable, **named: Hashable) -> Any:
+            nonlocal newer, older, size
+            key = (hash(text), len(text), others, *named.items())
+            if (result := newer.get(key, _MISSING)) is _MISSING:
+                if (result := older.pop(key, _MISSING)) is _MISSING:
+                    result = function(text, *others, **named)
+                if size >= most:
+                    newer, older, size = {}, newer, 0
+                newer[key] = result
+                size += max(len(text), least) if characters else 1
+            return result
+
+        @atexit.register
+        def clear() -> None:
+            """Drop the results. pyslang prints a long report of "leaks" if trees are held when Python ends."""
+            newer.clear()
+            older.clear()
+
+        return cached
 
     return decorate

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from functools import lru_cache
+
+from autochip_lsp.text.cache import text_cache
 
 _BREAK = re.compile(r"\r\n|\r|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -22,7 +23,7 @@ def with_newline(text: str, ending: str = "\n") -> str:
     return text if ending == "\n" and "\r" not in text else _BREAK.sub(ending, text)
 
 
-@lru_cache(maxsize=16)
+@text_cache(64, characters=500_000)
 def _starts(text: str) -> list[int]:
     return [0, *(found.end() for found in _BREAK.finditer(text))]
 

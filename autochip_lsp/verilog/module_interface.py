@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
@@ -64,7 +63,7 @@ class Interface:
         return self.ports[position] if position < len(self.ports) else None
 
 
-@text_cache(256)
+@text_cache(512)
 def interface(text: str, name: str = "") -> Interface:
     """Of the module `name` in the text, or of the first one."""
     source = parse(text)
@@ -95,7 +94,7 @@ def module_node(source: Source, name: str = "") -> Node | None:
     return next((m for m in source.find("ModuleDeclaration") if not name or m.header.name.valueText == name), None)
 
 
-@lru_cache(maxsize=32)
+@text_cache(1024)
 def mentioned(text: str) -> frozenset[str]:
     """A superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
     code = scanner.code(text)

@@ -1,6 +1,5 @@
 """One text parsed by slang, with Python string offsets for its nodes."""
 
-import atexit
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -146,7 +145,7 @@ class Source:
 _SYSTEM_VERILOG_ONLY = re.compile(r"\b(?:always_(?:comb|ff|latch)|typedef|endpackage)\b")
 
 
-@lru_cache(maxsize=16)
+@text_cache(16, characters=300_000)
 def parse(text: str) -> Source:
     """Parse as SystemVerilog, or as Verilog-2005 where that reads better: `bit` and `do` were once plain names."""
     modern = Source(text)
@@ -156,10 +155,6 @@ def parse(text: str) -> Source:
         if legacy.errors < errors and _names_a_keyword(legacy):
             return legacy
     return modern
-
-
-# Trees that are still held when the interpreter ends make pyslang print a long report of "leaks".
-atexit.register(parse.cache_clear)
 
 
 def _names_a_keyword(legacy: Source) -> bool:

@@ -5,7 +5,8 @@ These answers hold for half-typed and broken files, and cost little enough to as
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+
+from autochip_lsp.text.cache import text_cache
 
 NAME = r"[A-Za-z_][\w$]*"
 _OPAQUE = re.compile(r'//[^\r\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\r\n]|\\.)*"|\\\S+', re.DOTALL)
@@ -49,13 +50,13 @@ def strings(text: str) -> list[str]:
     return [found.group()[1:-1] for found in _OPAQUE.finditer(text) if found.group()[0] == '"']
 
 
-@lru_cache(maxsize=32)
+@text_cache(1024, characters=1_000_000)
 def without_comments(text: str) -> str:
     """Offsets are kept."""
     return _OPAQUE.sub(lambda found: blank(found.group()) if found.group()[0] == "/" else found.group(), text)
 
 
-@lru_cache(maxsize=32)
+@text_cache(2048, characters=3_000_000)
 def code(text: str) -> str:
     """The text with comments and the insides of strings blanked. Offsets are kept."""
 
@@ -83,7 +84,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(re.findall(rf"(?<![\w$'`]){NAME}", code(text)))
 
 
-@lru_cache(maxsize=32)
+@text_cache(2048)
 def modules(text: str) -> tuple[ModuleSpan, ...]:
     """A module with no `endmodule` ends with its last code before the next one."""
     masked = _DEFINE.sub(lambda found: blank(found.group()), code(text))
