@@ -25,8 +25,8 @@ from real_repair_grade import grade, grouped
 
 from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.fix import FixRequest, fix_design
-from autochip_lsp.search.whole_design.excerpts import count_tokens
 from autochip_lsp.settings import ProviderSettings
+from autochip_lsp.text.tokens import count_tokens
 from autochip_lsp.verilog import scanner
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -1,6 +1,5 @@
 """Why a module fails its testbench, as plain data, and in words for a person and for a model."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -10,6 +9,7 @@ from autochip_lsp.explain.trace.window import Window, shortened
 from autochip_lsp.judge import Verdict
 from autochip_lsp.results.explanation import ExplanationInfo, FailureInfo, SuspectInfo
 from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.text.tokens import count_tokens, first_tokens
 from autochip_lsp.verilog import scanner
 
 PatternKind = Literal[
@@ -17,8 +17,6 @@ PatternKind = Literal[
 ]
 _FEEDBACK_TOKENS = 500
 _RELATED_SUSPECTS = 3
-# Tokenizers cut words into pieces, and give digits and punctuation a token for every one or two.
-_TOKEN = re.compile(r" ?[A-Za-z]{1,6}|\d{1,2}|\s+| ?[^\sA-Za-z\d]")
 
 
 @dataclass(frozen=True)
@@ -147,9 +145,9 @@ class Explanation:
     def feedback(self) -> str:
         """For a model, in at most about 500 tokens. It quotes the design and nothing else."""
         for detail in (4, 3, 2, 1):
-            if len(_TOKEN.findall(text := self._feedback(detail))) <= _FEEDBACK_TOKENS:
+            if count_tokens(text := self._feedback(detail)) <= _FEEDBACK_TOKENS:
                 return text
-        return "".join(_TOKEN.findall(self._feedback(0))[:_FEEDBACK_TOKENS])
+        return first_tokens(self._feedback(0), _FEEDBACK_TOKENS)
 
     def _feedback(self, detail: int) -> str:
         first, *later = self.failures

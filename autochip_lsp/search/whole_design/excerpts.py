@@ -11,6 +11,7 @@ from autochip_lsp.design.licence import without_licence
 from autochip_lsp.design.project import Project
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.text.tokens import count_tokens
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned, module_node
 from autochip_lsp.verilog.parser import is_keyword, parse
@@ -19,7 +20,6 @@ _REGION_LINES = 30
 _WHOLE_MODULE_SHARE = 0.45
 _REPEATED_SHARE = 0.3
 _LONGEST_LINE = 600
-_TOKEN = re.compile(r" ?[A-Za-z]{1,6}|\d{1,2}|\s{2,16}|\n| ?[^\sA-Za-z\d]")
 _DECLARES = re.compile(
     r"\s*(?:\(\*.*?\*\)\s*)?(?:input|output|inout|wire|reg|logic|integer|int|bit|parameter|localparam|genvar|typedef"
     r"|`define)\b"
@@ -28,11 +28,6 @@ _ASSIGNED = re.compile(r"(?<![\w$,{} ])([\w$,{} ]*+)<?=(?!=)|\bfunction\b([^;(]*
 
 Lines = dict[Path, set[int]]
 """Line numbers, from 1, by file."""
-
-
-def count_tokens(text: str) -> int:
-    """Estimate tokens as tokenizers cut code: words into pieces, and digits and punctuation one or two at a time."""
-    return max(len(_TOKEN.findall(text)), len(text) // 3)
 
 
 @dataclass(frozen=True)

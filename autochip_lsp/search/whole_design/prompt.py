@@ -14,10 +14,11 @@ from autochip_lsp.models import Message
 from autochip_lsp.search.feedback import plain_feedback, shortened
 from autochip_lsp.search.prompts import Turn, fence
 from autochip_lsp.search.tree import Candidate
-from autochip_lsp.search.whole_design.excerpts import Lines, SourceListing, count_tokens
+from autochip_lsp.search.whole_design.excerpts import Lines, SourceListing
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Place
 from autochip_lsp.text.lines import without_colour
+from autochip_lsp.text.tokens import count_tokens
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned
 

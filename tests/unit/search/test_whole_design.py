@@ -10,7 +10,7 @@ import autochip_lsp
 from autochip_lsp import textfile
 from autochip_lsp.cli.main import main
 from autochip_lsp.search.run_log import read_run
-from autochip_lsp.search.whole_design.excerpts import count_tokens
+from autochip_lsp.text.tokens import count_tokens
 
 WRONG = BUMP.replace("4'd1", "4'd2")
 LICENCE = "// Copyright 2031 Example Gadgets. Use it as you like, with no warranty.\n"
