@@ -1,7 +1,7 @@
 """Writing a proposal to the user's files: all of them, or none."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,30 +17,27 @@ def written(outcome: SearchResult, settings: Settings) -> tuple[SearchResult, bo
     if outcome.proposal is None or not outcome.proposal.verdict.passed:
         return outcome, False
     try:
-        _require_unchanged(outcome, settings)
-        write_changes(outcome.changes, settings.file_mb)
+        _write_changes(outcome.changes, _read_unchanged(outcome, settings))
     except SetupError as error:
         return replace(outcome, message=f"{error} The result is kept in {outcome.run_dir}.", setup_failed=True), False
     return outcome, True
 
 
-def _require_unchanged(outcome: SearchResult, settings: Settings) -> None:
-    """Raise `SetupError` if a file that the pass rests on has changed while the search ran."""
-    for path, text in outcome.inputs.items():
-        if text and path.exists() and textfile.read(path, settings.file_mb).text != text:
-            raise SetupError(
-                f"{path.name} is not the text that the search started from, so nothing was written. Run it again."
-            )
+def _read_unchanged(outcome: SearchResult, settings: Settings) -> dict[Path, textfile.TextFile]:
+    """Read the files that the pass rests on. Raises `SetupError` if one has changed while the search ran."""
+    before = {path: text for path, text in outcome.inputs.items() if text and path.exists()}
+    before |= {change.file: change.original for change in outcome.changes}
+    files = {path: textfile.read(path, settings.file_mb) for path in before}
+    if changed := next((path for path, file in files.items() if file.text != before[path]), None):
+        raise SetupError(
+            f"{changed.name} is not the text that the search started from, so nothing was written. Run it again."
+        )
+    return files
 
 
-def write_changes(changes: Sequence[FileChange], limit_mb: float) -> None:
+def _write_changes(changes: Sequence[FileChange], files: Mapping[Path, textfile.TextFile]) -> None:
     """Write each file in its own encoding. Raises `SetupError`, with every file as it was, if one cannot be written."""
-    files = {change.file: textfile.read(change.file, limit_mb) for change in changes}
     for change in changes:
-        if files[change.file].text != change.original:
-            raise SetupError(
-                f"{change.file.name} is not the text that the search started from, so it was left alone. Run it again."
-            )
         if not change.file.stat().st_mode & 0o222:
             raise SetupError(
                 f"{change.file.name} is read-only, so it was left alone. Make it writable, and run it again."
