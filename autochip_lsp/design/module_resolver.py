@@ -12,12 +12,12 @@ from pathlib import Path
 from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.index import Index, indexed
-from autochip_lsp.design.project import Unit, units_of
+from autochip_lsp.design.project import Unit, units_of, uses_of
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, canonical, files_ending_in, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import interface, mentioned
+from autochip_lsp.verilog.module_interface import interface
 from autochip_lsp.verilog.parser import is_keyword, parse
 
 _MAX_SPARE_FILES = 48
@@ -66,10 +66,7 @@ class Library:
                 self.units[unit.name] = Unit(unit.name, path, unit.start, unit.end, uses)
 
     def uses(self, path: Path, text: str) -> frozenset[str]:
-        """What a module's text mentions, in the fragments that it includes too."""
-        targets = [self.includes.get((path, include.name)) for include in scanner.includes(text)]
-        names = mentioned(text).union(*(mentioned(self.texts[target]) for target in targets if target))
-        return frozenset(names | {body for use in scanner.macro_uses(text) if (body := self.macros.get(use))})
+        return uses_of(text, path, self.texts, self.includes, self.macros)
 
     def resolve(self, path: Path, text: str, folders: Iterable[Path] = ()) -> None:
         """Add the neighbours that a text needs, and theirs. Only a real instance is worth a walk of the project."""

@@ -1,12 +1,13 @@
 """A candidate as new text for some files, and the snapshots that follow from one."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autochip_lsp.design.design_file import choose_design
-from autochip_lsp.design.project import Project, Unit, units_of
+from autochip_lsp.design.project import Project, Unit, units_of, uses_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import interface, mentioned
 
@@ -69,11 +70,6 @@ def patched(project: Project, patch: Patch) -> Project:
 
 
 def _unit(project: Project, name: str, path: Path, start: int, end: int) -> Unit:
-    """Return the unit, as using all that its text, the fragments that it includes and its macros mention."""
     text = project.texts[path][start:end]
-    targets = [project.includes.get((path, include.name)) for include in scanner.includes(text)]
-    uses = set(mentioned(text)).union(*(mentioned(project.texts[target]) for target in targets if target))
-    if wanted := scanner.macro_uses(text):
-        for macros in (project.defines, *map(scanner.macros, project.texts.values())):
-            uses |= {macros[use] for use in wanted & macros.keys()}
-    return Unit(name, path, start, end, frozenset(uses - {name}))
+    macros = ChainMap(dict(project.defines), *map(scanner.macros, project.texts.values() if "`" in text else ()))
+    return Unit(name, path, start, end, uses_of(text, path, project.texts, project.includes, macros) - {name})

@@ -254,6 +254,19 @@ def units_of(path: Path, text: str) -> list[Unit]:
     return found + [Unit(name, path, 0, len(text), frozenset()) for name in whole]
 
 
+def uses_of(
+    text: str,
+    path: Path,
+    texts: Mapping[Path, str],
+    includes: Mapping[tuple[Path, str], Path],
+    macros: Mapping[str, str],
+) -> frozenset[str]:
+    """Return the names that a piece of the file `path` mentions: itself, in the fragments that it includes, or by a macro."""
+    targets = [includes.get((path, include.name)) for include in scanner.includes(text)]
+    names = mentioned(text).union(*(mentioned(texts[target]) for target in targets if target))
+    return frozenset(names | {body for use in scanner.macro_uses(text) if (body := macros.get(use))})
+
+
 def reachable(units: Mapping[str, Unit], names: Iterable[str]) -> list[str]:
     found = dict.fromkeys(name for name in names if name in units)
     waiting = list(found)
