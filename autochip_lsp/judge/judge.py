@@ -214,6 +214,8 @@ class Judge:
 
         if self._paper or not self.simulator.capabilities.cheap_compile or not has_an_end(self.project):
             return simulate(cancel)
+        if self._watch.analysis.always_ends:
+            return simulate(cancel)
         return unless_hung(simulate, self.simulator, self.confined, cancel, self.hang_patience)
 
     def _unwritten(self) -> Verdict:

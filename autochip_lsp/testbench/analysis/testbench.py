@@ -86,6 +86,11 @@ class TestbenchAnalysis:
     """The hierarchical name of the count of mismatches in that report."""
     texts: dict[Path, str] = field(default_factory=dict)
 
+    @property
+    def always_ends(self) -> bool:
+        """It comes to its end without waiting for the design, so only a zero-delay loop can hang it."""
+        return not self.waits and any(end.natural for end in self.ends)
+
     def place(self, span: Span | None) -> Place | None:
         if span is None:
             return None
