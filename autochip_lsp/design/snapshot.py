@@ -1,5 +1,6 @@
 """Taking the snapshot: choosing a design's test, and the directives and lists that apply to it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -20,11 +21,13 @@ from autochip_lsp.design.spec_table import spec_table
 from autochip_lsp.design.workspace import LIST_SUFFIXES, Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.verilog import scanner
 
 Named = Mapping[str, Sequence[Path]]
 """Files that a command names, by the directive that they override."""
 
 _MAX_TRIED = 6
+_COMPARES = re.compile(r"[=!]=|\bassert\b|\$(?:error|fatal)|`(?!timescale|default_nettype|define|include)\w+\s*\(")
 
 
 def snapshot(
@@ -58,11 +61,31 @@ def _with_verilog_test(design: Design, index: Index, named: Named, parent: Desig
         return project
     if names_an_oracle(design) or any(name in named for name in ORACLE_DIRECTIVES):
         return project
-    if project.testbench:
-        return _among_the_others(project, design, index, named)
-    if project.problems:
+    if project.problems and not project.testbench:
         return project
-    return _through_a_test(design, index, named) or with_notes(project, *_size_note(design, index))
+    ways = reaches(design, index)
+    if project.testbench:
+        project = _among_the_others(project, design, ways, index, named)
+    else:
+        project = _through_a_test(design, ways, index, named) or with_notes(project, *_size_note(design, index))
+    return _with_a_verdict(project, design, ways, index, named)
+
+
+def _with_a_verdict(project: Project, design: Design, ways: list[Reach], index: Index, named: Named) -> Project:
+    """Return the snapshot under a test that checks, if the nearest one can only print."""
+    checking = [way for way in ways if way.test is None or index.files[way.path].checks]
+    if checking and _compares_nothing(project):
+        other = _through_a_test(design, [*checking, *ways], index, named)
+        if other and not (other.problems or other.undefined or _compares_nothing(other)):
+            return other
+    return project
+
+
+def _compares_nothing(project: Project) -> bool:
+    if not project.tops or project.has_golden or any(map(project.values, ("golden", "pass", "fail"))):
+        return False
+    texts = [*map(project.text_of, project.bench_modules), *(project.texts[path] for path in project.testbench)]
+    return not any(_COMPARES.search(scanner.code(text)) for text in texts)
 
 
 def through(design: Design, reach: Reach, index: Index, named: Named | None = None) -> Project:
@@ -98,9 +121,9 @@ def with_notes(project: Project, *notes: Diagnostic) -> Project:
     return replace(project, notes=(*notes, *project.notes))
 
 
-def _among_the_others(project: Project, design: Design, index: Index, named: Named) -> Project:
+def _among_the_others(project: Project, design: Design, ways: list[Reach], index: Index, named: Named) -> Project:
     """Return a project whose testbench was chosen by its name, under the directives above it and with the other tests named."""
-    ways, chosen = reaches(design, index), project.testbench[0]
+    chosen = project.testbench[0]
     if own := next((way for way in ways if way.path == chosen and way.parent), None):
         project = through(design, own, index, named)
     if all(way.path == chosen for way in ways):
@@ -109,9 +132,9 @@ def _among_the_others(project: Project, design: Design, index: Index, named: Nam
     return with_notes(project, replace(note, severity="hint"))
 
 
-def _through_a_test(design: Design, index: Index, named: Named) -> Project | None:
+def _through_a_test(design: Design, ways: list[Reach], index: Index, named: Named) -> Project | None:
     """Return the snapshot under the best test that reaches the design, with a note of the choice."""
-    ways, fallback = reaches(design, index), None
+    fallback = None
     for reach in ways[:_MAX_TRIED]:
         project = through(design, reach, index, named)
         if project.tops or project.oracle or project.problems:

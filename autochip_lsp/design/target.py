@@ -233,14 +233,12 @@ def _chosen(path: Path, text: str, module: str | None, workspace: Workspace, nam
         if error.code != "several-modules" or not workspace.neighbours:
             raise
         designs = [design for design in read_designs(path, text) if design.name and not is_testbench(design)]
+        designs = [design for design in designs if design.directives] or designs
         used = set().union(*(mentioned(design.module) - {design.name} for design in designs))
-        tested = [d for d in designs if d.name not in used and snapshot(d, workspace, named).tops]
-        if any(design.directives for design in designs) or not tested:
-            raise
-        same = [d for d in designs if d.name == path.stem and (d in tested or d.name in used)]
-        if len(same or tested) > 1:
-            raise
-        return (same or tested)[0]
+        for group in ([d for d in designs if d.name == path.stem], [d for d in designs if d.name not in used]):
+            if len(tested := [d for d in group if snapshot(d, workspace, named).tops]) == 1:
+                return tested[0]
+        raise
 
 
 def _all_tests(folder: Path, index: Index) -> Iterator[Project]:

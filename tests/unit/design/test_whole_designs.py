@@ -266,3 +266,20 @@ def test_a_testbench_chosen_by_its_name_takes_the_directives_on_the_way_and_name
     project, verdict = check(tmp_path, files | {"other.v": bench_of("wrap", "other")})
     assert (project.tops, verdict.status) == (("wrap_tb",), "pass")
     assert "also reached by other.v" in said(verdict, "chosen-test")
+
+
+@pytest.mark.parametrize("directive", ["", "// @define FAST\n"])
+def test_of_several_modules_the_one_named_as_the_file_is_meant(tmp_path, directive):
+    spare = WRAP.replace("wrap", "spare")
+    files = {"bump.v": f"{directive}{BUMP}\n{WRAP}\n{spare}", "smoke.v": bench_of("wrap", "smoke")}
+    project, verdict = check(tmp_path, files)
+    assert (project.design.name, verdict.status) == ("bump", "pass")
+
+
+def test_a_test_that_checks_is_taken_before_a_nearer_one_that_only_prints(tmp_path):
+    prints = "module bump_tb; reg [3:0] a = 3; wire [3:0] y; bump dut (a, y); initial #1 $display(y); endmodule"
+    files = {"bump.v": WRONG, "bump_tb.v": prints, "wrap.v": WRAP, "smoke.v": bench_of("wrap", "smoke")}
+    project, verdict = check(tmp_path, files)
+    assert (project.tops, verdict.status) == (("smoke",), "mismatch")
+    assert "also reached by bump_tb.v" in said(verdict, "chosen-test")
+    assert check(tmp_path, files | {"bump_tb.golden": " 5\n"})[0].tops == ("bump_tb",)
