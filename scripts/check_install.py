@@ -14,11 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run(
-            [sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT], check=True, capture_output=True
-        )
-        venv.create(folder / "venv", with_pip=True)
-        pip = [folder / "venv/bin/python", "-m", "pip", "-q"]
+        subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT], check=True)
+        venv.create(folder / "venv")
+        pip = [sys.executable, "-m", "pip", "-q", "--python", folder / "venv/bin/python"]
         for source in (next(folder.glob("*.whl")), f"git+{ROOT.as_uri()}"):
             print(f"\nInstalling {source}", flush=True)
             subprocess.run([*pip, "install", "--no-compile", source], check=True, cwd=folder)

@@ -83,7 +83,7 @@ def _models(settings: Settings, keys: Mapping[str, str]) -> Iterator[DoctorCheck
         yield DoctorCheck(
             "ok", "Models", f"{model.name} at {model.host}, from depth {rung.start_depth} (not contacted)"
         )
-        if not model.local and model.cost(Usage(1, 1)) is None:
+        if model.cost(Usage(1, 1)) is None:
             if model.token_limit is None:
                 cure = "Add it to `prices` in your user settings, or set `token_limit`."
                 yield DoctorCheck("problem", "Budget", f"{model.name} has no known price, so it is not asked. {cure}")

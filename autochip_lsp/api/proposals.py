@@ -193,6 +193,30 @@ class Proposals:
         shelf.discarded[name] = [*shelf.discarded.get(name, []), offer.proposal.identity][-_KEPT_DISCARDS:]
         self._save(offer.design.path)
 
+    def rename(self, old: Path, new: Path) -> None:
+        """Move what is kept for a renamed file, or for the files of a renamed folder, to the new name."""
+
+        def moved(name: str) -> str:
+            return str(new / Path(name).relative_to(old)) if Path(name).is_relative_to(old) else name
+
+        for elsewhere in [shelf.elsewhere for shelf in (self._shelf(old), *self._shelves.values()) if shelf.elsewhere]:
+            self._shelf(Path(elsewhere[0]))
+        for path, shelf in [(path, shelf) for path, shelf in self._shelves.items() if shelf != _Shelf()]:
+            proposals = {
+                module: replace(
+                    proposal,
+                    parent=proposal.parent and moved(proposal.parent),
+                    options={name: [*map(moved, files)] for name, files in proposal.options.items()},
+                    changes={moved(file): texts for file, texts in proposal.changes.items()},
+                )
+                for module, proposal in shelf.proposals.items()
+            }
+            renamed = _Shelf(proposals, shelf.discarded, [*map(moved, shelf.elsewhere[:1]), *shelf.elsewhere[1:]])
+            if (home := Path(moved(str(path)))) != path or renamed != shelf:
+                self._shelves |= {path: _Shelf()} | {home: renamed}
+                for changed in {path, home}:
+                    self._save(changed)
+
     def discarded(self, design: Design) -> list[str]:
         return self._shelf(design.path).discarded.get(design.name, [])
 

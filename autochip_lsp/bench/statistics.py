@@ -103,7 +103,7 @@ class ArmResult:
         return paired(both.count((True, False)), both.count((False, True)), len(both))
 
 
-def standings(arms: Mapping[str, Mapping[str, Any]], results: Iterable[TaskResult]) -> list[ArmResult]:
+def arm_results(arms: Mapping[str, Mapping[str, Any]], results: Iterable[TaskResult]) -> list[ArmResult]:
     """Return the figures of each arm that has results, under labels that differ."""
     groups: dict[str, list[TaskResult]] = {arm: [] for arm in arms}
     for result in results:

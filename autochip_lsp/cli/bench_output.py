@@ -11,7 +11,7 @@ from autochip_lsp.bench.plan import Ceiling, Job
 from autochip_lsp.bench.report import page
 from autochip_lsp.bench.results import VERSION, TaskResult, as_csv
 from autochip_lsp.bench.runner import Runner
-from autochip_lsp.bench.statistics import ArmResult, money, standings, summary
+from autochip_lsp.bench.statistics import ArmResult, arm_results, money, summary
 from autochip_lsp.bench.sweep import Arm
 from autochip_lsp.cli.terminal import console, plain, say, short, show
 
@@ -86,7 +86,7 @@ def progress(jobs: int, pending: int, arms: Mapping[str, Mapping[str, Any]]) -> 
 def publish(folder: Folder) -> None:
     """Write the folder's figures, for all that it holds."""
     results = folder.in_order()
-    arms, missing = standings(folder.arms, results), len(folder.keys()) - len(results)
+    arms, missing = arm_results(folder.arms, results), len(folder.keys()) - len(results)
     folder.save()
     folder.write("results.csv", as_csv(results))
     folder.write("summary.json", json.dumps({"version": VERSION, **summary(arms), "missing": missing}, indent=1))
@@ -96,7 +96,7 @@ def publish(folder: Folder) -> None:
 def conclude(folder: Folder, keys: Sequence[tuple[str, str]], runner: Runner | None, kept: bool, as_json: bool) -> int:
     """Print the figures of the searches with these keys, and return the exit status."""
     results = [folder.results[key] for key in keys if key in folder.results]
-    arms, missing = standings(folder.arms, results), len(keys) - len(results)
+    arms, missing = arm_results(folder.arms, results), len(keys) - len(results)
     reason = runner.stop_reason if runner and missing else ""
     if as_json:
         facts = {

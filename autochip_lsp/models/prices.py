@@ -22,10 +22,15 @@ def find_tariff(endpoint: Endpoint, own: Mapping[str, Price]) -> Tariff | None:
     """Return the user's price, else zero for a local model, else the listed one. Slow the first time."""
     if endpoint.name in own:
         return partial(_at_own_price, own[endpoint.name])
-    # OPENAI_BASE_URL on this machine is as likely a gateway to the real service as a model.
     if endpoint.local and endpoint.provider not in ("openai", "anthropic"):
-        return lambda usage: 0.0
-    return _listed(_LISTED[endpoint.provider], endpoint.model_id) if endpoint.provider in _LISTED else None
+        return _free
+    # OPENAI_BASE_URL on this machine is as likely a gateway to the real service as a model.
+    listed = _listed(_LISTED[endpoint.provider], endpoint.model_id) if endpoint.provider in _LISTED else None
+    return listed or (_free if endpoint.said_to_be_local else None)
+
+
+def _free(usage: Usage) -> float:
+    return 0.0
 
 
 def dearest(tariff: Tariff, input_tokens: int, output_tokens: int) -> float:

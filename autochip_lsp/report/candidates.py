@@ -34,7 +34,7 @@ def _entry(run: RunModel, node: Node, buttons: bool) -> Markup:
     summary = tag(
         "summary",
         tag("span.what", node.name),
-        tag(f"span.pill.{node.tone}", f"{node.figure} · {node.standing}" if node.figure else node.standing),
+        tag(f"span.pill.{node.tone}", f"{node.figure} · {node.outcome}" if node.figure else node.outcome),
         tag("span.faint", node.author if node.by_model else ""),
         tag("span.faint.cost", str(node.spending) if node.spending.queries else ""),
     )

@@ -32,7 +32,7 @@ class Node:
     depth: int
     parent: str | None
     tone: Tone
-    standing: str
+    outcome: str
     score: float | None
     spending: Spending
     module: str | None
@@ -121,7 +121,7 @@ def _node(facts: Mapping[str, Any], running: bool) -> Node:
         name = "Your module" if author == USER else "Local repair"
     else:
         name = f"Depth {depth}, reply {int(facts.get('index', 0)) + 1}"
-    tone, standing = _standing(facts, running)
+    tone, outcome = _outcome(facts, running)
     parent = None if author == USER else facts.get("parent") or USER
     score = facts["score"] if tone in ("pass", "partial") else None
     return Node(
@@ -132,7 +132,7 @@ def _node(facts: Mapping[str, Any], running: bool) -> Node:
         depth,
         parent,
         tone,
-        standing,
+        outcome,
         score,
         spending,
         facts["module"],
@@ -140,7 +140,7 @@ def _node(facts: Mapping[str, Any], running: bool) -> Node:
     )
 
 
-def _standing(facts: Mapping[str, Any], running: bool) -> tuple[Tone, str]:
+def _outcome(facts: Mapping[str, Any], running: bool) -> tuple[Tone, str]:
     status, error = facts["status"], facts.get("error")
     if status is None and error:
         return ("idle", "cancelled") if error == "cancelled" else ("broken", "no reply")

@@ -90,7 +90,7 @@ def _samples(node: Node) -> str:
     samples, wrong = node.facts.get("samples"), node.facts.get("mismatches")
     if samples and node.tone == "pass":
         return f"all {samples:,} samples"
-    return f"{wrong:,} of {samples:,} wrong" if samples and wrong else node.standing
+    return f"{wrong:,} of {samples:,} wrong" if samples and wrong else node.outcome
 
 
 def _notes(run: RunModel) -> Iterator[str]:

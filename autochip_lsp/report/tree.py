@@ -92,12 +92,12 @@ def _rounded(points: list[Point]) -> str:
 
 
 def _box(node: Node, place: Point, winning: bool, proposed: bool) -> Markup:
-    note = "proposal" if proposed else "a repeat" if node.facts.get("repeats") else node.standing
+    note = "proposal" if proposed else "a repeat" if node.facts.get("repeats") else node.outcome
     cost = str(node.spending).replace("about ", "~") if node.spending.queries and node.spending.dollars else ""
     shapes = [tag("rect.box", width=_WIDTH, height=_HEIGHT, rx=7)]
     if node.score is None:
         shapes += [
-            tag("text.word", shortened(node.standing, 14), x=9, y=21 if cost else 29),
+            tag("text.word", shortened(node.outcome, 14), x=9, y=21 if cost else 29),
             tag("text.small", cost, x=9, y=38),
         ]
     else:
@@ -108,6 +108,6 @@ def _box(node: Node, place: Point, winning: bool, proposed: bool) -> Markup:
             tag("rect.track", x=9, y=40, width=_WIDTH - 18, height=3, rx=1.5),
             tag("rect.bar", x=9, y=40, width=(_WIDTH - 18) * max(0, min(1, node.score)), height=3, rx=1.5),
         ]
-    title = tag("title", f"{node.name}: {node.standing}")
+    title = tag("title", f"{node.name}: {node.outcome}")
     group = tag("g", markup(title, shapes), transform=f"translate({place[0]:g} {place[1]:g})")
     return tag(f"a.node.{node.tone}.{'winning' * winning}", group, href=f"#{node.anchor}")

@@ -113,7 +113,7 @@ class KeysAnswer(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModuleStanding(Result):
+class ModuleVerdict(Result):
     module: str
     line: int
     """From 0, as is `end_line`."""
@@ -129,9 +129,9 @@ class ModuleStanding(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StandingNotice(Result):
+class VerdictsNotice(Result):
     uri: str
-    modules: list[ModuleStanding]
+    modules: list[ModuleVerdict]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,5 +173,5 @@ ANSWERS: dict[str, object] = {
     "doctor": DoctorResult,
 }
 """The answer of each command `autochip.NAME`. Any of them may answer with a `SetupFailure` instead."""
-NOTIFICATIONS: dict[str, object] = {"standing": StandingNotice, "progress": ProgressNotice, "testResult": ResultNotice}
+NOTIFICATIONS: dict[str, object] = {"standing": VerdictsNotice, "progress": ProgressNotice, "testResult": ResultNotice}
 """The parameters of each notification `autochip/NAME`."""

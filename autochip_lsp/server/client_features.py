@@ -13,13 +13,14 @@ class ClientFeatures:
     lens_refresh: bool
     progress: bool
     related_information: bool
+    diagnostic_versions: bool
     action_literals: bool
     preferred_actions: bool
     markdown_hover: bool
     folder_completions: bool
 
     @staticmethod
-    def declared_in(capabilities: types.ClientCapabilities) -> "ClientFeatures":
+    def declared_in(capabilities: types.ClientCapabilities, knows_autochip: bool) -> "ClientFeatures":
         def has(path: str) -> bool:
             return bool(get_capability(capabilities, path))
 
@@ -31,6 +32,8 @@ class ClientFeatures:
             lens_refresh=has("workspace.code_lens.refresh_support"),
             progress=has("window.work_done_progress"),
             related_information=has("text_document.publish_diagnostics.related_information"),
+            # Not `versionSupport` alone: clients of 0.1.0 read the version whatever they declare there.
+            diagnostic_versions=knows_autochip or has("text_document.publish_diagnostics"),
             action_literals=has("text_document.code_action.code_action_literal_support"),
             preferred_actions=has("text_document.code_action.is_preferred_support"),
             markdown_hover=types.MarkupKind.Markdown in formats,

@@ -27,7 +27,7 @@ NOTIFICATIONS: dict[str, tuple[str, object]] = {
     types.WORKSPACE_DID_CHANGE_CONFIGURATION: ("features.text_sync.configuration_changed", None),
     types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: ("features.text_sync.folders_changed", None),
     types.WORKSPACE_DID_CREATE_FILES: ("features.text_sync.files_changed", _ANY_FILE),
-    types.WORKSPACE_DID_RENAME_FILES: ("features.text_sync.files_changed", _ANY_FILE),
+    types.WORKSPACE_DID_RENAME_FILES: ("features.text_sync.files_renamed", _ANY_FILE),
     types.WORKSPACE_DID_DELETE_FILES: ("features.text_sync.files_changed", _ANY_FILE),
     types.WORKSPACE_DID_CHANGE_WATCHED_FILES: ("features.text_sync.files_changed", None),
     types.TEXT_DOCUMENT_DID_OPEN: ("features.text_sync.opened", None),

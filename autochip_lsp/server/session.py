@@ -39,8 +39,8 @@ class Session:
     def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
         set_log_level()
         self.server = server
-        self.client = ClientFeatures.declared_in(params.capabilities)
         self.configuration = Configuration(params.initialization_options)
+        self.client = ClientFeatures.declared_in(params.capabilities, self.configuration.wants_notifications)
         encoding = server.workspace.position_encoding
         self.documents = Documents(params, str(getattr(encoding, "value", encoding)), self.client)
         self.publisher = Publisher(server, self.documents, self.client)

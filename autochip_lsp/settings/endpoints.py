@@ -35,6 +35,8 @@ class Endpoint:
     length_field: str
     loopback: bool
     local: bool
+    said_to_be_local: bool = False
+    """Whether the user's settings say so, where `local` may only be inferred from the address."""
 
     @property
     def name(self) -> str:
@@ -85,6 +87,7 @@ def endpoint(name: str, settings: Settings) -> Endpoint:
         length_field=own.length_field or built_in.length_field or "max_tokens",
         loopback=loopback,
         local=(loopback if own.local is None else own.local) and not forwarded,
+        said_to_be_local=bool(own.local) and not forwarded,
     )
 
 

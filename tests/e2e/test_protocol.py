@@ -138,6 +138,7 @@ def test_a_client_that_declares_nothing_is_sent_nothing_more(connect, tmp_path):
     assert {tuple(sorted(action)) for action in client.actions(uri, 4)} == {("arguments", "command", "title")}
     assert client.command("accept", uri=uri)["code"] == "no-apply-edit"
     assert {message["method"] for message in client.heard if "method" in message} <= NEEDS_NO_CAPABILITY
+    assert not any("version" in message.get("params", {}) for message in client.heard)
 
 
 def test_without_action_literals_a_quick_fix_is_a_command(connect, tmp_path):

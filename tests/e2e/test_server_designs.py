@@ -1,6 +1,7 @@
 """A design of several files over plain LSP: from any of them to one edit."""
 
 import pytest
+from lsprotocol import types
 from support.lsp_client import editor
 from support.projects import BUMP, WRAP, bench_of, fenced, write
 from support.provider_stub import ProviderStub
@@ -19,7 +20,7 @@ def model():
         yield stub.openai_env
 
 
-async def test_a_proposal_from_the_testbench_keeps_other_edits_and_outlives_the_server(tmp_path, model):
+async def test_a_proposal_from_the_testbench_keeps_other_edits_and_outlives_the_server_and_a_rename(tmp_path, model):
     write(tmp_path, FILES)
     async with editor(tmp_path, model) as session:
         bench = session.open(tmp_path / "wrap_tb.v")
@@ -31,7 +32,11 @@ async def test_a_proposal_from_the_testbench_keeps_other_edits_and_outlives_the_
         offered = await session.command("proposal", inner, module="bump")
         assert (offered["passes"], offered["replaces_edits"]) == (True, False)
         assert files_of(offered) == {"wrap.v": WRAP, "bump.v": f"// Mine.\n{BUMP}"}
-        write(tmp_path, {"wrap.v": FILES["wrap.v"].replace("~a", "-a")})
+        renamed = (tmp_path / "wrap.v").rename(tmp_path / "top.v")
+        moved = types.FileRename((tmp_path / "wrap.v").as_uri(), renamed.as_uri())
+        session.client.workspace_did_rename_files(types.RenameFilesParams([moved]))
+        assert files_of(await session.command("proposal", inner, module="bump"))["top.v"] == WRAP
+        write(tmp_path, {"top.v": FILES["wrap.v"].replace("~a", "-a")})
         assert (await session.command("accept", inner))["code"] == "edited"
 
 

@@ -92,7 +92,7 @@ class ServedModel(Model):
 
     def _set_up(self) -> Provider:
         with _IMPORTING:
-            unpriced = self._tariff is None and not self.local
+            unpriced = self._tariff is None
             if unpriced and (raised := self._settings.raised_by_project):
                 raise ProviderError(
                     f"The project sets {', '.join(f'`{name}`' for name in raised)}, and {self.name} has no known "
@@ -102,10 +102,12 @@ class ServedModel(Model):
                     fatal=True,
                 )
             if unpriced and self.token_limit is None:
+                free = f" If it runs on this machine, set `providers.{self._endpoint.provider}.local` to true."
                 raise ProviderError(
                     f"{self.name} has no known price, so `budget` could not limit the bill, and it was not asked. "
                     f'In your user settings, add its dollars per million tokens to `prices`, as in "{self.name}" = '
-                    "{ input = 2.0, output = 10.0 }, or set `token_limit` to the most tokens that a run may use.",
+                    "{ input = 2.0, output = 10.0 }, or set `token_limit` to the most tokens that a run may use."
+                    + (free if self.local else ""),
                     "no-price",
                     fatal=True,
                 )

@@ -49,7 +49,7 @@ async def run(call: Call) -> RunAnswer:
                 found = await fix_design(caller, request, stop=stop, rungs=rungs, on_progress=show)
                 project, outcome = found.project, found.result
             else:
-                own = await in_thread(lambda _: session.live.standings.unwritten(project, settings))
+                own = await in_thread(lambda _: session.live.verdicts.unwritten(project, settings))
                 options = replace(options, selection=select_lines(design, *lines) if lines else None)
                 outcome = await run_search(
                     project, settings, options, stop=stop, rungs=rungs, record=record, own=own, on_progress=show
@@ -58,9 +58,7 @@ async def run(call: Call) -> RunAnswer:
             asked = {"scope": scope, "lines": lines and list(lines)}
             await keep_proposal(session, project, outcome, workspace, call.path, call.named, **asked)
             patch = {change.file: change.source for change in outcome.changes} if outcome.verdict.passed else {}
-            corrected = bool(patch) and await asyncio.to_thread(
-                session.live.standings.correct, project, settings, patch
-            )
+            corrected = bool(patch) and await asyncio.to_thread(session.live.verdicts.correct, project, settings, patch)
             if corrected:
                 session.live.check_again([project.design.path])
     return finish(call, project, outcome)
@@ -131,14 +129,14 @@ def _tell(session: Session, outcome: SearchResult) -> None:
 
 
 async def check(call: Call) -> CheckResult:
-    session, standings = call.session, call.session.live.standings
+    session, verdicts = call.session, call.session.live.verdicts
     project, settings = await call.open()
     design = project.design
     title = f"AutoChip: checking {design.name}"
-    standing = await cancellable(session, design, title, "check", partial(check_project, project, settings))
-    standings.keep(project, await asyncio.to_thread(partial(standings.key, project, settings)), standing)
+    examination = await cancellable(session, design, title, "check", partial(check_project, project, settings))
+    verdicts.keep(project, await asyncio.to_thread(partial(verdicts.key, project, settings)), examination)
     session.live.check(design.path, "command")
-    result = check_result(project, standing)
+    result = check_result(project, examination)
     session.tell_result(result.summary, types.MessageType.Info if result.passed else types.MessageType.Warning)
     return result
 

@@ -18,7 +18,7 @@ async def strength(call: Call) -> StrengthResult:
     title = f"AutoChip: seeding bugs into {design.name}"
     found = await cancellable(session, design, title, "strength test", partial(measure, project, settings, seconds))
     if state := session.live.documents.get(design.path):
-        key = await in_thread(lambda _: session.live.standings.key(project, settings))
+        key = await in_thread(lambda _: session.live.verdicts.key(project, settings))
         state.survivors[design.name] = (key, hints(found))
         session.live.check(design.path, "command")
     result = strength_result(design, found)

@@ -47,8 +47,8 @@ def _known(call: Call) -> tuple[Design, Explanation] | None:
     blaming = None
     for state in live.documents.values():
         for design in (project.design for project in (state.survey.tested if state.survey else ())):
-            entry = live.standings.of(design.path, design.name)
-            if entry is None or entry.stale or not (found := entry.standing.explanation):
+            entry = live.verdicts.of(design.path, design.name)
+            if entry is None or entry.stale or not (found := entry.examination.explanation):
                 continue
             if design.path == path and module in (None, design.name):
                 return design, found
@@ -60,16 +60,16 @@ def _known(call: Call) -> tuple[Design, Explanation] | None:
 
 async def _simulated(call: Call) -> tuple[Design, Explanation]:
     project, settings = await replace(call, options={k: v for k, v in call.options.items() if k != "inline"}).open()
-    standing = await in_thread(lambda cancel: check_project(project, settings, cancel))
-    if standing.explanation is None:
-        traceless = standing.verdict.status == "mismatch"
+    examination = await in_thread(lambda cancel: check_project(project, settings, cancel))
+    if examination.explanation is None:
+        traceless = examination.verdict.status == "mismatch"
         why = (
             "but no check could be traced to an output. Open the whole VCD"
             if traceless
             else "so there is no mismatch to draw"
         )
-        raise SetupError(f"`{project.design.name}` {standing.verdict.summary}, {why}.", "no-waveform")
-    return project.design, standing.explanation
+        raise SetupError(f"`{project.design.name}` {examination.verdict.summary}, {why}.", "no-waveform")
+    return project.design, examination.explanation
 
 
 async def _delivered(call: Call, about: ViewAnswer, view: View, default: Path) -> ViewAnswer:

@@ -87,5 +87,6 @@ class Publisher:
 
     def _publish(self, path: Path) -> None:
         shown, documents = list(self.about(path).values()), self._documents
-        params = types.PublishDiagnosticsParams(documents.uri(path), shown, documents.version(path))
+        version = documents.version(path) if self._client.diagnostic_versions else None
+        params = types.PublishDiagnosticsParams(documents.uri(path), shown, version)
         self._server.text_document_publish_diagnostics(params)

@@ -19,7 +19,7 @@ from autochip_lsp.api.sources import Project, Workspace, forget_listings, worksp
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.server.diagnostics.turns import Attention, Turns
-from autochip_lsp.server.diagnostics.verdict_cache import Standings, announce
+from autochip_lsp.server.diagnostics.verdict_cache import VerdictCache, announce
 from autochip_lsp.server.file_watcher import Watcher
 from autochip_lsp.server.proposal_verdicts import refresh_proposals
 from autochip_lsp.settings import Settings
@@ -63,7 +63,7 @@ class Live:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self.documents: dict[Path, DocumentState] = {}
-        self.standings = Standings()
+        self.verdicts = VerdictCache()
         self.watcher = Watcher(self.check_again, lambda path: session.documents.buffer(path) is not None)
         self._attention = Attention()
         self._analyses = Turns(self._attention, COMPILE_PAUSE)
@@ -116,7 +116,7 @@ class Live:
                 self._closing[path] = state
         self._closing = {at: other for at, other in self._closing.items() if other.checking.locked()}
         self._attention.recency.pop(path, None)
-        self.standings.forget(path)
+        self.verdicts.forget(path)
         self._session.publisher.clear(path)
         self._session.spawn(self.watcher.follow(path, None))
 
@@ -126,7 +126,7 @@ class Live:
             state = self.documents[path] = DocumentState(checking=self._closing.pop(path, DocumentState()).checking)
         state.triggers = {trigger} if trigger == "change" else {*state.triggers, trigger}
         if trigger in ("change", "dependency"):
-            self.standings.outdate(path)
+            self.verdicts.outdate(path)
         if not state.queued:
             _cancel(state.check)
             state.queued = True
@@ -196,8 +196,8 @@ class Live:
         state.overruled = {(d.message, lines.line_text(text, d.place.line)) for d in slang if d not in own}
 
         async def publish(last: bool, unexplained: Sequence[tuple[Project, Examination]] = ()) -> None:
-            entries = [(project, self.standings.of(path, project.design.name)) for project in found.tested]
-            current = [(project, entry.standing) for project, entry in entries if entry and not entry.stale]
+            entries = [(project, self.verdicts.of(path, project.design.name)) for project in found.tested]
+            current = [(project, entry.examination) for project, entry in entries if entry and not entry.stale]
             current += unexplained
             tested = await in_thread(
                 lambda _: [d for project, one in current for d in verdict_diagnostics(project, one, own)]
@@ -205,12 +205,12 @@ class Live:
             extra = [hint for key, hints in state.survivors.values() if key in keys for hint in hints]
             await session.publisher.set(path, enabled([*own, *tested, *extra], settings), last)
 
-        keys = await in_thread(lambda _: [self.standings.key(project, settings) for project in found.tested])
+        keys = await in_thread(lambda _: [self.verdicts.key(project, settings) for project in found.tested])
         waiting = [
             (project, key)
             for project, key in zip(found.tested, keys, strict=True)
-            if not self.standings.recall(project, key)
-            and not self.standings.is_slow(project)
+            if not self.verdicts.recall(project, key)
+            and not self.verdicts.is_slow(project)
             and any(_may_simulate(settings, trigger) for trigger in state.triggers)
         ]
         if waiting:
@@ -225,10 +225,10 @@ class Live:
                 check_project, project, settings, confined=True, on_verdict=partial(show_verdict, project)
             )
             async with self._simulations.turn(path):
-                self.standings.keep(project, key, await in_thread(simulate))
+                self.verdicts.keep(project, key, await in_thread(simulate))
         await publish(last=True)
         simulates = any(_may_simulate(settings, trigger) for trigger in state.triggers)
-        if simulates and session.proposals.has_any(path) and not any(map(self.standings.is_slow, found.tested)):
+        if simulates and session.proposals.has_any(path) and not any(map(self.verdicts.is_slow, found.tested)):
             async with self._simulations.turn(path):
                 await refresh_proposals(session, path)
         if any(project.design.generate and project.design.spec for project in found.tested):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from autochip_lsp.api.check import Examination, Explanation, Verdict, corrected_by
 from autochip_lsp.api.sources import Project
-from autochip_lsp.results.editor import ModuleStanding, StandingNotice
+from autochip_lsp.results.editor import ModuleVerdict, VerdictsNotice
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import lines
 
@@ -35,15 +35,15 @@ _AFFECTING = (
 
 @dataclass(frozen=True)
 class CachedCheck:
-    standing: Examination
+    examination: Examination
     stale: bool = False
 
     @property
     def label(self) -> str:
-        return f"{self.standing.label} (stale)" if self.stale else self.standing.label
+        return f"{self.examination.label} (stale)" if self.stale else self.examination.label
 
 
-class Standings:
+class VerdictCache:
     def __init__(self) -> None:
         self._last: dict[tuple[Path, str], CachedCheck] = {}
         self._slow: set[tuple[Path, str]] = set()
@@ -60,7 +60,7 @@ class Standings:
 
     def explanations(self) -> list[Explanation]:
         """Return the explanations that hold for the present texts."""
-        return [found for entry in self._last.values() if not entry.stale and (found := entry.standing.explanation)]
+        return [found for entry in self._last.values() if not entry.stale and (found := entry.examination.explanation)]
 
     def is_slow(self, project: Project) -> bool:
         return _name(project) in self._slow
@@ -82,10 +82,12 @@ class Standings:
         known = self._by_content.get(self.key(project, settings)) if project.design.generate else None
         return known.verdict if known and known.verdict.status == "no-module" else None
 
-    def keep(self, project: Project, key: str, standing: Examination) -> None:
-        standing = replace(standing, verdict=replace(standing.verdict, compiler_output="", simulator_output=""))
-        verdict = standing.verdict
-        self._last[_name(project)], self._by_content[key] = CachedCheck(standing), standing
+    def keep(self, project: Project, key: str, examination: Examination) -> None:
+        examination = replace(
+            examination, verdict=replace(examination.verdict, compiler_output="", simulator_output="")
+        )
+        verdict = examination.verdict
+        self._last[_name(project)], self._by_content[key] = CachedCheck(examination), examination
         if any(diagnostic.code == "untrusted" for diagnostic in verdict.diagnostics):
             del self._by_content[key]  # the user may trust the folder at any moment
         while len(self._by_content) > _CACHED:
@@ -120,18 +122,18 @@ def announce(session: "Session", path: Path, refresh: bool = True) -> None:
     state = session.live.documents.get(path)
     modules = []
     for design in (project.design for project in (state.survey.tested if state and state.survey else ())):
-        entry = session.live.standings.of(path, design.name)
-        verdict = entry.standing.verdict if entry else None
+        entry = session.live.verdicts.of(path, design.name)
+        verdict = entry.examination.verdict if entry else None
         modules.append(
-            ModuleStanding.of(
+            ModuleVerdict.of(
                 verdict,
                 module=design.name,
                 line=design.place.line - 1,
                 end_line=lines.position(design.text, design.end)[0] - 1,
                 label=entry.label if entry else "not checked",
                 stale=bool(entry and entry.stale),
-                explained=bool(entry and not entry.stale and entry.standing.explanation),
+                explained=bool(entry and not entry.stale and entry.examination.explanation),
                 proposal=session.proposals.offer(design) is not None,
             )
         )
-    session.notify("autochip/standing", StandingNotice(uri=session.documents.uri(path), modules=modules))
+    session.notify("autochip/standing", VerdictsNotice(uri=session.documents.uri(path), modules=modules))

@@ -128,8 +128,8 @@ def _commands(
     session: Session, project: Project, proposed: bool, selected: tuple[int, int] | None
 ) -> Iterator[types.Command]:
     design = project.design
-    entry = session.live.standings.of(design.path, design.name)
-    standing = entry.standing if entry and not entry.stale else None
+    entry = session.live.verdicts.of(design.path, design.name)
+    examination = entry.examination if entry and not entry.stale else None
     if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
         return
@@ -141,22 +141,22 @@ def _commands(
         return
     if not (is_ours(project) or proposed or (design.spec and not is_testbench(design))):
         return
-    unjudged = standing is None or standing.verdict.status == "no-verdict"
-    if standing and any(diagnostic.code == "untrusted" for diagnostic in standing.verdict.diagnostics):
+    unjudged = examination is None or examination.verdict.status == "no-verdict"
+    if examination and any(diagnostic.code == "untrusted" for diagnostic in examination.verdict.diagnostics):
         yield command(session, project, "Trust this project, and run its tests by themselves", "trust")
     elif (draft := waiting(session, design)) and not design.arguments("testbench"):
         yield command(session, project, f"Add AutoChip's draft testbench: {draft.path.name}", "acceptDraft")
         yield command(session, project, "Discard AutoChip's draft testbench", "discardDraft")
-    elif (not project.tops or (standing and unjudged)) and not project.cocotb and hindrance(project) is None:
+    elif (not project.tops or (examination and unjudged)) and not project.cocotb and hindrance(project) is None:
         yield command(session, project, "Draft a testbench with AutoChip", "draftTestbench")
-    if could_use_golden(project, standing.verdict if standing else None):
+    if could_use_golden(project, examination.verdict if examination else None):
         label = (
             "Accept the testbench's new output as its golden log"
             if project.has_golden
             else "Save the testbench's output as its golden log"
         )
         yield command(session, project, label, "saveGolden")
-    if not (standing and standing.verdict.passed):
+    if not (examination and examination.verdict.passed):
         yield run_command(session, project)
     if selected and not design.generate:
         yield command(
@@ -168,5 +168,5 @@ def _commands(
         yield command(session, project, "Discard AutoChip's proposal", "discard")
     if (project.tops or project.oracle) and unjudged:
         yield command(session, project, "Check with AutoChip", "check")
-    if standing and standing.verdict.passed:
+    if examination and examination.verdict.passed:
         yield command(session, project, "Measure the testbench's strength", "strength")

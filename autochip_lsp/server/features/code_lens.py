@@ -24,17 +24,17 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
 
 def _commands(session: Session, project: Project) -> Iterator[types.Command]:
     design = project.design
-    entry, offer = session.live.standings.of(design.path, design.name), session.proposals.offer(design)
+    entry, offer = session.live.verdicts.of(design.path, design.name), session.proposals.offer(design)
     if not (is_ours(project) or is_test(project) or offer or (design.generate and design.spec and design.module)):
         return
     if not design.generate:
         yield command(
             session, project, entry.label if entry else "Run this test" if is_test(project) else "not checked", "check"
         )
-    standing = entry.standing if entry and not entry.stale else None
+    examination = entry.examination if entry and not entry.stale else None
     if Work(design.path, design.name) in session.running:
         yield command(session, project, "Cancel AutoChip", "cancel")
-    elif not (standing and standing.verdict.passed):
+    elif not (examination and examination.verdict.passed):
         yield run_command(session, project)
     if offer is not None and not offer.replaces_edits:
         # What it earned is left to the code action, which checks that it still holds.

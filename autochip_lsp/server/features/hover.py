@@ -19,7 +19,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     path, line = session.documents.path(params.text_document.uri), params.position.line + 1
     failures = [
         failure
-        for explanation in session.live.standings.explanations()
+        for explanation in session.live.verdicts.explanations()
         for failure in explanation.failures
         if failure.window.columns and any(p.file == path and p.line <= line <= p.end_line for p in failure.places)
     ]
@@ -40,15 +40,15 @@ def _reasons(session: Session, path: Path, line: int) -> list[str]:
     """Return the verdict and what it rests on, for a module whose name is on this line."""
     state = session.live.documents.get(path)
     designs = [project.design for project in state.survey.tested] if state and state.survey else []
-    entries = ((one.name, session.live.standings.of(path, one.name)) for one in designs if one.place.line == line)
-    verdicts = [(name, entry.standing.verdict) for name, entry in entries if entry and not entry.stale]
+    entries = ((one.name, session.live.verdicts.of(path, one.name)) for one in designs if one.place.line == line)
+    verdicts = [(name, entry.examination.verdict) for name, entry in entries if entry and not entry.stale]
     return [f"{name} {verdict.summary}:\n{verdict.reason}" for name, verdict in verdicts if verdict.reason]
 
 
 async def explanation(call: Call) -> ExplanationAnswer | None:
     design = call.design
-    entry = call.session.live.standings.of(design.path, design.name)
-    found = entry.standing.explanation if entry and not entry.stale else None
+    entry = call.session.live.verdicts.of(design.path, design.name)
+    found = entry.examination.explanation if entry and not entry.stale else None
     return ExplanationAnswer.of(found, tables=[failure.table() for failure in found.failures]) if found else None
 
 

@@ -31,6 +31,12 @@ def files_changed(session: Session, _: object) -> None:
     session.live.check_again(session.live.documents)
 
 
+def files_renamed(session: Session, params: types.RenameFilesParams) -> None:
+    for file in params.files:
+        session.proposals.rename(session.documents.path(file.old_uri), session.documents.path(file.new_uri))
+    files_changed(session, params)
+
+
 async def set_keys(call: Call) -> KeysAnswer:
     call.session.configuration.set_keys(call.options.get("keys"))
     return KeysAnswer(keys=sorted(call.session.configuration.keys))

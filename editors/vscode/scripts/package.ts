@@ -38,7 +38,7 @@ function licences(inputs: string[]): string {
 fs.rmSync(DIST, { recursive: true, force: true });
 const inputs = bundle();
 fs.writeFileSync(path.join(DIST, "third-party-licences.txt"), licences(inputs));
-execFileSync("python", ["-m", "build", "--wheel", "--outdir", DIST, ROOT], { stdio: "inherit" });
+execFileSync("python", ["-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", DIST, ROOT], { stdio: "inherit" });
 for (const name of ["pwm.v", "pwm_tb.v"]) {
   fs.cpSync(path.join(ROOT, "examples", "pwm", name), path.join(DIST, "example", name));
 }

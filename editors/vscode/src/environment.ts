@@ -52,7 +52,7 @@ export class Environment {
         );
         await step(
           path.join(folder, PROGRAMS, "python"),
-          ["pip", "install", "--no-input", "--disable-pip-version-check", `${wheel.file}[mcp]`],
+          ["pip", "install", "--no-input", "--no-compile", "--disable-pip-version-check", `${wheel.file}[mcp]`],
           "pip could not install AutoChip's dependencies. Check the network, or pip's proxy and index; the log has its words.",
         );
       });

@@ -38,7 +38,7 @@ function lenses(given: vscode.Command, status: Status): vscode.Command[] {
   const beside = (title: string, command: string) => ({ title, command, arguments: given.arguments });
   switch (given.command) {
     case "autochip.check":
-      return status.standingOf(given.arguments?.[0] as Target)?.explained
+      return status.verdictOf(given.arguments?.[0] as Target)?.explained
         ? [lens, beside("Show waveform", WAVEFORM)]
         : [lens];
     case "autochip.cancel":

@@ -2,7 +2,7 @@
 
 export type {
   Answers,
-  ModuleStanding as Standing,
+  ModuleVerdict,
   Notifications,
   ProgressNotice as Progress,
   ProposalAnswer as Proposal,

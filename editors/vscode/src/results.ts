@@ -292,7 +292,7 @@ export interface Listing {
   tests: ListedTest[];
 }
 
-export interface ModuleStanding {
+export interface ModuleVerdict {
   module: string;
   /** From 0, as is `end_line`. */
   line: number;
@@ -581,11 +581,6 @@ export interface SignalsResult {
   signals: SignalValues[];
 }
 
-export interface StandingNotice {
-  uri: string;
-  modules: ModuleStanding[];
-}
-
 /** How many seeded bugs a testbench catches. */
 export interface StrengthResult {
   file: string;
@@ -638,6 +633,11 @@ export interface VerdictInfo {
   diagnostics: DiagnosticInfo[];
   /** What the verdict rests on, such as how many checks ran and where the test ended. */
   reason: string;
+}
+
+export interface VerdictsNotice {
+  uri: string;
+  modules: ModuleVerdict[];
 }
 
 /** A page: its file in `path`, or for `inline` its `title`, `style` and `body`. */
@@ -700,7 +700,7 @@ export interface Answers {
 }
 
 export interface Notifications {
-  standing: StandingNotice;
+  standing: VerdictsNotice;
   progress: ProgressNotice;
   testResult: ResultNotice;
 }

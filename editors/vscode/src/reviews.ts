@@ -21,7 +21,7 @@ export class Reviews implements vscode.Disposable {
   private readonly listener: vscode.Disposable;
 
   constructor(private readonly server: Server) {
-    this.listener = server.standing.event(({ uri }) => guarded(() => this.follow(uri)));
+    this.listener = server.verdicts.event(({ uri }) => guarded(() => this.follow(uri)));
   }
 
   /** The first file's diff is opened last, so that it has the focus. */

@@ -15,7 +15,7 @@ export const DESIGNS = ["verilog", "systemverilog"].flatMap((language) =>
 );
 
 export class Server implements vscode.Disposable {
-  readonly standing = new vscode.EventEmitter<Notifications["standing"]>();
+  readonly verdicts = new vscode.EventEmitter<Notifications["standing"]>();
   readonly progress = new vscode.EventEmitter<Notifications["progress"]>();
   readonly testResult = new vscode.EventEmitter<Notifications["testResult"]>();
   readonly installed = new vscode.EventEmitter<void>();
@@ -86,7 +86,7 @@ export class Server implements vscode.Disposable {
   }
 
   dispose(): void {
-    vscode.Disposable.from(...this.listeners, this.standing, this.progress, this.stopped).dispose();
+    vscode.Disposable.from(...this.listeners, this.verdicts, this.progress, this.stopped).dispose();
     vscode.Disposable.from(this.testResult, this.installed).dispose();
   }
 
@@ -150,7 +150,7 @@ export class Server implements vscode.Disposable {
         client: { notifications: true, messages: true, progress: true },
       }),
     });
-    client.onNotification("autochip/standing", (news: Notifications["standing"]) => this.standing.fire(news));
+    client.onNotification("autochip/standing", (news: Notifications["standing"]) => this.verdicts.fire(news));
     client.onNotification("autochip/progress", (news: Notifications["progress"]) => this.progress.fire(news));
     client.onNotification("autochip/testResult", (news: Notifications["testResult"]) => this.testResult.fire(news));
     client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) => {

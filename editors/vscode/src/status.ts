@@ -1,14 +1,14 @@
-/** Each module's standing, and the status bar item that shows it with the spend. */
+/** Each module's verdict, and the status bar item that shows it with the spend. */
 
 import * as vscode from "vscode";
 import { plain } from "./messages";
-import type { Progress, Standing, Target } from "./protocol";
+import type { Progress, ModuleVerdict, Target } from "./protocol";
 import type { Server } from "./server";
 import { designEditor } from "./targets";
 
 export class Status implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("autochip", vscode.StatusBarAlignment.Left);
-  private readonly standings = new Map<string, Standing[]>();
+  private readonly byFile = new Map<string, ModuleVerdict[]>();
   private readonly searches = new Map<string, Progress>();
   private readonly costs = new Map<string | symbol, number | null>();
   private inSight = false;
@@ -18,8 +18,8 @@ export class Status implements vscode.Disposable {
     this.item.name = "AutoChip";
     this.item.command = "autochip.ui.menu";
     this.listeners = [
-      server.standing.event(({ uri, modules }) => {
-        this.standings.set(vscode.Uri.parse(uri).toString(), modules);
+      server.verdicts.event(({ uri, modules }) => {
+        this.byFile.set(vscode.Uri.parse(uri).toString(), modules);
         this.show();
       }),
       server.progress.event((progress) => {
@@ -28,7 +28,7 @@ export class Status implements vscode.Disposable {
         this.spent(progress.cost_usd, progress.run_dir);
       }),
       server.stopped.event(() => {
-        this.standings.clear();
+        this.byFile.clear();
         this.searches.clear();
         this.show();
       }),
@@ -42,8 +42,8 @@ export class Status implements vscode.Disposable {
   }
 
   /** The named module's, or that of the one at or below the line, since a module's comment counts as part of it. */
-  standingOf({ uri, module, line = 0 }: Target): Standing | undefined {
-    const modules = this.standings.get(vscode.Uri.parse(uri).toString()) ?? [];
+  verdictOf({ uri, module, line = 0 }: Target): ModuleVerdict | undefined {
+    const modules = this.byFile.get(vscode.Uri.parse(uri).toString()) ?? [];
     return module
       ? modules.find((one) => one.module === module)
       : (modules.find((one) => line <= one.end_line) ?? modules.at(-1));
@@ -77,15 +77,15 @@ export class Status implements vscode.Disposable {
       void vscode.commands.executeCommand("setContext", "autochip.designInSight", (this.inSight = Boolean(editor)));
     }
     const [search] = this.searches.values();
-    const standing =
-      editor && this.standingOf({ uri: editor.document.uri.toString(), line: editor.selection.active.line });
+    const verdict =
+      editor && this.verdictOf({ uri: editor.document.uri.toString(), line: editor.selection.active.line });
     const spend = this.spend();
     if (search) {
       this.item.text = `$(sync~spin) ${plain(`${search.module}: ${search.text}`)}`;
-    } else if (standing) {
+    } else if (verdict) {
       const icon =
-        standing.stale || !standing.status ? "circle-large-outline" : standing.status === "pass" ? "pass" : "error";
-      this.item.text = `$(${icon}) ${plain(`${standing.module}: ${standing.label}`)}${spend && ` · ${spend}`}`;
+        verdict.stale || !verdict.status ? "circle-large-outline" : verdict.status === "pass" ? "pass" : "error";
+      this.item.text = `$(${icon}) ${plain(`${verdict.module}: ${verdict.label}`)}${spend && ` · ${spend}`}`;
     } else {
       this.item.text = `$(${vscode.workspace.isTrusted ? "chip" : "shield"}) AutoChip${spend && ` · ${spend}`}`;
     }

@@ -30,12 +30,12 @@ export class Views implements vscode.Disposable {
         const view = this.run.view;
         if (view?.module === module && sameUri(view.uri, uri)) void guarded(() => this.redraw(run_dir));
       }),
-      server.standing.event(({ uri, modules }) => {
+      server.verdicts.event(({ uri, modules }) => {
         const view = this.waveform.view;
-        const standing = view && sameUri(view.uri, uri) && modules.find((one) => one.module === view.module);
-        if (!standing) return;
-        if (standing.explained) void guarded(() => this.redrawWaveform({ uri, module: view.module }));
-        else if (standing.status === "pass" && !standing.stale) this.waveform.dispose();
+        const verdict = view && sameUri(view.uri, uri) && modules.find((one) => one.module === view.module);
+        if (!verdict) return;
+        if (verdict.explained) void guarded(() => this.redrawWaveform({ uri, module: view.module }));
+        else if (verdict.status === "pass" && !verdict.stale) this.waveform.dispose();
       }),
     ];
   }
@@ -95,7 +95,7 @@ export class Views implements vscode.Disposable {
     try {
       this.waveform.update(await this.server.ask("waveform", { ...target, inline: true }));
     } catch (error) {
-      // The user has typed on, and the next standing brings the next picture.
+      // The user has typed on, and the next verdict brings the next picture.
       if (!(error instanceof SetupError)) throw error;
     }
   }

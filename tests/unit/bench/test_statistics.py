@@ -9,7 +9,7 @@ import pytest
 from autochip_lsp.bench.journal import append_line, read_lines
 from autochip_lsp.bench.report import page
 from autochip_lsp.bench.results import TaskResult, as_csv
-from autochip_lsp.bench.statistics import Share, paired, pareto, standings
+from autochip_lsp.bench.statistics import Share, arm_results, paired, pareto
 from autochip_lsp.errors import SetupError
 
 ARM = {"label": "m", "models": ["a:cheap", "a:strong"], "replay": None, "repair_seconds": 1, "baseline": None}
@@ -39,7 +39,7 @@ def test_a_report_holds_no_markup_from_its_data():
     ]
     tags, parser = set(), HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.add(tag)
-    parser.feed(text := page(nasty, standings({"one": ARM | {"label": nasty}}, results), missing=3))
+    parser.feed(text := page(nasty, arm_results({"one": ARM | {"label": nasty}}, results), missing=3))
     assert "svg" in tags and not tags & {"script", "img"}
     assert all(part in text for part in ("Pareto", "by category", "strong model", "Incomplete", "unknown"))
 

@@ -73,10 +73,17 @@ async def test_a_provider_that_reports_no_usage_is_charged_the_worst_case(run, s
     assert result.stop_reason == "budget" and 0.25 < bill(stub) <= 0.5
 
 
-async def test_a_hosted_model_with_no_price_is_not_asked(run, stub):
-    result = await run(model="openai:unheard-of")
+@pytest.mark.parametrize("local", [{"local": False}, {}], ids=["hosted", "perhaps a gateway"])
+async def test_a_model_with_no_price_is_not_asked(run, stub, local):
+    result = await run(model="openai:unheard-of", providers={"openai": {"base_url": f"{stub.url}/v1", **local}})
     assert (stub.requests, result.setup_failed) == ([], True)
     assert "`prices`" in result.message and "`token_limit`" in result.message
+
+
+async def test_it_is_free_where_the_user_says_that_it_is_local(run, stub):
+    local = {"openai": {"base_url": f"{stub.url}/v1", "local": True}}
+    result = await run(model="openai:unheard-of", providers=local, candidates=1, depth=0)
+    assert (len(stub.requests), result.spending.dollars) == (1, 0)
 
 
 async def test_it_runs_under_the_user_s_price(run, stub):

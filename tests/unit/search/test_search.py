@@ -154,7 +154,9 @@ async def test_no_request_could_take_the_run_past_its_budget(tmp_path, stub, bud
 
 async def test_an_unknown_price_shows_as_unknown_and_replies_are_still_bounded(tmp_path, stub):
     stub.script = fenced(wraps_at(3))
-    outcome = await search(counter(tmp_path, HEADER), model="openai:nobody-knows", candidates=2, depth=1)
+    outcome = await search(
+        counter(tmp_path, HEADER), model="openai:nobody-knows", token_limit=10**6, candidates=2, depth=1
+    )
     assert (len(stub.requests), outcome.as_json()["cost_usd"]) == (4, None)
     assert "cost unknown" in outcome.title
 

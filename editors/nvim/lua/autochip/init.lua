@@ -19,7 +19,7 @@ function M.setup(options)
   require("autochip.filetype").watch(group)
 end
 
---- The standing of the module at the cursor, or its search's progress. Empty where there is neither.
+--- The verdict of the module at the cursor, or its search's progress. Empty where there is neither.
 ---@param window? integer The current one by default.
 ---@return string
 function M.status(window)

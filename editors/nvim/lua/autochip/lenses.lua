@@ -1,6 +1,6 @@
 --- Code lenses, at the end of their line.
 ---
---- A module's standing changes after its text has, when the simulation ends. Neovim 0.11 asks for lenses only when told
+--- A module's verdict changes after its text has, when the simulation ends. Neovim 0.11 asks for lenses only when told
 --- to, and the display of 0.12 ignores the server's refresh once the buffer has been edited, so there they are drawn here.
 local config = require("autochip.config")
 

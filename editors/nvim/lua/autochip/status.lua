@@ -2,7 +2,7 @@
 local M = {}
 
 --- An entry of `autochip/standing`.
----@class autochip.Standing
+---@class autochip.Verdict
 ---@field module string
 ---@field end_line integer From 0.
 ---@field label string
@@ -18,7 +18,7 @@ local M = {}
 ---@field cost_usd? number
 ---@field client_id integer Added here.
 
-local standings = {} ---@type table<string, autochip.Standing[]>
+local verdicts = {} ---@type table<string, autochip.Verdict[]>
 local searches = {} ---@type autochip.Search[]
 
 local function changed()
@@ -27,9 +27,9 @@ local function changed()
 end
 
 ---@param uri string
----@param modules autochip.Standing[]?
-function M.set_standings(uri, modules)
-  standings[uri] = modules
+---@param modules autochip.Verdict[]?
+function M.set_verdicts(uri, modules)
+  verdicts[uri] = modules
   changed()
 end
 
@@ -53,12 +53,12 @@ function M.forget_searches(client_id)
 end
 
 --- A comment above a module counts as part of it.
----@param modules autochip.Standing[]
+---@param modules autochip.Verdict[]
 ---@param line integer From 0.
----@return autochip.Standing?
-local function standing_at(modules, line)
-  return vim.iter(modules):find(function(standing)
-    return line <= standing.end_line
+---@return autochip.Verdict?
+local function verdict_at(modules, line)
+  return vim.iter(modules):find(function(verdict)
+    return line <= verdict.end_line
   end) or modules[#modules]
 end
 
@@ -66,15 +66,15 @@ end
 ---@return string
 function M.text(window)
   local uri = vim.uri_from_bufnr(vim.api.nvim_win_get_buf(window))
-  local standing = standing_at(standings[uri] or {}, vim.api.nvim_win_get_cursor(window)[1] - 1)
-  local parts = { standing and ("%s: %s"):format(standing.module, standing.label) }
-  if standing and standing.proposal then
+  local verdict = verdict_at(verdicts[uri] or {}, vim.api.nvim_win_get_cursor(window)[1] - 1)
+  local parts = { verdict and ("%s: %s"):format(verdict.module, verdict.label) }
+  if verdict and verdict.proposal then
     table.insert(parts, "proposal ready")
   end
   for _, search in ipairs(searches) do
     if search.uri == uri and not search.finished then
       return ("%s: %s"):format(search.module, search.text)
-    elseif search.uri == uri and standing and search.module == standing.module and (search.cost_usd or 0) > 0 then
+    elseif search.uri == uri and verdict and search.module == verdict.module and (search.cost_usd or 0) > 0 then
       table.insert(parts, search.cost_usd < 0.001 and "<$0.001" or ("$%.3f"):format(search.cost_usd))
     end
   end

@@ -15,7 +15,7 @@ local M = {}
 ---@type table<string, lsp.Handler>
 local handlers = {
   ["autochip/standing"] = function(_, params, context)
-    status.set_standings(params.uri, server.without_nulls(params.modules))
+    status.set_verdicts(params.uri, server.without_nulls(params.modules))
     lenses.refresh(context.client_id, params.uri)
     local open = review.current()
     if
@@ -103,7 +103,7 @@ local function listen(group)
   end
   on("LspDetach", nil, function(event)
     if is_ours(event) then
-      status.set_standings(vim.uri_from_bufnr(event.buf), nil)
+      status.set_verdicts(vim.uri_from_bufnr(event.buf), nil)
       lenses.clear(event.buf)
     end
   end)
