@@ -72,7 +72,7 @@ class Proposal:
 
     @property
     def identity(self) -> str:
-        """What a search needs in order not to offer it again."""
+        """The key by which a search knows not to offer it again."""
         return self.key or self.replacement
 
 
@@ -183,7 +183,7 @@ class Proposals:
         return any(proposal and not proposal.accepted for proposal in (*shelf.proposals.values(), other))
 
     def has_history(self, design: Design) -> bool:
-        """Whether there has been a proposal for it, whatever became of that."""
+        """Return True if there has been a proposal for the module, whatever became of it."""
         shelf = self._shelf(design.path)
         return design.name in shelf.proposals or design.name in shelf.discarded
 
@@ -233,7 +233,10 @@ class Proposals:
         return self._shelves[path]
 
     def _save(self, path: Path) -> None:
-        """Without a writable state folder a proposal lasts as long as the server, and is still in the run's record."""
+        """Store a file's proposals.
+
+        Without a writable state folder a proposal lasts as long as the server, and is still in the run's record.
+        """
         stored = {"version": VERSION, "file": str(path), **asdict(self._shelves[path])}
         with contextlib.suppress(OSError):
             _file(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ def colour(number: int) -> str:
 
 
 def scatter(points: Sequence[Point], title: str, unit: str = "") -> str:
-    """Success against a cost, with intervals and the Pareto front."""
+    """Return an SVG chart of success against a cost, with intervals and the Pareto front."""
     across, ticks, logarithmic = _cost_axis([point.cost for point in points])
     low = math.floor(min(point.solved.interval[0] for point in points) * 10) * 10
     high = math.ceil(max(point.solved.interval[1] for point in points) * 10) * 10

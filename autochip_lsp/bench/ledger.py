@@ -23,7 +23,10 @@ class Bill:
 
 class Ledger:
     def __init__(self, path: Path, limit: float, keys: Collection[tuple[str, str]]) -> None:
-        """Earlier spending on the searches with these keys counts. A request that was never settled keeps its worst case."""
+        """Open the ledger, and count earlier spending on the searches with these keys.
+
+        A request that was never settled keeps its worst case.
+        """
         self._path, self.budget = path, Budget(limit)
         self._freed = asyncio.Event()
         try:
@@ -33,7 +36,10 @@ class Ledger:
             raise damaged(path) from error
 
     async def open(self, arm: str, task: str, worst_case: float | None) -> Bill | None:
-        """Waits while other requests hold the money. None if it does not fit even without them."""
+        """Reserve a request's worst case, waiting while others hold the money.
+
+        Return None if it does not fit even without them.
+        """
         while not (reservation := self.budget.reserve(worst_case)):
             if not self.budget.reserved:
                 return None

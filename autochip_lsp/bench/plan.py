@@ -57,7 +57,7 @@ def _digest_of(path: Path) -> str:
 
 
 def jobs_of(arms: Sequence[Arm], tasks: Sequence[Task], shard: tuple[int, int] = (1, 1)) -> list[Job]:
-    """Task by task, so that the arms of a bench that stops early can still be compared."""
+    """Return a shard's jobs task by task, so that the arms of a bench that stops early can still be compared."""
     number, shards = shard
     # Each task starts one shard further on, so that no shard gets all of the dearest arm.
     return [

@@ -73,7 +73,7 @@ class TaskResult:
 
 
 def total(costs: Iterable[float | None]) -> float | None:
-    """None if any is unknown."""
+    """Return the sum of the costs, or None if any is unknown."""
     costs = list(costs)
     return None if None in costs else round(math.fsum(cost or 0.0 for cost in costs), 9)
 

@@ -23,7 +23,7 @@ _HOSTED_AT_ONCE = 4
 
 class Runner:
     def __init__(self, jobs: Sequence[Job], folder: Folder, budget: float, records: bool = True) -> None:
-        """Jobs that have their result in the folder are not run again."""
+        """Prepare to run the jobs that have no result in the folder yet."""
         self._folder, self._records = folder, records
         self.pending = [job for job in jobs if job.key not in folder.results]
         self.ledger = Ledger(folder.ledger, budget, {job.key for job in jobs})
@@ -63,7 +63,10 @@ class Runner:
                 await model.aclose()
 
     async def _run(self, job: Job) -> TaskResult | None:
-        """None for a search that was cut short from outside: counting it as unsolved would wrong the model."""
+        """Run a job, and return its result.
+
+        It is None for a search that was cut short from outside, which says nothing of the model.
+        """
         folder = self._folder
         meter = Meter(*job.key, self.ledger, folder.replies(job.arm.id), self._kept.pop(job.key, ()))
         record = folder.run_dir(*job.key) if self._records else None

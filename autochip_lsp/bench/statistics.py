@@ -22,7 +22,7 @@ class Share:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's at 95%, which stays sound for few tasks and for rates near 0 or 1."""
+        """The Wilson interval at 95%, which stays sound for few tasks and for rates near 0 or 1."""
         if not self.count:
             return 0.0, 1.0
         n, p = self.count, self.rate

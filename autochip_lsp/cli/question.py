@@ -20,7 +20,7 @@ def given_answers(options: Namespace) -> tuple[Answer, ...]:
 
 
 def keep_given(options: Namespace, project: Project, outcome: SearchResult) -> None:
-    """With `--keep-answers`, keep those of `--answer`, once a design is known to agree with them and the testbench."""
+    """Keep the `--answer` vectors if `--keep-answers` is given, once a design agrees with them and the testbench."""
     if options.keep_answers and options.answer:
         if outcome.verdict.passed:
             keep_answers(project.answers_file, given_answers(options))

@@ -30,7 +30,10 @@ _SECONDS = 10.0
 
 
 def code_in(reply: str) -> str | None:
-    """Models add a waveform dump out of habit, and leaving it out is cheaper than asking again."""
+    """Return the testbench in a reply, without its `$dump` calls.
+
+    Models add those out of habit, and removing them is cheaper than asking again.
+    """
     code = extract_lines(reply)
     if code is None or not scanner.modules(code):
         return None
@@ -42,7 +45,7 @@ def code_in(reply: str) -> str | None:
 def objection(
     project: Project, text: str, path: Path, workspace: Workspace, settings: Settings, cancel: Cancel
 ) -> str | None:
-    """A phrase that follows "It", for the model and the user alike. None if the draft will do."""
+    """Return what is wrong with a draft, as a phrase that follows "It"; None if the draft will do."""
     design = project.design
     if fault := _by_reading(project, text):
         return fault

@@ -25,7 +25,7 @@ def directive(path: Path) -> str:
 
 
 def linking(design: Design, path: Path) -> edits.TextEdit:
-    """Adds the directive just above the module."""
+    """Return the edit that adds the @testbench directive just above the module."""
     text, ending = design.text, lines.newline(design.text)
     start = lines.line_span(text, lines.position(text, design.start)[0])[0]
     indent = text[start : design.start]

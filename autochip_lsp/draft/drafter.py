@@ -60,7 +60,10 @@ class Draft:
 
 
 def hindrance(project: Project) -> SetupError | None:
-    """Why this design is none to draft a testbench for. A nearby testbench that only prints is no reason."""
+    """Return the reason not to draft a testbench for this design, or None.
+
+    A nearby testbench that only prints is no reason.
+    """
     design = project.design
     linked = [d.name for d in design.directives if d.name in ("testbench", "reference", "vectors")]
     if linked:
@@ -99,7 +102,10 @@ class Drafter:
         )
 
     async def run(self, stop: asyncio.Event) -> Draft:
-        """Raises `SetupError`, before any spending, for what the user has to mend first."""
+        """Draft the testbench, until `stop` is set.
+
+        Raises `SetupError`, before any spending, for what the user has to fix first.
+        """
         work, stopped = asyncio.create_task(self._write()), asyncio.create_task(stop.wait())
         try:
             await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -148,7 +154,7 @@ class Drafter:
         return replace(draft, stop_reason="exhausted", message=f"The last of {attempts} attempts {told}.")
 
     def _require_ready(self, cancel: Cancel) -> None:
-        """No draft can pass its checks if Icarus is missing or the header does not compile."""
+        """Raise `SetupError` if no draft could pass its checks, as when Icarus is missing or the header does not compile."""
         project = self._project
         if error := hindrance(project):
             raise error
@@ -170,7 +176,10 @@ class Drafter:
 
 
 def _task(project: Project) -> str:
-    """A header of the old style comes with the body's constants, of which only those that size a port may stay."""
+    """Return the prompt: the spec and the ports.
+
+    Of an old-style header's constants, only those that size a port are shown.
+    """
     design = project.design
     constant = re.compile(r"^[ \t]*(?:localparam|typedef)\b[^;]*;\n?", re.MULTILINE)
     first, end, rest = project.header.partition(";")

@@ -60,7 +60,7 @@ class ReplayModel(Model):
         self._entries = {(entry.depth, entry.index): entry for entry in entries}
 
     async def prepare(self) -> None:
-        """The replies are in memory already."""
+        """Do nothing, as the replies are in memory already."""
 
     async def complete(self, request: Request) -> Reply:
         entry = self._entries.get((request.depth, request.index))
@@ -72,7 +72,7 @@ class ReplayModel(Model):
         return Reply(entry.text, entry.usage or guess, entry.truncated)
 
     async def aclose(self) -> None:
-        """Nothing was opened."""
+        """Do nothing, as nothing was opened."""
 
     def cost(self, usage: Usage) -> float:
         return 0.0

@@ -16,7 +16,10 @@ _WORD = re.compile(r"[\w']+|\s+|[<>=!&|~^]+|.")
 
 @lru_cache(maxsize=128)
 def diff(old: str, new: str) -> Markup:
-    """Cached, since a live view asks for every candidate again at each step."""
+    """Return the difference as an HTML table.
+
+    It is cached, since a live view asks for every candidate again at each step.
+    """
     before, after = ([line.rstrip("\r\n") for line in lines.split(text)] if text else [] for text in (old, new))
     rows = list(islice(_rows(before, after), _MAX_ROWS + 1))
     if not rows:

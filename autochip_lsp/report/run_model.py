@@ -41,7 +41,7 @@ class Node:
 
     @property
     def figure(self) -> str:
-        """Rounded down, so that only a pass shows as 1.00."""
+        """The score as text, rounded down so that only a pass shows as 1.00."""
         return "" if self.score is None else f"{int(round(self.score * 100, 6)) / 100:.2f}"
 
     @property
@@ -67,7 +67,7 @@ class RunModel:
 
     @property
     def winning_path(self) -> list[str]:
-        """From the proposal back to the root."""
+        """Return the ids of the candidates from the proposal back to the root."""
         path, node = list[str](), self.proposal
         while node is not None and node.id not in path:
             path.append(node.id)

@@ -40,7 +40,7 @@ class RelatedInfo(Result):
 
     @classmethod
     def of(cls, *sources: object, **given: object) -> Self:
-        """Also takes a place and its message as a pair."""
+        """Build it as `Result.of` does, or from a pair of a place and its message."""
         match sources:
             case [(place, str(message))]:
                 return super().of(place, message=message)

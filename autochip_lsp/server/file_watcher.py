@@ -40,7 +40,10 @@ _KINDS = [
 
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, changed: Callable[[set[Path]], None], is_open: Callable[[Path], bool]) -> None:
-        """`changed` is told which documents to check again. An open file's buffer counts, and not what is on disk."""
+        """Make a watcher that tells `changed` which documents to check again.
+
+        Changes on disk to an open file are ignored.
+        """
         self._changed, self._is_open = changed, is_open
         self._loop = asyncio.get_running_loop()
         self._needs: dict[Path, tuple[frozenset[Path], frozenset[Path]]] = {}

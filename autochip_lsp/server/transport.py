@@ -35,7 +35,7 @@ def frames(stream: BinaryIO) -> Iterator[bytes]:
 
 class StdioConnection:
     def __init__(self, protocol: LanguageServerProtocol, ready: Callable[[], Awaitable[object]]) -> None:
-        """`ready` is awaited once `initialize` has been answered. Messages wait for it, and so stay in order."""
+        """Make a connection that awaits `ready` after `initialize`. Messages wait for it, and so stay in order."""
         self._protocol, self._ready = protocol, ready
         self._inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._initialized = self._shut_down = self._exited = False

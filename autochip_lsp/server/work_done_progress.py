@@ -31,7 +31,10 @@ class WorkSubject(NamedTuple):
 async def working(
     session: Session, design: Design | WorkSubject, title: str, cancel: Callable[[], object], kind: str = "search"
 ) -> AsyncIterator[Callable[[str], None]]:
-    """Yields a function that reports progress. One command at a time works on a module, so none is paid for twice."""
+    """Register a command as running, and yield a function that reports its progress.
+
+    One command at a time works on a module, so none is paid for twice.
+    """
     name = Work(design.path, design.name, kind)
     if name in session.running:
         raise SetupError(f"AutoChip is still working on `{design.name}`. Wait for it, or cancel it.", "busy")

@@ -24,7 +24,7 @@ class Place:
 
     @staticmethod
     def of_line(file: Path, text: str, line: int) -> "Place":
-        """The line without its indentation, for tools that give no column."""
+        """Return the line without its indentation, for tools that give no column."""
         start, end = lines.line_span(text, line)
         content = text[start:end]
         first = start + len(content) - len(content.lstrip())

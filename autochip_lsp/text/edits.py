@@ -17,7 +17,10 @@ class TextEdit:
 
 
 def apply(text: str, edits: Iterable[TextEdit]) -> str:
-    """Edits must not overlap. Insertions at one offset keep the order that they were given in."""
+    """Return the text with the edits made.
+
+    Edits must not overlap. Insertions at one offset keep the order that they were given in.
+    """
     pieces, done = [], 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         if edit.start < done:
@@ -28,7 +31,7 @@ def apply(text: str, edits: Iterable[TextEdit]) -> str:
 
 
 def between(old: str, new: str) -> list[TextEdit]:
-    """Small edits that turn `old` into `new`: the lines that differ, less their common ends."""
+    """Return small edits that turn `old` into `new`: the lines that differ, less their common ends."""
     before, after = lines.split(old), lines.split(new)
     starts = [0, *accumulate(map(len, before))]
     edits = []

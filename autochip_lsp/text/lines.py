@@ -10,12 +10,12 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def split(text: str) -> list[str]:
-    """The lines, each with its ending."""
+    """Return the lines, each with its ending."""
     return _LINE.findall(text)
 
 
 def newline(text: str) -> str:
-    """The line ending that the text starts with."""
+    """Return the line ending that the text starts with."""
     return found.group() if (found := _BREAK.search(text)) else "\n"
 
 
@@ -29,14 +29,14 @@ def _starts(text: str) -> list[int]:
 
 
 def position(text: str, offset: int) -> tuple[int, int]:
-    """Line and column, both from 1, with the column in characters."""
+    """Return the line and column of an offset, both from 1, with the column in characters."""
     starts = _starts(text)
     line = bisect_right(starts, offset)
     return line, offset - starts[line - 1] + 1
 
 
 def line_span(text: str, line: int) -> tuple[int, int]:
-    """Offsets of a line without its ending. A line past either end of the text is the nearest one."""
+    """Return the offsets of a line without its ending. A line past either end of the text is the nearest one."""
     starts = _starts(text)
     index = min(max(line, 1), len(starts)) - 1
     end = starts[index + 1] if index + 1 < len(starts) else len(text)

@@ -18,14 +18,14 @@ _PULLED_NETS = ("supply0", "supply1", "tri0", "tri1")
 
 
 def targets(node: Node) -> list[str]:
-    """The names that an expression on the left of an assignment stands for."""
+    """Return the names that an expression on the left of an assignment stands for."""
     if name := root_name(node):
         return [name]
     return [] if kind(node).endswith("Select") else [name for child in children(node) for name in targets(child)]
 
 
 def driven(module: Node, lookup: Callable[[str], Interface | None]) -> Iterator[tuple[str, Node]]:
-    """Each driven name with what drives it. `lookup` gives the ports of an instantiated module, where known."""
+    """Yield each driven name with what drives it. `lookup` gives the ports of an instantiated module, where known."""
     for node in find(module, *ASSIGNMENTS, *STEPS):
         yield from ((name, node) for name in targets(node.operand if kind(node) in STEPS else node.left))
     for node in find(module, "Declarator"):

@@ -32,7 +32,10 @@ class Elaboration:
     def __init__(
         self, files: FileSet, tops: Sequence[str] = (), legacy: bool = False, everything: bool = False
     ) -> None:
-        """With `everything`, code that these parameters leave out is checked too, as far as it can be."""
+        """Parse the files and set up their compilation.
+
+        With `everything`, code that these parameters leave out is checked too, as far as it can be.
+        """
         self.files = files
         self.manager = pyslang.SourceManager()
         self.manager.setDisableProximatePaths(True)
@@ -67,13 +70,13 @@ class Elaboration:
         self.compilation.addSyntaxTree(self.tree)
 
     def locate(self, location: Any) -> tuple[Path, int] | None:
-        """The file and the offset in its text. Inside a macro, where the macro is used."""
+        """Return the file and the offset of a slang location. Inside a macro, that is where the macro is used."""
         location = self.manager.getFullyExpandedLoc(location)
         name = self.manager.getFullPath(location.buffer).name if location.buffer else ""
         return (self._paths[int(name)], location.offset) if name.isdigit() else None
 
     def _virtual(self, path: Path) -> str:
-        """Each `include names a buffer in place of a file, so slang never opens one, and no offset moves."""
+        """Return a file's text with each `include naming a buffer, so that slang opens no file. No offset moves."""
         text = self.files.texts[path]
         changes = []
         for include in scanner.includes(text):
@@ -88,7 +91,7 @@ class Elaboration:
 
 
 def _includes_end(files: FileSet) -> bool:
-    """Whether following every `include ends soon. A file with an `ifndef guard is followed once."""
+    """Return True if following every `include ends soon. A file with an `ifndef guard is followed once."""
     waiting, guarded, count = list(files.roots), set(), 0
     while waiting and count < _MAX_INCLUSIONS + len(files.roots):
         path, count = waiting.pop(), count + 1

@@ -73,5 +73,5 @@ def numbers_in(code: str, start: int = 0, end: int | None = None) -> Iterator[tu
 
 
 def constant(value: int, width: int | None) -> str:
-    """A new literal, where there is no old one to take after."""
+    """Return a new literal of this width, for where there is no old one whose style could be copied."""
     return f"1'b{value}" if width == 1 else f"{width}'d{value}" if width else str(value)

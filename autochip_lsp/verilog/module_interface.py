@@ -65,7 +65,7 @@ class Interface:
 
 @text_cache(512)
 def interface(text: str, name: str = "") -> Interface:
-    """Of the module `name` in the text, or of the first one."""
+    """Return the ports, instances and header of the module `name` in the text, or of the first one."""
     source = parse(text)
     module = module_node(source, name)
     if module is None:
@@ -96,7 +96,7 @@ def module_node(source: Source, name: str = "") -> Node | None:
 
 @text_cache(1024)
 def mentioned(text: str) -> frozenset[str]:
-    """A superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
+    """Return a superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
     code = scanner.code(text)
     names = frozenset(_INSTANCE_SHAPE.findall(code))
     return names | set(re.findall(rf"({scanner.NAME})\s*::", code)) if "::" in code else names

@@ -21,12 +21,12 @@ _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
 def ascii_only(text: str) -> str:
-    """slang counts bytes; with one byte for each character, its offsets are Python's."""
+    """Return the text with one byte for each character, so that slang's byte offsets equal Python's."""
     return text if text.isascii() and "\0" not in text else _NOT_ASCII.sub("\x7f", text)
 
 
 def too_complex(text: str) -> bool:
-    """Whether slang, which runs in our process, could overflow the stack or expand macros for ever."""
+    """Return True if slang, which runs in our process, could overflow the stack or expand macros for ever."""
     if len(text) > _MAX_OPERATORS:
         long = (statement for statement in scanner.code(text).split(";") if len(statement) > _MAX_OPERATORS)
         if any(len(re.findall(r"[-+*/%&|^<>=?.\[]", statement)) > _MAX_OPERATORS for statement in long):
@@ -66,12 +66,12 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 
 def children(node: Node) -> list[Node]:
-    """The nodes of a node or a separated list, without tokens."""
+    """Return the nodes of a node or a separated list, without tokens."""
     return [child for child in node if isinstance(child, syntax.SyntaxNode)]
 
 
 def find(under: Node, *kinds: str) -> list[Node]:
-    """Nodes of these `SyntaxKind` names, in source order."""
+    """Return the nodes of these `SyntaxKind` names, in source order."""
     found: list[Node] = []
     collect: Callable[[Node], None] = found.append
     under.visit(lookup_table={getattr(syntax.SyntaxKind, name): collect for name in kinds})
@@ -97,7 +97,7 @@ def end_of_use(manager: Any, end: Any) -> Any:
 
 
 def root_name(node: Node) -> str:
-    """`a` for `a`, `a[3]` and `a.b[0].c`; empty for what is not a name."""
+    """Return the first identifier of a name: `a` for `a`, `a[3]` and `a.b[0].c`; empty for what is not a name."""
     while kind(node) in ("ScopedName", "ElementSelectExpression", "MemberAccessExpression"):
         node = node.left
     return str(node.identifier.valueText) if kind(node) in ("IdentifierName", "IdentifierSelectName") else ""
@@ -122,12 +122,12 @@ class Source:
 
     @property
     def errors(self) -> int:
-        """Syntax errors, other than the use of a macro from another file."""
+        """The number of syntax errors, other than the use of a macro from another file."""
         ignored = pyslang.Diags.UnknownDirective
         return self.too_complex + sum(bool(d.isError()) and d.code != ignored for d in self.tree.diagnostics)
 
     def span(self, node: Node) -> tuple[int, int]:
-        """Where the node stands in the text. A part that came from a macro counts as the macro's whole use."""
+        """Return where the node stands in the text. A part that came from a macro counts as the macro's whole use."""
         extent = node.range if isinstance(node, parsing.Token) else node.sourceRange
         start, end = extent.start, end_of_use(self.manager, extent.end)
         while self.manager.isMacroLoc(start):
@@ -158,7 +158,7 @@ def parse(text: str) -> Source:
 
 
 def _names_a_keyword(legacy: Source) -> bool:
-    """Whether it declares a name that SystemVerilog reserves. `logic x;` with its `;` missing does not count."""
+    """Return True if it declares a name that SystemVerilog reserves. `logic x;` with its `;` missing does not count."""
     declared = legacy.find("Declarator", "InstanceName", "NamedPortConnection", "NamedBlockClause")
     names = {
         node.name.valueText
@@ -171,7 +171,7 @@ def _names_a_keyword(legacy: Source) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_keyword(name: str, legacy: bool = False) -> bool:
-    """Whether SystemVerilog reserves the name, or with `legacy` Verilog-2005."""
+    """Return True if SystemVerilog reserves the name, or with `legacy` Verilog-2005."""
     return (
         name.islower() and name.isidentifier() and bool(Source(f"module m; wire A, {name}; endmodule", legacy).errors)
     )
@@ -179,7 +179,7 @@ def is_keyword(name: str, legacy: bool = False) -> bool:
 
 @text_cache(256)
 def is_legacy(text: str) -> bool:
-    """Whether the text uses a SystemVerilog keyword as a name."""
+    """Return True if the text uses a SystemVerilog keyword as a name."""
     suspects = re.findall(r"\b([a-z_]{2,})\b(?=\s*(?:[,;)=]|<=|\(\s*\.))|\.([a-z_]{2,})\b", scanner.code(text))
     suspects += [(name, "") for name in re.findall(r"\b(?:task|function)\b[^;(]*?\b([a-z_]+)\s*\(", scanner.code(text))]
     return (

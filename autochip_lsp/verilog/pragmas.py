@@ -10,7 +10,7 @@ _SWITCH = re.compile(r"\W*\w+\s+(?:translate|synthesis)[_ ](off|on)\b", re.IGNOR
 
 
 def hidden_lines(text: str) -> Counter[str]:
-    """Each line of code after a `translate_off` and before its `translate_on`, without its layout."""
+    """Count each line of code after a `translate_off` and before its `translate_on`, without its layout."""
     hidden, start = [], None
     for begin, end, state in _switches(text):
         if state == "off" and start is None:
@@ -29,7 +29,7 @@ def is_paired(text: str) -> bool:
 
 
 def without_switches(text: str) -> str:
-    """A line that held nothing else goes too."""
+    """Return the text without its `translate_off` and `translate_on` comments, and lines that held nothing else."""
     changes = []
     for begin, end, _ in _switches(text):
         before, after = text[:begin].rstrip(" \t"), re.match(r"[ \t]*(?:\r\n|\r|\n)", text[end:])

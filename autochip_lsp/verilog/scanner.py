@@ -38,7 +38,7 @@ class Include:
 
 
 def blank(text: str) -> str:
-    """As many spaces, on as many lines."""
+    """Return the text with a space for each character but the line endings."""
     return _VISIBLE.sub(" ", text) if "\n" in text or "\r" in text else " " * len(text)
 
 
@@ -52,13 +52,13 @@ def strings(text: str) -> list[str]:
 
 @text_cache(1024, characters=1_000_000)
 def without_comments(text: str) -> str:
-    """Offsets are kept."""
+    """Return the text with its comments blanked. Offsets are kept."""
     return _OPAQUE.sub(lambda found: blank(found.group()) if found.group()[0] == "/" else found.group(), text)
 
 
 @text_cache(2048, characters=3_000_000)
 def code(text: str) -> str:
-    """The text with comments and the insides of strings blanked. Offsets are kept."""
+    """Return the text with comments and the insides of strings blanked. Offsets are kept."""
 
     def hide(found: re.Match[str]) -> str:
         piece = found.group()
@@ -68,12 +68,12 @@ def code(text: str) -> str:
 
 
 def tokens(text: str) -> list[re.Match[str]]:
-    """Words, strings and runs of operators, which is fine enough to compare two texts."""
+    """Return the words, strings and runs of operators, which is fine enough to compare two texts."""
     return list(_TOKEN.finditer(without_comments(text)))
 
 
 def fingerprint(text: str) -> str:
-    """Equal for texts that differ only in comments and layout."""
+    """Return a string that is equal for texts that differ only in comments and layout."""
     bare = without_comments(text)
     # A line ending closes a macro's definition, so there it is more than layout.
     bare = _DEFINE.sub(lambda found: found.group() + " `", bare)
@@ -86,7 +86,7 @@ def words(text: str) -> frozenset[str]:
 
 @text_cache(2048)
 def modules(text: str) -> tuple[ModuleSpan, ...]:
-    """A module with no `endmodule` ends with its last code before the next one."""
+    """Return where each module lies. A module with no `endmodule` ends with its last code before the next one."""
     masked = _DEFINE.sub(lambda found: blank(found.group()), code(text))
     found: list[ModuleSpan] = []
     opened: re.Match[str] | None = None
@@ -116,24 +116,24 @@ def includes(text: str) -> list[Include]:
 
 
 def macros(text: str) -> dict[str, str]:
-    """The macros that the text defines, under any `ifdef`, each with its body."""
+    """Return the macros that the text defines, under any `ifdef`, each with its body."""
     if "`define" not in text:
         return {}
     return {found.group(1): found.group(2).strip() for found in _DEFINE.finditer(without_comments(text))}
 
 
 def definitions(text: str) -> list[tuple[int, int]]:
-    """Where each `define stands, with its continuation lines."""
+    """Return where each `define stands, with its continuation lines."""
     return [found.span() for found in _DEFINE.finditer(without_comments(text))] if "`define" in text else []
 
 
 def macro_uses(text: str) -> set[str]:
-    """Names after a backtick, so directives too."""
+    """Return the names that follow a backtick, directives included."""
     return set(re.findall(rf"`({NAME})", code(text))) if "`" in text else set()
 
 
 def packages(text: str) -> set[str]:
-    """Packages and interfaces, which other files name but do not have to instantiate."""
+    """Return the names of the packages and interfaces, which other files name but do not have to instantiate."""
     if "endpackage" not in text and "endinterface" not in text:
         return set()
     return set(re.findall(rf"\b(?:package|interface)\s+(?:automatic\s+)?({NAME})", code(text)))

@@ -53,11 +53,11 @@ class SyntaxNode:
 
     @property
     def bare(self) -> "SyntaxNode":
-        """Without the parentheses around it."""
+        """The expression without the parentheses around it."""
         return self.parts[0].bare if self.kind == "ParenthesizedExpression" and self.parts else self
 
     def walk(self) -> list["SyntaxNode"]:
-        """Itself and all below it, in the order of the text."""
+        """Return this node and all below it, in the order of the text."""
         return self.index.order[self.number : self.last]
 
     def find(self, *kinds: str) -> list["SyntaxNode"]:
@@ -82,7 +82,7 @@ class SyntaxNode:
         return part
 
     def terms(self, kinds: tuple[str, ...]) -> list["SyntaxNode"]:
-        """The operands of a chain of these operators, as in `a | b | c`; itself if it is none."""
+        """Return the operands of a chain of these operators, as in `a | b | c`; this node alone if it is no such chain."""
         return [term for side in self.parts for term in side.terms(kinds)] if self.kind in kinds else [self]
 
     def holds(self, other: "SyntaxNode") -> bool:
@@ -102,7 +102,7 @@ class SyntaxNode:
 
 
 def readable(text: str) -> Source:
-    """With each macro taken for a name where that parses better, since its definition may be in another file."""
+    """Parse the text, with each macro taken for a name where that parses better, since its definition may be in another file."""
     source = parse(text)
     if "`" not in text or not source.errors:
         return source
@@ -112,7 +112,10 @@ def readable(text: str) -> Source:
 
 @lru_cache(maxsize=64)
 def tree_of(text: str) -> SyntaxNode:
-    """What came from a macro is a leaf of the kind `Macro`, so that no edit lands inside one."""
+    """Return the text's syntax tree.
+
+    What came from a macro is a leaf of the kind `Macro`, so that no edit lands inside one.
+    """
     source = readable(text)
     root = SyntaxNode("Text", 0, len(text), text)
     root.index.order.append(root)

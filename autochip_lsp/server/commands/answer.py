@@ -26,7 +26,10 @@ _KEEP, _ONCE = "Keep it", "Only this time"
 
 
 async def answer(call: Call) -> RunAnswer | None:
-    """Without `reply`, the user is asked through the editor. Answers with None if they back out."""
+    """Apply the answer to a proposal's question.
+
+    Without `reply`, the editor asks the user; None means that they backed out.
+    """
     session, offer = call.session, required_offer(call)
     stored = offer.proposal
     if stored.question is None:

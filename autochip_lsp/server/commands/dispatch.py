@@ -56,7 +56,7 @@ class Call:
 
     @property
     def module(self) -> str | None:
-        """As named, or the one at `line`."""
+        """The module that the command names, or else the one at `line`."""
         line = self.option("line", int)
         if self.option("module", str) or line is None:
             return self.option("module", str)

@@ -142,7 +142,7 @@ async def check(call: Call) -> CheckResult:
 
 
 async def cancel(call: Call) -> CancelAnswer:
-    """Without a `uri`, everything."""
+    """Cancel the work on a file or module, or all work if there is no `uri`."""
     path, module = call.path if call.options.get("uri") else None, call.option("module", str)
     chosen = [
         stop

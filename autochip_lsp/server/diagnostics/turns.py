@@ -33,7 +33,7 @@ class Turns:
     """A queue for one kind of blocking work. A document may ask for one turn at a time."""
 
     def __init__(self, attention: Attention, pause: float) -> None:
-        """No work starts until `pause` seconds after the last keystroke."""
+        """Make a queue in which no work starts until `pause` seconds after the last keystroke."""
         self._attention, self._pause = attention, pause
         self.waiting: dict[Path, asyncio.Event] = {}
         self._running: set[Path] = set()

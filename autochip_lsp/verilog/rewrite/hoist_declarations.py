@@ -65,7 +65,7 @@ def _hoist(source: Source, members: list[Node]) -> list[edits.TextEdit]:
 
 
 def _split(source: Source, member: Node, text: str) -> tuple[str, str]:
-    """The part that moves and the part that stays. A net's value stays, as an `assign`."""
+    """Return the part of a declaration that moves up and the part that stays. A net's value stays, as an `assign`."""
     declarators = children(member.declarators) if kind(member) == "NetDeclaration" else []
     if not declarators or not all(d.initializer for d in declarators) or member.delay or member.strength:
         return text, scanner.blank(text)
