@@ -173,7 +173,7 @@ def _bench_file_modules(library: Library, testbench: list[Path]) -> list[str]:
 
 
 def _shared(library: Library, bench: list[str]) -> set[str]:
-    """Packages that the testbench uses but does not define belong to the design as much."""
+    """Return the packages that the testbench uses but does not define, which belong to the design as much."""
     bench_files = {library.units[name].path for name in bench}
     return {
         n
@@ -192,7 +192,7 @@ def _is_preamble(text: str) -> bool:
 
 
 def _wanted_name(library: Library, bench: list[str]) -> str:
-    """The module that the testbench instantiates and nobody defines; failing that, the file's name."""
+    """Return the module that the testbench instantiates and nobody defines; failing that, the file's name."""
     units = [library.units[name] for name in reachable(library.units, bench)]
     used = [i.module for u in units for i in interface(library.texts[u.path][u.start : u.end], u.name).instances]
     stem = re.sub(r"[^\w]|^(?=\d)|^$", "_", library.design.path.stem, flags=re.ASCII)

@@ -21,7 +21,7 @@ REFERENCE_PREFIX = "autochip_ref_"
 def data_files(
     texts: Iterable[str], options: Iterable[str], folders: Iterable[Path], root: Path | None = None
 ) -> tuple[DataFile, ...]:
-    """Files named by a string in the code or by an option's value, in the first of the folders that has them.
+    """Return the files named by a string in the code or by an option's value, in the first of the folders that has them.
 
     A name that is put together while the simulation runs is covered as a pattern: `vec%0d.hex`, or `data/`. What
     none of the folders has is looked for under `root`, since a tool such as Vivado copies data to where it simulates.
@@ -51,7 +51,7 @@ def _anywhere(root: Path, name: str) -> Path | None:
 
 
 def kept_apart(theirs: Iterable[DataFile], ours: Iterable[DataFile]) -> tuple[DataFile, ...]:
-    """The reference's files that have the name of another of the design's, under names of their own."""
+    """Return the reference's files that have the name of another of the design's, under names of their own."""
     paths = {file.name: file.path for file in ours}
     return tuple(replace(f, name=reference_name(f.name)) for f in theirs if paths.get(f.name, f.path) != f.path)
 

@@ -51,7 +51,7 @@ class Design:
         return [a for d in self.directives if d.name == name and not d.problem for a in d.arguments]
 
     def with_module(self, module: str) -> str:
-        """The whole file with `module` in place of this one."""
+        """Return the whole file with `module` in place of this one."""
         before, after = self.text[: self.start], self.text[self.end :]
         if module and not self.module:
             ending = lines.newline(self.text)
@@ -60,7 +60,7 @@ class Design:
 
 
 def read_designs(path: Path, text: str) -> tuple[Design, ...]:
-    """Every module of the file, and a last comment that asks for one more."""
+    """Return every module of the file, and a last comment that asks for one more."""
     designs, gap = [], 0
     for span in scanner.modules(text):
         designs.append(Design(path, text, span.name, span.start, span.end, *_comment(text, gap, span.start)))
@@ -74,7 +74,7 @@ def read_designs(path: Path, text: str) -> tuple[Design, ...]:
 
 
 def choose_design(path: Path, text: str, module: str | None = None) -> Design:
-    """The module of that name; without a name, the one that the file is plainly about."""
+    """Return the module of that name; without a name, the one that the file is plainly about."""
     designs = list(read_designs(path, text))
     names = ", ".join(design.name for design in designs if design.name)
     if module:
@@ -120,7 +120,7 @@ def _comment(text: str, start: int, end: int) -> tuple[str, tuple[Directive, ...
 
 
 def comment_lines(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
-    """The lines of the comments that stand on their own in a gap between modules, without their markers."""
+    """Yield the lines of the comments that stand on their own in a gap between modules, without their markers."""
     code = scanner.code(text)
     start = max([start, *(found.end() for found in _UNIT_END.finditer(code, start, end))])
     for first, last in scanner.comments(text[start:end]):

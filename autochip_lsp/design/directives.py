@@ -81,7 +81,7 @@ class Directive:
 
 
 def read_directive(line: str, offset: int = 0) -> Directive | None:
-    """The directive on one line of comment text that starts at `offset`, or None if the line is prose."""
+    """Return the directive on one line of comment text that starts at `offset`, or None if the line is prose."""
     found = _LINE.match(line)
     if not found:
         return None

@@ -23,7 +23,10 @@ RIVALS = {"testbench": ("vectors",), "reference": ("vectors",), "vectors": ("tes
 def find_oracle(
     subject: Design, design: Design, workspace: Workspace, links: Links, skip: Iterable[str]
 ) -> Oracle | None:
-    """The one that a directive or the caller names. `subject` is the module to drive: `design`, or one that holds it."""
+    """Return the reference or table that a directive or the caller names.
+
+    `subject` is the module to drive: `design`, or one that holds it.
+    """
     paths = links.paths
     own = {d.name: d for d in subject.directives if d.name not in skip}
     inline = "vectors" in own and not own["vectors"].arguments
@@ -48,7 +51,7 @@ def find_oracle(
 
 
 def without_reference(workspace: Workspace, oracle: Oracle | None, design: Design, links: Links) -> Workspace:
-    """In which the design cannot take a submodule from the reference's file by mistake, and so pass with it."""
+    """Return a workspace in which the design cannot take a submodule from the reference's file by mistake, and so pass with it."""
     if oracle is None or oracle.kind != "reference" or oracle.path in (design.path, *links.paths["testbench"]):
         return workspace
     theirs = scanner.defined_names(oracle.texts[oracle.path]) - {oracle.subject}
@@ -58,7 +61,10 @@ def without_reference(workspace: Workspace, oracle: Oracle | None, design: Desig
 
 
 def _reference(subject: Design, design: Design, workspace: Workspace, links: Links, place: Place) -> Oracle:
-    """It has a library of its own, as its modules may have the very names of the design's."""
+    """Return the reference as an oracle.
+
+    It has a library of its own, as its modules may have the very names of the design's.
+    """
     path, *others = links.paths["reference"]
     text = design.text if path == design.path else workspace.read(path)
     library = Library(
@@ -84,7 +90,7 @@ def _reference(subject: Design, design: Design, workspace: Workspace, links: Lin
 
 
 def _top(subject: Design, path: Path, text: str) -> str:
-    """The module of the design's name; or else the one that nothing there uses; or else the one with its ports."""
+    """Return the reference's top: the module of the design's name; or else the one that nothing there uses; or else the one with its ports."""
     found = [d for d in read_designs(path, text) if d.name and not is_testbench(d)]
     found = [d for d in found if (d.path, d.name) != (subject.path, subject.name)]
     if not found:

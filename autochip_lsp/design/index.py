@@ -115,7 +115,7 @@ class Index:
 
     @cached_property
     def build_files(self) -> list[Path]:
-        """File lists, Makefiles and scripts. They are read as text, and never run."""
+        """The file lists, Makefiles and scripts. They are read as text, and never run."""
         return [path for path in self._listing[0] if path.name.lower().endswith(_BUILD_FILES)]
 
     @cached_property

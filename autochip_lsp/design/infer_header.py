@@ -15,7 +15,10 @@ from autochip_lsp.verilog.parser import children, find, parse
 
 
 def infer_header(project: Project) -> str:
-    """A port that the testbench drives is an input, and any other an output."""
+    """Return a header for the design, from its instance in the testbench.
+
+    A port that the testbench drives is an input, and any other an output.
+    """
     name = project.design.name
     for parent in project.reachable(project.tops):
         text = project.text_of(parent)

@@ -100,7 +100,7 @@ class Library:
         self.resolve(self.design.path, f"module needs; {name} root (.any()); endmodule", folders)
 
     def add_spares(self) -> None:
-        """Siblings that nothing needs yet, but that a candidate may instantiate or include."""
+        """Add the siblings that nothing needs yet, but that a candidate may instantiate or include."""
         folder = self.design.path.parent
         headers = [path for place in (folder, *self.include_folders) for path in files_in(place, HEADER_SUFFIXES)]
         siblings = files_in(folder, SOURCE_SUFFIXES)
@@ -115,7 +115,7 @@ class Library:
                 continue
 
     def _is_needed(self, name: str, text: str) -> bool:
-        """Whether the name is a package's, or an instance's: one that slang sees, or one with named ports."""
+        """Return True if the name is a package's, or an instance's: one that slang sees, or one with named ports."""
         shape = rf"\b{re.escape(name)}\s*(?:::|#\s*\(\s*\.|\s{scanner.NAME}\s*\(\s*\.)"
         return bool(re.search(shape, scanner.code(text))) or any(i.module == name for i in interface(text).instances)
 

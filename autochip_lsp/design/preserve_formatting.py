@@ -30,7 +30,7 @@ class _Line:
 
 
 def fit(design: Design, module: str) -> str:
-    """The same code as `module`, with the user's lines, comments, indentation and line endings wherever it agrees."""
+    """Return the same code as `module`, with the user's lines, comments, indentation and line endings wherever it agrees."""
     return fit_text(design.module, module, lines.newline(design.text))
 
 
@@ -67,7 +67,7 @@ def fit_text(original: str, module: str, ending: str) -> str:
 
 
 def _paired(mine: list[_Line], theirs: list[_Line]) -> Iterator[tuple[_Line | None, _Line]]:
-    """Each new line with the old one that it is a version of, if any."""
+    """Yield each new line with the old one that it is a version of, if any."""
     if len(mine) == len(theirs):
         yield from zip(mine, theirs, strict=True)
         return
@@ -82,7 +82,7 @@ def _paired(mine: list[_Line], theirs: list[_Line]) -> Iterator[tuple[_Line | No
 
 
 def _merged(old: str, new: str) -> str:
-    """The new line, with the old one's spacing and comments round the words that the two share."""
+    """Return the new line, with the old one's spacing and comments round the words that the two share."""
     mine, theirs = scanner.tokens(old), scanner.tokens(new)
     matcher = SequenceMatcher(None, [token.group() for token in mine], [token.group() for token in theirs])
     if matcher.ratio() < 0.5 or not mine:
@@ -105,7 +105,7 @@ def _merged(old: str, new: str) -> str:
 
 
 def _ends_in_code(text: str) -> bool:
-    """A last comment would swallow what follows the module on its line."""
+    """Return False if the text ends in a comment, which would swallow what follows the module on its line."""
     return not scanner.without_comments(text)[-1:].isspace()
 
 
@@ -123,6 +123,6 @@ def _lines(text: str, ending: str) -> list[_Line]:
 
 
 def _step(side: list[_Line]) -> str:
-    """One level of indentation."""
+    """Return the lines' unit of indentation."""
     steps = Counter(b.indent[len(a.indent) :] for a, b in pairwise(side) if len(b.indent) > len(a.indent))
     return steps.most_common(1)[0][0] if steps else ""

@@ -124,7 +124,7 @@ class Project:
 
     @property
     def test_key(self) -> tuple[object, ...]:
-        """Equal for the projects of one test, whichever module under it is their design."""
+        """A key that is equal for the projects of one test, whichever module under it is their design."""
         if self.cocotb:
             return self.cocotb.entry, self.cocotb.module
         oracle = self.oracle and (self.oracle.path, self.oracle.subject)
@@ -132,12 +132,12 @@ class Project:
 
     @property
     def test_files(self) -> tuple[Path, ...]:
-        """What a command would name as the testbench to get this test. Empty where there is none."""
+        """The files that a command would name as the testbench to get this test. Empty where there is none."""
         return (self.cocotb.named,) if self.cocotb else self.testbench
 
     @property
     def answers_file(self) -> Path:
-        """Where the answers are kept: beside the testbench, or what stands in for one."""
+        """The file where the answers are kept: beside the testbench, or what stands in for one."""
         own = [path for path in self.testbench if not any(path == at and not line for at, line, _ in self.generated)]
         return answers_path(own[0] if own else self.oracle.path if self.oracle else self.design.path)
 
@@ -171,7 +171,7 @@ class Project:
         return [self.design.name, *(name for name in modules if name not in self.bench_modules)]
 
     def visible(self, place: Place) -> Place:
-        """A place that the user can open."""
+        """Return a place that the user can open."""
         for path, line, stand_in in self.generated:
             if place.file == path and line in (0, place.line):
                 return stand_in
@@ -195,11 +195,11 @@ class Project:
         return interface(self.text_of(name), name) if name in self.units else None
 
     def reachable(self, names: Iterable[str]) -> list[str]:
-        """The units that these names need, themselves included, without going through the design."""
+        """Return the units that these names need, themselves included, without going through the design."""
         return reachable(self.units, names)
 
     def files(self, module: str | None = None, with_testbench: bool = True) -> FileSet:
-        """What to compile for a candidate in place of the design's module; for the user's own by default.
+        """Return what to compile for a candidate in place of the design's module; for the user's own by default.
 
         Modules that are not needed are blanked, so that a broken or duplicate one is no obstacle and no offset moves.
         """
@@ -228,7 +228,7 @@ class Project:
         return FileSet(shown, roots or [design.path], self.includes, self.defines)
 
     def digest(self, module: str | None = None) -> str:
-        """Equal for snapshots in which a module gets the same verdict, though perhaps on other lines."""
+        """Return a digest that is equal for snapshots in which a module gets the same verdict, though perhaps on other lines."""
         code = sorted((path, scanner.fingerprint(text)) for path, text in self.files(module).texts.items())
         directives = [(d.name, [a.text for a in d.arguments]) for d in self.design.directives if d.name != "spec"]
         problems = [problem.message for problem in self.problems]
@@ -289,7 +289,7 @@ def _only(text: str, names: set[str]) -> str:
 
 
 def _in_order(paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
-    """The given order, except that a file comes after those whose macros and packages it uses."""
+    """Return the files in the given order, except that a file comes after those whose macros and packages it uses."""
     paths = list(dict.fromkeys(paths))
     gives = {path: set(scanner.macros(texts[path])) | scanner.packages(texts[path]) for path in paths}
     if not any(gives.values()):

@@ -12,7 +12,7 @@ def as_comment(spec: str) -> str:
 
 
 def commented(prompt: str, module: str | None) -> str:
-    """The prompt as a design file: all before the module's last header is the spec, even code that it quotes."""
+    """Return the prompt as a design file: all before the module's last header is the spec, even code that it quotes."""
     heads = list(re.finditer(rf"\bmodule\s+{re.escape(module) if module else scanner.NAME}\s*[(#;]", prompt))
     start = heads[-1].start() if heads and scanner.code(prompt[heads[-1].start() :]).count(";") else len(prompt)
     in_comment = re.search(r"//[^\n]*$", prompt[:start]) and start < len(prompt) and not prompt[:start].endswith("\n")

@@ -35,7 +35,7 @@ class Selection:
         return module[len(self.before) : len(module) - len(self.after)]
 
     def context(self) -> tuple[str, str]:
-        """What a reader of the selection needs: the header with the declarations that it uses, and its block's head."""
+        """Return what a reader of the selection needs: the header with the declarations that it uses, and its block's head."""
         module = self.before + self.text + self.after
         source, start, end = parse(module), len(self.before), len(self.before) + len(self.text)
         node = module_node(source)
@@ -58,7 +58,7 @@ class Selection:
 
 
 def select_lines(design: Design, first: int, last: int) -> Selection:
-    """Lines of the file, from 1 and inclusive."""
+    """Return the selection of these lines of the file, from 1 and inclusive."""
     start = max(lines.line_span(design.text, first)[0], design.start)
     end = min(lines.line_span(design.text, last)[1], design.end)
     code = scanner.without_comments(design.text)[start:end]

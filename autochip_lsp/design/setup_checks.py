@@ -20,7 +20,10 @@ MISSING_MODULE_CURE = (
 
 
 def find_problems(project: Project, files: FileSet, tops: list[str], bench: list[str]) -> list[Diagnostic]:
-    """`tops` are the modules that could be the testbench's top, and `bench` all the modules of its files."""
+    """Return the first kind of fault found in the set-up.
+
+    `tops` are the modules that could be the testbench's top, and `bench` all the modules of its files.
+    """
     checks = _encrypted(files), _include_cycle(files), _wrong_top(project, tops, bench), _missing(project)
     for check in (*checks, _missing_packages(project, files), _missing_roots(project)):
         if found := list(check):
@@ -93,7 +96,10 @@ def _wrong_top(project: Project, tops: list[str], bench: list[str]) -> Iterator[
 
 
 def _missing(project: Project) -> Iterator[Diagnostic]:
-    """Icarus reports unknown modules only once the syntax is right, which could be after a model removed them."""
+    """Yield an error for each undefined module.
+
+    Icarus reports unknown modules only once the syntax is right, which could be after a model removed them.
+    """
     design = project.design
     if not project.tops or not design.module or re.search(r"`if", design.module):
         return

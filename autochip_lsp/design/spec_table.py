@@ -19,7 +19,7 @@ _Line = tuple[int, str]
 
 
 def table_below(design: Design, directive: Directive, place: Place) -> Oracle | None:
-    """The table between a directive and the next one."""
+    """Return the table between a directive and the next one."""
     end = min((d.start for d in design.directives if d.start > directive.start), default=len(design.text))
     below = [(at, line) for at, line in _comment(design) if directive.end <= at and at + len(line) < end]
     rows = list(_rows(below[1:], 2))
@@ -27,7 +27,7 @@ def table_below(design: Design, directive: Directive, place: Place) -> Oracle | 
 
 
 def spec_table(design: Design) -> Oracle | None:
-    """A table in the spec that needs no directive: a line of port names, with an output, over lines of values."""
+    """Return a table in the spec that needs no directive: a line of port names, with an output, over lines of values."""
     comment = _comment(design)
     for number, (_, line) in enumerate(comment):
         if columns := _columns(design, line):
@@ -44,7 +44,7 @@ def _comment(design: Design) -> list[_Line]:
 
 
 def _columns(design: Design, line: str) -> int:
-    """How many ports a line names, if it could head a table."""
+    """Return how many ports a line names, if it could head a table."""
     ports = interface(design.module).ports
     words = re.findall(scanner.NAME, re.sub(r"\(\w+\)", "", line.lower()))
     named = [word for word in words if any(port.name.lower() == word for port in ports)]
@@ -62,7 +62,10 @@ def _numbers(line: str) -> int:
 
 
 def _rows(comment: list[_Line], columns: int) -> Iterator[_Line]:
-    """Up to the next prose. A row with a slip in it still belongs to the table, where it is reported."""
+    """Yield a table's rows, up to the next prose.
+
+    A row with a slip in it still belongs to the table, where it is reported.
+    """
     for offset, line in comment:
         numbers, cells = _numbers(line), len(_cells(line))
         is_sentence = line.rstrip().endswith(".") and numbers * 2 < cells
@@ -72,7 +75,7 @@ def _rows(comment: list[_Line], columns: int) -> Iterator[_Line]:
 
 
 def _later_rows(design: Design, heading: str, width: int, rest: list[_Line]) -> Iterator[_Line]:
-    """The table goes on after a remark, or under its heading again. To drop those rows would be to pass without them."""
+    """Yield the rows that follow a remark or a repeated heading. To drop them would be to pass without them."""
     ours = True
     for number, (offset, line) in enumerate(rest):
         above_values = any(_VALUE.match(_cells(below)[0]) for _, below in rest[number + 1 : number + 2])
@@ -91,7 +94,7 @@ def _later_rows(design: Design, heading: str, width: int, rest: list[_Line]) -> 
 
 
 def _table(design: Design, place: Place, heading: _Line, rows: list[_Line], rest: list[_Line]) -> Oracle:
-    """The table's text has each row where the file has it, and nothing else."""
+    """Return the table as an oracle. Its text has each row where the file has it, and nothing else."""
     later = _later_rows(design, heading[1], max(_numbers(rows[0][1]), 2), rest)
     text, done = "", 0
     for offset, line in (heading, *(row for row in rows if _cells(row[1]) != _cells(heading[1])), *later):

@@ -21,7 +21,7 @@ _MAX_ENTRIES = 20_000
 
 
 def canonical(path: Path) -> Path:
-    """One name for each file, whichever links lead to it."""
+    """Return the one name of a file, whichever links lead to it."""
     return Path(os.path.realpath(path))
 
 

@@ -37,7 +37,7 @@ def quoted(text: str) -> str:
 
 
 def rewrite(part: SyntaxNode, *changes: TextEdit, cost: float = 0.0) -> Mutation:
-    """Edits inside an expression, told with as much of what surrounds it as is easy to read."""
+    """Return a mutation of edits inside an expression, described with as much of its context as is easy to read."""
     shown = part
     while (
         (parent := shown.parent)
@@ -68,7 +68,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def applied(text: str, change: Mutation) -> str | None:
-    """None if its edits get in each other's way."""
+    """Return the text with the mutation made, or None if its edits overlap."""
     try:
         return edits.apply(text, change.edits)
     except ValueError:
@@ -76,7 +76,7 @@ def applied(text: str, change: Mutation) -> str | None:
 
 
 def rebased(changes: Sequence[TextEdit], over: Sequence[TextEdit]) -> tuple[TextEdit, ...] | None:
-    """Edits of a text, for that text after other edits. None if the two touch."""
+    """Return a text's edits, moved to fit that text after other edits. None if the two sets touch."""
     moved = []
     for edit in changes:
         shift = 0
@@ -90,7 +90,10 @@ def rebased(changes: Sequence[TextEdit], over: Sequence[TextEdit]) -> tuple[Text
 
 
 def in_sequence(changes: Iterable[Mutation]) -> tuple[Mutation, ...]:
-    """Changes to one text, each made to follow those before it. One that touches an earlier one is left out."""
+    """Return mutations of one text, each moved to follow those before it.
+
+    One that touches an earlier one is left out.
+    """
     chain: list[Mutation] = []
     for one in changes:
         moved: tuple[TextEdit, ...] | None = one.edits
@@ -108,7 +111,7 @@ def replayed(origin: str, steps: Iterable[Mutation]) -> str:
 
 
 def footprints(steps: Sequence[Mutation]) -> list[list[TextEdit]]:
-    """For each step, where what it wrote stands after the last one. What was overwritten since is left out."""
+    """Return, for each step, where its new text stands after the last step. What was overwritten since is left out."""
     found: list[list[TextEdit]] = []
     for step in steps:
         found = [[new for span in spans for new in rebased([span], step.edits) or ()] for spans in found]
@@ -125,7 +128,10 @@ def covers(outer: TextEdit, spans: Iterable[TextEdit]) -> bool:
 
 
 def leaving_out(origin: str, steps: Sequence[Mutation], index: int) -> tuple[Mutation, ...] | None:
-    """The same steps without one. None if a later one builds on it, other than by overwriting all that it wrote."""
+    """Return the same steps without one.
+
+    None if a later one builds on it, other than by overwriting all that it wrote.
+    """
     text, undo, shift = replayed(origin, steps[:index]), [], 0
     for edit in sorted(steps[index].edits, key=lambda edit: (edit.start, edit.end)):
         undo.append(TextEdit(edit.start + shift, edit.start + shift + len(edit.text), text[edit.start : edit.end]))

@@ -85,7 +85,10 @@ def measure_strength(
 
 
 def _bugs(module: str, cancel: Cancel) -> list[tuple[Mutation, str]]:
-    """A few at each place, in an order that is fixed but scattered, so that any first part is a fair sample."""
+    """Return the bugs to seed, a few at each place.
+
+    Their order is fixed but scattered, so that any first part is a fair sample.
+    """
     places: dict[tuple[str, int], list[tuple[Mutation, str]]] = {}
     seen = {module}
     for bug in suggestions(module, [rule for rule in RULES if rule.name in _BUGS], cancel=cancel):

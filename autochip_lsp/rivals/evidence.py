@@ -239,7 +239,10 @@ def _same_way_bounds(module: ModuleAnalysis) -> int:
 
 
 def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Clue]:
-    """A reset is seldom what is wrong, but an edit to one can hide another fault from a short test."""
+    """Yield clues against a fix that edits a reset.
+
+    A reset is seldom what is wrong, but an edit to one can hide another fault from a short test.
+    """
     branches = [process.reset for process in before.processes if process.reset]
     special = {branch.name for branch in branches} | {
         n for p in before.processes for e in p.edges for n in e.mentions()
@@ -262,7 +265,7 @@ def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hun
 
 
 def _selects(before: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Clue]:
-    """One bit of a number, where no bit of it was looked at, fits a few test vectors by chance."""
+    """Yield a clue against a fix that tests one bit of a number, which can fit a few test vectors by chance."""
     selected = {part.name for part in before.module.find("IdentifierSelectName")}
     new = _net(changes)[1]
     if "[" in new and any(name in before.signals and name not in selected for name in new):

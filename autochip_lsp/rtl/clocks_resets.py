@@ -68,7 +68,7 @@ def reset_level(name: str) -> int:
 
 
 def find_timing(project: Project, name: str, shape: PortList) -> Timing:
-    """`name` is the module to look into."""
+    """Return the clocks and resets of the module `name`."""
     uses = list(_uses(lambda module: _text(project, module), name, ()))
     bits = {pin.name: pin for pin in shape.inputs if pin.width == 1}
     clocks = _named_clocks(project, shape, uses)
@@ -138,7 +138,7 @@ def _active(name: str, uses: list[_Use]) -> int:
 
 
 def _uses(text_of: Callable[[str], str], name: str, above: tuple[str, ...]) -> Iterator[_Use]:
-    """Under the names that the module gives the signals, those of its submodules too."""
+    """Yield each use of a signal as an edge or a reset, in a module and its submodules, under the module's own names."""
     text = text_of(name)
     source = parse(text)
     found = [use for block in source.find("TimingControlStatement") for use in _block_uses(source, block)]

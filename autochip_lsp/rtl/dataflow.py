@@ -217,7 +217,7 @@ class ModuleAnalysis:
         return ((part, site) for site in self.sites for part in site.root.find(*kinds))
 
     def expected_width(self, part: SyntaxNode, site: MutationPoint) -> int | None:
-        """The width that its surroundings ask of an expression."""
+        """Return the width that its surroundings ask of an expression."""
         parent = part.parent
         if part is site.root or parent is None:
             return site.width
@@ -230,7 +230,7 @@ class ModuleAnalysis:
         return self.width(part)
 
     def usable(self, site: MutationPoint) -> list[DeclaredSignal]:
-        """The signals that an expression could read without closing a combinational loop."""
+        """Return the signals that an expression could read without closing a combinational loop."""
         barred = set() if site.clocked else self.downstream(site.targets)
         barred |= self._clocks if site.clocked else set()
         return [
@@ -240,7 +240,7 @@ class ModuleAnalysis:
         ]
 
     def downstream(self, names: Iterable[str]) -> set[str]:
-        """These signals, and those that follow them within one clock cycle."""
+        """Return these signals, and those that follow them within one clock cycle."""
         return _closure(names, self._followers)
 
     def reads(self, assignment: Assignment) -> set[str]:
@@ -254,7 +254,7 @@ class ModuleAnalysis:
         return found
 
     def states(self, name: str) -> list[str]:
-        """The named constants that stand for the same kind of thing as this one."""
+        """Return the named constants that stand for the same kind of thing as this one."""
         signal = self.signals[name]
         if signal.enum is not None:
             return [part.name for part in signal.enum.parts if part.kind == "Declarator"]
@@ -276,7 +276,10 @@ class ModuleAnalysis:
 
     @cached_property
     def _instances(self) -> list[tuple[frozenset[str], list[SyntaxNode]]]:
-        """What each instance may drive, and its connections. Without the ports of its module, that is a guess."""
+        """The signals that each instance may drive, and its connections.
+
+        Without the ports of its module, that is a guess.
+        """
         assigned = {name for assignment in self.assignments for name in assignment.targets}
         found = []
         for instance in self.module.find("HierarchicalInstance"):
@@ -355,7 +358,7 @@ def likeness(one: str, other: str) -> float:
 
 @lru_cache(maxsize=64)
 def items(statement: SyntaxNode) -> list[SyntaxNode]:
-    """The statements of a block, or the statement itself."""
+    """Return the statements of a block, or the statement itself."""
     return (
         [part for part in statement.parts if part.kind.endswith("Statement")]
         if statement.kind == BLOCK
@@ -378,7 +381,7 @@ def _closure(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
 
 
 def _level(condition: SyntaxNode) -> tuple[str, bool] | None:
-    """The one signal that a condition tests, and whether for 1."""
+    """Return the one signal that a condition tests, and whether for 1."""
     condition = condition.bare
     if condition.kind == "IdentifierName":
         return condition.name, True

@@ -35,7 +35,7 @@ class Pin:
         return self.name if plain else f"\\{self.name} "
 
     def signal(self, prefix: str) -> str:
-        """The name of a testbench's signal for this port."""
+        """Return the name of a testbench's signal for this port."""
         return prefix + re.sub(r"\W", lambda found: f"${ord(found.group()):x}", self.name, flags=re.ASCII)
 
 
@@ -57,7 +57,7 @@ class PortList:
         return [pin for pin in self.pins if pin.direction == "output"]
 
     def overrides(self, values: Mapping[str, str]) -> str:
-        """The `#(...)` of an instance, with those of the values that are for this module."""
+        """Return the `#(...)` of an instance, with those of the values that are for this module."""
         own = [f".{name}({value})" for name, value in values.items() if name in self.parameters]
         return f"#({', '.join(own)})" if own else ""
 
@@ -75,12 +75,12 @@ def parameter_values(project: Project) -> dict[str, str]:
 
 
 def hollow(project: Project) -> str:
-    """To stand in for the design where it is not needed: half-typed, it would swallow the files after it."""
+    """Return an empty module to stand in for the design, which half-typed would swallow the files after it."""
     return f"module {project.design.name}; endmodule"
 
 
 def shape_of(project: Project, name: str, module: str | None = None) -> PortList:
-    """Of the module `name` under the design's `@param` values. `module` stands in for the design's."""
+    """Return the ports of the module `name` under the design's `@param` values. `module` stands in for the design's."""
     files, path = replace(project, tops=(name,), testbench=()).files(module), Path("autochip shape")
     values = ", ".join(f".{parameter}({value})" for parameter, value in parameter_values(project).items())
     text = f"module autochip_shape; {name} #({values}) only (); endmodule"
@@ -89,7 +89,7 @@ def shape_of(project: Project, name: str, module: str | None = None) -> PortList
 
 
 def shapes_in(files: FileSet, tops: list[str], name: str) -> dict[tuple[str, str], PortList]:
-    """Of each instance of a module, by the module that holds it and its own name."""
+    """Return the ports of each instance of a module, by the module that holds it and its own name."""
     legacy = any(path.suffix.lower() != ".sv" and is_legacy(text) for path, text in files.texts.items())
     elaboration = Elaboration(files, tops, legacy)
     waiting, found = list(elaboration.compilation.getRoot().topInstances), {}
@@ -129,7 +129,7 @@ def _shape(body: Any) -> PortList:
 
 
 def _literal(parameter: Any) -> str:
-    """slang shortens a long number when it prints one, so the bits are read one by one."""
+    """Return a parameter's value as Verilog. slang shortens a long number when it prints one, so the bits are read one by one."""
     if not parameter.type.isIntegral or parameter.value.value is None:
         return str(parameter.value)
     number = parameter.value.value

@@ -106,7 +106,7 @@ def value_of(part: SyntaxNode, signals: Signals) -> int | None:
 
 
 def width_of(part: SyntaxNode, signals: Signals) -> int | None:
-    """None where it cannot be told, and for a number with no size."""
+    """Return an expression's width. None where it cannot be told, and for a number with no size."""
     part = part.bare
     kind = part.kind
     if kind in (*COMPARISONS, *LOGICAL, *REDUCTIONS, "UnaryLogicalNotExpression"):

@@ -12,7 +12,7 @@ from autochip_lsp.search.result import Spending
 
 class CostTracker:
     def __init__(self, budget: Budget, emit: Listener, suffices: Suffices | None = None) -> None:
-        """With `suffices`, replies are streamed."""
+        """Track one search's spending. With `suffices`, replies are streamed."""
         self.budget, self._emit, self._suffices = budget, emit, suffices
         self.spending = Spending()
         self._tokens: dict[Reservation, int] = {}
@@ -24,7 +24,7 @@ class CostTracker:
     def reserve_round(
         self, model: Model, request: Request, wanted: int, strong: tuple[Model, Request] | None
     ) -> list[Reservation]:
-        """As many of the wanted requests as fit, with a round of the `strong` model still affordable after them."""
+        """Reserve as many of the wanted requests as fit, with a round of the `strong` model still affordable after them."""
         each = model.worst_case(request)
         strong_each = (strong[0].worst_case(strong[1]) or 0.0) if strong and each else 0.0
         if self._held_back is None and each and strong_each:
@@ -67,7 +67,10 @@ class CostTracker:
                 self.budget.settle(reservation, 0.0)
 
     async def ask(self, name: str, model: Model, request: Request, reservation: Reservation) -> Reply:
-        """A request that was cut off is sent once more, if the budget covers a second bill."""
+        """Send a request, and return its reply.
+
+        One that was cut off is sent once more, if the budget covers a second bill.
+        """
         try:
             return await self._send(name, model, request, reservation)
         except ProviderError as error:

@@ -30,7 +30,7 @@ _LOOSE = re.compile(
 
 
 def extract_module(reply: str, project: Project) -> str | None:
-    """The text to put in place of the user's module: the reply's last version of it, with the helpers that it needs."""
+    """Return the text to put in place of the user's module: the reply's last version of it, with the helpers that it needs."""
     name = project.design.name
     blocks = blocks_of(answer_of(reply))
     found = [(module, text, block) for block in blocks for module, text in modules_in(block)]
@@ -51,7 +51,7 @@ def extract_module(reply: str, project: Project) -> str | None:
 
 
 def extract_lines(reply: str) -> str | None:
-    """The reply's last code block, or all of a reply that is only code."""
+    """Return the reply's last code block, or all of a reply that is only code."""
     pieces = _FENCE.split(answer_of(reply))
     code = pieces[1::2] or [piece for piece in pieces if re.search(r"(?:;|\bend\w*)\s*$", scanner.code(piece))]
     return code[-1] if code else None
@@ -63,7 +63,7 @@ def answer_of(reply: str) -> str:
 
 
 def blocks_of(reply: str) -> list[str]:
-    """The fenced blocks, and after them the prose between, in case the code stands there."""
+    """Return the fenced blocks, and after them the prose between, in case the code stands there."""
     pieces = _FENCE.split(reply)
     fenced = pieces[1::2]
     return fenced if any("endmodule" in block for block in fenced) else [*fenced, *pieces[::2]]
@@ -85,14 +85,17 @@ def modules_in(block: str) -> list[tuple[str, str]]:
 
 
 def _last_complete(named: list[tuple[str, str, str]]) -> tuple[str, str, str] | None:
-    """A model that quotes the faulty module does so before its answer; an outline with `...` may come after it."""
+    """Return the last whole version of a module.
+
+    A model that quotes the faulty module does so before its answer; an outline with `...` may come after it.
+    """
     with_body = [entry for entry in named if interface(entry[1]).has_body] or named
     whole = [entry for entry in with_body if not re.search(r"\.\.\.", scanner.code(entry[1]))] or with_body
     return whole[-1] if whole else None
 
 
 def _body_alone(blocks: list[str], project: Project) -> tuple[str, str, str] | None:
-    """A reply that goes on from the header that it was shown, or that forgets `endmodule`."""
+    """Return the module of a reply that goes on from the header that it was shown, or that forgets `endmodule`."""
     name = project.design.name
     for block in reversed(blocks):
         head = _HEAD.search(block)
@@ -113,7 +116,7 @@ def _body_alone(blocks: list[str], project: Project) -> tuple[str, str, str] | N
 
 
 def _misnamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str, str, str] | None:
-    """A module under another name, if it has the ports that are wanted."""
+    """Return a module under another name, if it has the ports that are wanted."""
     promised = project.interface_of(project.design.name)
     wanted = {port.name for port in promised.ports} if promised else set()
     with_ports = [entry for entry in found if interface(entry[1]).ports and entry[0] not in project.offered]
@@ -130,7 +133,7 @@ def _misnamed(found: list[tuple[str, str, str]], project: Project) -> tuple[str,
 
 
 def _preamble(block: str, project: Project) -> str:
-    """Macros, includes and types from above the modules, unless the user's file has them already."""
+    """Return the macros, includes and types from above the modules, unless the user's file has them already."""
     head = _HEAD.search(block)
     above = scanner.without_comments(block[: head.start()]) if head else ""
     present = scanner.fingerprint(project.design.text[: project.design.start])

@@ -41,7 +41,7 @@ def explained_feedback(project: Project, candidate: Candidate, explanation: Expl
 
 
 def remarks(last_round: Sequence[Candidate], parent: Candidate) -> str:
-    """What went wrong with the other replies of a round, so that the next ones do not do the same."""
+    """Return what went wrong with the other replies of a round, so that the next ones do not do the same."""
     others = [c for c in last_round if c is not parent]
     said = [
         d.message
@@ -63,7 +63,7 @@ def plain_feedback(verdict: Verdict) -> str:
 
 
 def _messages(project: Project, candidate: Candidate, severity: str) -> str:
-    """Each with the line that it is about, as a model does not count lines well."""
+    """Return the diagnostics for a prompt, each with its source line, as a model does not count lines well."""
     module = candidate.module or ""
     text, found = project.design.with_module(module), []
     for diagnostic in (d for d in candidate.verdict.diagnostics if d.severity == severity):

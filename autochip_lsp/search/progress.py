@@ -20,7 +20,7 @@ class Progress:
         self._doing = "checking"
 
     def update(self, event: events.Event) -> str | None:
-        """A line for a log, if the event is worth one."""
+        """Take in an event, and return a line for a log, if the event is worth one."""
         match event:
             case events.Started(verdict):
                 self.best = verdict.score if verdict.score >= 0 else None

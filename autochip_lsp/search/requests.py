@@ -13,7 +13,10 @@ async def play_round(
     take: Callable[[int, Reply], Awaitable[None]],
     meanwhile: AbstractAsyncContextManager[None],
 ) -> list[ProviderError]:
-    """The errors of the requests that were lost. Raises one that is fatal, or that every request met."""
+    """Send a round's requests, and return the errors of those that were lost.
+
+    Raises one that is fatal, or that every request met.
+    """
     unanswered = set(range(count))
 
     async def attempt(index: int) -> None:

@@ -68,7 +68,7 @@ class SearchResult:
 
     @property
     def title(self) -> str:
-        """What the proposal earned and cost."""
+        """The proposal's result and cost, in a line."""
         verdict = self.proposal.verdict if self.proposal else self.verdict
         if verdict.passed:
             earned = self.choice.qualified(verdict.summary) if self.choice else verdict.summary

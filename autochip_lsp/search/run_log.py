@@ -147,7 +147,7 @@ def _flush() -> None:
 
 
 def _new_folder(beside: Path, out: Path | None, name: str) -> Path:
-    """Never one that holds an earlier run."""
+    """Make and return the folder for a run's record, never one that holds an earlier run."""
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
         if not any((out / taken).exists() for taken in ("run.json", "iter0", "local")):
@@ -172,14 +172,15 @@ def _suffixes() -> Iterator[str]:
 
 
 def runs_in(folder: Path) -> list[Path]:
-    """The records of the designs in a folder, oldest first."""
+    """Return the records of the designs in a folder, oldest first."""
     runs = [run.parent for run in (folder / FOLDER).glob("*/run.json") if _RUN_NAME.match(run.parent.name)]
     return sorted((run for run in runs if not run.is_symlink()), key=lambda run: (run / "run.json").stat().st_mtime_ns)
 
 
 def read_run(folder: Path) -> dict[str, Any]:
-    """The run's `run.json`, with each candidate's files under the keys `module`, `reply`, `compiler`, `simulator`
-    and `changes`.
+    """Return the run's `run.json`.
+
+    Each candidate's files are under the keys `module`, `reply`, `compiler`, `simulator` and `changes`.
     """
     _flush()
     try:

@@ -41,7 +41,7 @@ class Schedule:
         self._stalled = 0 if gained else self._stalled + 1
 
     def replace_with_successor(self) -> Model | None:
-        """For a default model that is gone."""
+        """Replace a default model that is gone with its successor, and return that."""
         if successor := self.model.successor:
             self.models[self._rung] = successor
         return successor

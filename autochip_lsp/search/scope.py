@@ -69,7 +69,7 @@ class ModuleScope:
 
     @property
     def reply_characters(self) -> int:
-        """About how much code a reply has to hold."""
+        """The rough size of the code that a reply has to hold."""
         return len(self.options.selection.text if self.options.selection else self.design.module)
 
     def local_repair(self, seconds: float, found: Found) -> LocalRepair:

@@ -51,7 +51,7 @@ class Tree:
         return max((candidate for candidate in pool if candidate.usable), key=self._rank, default=None)
 
     def at(self, depth: int) -> list[Candidate]:
-        """The models' candidates of one round."""
+        """Return the models' candidates of one round."""
         return [c for c in self.candidates if c.depth == depth and c.author != LOCAL]
 
     def best_at(self, depth: int) -> Candidate | None:
@@ -73,7 +73,7 @@ class Tree:
         return Candidate(name, LOCAL, module, verdict, depth, parent, steps, None, stimulus, patch, undo)
 
     def author_before(self, candidate: Candidate) -> str:
-        """Whose text a local repair started from."""
+        """Return the author of the text that a local repair started from."""
         while candidate.author == LOCAL:
             earlier = [other for other in self.candidates if other.id == candidate.parent]
             if not earlier:

@@ -36,7 +36,7 @@ class Stage:
             (folder / name).write_bytes(text.encode("utf-8", "replace"))
 
     def locate(self, name: str, line: int) -> Place | None:
-        """The user's line for a line of a scratch file."""
+        """Return the user's line for a line of a scratch file."""
         found = _LOCATION.fullmatch(name)
         if not found or int(found.group(1)) >= len(self.files.texts):
             return None
@@ -45,7 +45,7 @@ class Stage:
         return Place.of_line(path, text, min(line - _PROLOGUE_LINES, last))
 
     def translate(self, output: str) -> str:
-        """A tool's output with the user's file names and line numbers."""
+        """Return a tool's output with the user's file names and line numbers."""
 
         def original(found: re.Match[str]) -> str:
             place = self.locate(f"autochip_{found.group(1)}.v", int(found.group(2) or 0))
@@ -58,7 +58,10 @@ class Stage:
 
 
 def stage(project: Project, files: FileSet, icarus: int, paper: bool = False, extra: str = "") -> Stage:
-    """`extra` is SystemVerilog of our own, compiled last. With `paper`, files are compiled as the paper did."""
+    """Return the scratch files to compile.
+
+    `extra` is SystemVerilog of our own, compiled last. With `paper`, files are compiled as the paper did.
+    """
     names = {path: f"autochip_{number}.v" for number, path in enumerate(files.texts)}
     # A file with modules that another includes is compiled once, even if every `include of it is under a false `ifdef.
     guarded = [path for path, text in files.texts.items() if path not in files.roots and scanner.modules(text)]

@@ -9,7 +9,10 @@ No farther, since the way there takes about a microsecond a draw."""
 
 
 def shifted(project: Project, stream: int) -> Monitor:
-    """A root that takes this many numbers from `$random` and `$urandom` at time 0. Stream 0 is the stock one."""
+    """Return a root module that takes this many numbers from `$random` and `$urandom` at time 0.
+
+    Stream 0 is the default one.
+    """
     if not stream:
         return Monitor()
     # The draws take longer than most testbenches do, so a generator that no file names is left alone.
@@ -22,7 +25,7 @@ def shifted(project: Project, stream: int) -> Monitor:
 
 
 def seed_of(stream: int) -> int:
-    """The seed with which `$random(seed)` goes on as `$random` does on that stream, by IEEE 1364's generator."""
+    """Return the seed with which `$random(seed)` goes on as `$random` does on that stream, by IEEE 1364's generator."""
     seed = 0
     for _ in range(stream):
         seed = (69069 * (seed or 259341593) + 1) % 2**32

@@ -122,7 +122,7 @@ class Build(ABC):
 
     @property
     def output(self) -> str:
-        """What the compiler printed, with the user's file names and lines."""
+        """The compiler's output, with the user's file names and lines."""
         return self.stage.translate(self.compiled.output)
 
     @cached_property
@@ -141,7 +141,7 @@ class Build(ABC):
 
     @cached_property
     def run_folder(self) -> Path:
-        """Where the simulation runs, and so where its dump and other files appear."""
+        """The folder where the simulation runs, and so where its dump and other files appear."""
         return copy_data(self.simulator.project.data, self.folder)
 
     def plusargs(self, more: Sequence[str]) -> list[str]:

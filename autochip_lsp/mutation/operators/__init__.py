@@ -138,7 +138,7 @@ def suggestions(
     cancel: Cancel | None = None,
     region: tuple[int, int] = (0, 0),
 ) -> list[Mutation]:
-    """What the rules suggest for the modules of a text, cheapest first.
+    """Return the mutations that the rules suggest for the modules of a text, cheapest first.
 
     With `failing`, only changes that can reach one of those outputs. `region` is how much of the text's start and
     of its end must stay as it is.
@@ -165,7 +165,7 @@ def changes_of(
 
 
 def _everywhere(changes: list[Mutation]) -> Iterator[Mutation]:
-    """A mistake is often made in the same words more than once."""
+    """Yield one mutation for each change that fits in several places, since a mistake is often repeated."""
     alike: dict[str, dict[tuple[object, ...], Mutation]] = {}
     for change in changes:
         alike.setdefault(change.sentence, {})[change.edits] = change

@@ -84,7 +84,7 @@ def _labels(case: SyntaxNode) -> list[SyntaxNode]:
 
 
 def _free_labels(module: ModuleAnalysis, case: SyntaxNode) -> list[str]:
-    """The values that no arm names, written like those that one does."""
+    """Return the values that no arm names, written like those that one does."""
     labels = _labels(case)
     taken = {value_of(label, module.signals) for label in labels}
     if not labels or None in taken:

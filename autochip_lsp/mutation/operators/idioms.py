@@ -16,7 +16,7 @@ _CHOICE = "ConditionalExpression"
 
 
 def logical_or_bitwise(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """`a || b` for `a | b`, and the reverse, which differ only for vectors."""
+    """Swap `a || b` for `a | b`, and the reverse. They differ only for vectors."""
     for part, _ in module.expressions(*LOGICAL, *BITWISE[:2]):
         mark = part.tokens[0]
         if any(module.width(side) != 1 for side in part.parts):
@@ -24,7 +24,7 @@ def logical_or_bitwise(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def half_signed(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """One unsigned operand makes the whole expression unsigned."""
+    """Make the one unsigned operand signed, since it makes the whole expression unsigned."""
     for part, _ in module.expressions(*COMPARISONS[4:], *_SUMS, "MultiplyExpression", "DivideExpression"):
         plain = [side for side in part.parts if not _is_signed(module, side)]
         if len(plain) == 1 and not module.is_constant(plain[0]):
@@ -38,7 +38,7 @@ def _is_signed(module: ModuleAnalysis, part: SyntaxNode) -> bool:
 
 
 def lost_carry(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A sum that is shifted, compared or concatenated is only as wide as its operands."""
+    """Widen a sum that is shifted, compared or concatenated, where it is only as wide as its operands."""
     for part, _ in module.expressions(*_SUMS):
         outer = part.parent.parent if part.parent and part.parent.bare is part else part.parent
         narrow = (*SHIFTS, *COMPARISONS, "DivideExpression", "ConcatenationExpression")
@@ -48,7 +48,7 @@ def lost_carry(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def precedence(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Parentheses that are missing, as in `a & b == c`, or in the wrong place."""
+    """Add or move parentheses that are missing, as in `a & b == c`, or in the wrong place."""
     for part, _ in module.expressions(*_BINARY, _CHOICE):
         left, right = part.parts[0], part.parts[-1]
         if right.kind in _BINARY and right.kind != part.kind and part.kind != _CHOICE:
@@ -63,7 +63,7 @@ def precedence(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def other_gate(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """`a ^ b` for `a & ~b`, and a negation on the wrong operand."""
+    """Change `a ^ b` to `a & ~b`, or move a negation to the other operand."""
     for part, _ in module.expressions(*BITWISE[:3], *LOGICAL):
         left, right = part.parts[0], part.parts[-1]
         mark = "!" if part.kind in LOGICAL else "~"
@@ -74,7 +74,7 @@ def other_gate(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def slice_width(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A slice with a bit too many or too few. A constant that it is compared with loses the same bits."""
+    """Make a slice one bit wider or narrower. A constant that it is compared with loses the same bits."""
     for select, _ in module.expressions("SimpleRangeSelect"):
         high, low = map(literal_of, select.parts)
         name = select.parent.parent if select.parent else None
@@ -100,7 +100,7 @@ def slice_width(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def choice_order(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """The priority in a chain of `?:`."""
+    """Swap the priority in a chain of `?:`."""
     for part, _ in module.expressions(_CHOICE):
         inner = part.parts[-1].bare
         if inner.kind == _CHOICE:
@@ -139,7 +139,7 @@ def _from_the_other_end(module: ModuleAnalysis, chain: list[SyntaxNode]) -> Iter
 
 
 def exclusive_branches(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """`if (up) ... else if (down) ...`, where both at once should do nothing."""
+    """Make `if (up) ... else if (down) ...` do nothing when both hold."""
     for first in module.statements(IF):
         second = else_of(first)
         if (
@@ -160,7 +160,7 @@ def _conjunct(part: SyntaxNode) -> str:
 
 
 def missing_offset(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A `+ 1` or `- 1` that a limit or a result lacks."""
+    """Add a `+ 1` or `- 1` that a limit or a result lacks."""
     for site in module.sites:
         limits = [part.parts[-1] for part in site.root.find(*COMPARISONS)]
         limits += [part.parts[-1] for part in site.root.find(*SHIFTS)]

@@ -24,7 +24,7 @@ _MOST_NAMES = 12
 
 
 def wrong_function(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Another function or task that takes as many arguments, or no call at all."""
+    """Call another function or task that takes as many arguments, or no call at all."""
     declared = {_routine_name(r): len(_arguments(r)) for r in module.module.find(*_ROUTINES)}
     for call in (call for call in module.module.find("InvocationExpression") if module.in_focus(call.parts[0])):
         name, host = call.parts[0].text, call.above(*_ROUTINES)
@@ -41,7 +41,7 @@ def wrong_function(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def wrong_local(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Another of a function's own variables."""
+    """Use another of a function's own variables."""
     for part, _ in module.expressions(*NAMES):
         if routine := part.above(*_ROUTINES):
             names = [declarator.name for declarator in routine.find("Declarator")]
@@ -59,7 +59,7 @@ def wrong_macro(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A line that was copied, and still assigns to the signal of the line that it came from."""
+    """Change an assignment's target, for a copied line that still assigns to the original's signal."""
     for assignment in (a for a in module.suspects if a.left.kind in NAMES and a.left.name in module.signals):
         left, signal = assignment.left, module.signals[assignment.left.name]
         free = [s.name for s in module.undriven if s.variable == bool(assignment.process) or _is_logic(s)]
@@ -73,7 +73,7 @@ def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def other_width(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A signal of another width, above all where the one that stands there does not fit."""
+    """Use a signal of another width, above all where the one that stands there does not fit."""
     for part, site in module.expressions("IdentifierName"):
         if module.role(part) in ("input", "output", "internal"):
             width, wanted = module.width(part), module.expected_width(part, site)
@@ -83,7 +83,7 @@ def other_width(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def swapped_names(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Two signals that are read in each other's places, in one expression or all through its block."""
+    """Swap two signals that are read in each other's places, in one expression or all through its block."""
     for site in module.sites:
         names = list({part.name: part for part in site.root.find(*NAMES) if not module.is_constant(part)}.values())
         block = site.root.above(BLOCK)
@@ -100,7 +100,7 @@ def swapped_names(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def moved_field(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """One item of a concatenation in the wrong place, or two in each other's."""
+    """Move one item of a concatenation, or swap two."""
     joined = [part for part, _ in module.expressions("ConcatenationExpression")]
     for part in joined + [a.left for a in module.suspects if a.left.kind == "ConcatenationExpression"]:
         texts = [piece.text for piece in part.parts]
@@ -120,7 +120,7 @@ def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Where two slices of one vector meet, as in the rotation `{x[6:0], x[31:7]}`, or one end of a slice."""
+    """Move the point where two slices of one vector meet, as in the rotation `{x[6:0], x[31:7]}`, or one end of a slice."""
     for joined, _ in module.expressions("ConcatenationExpression"):
         selects = [
             s for s in joined.find("SimpleRangeSelect", "BitSelect") if s.above("ConcatenationExpression") is joined
@@ -143,7 +143,7 @@ def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """The width of a port or a signal, alone or with those that it is copied to and from, or the depth of a memory."""
+    """Change the width of a port or a signal, alone or with those that it is copied to and from, or the depth of a memory."""
     for dimension in (part for part in module.module.find("VariableDimension") if module.in_focus(part)):
         names = {s.name for s in module.signals.values() if s.type is not None and s.type is dimension.parent}
         copies = [(a.left.name, a.right.name) for a in module.assignments if a.right.kind == "IdentifierName"]
@@ -165,7 +165,7 @@ def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def wide_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """One wrong bit or digit, or two digits in the wrong order."""
+    """Change one bit or digit of a wide constant, or swap two digits."""
     for part, width in numbers(module):
         if (literal := literal_of(part)) and module.in_focus(part) and (bits := literal.size or width or 0) > 4:
             value, digit = literal.value, 1 if literal.base == "b" else 4
@@ -197,7 +197,7 @@ def label_value(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def rare_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Any operator of the same family, and a sum for a gate. `wrong_operator` has the likely ones first."""
+    """Try any operator of the same family, and a sum for a gate. `wrong_operator` has the likely ones first."""
     kinds = (*BITWISE, *COMPARISONS, *SHIFTS, "AddExpression", "SubtractExpression", "MultiplyExpression")
     for part, _ in module.expressions(*kinds, "DivideExpression"):
         mark = part.tokens[0]
@@ -206,7 +206,7 @@ def rare_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A `~` too many or too few: in a port's connection, a concatenation, a sum or a comparison."""
+    """Add or remove a `~` in a port's connection, a concatenation, a sum or a comparison."""
     for part, site in module.expressions(*NAMES, "UnaryBitwiseNotExpression", "UnaryLogicalNotExpression"):
         parent = part.parent.kind if part.parent else ""
         if (
@@ -218,7 +218,7 @@ def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A port that is left out, left open, or given the wrong signal."""
+    """Connect a port that is left out, left open, or given the wrong signal."""
     signals = [signal.name for signal in module.signals.values() if signal.role != "constant" and not signal.array]
     for end in (end for end in module.module.find("NamedPortConnection") if module.in_focus(end)):
         if (closing := end.token("CloseParenthesis")) and all(part.kind == "IdentifierName" for part in end.parts):
@@ -238,7 +238,7 @@ def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A register that is not cleared, stepped or loaded in some branch, or a net that nothing drives."""
+    """Assign to a register that is not cleared, stepped or loaded in some branch, or a net that nothing drives."""
     read = {name for site in module.sites for name in site.root.mentions()}
     for process in module.processes:
         mine, mark = module.written(process.part), mark_of(module, process)
@@ -274,7 +274,7 @@ def _loads(module: ModuleAnalysis, name: str) -> list[str]:
 def _moved_boundary(
     module: ModuleAnalysis, joined: SyntaxNode, upper: SyntaxNode, lower: SyntaxNode
 ) -> Iterator[Mutation]:
-    """`upper` ends one bit above where `lower` starts."""
+    """Move the boundary between two slices, where `upper` ends one bit above where `lower` starts."""
     low, high = value_of(upper.parts[-1], module.signals), value_of(lower.parts[0], module.signals)
     if low is None or high is None or low != high + 1:
         return

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"(?<![\w'])(\d+)(?![\w'])")
 
 
 def missing_minus(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Only where the module has signed or negative values."""
+    """Add a minus sign, only where the module has signed or negative values."""
     if "signed" in module.module.text or module.module.find("UnaryMinusExpression"):
         for part, _ in module.expressions(*LITERALS, "IdentifierName", "UnaryMinusExpression"):
             parent = part.parent.kind if part.parent else ""
@@ -30,7 +30,7 @@ def missing_minus(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_scale(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """`w[i +: 8]` for `w[i * 8 +: 8]`."""
+    """Scale an index by its width: `w[i +: 8]` becomes `w[i * 8 +: 8]`."""
     for select, _ in module.expressions("AscendingRangeSelect", "DescendingRangeSelect"):
         start, size = select.parts
         if not module.is_constant(start) and not start.find("MultiplyExpression", *SHIFTS):
@@ -40,7 +40,7 @@ def missing_scale(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A carry-in that a sum lacks, or an offset that its own statement compares with."""
+    """Add a carry-in that a sum lacks, or an offset that its own statement compares with."""
     for part, site in module.expressions(*_SUMS):
         if part.parent and part.parent.kind not in (*_SUMS, "BitSelect") and not module.is_constant(part):
             bits = [s.name for s in module.usable(site) if s.width == 1 and s.role == "input"][:4]
@@ -53,7 +53,7 @@ def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def shift_fill(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A shift where a rotation was meant, or zeros where the sign belongs."""
+    """Turn a shift into a rotation, or fill it with the sign in place of zeros."""
     for part, _ in module.expressions(*SHIFTS):
         name, signal = part.parts[0].text, module.signals.get(part.parts[0].text)
         if (
@@ -77,7 +77,7 @@ def shift_fill(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def extra_else(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Two things that can happen at once, written as alternatives."""
+    """Remove an `else` between two things that can happen at once."""
     for first in module.statements(IF):
         second, clause = else_of(first), first.child("ElseClause")
         is_reset = any(process.reset and process.reset.statement is first for process in module.processes)
@@ -87,7 +87,7 @@ def extra_else(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_enable(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """All that a register does outside its reset should wait for an input that nothing reads."""
+    """Make all that a register does outside its reset wait for an input that nothing reads."""
     read = set(module.module.mentions())
     unused = [s.name for s in module.signals.values() if s.role == "input" and s.width == 1 and s.name not in read]
     for process in module.processes if unused else ():
@@ -101,7 +101,7 @@ def missing_enable(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_range(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A wire between instances that was declared as one bit."""
+    """Give a range to a wire between instances that was declared as one bit."""
     wired = {name for instance in module.module.find("HierarchicalInstance") for name in instance.mentions()}
     widths = sorted({width for name in wired if name in module.signals and (width := module.signals[name].width)} - {1})
     for declaration in module.module.find("NetDeclaration", "DataDeclaration"):
@@ -113,7 +113,7 @@ def missing_range(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_zero_test(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A test that should not hold for the value 0."""
+    """Make a comparison false for the value 0."""
     for site in module.sites:
         root = site.root
         if site.width == 1 and root.bare.kind in COMPARISONS:

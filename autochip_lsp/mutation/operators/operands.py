@@ -52,7 +52,7 @@ def loop_bound(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Beside a name, where there is no literal to change."""
+    """Add or subtract 1 beside a name, where there is no literal to change."""
     for part, _ in module.expressions("IdentifierName"):
         parent, role = part.parent, module.role(part)
         if parent is None or module.width(part) == 1:
@@ -107,7 +107,7 @@ def swapped_connections(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def early_state(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Registered outputs that are decoded from the state lag it, unless they look at the next state."""
+    """Decode a registered output from the next state, so that it does not lag the state."""
     for load in (a for a in module.assignments if a.clocked and module.role(a.right) == "internal"):
         now, upcoming = load.left.text, load.right.text
         uses = [
@@ -134,7 +134,7 @@ def constant_for_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def numbers(module: ModuleAnalysis) -> Iterator[tuple[SyntaxNode, int | None]]:
-    """Literals that are values rather than indices, each with the bits that it may fill."""
+    """Yield the literals that are values rather than indices, each with the bits that it may fill."""
     for part, site in module.expressions(*LITERALS):
         if not part.above("ElementSelect") and not (
             part.parent and part.parent.kind == "MultipleConcatenationExpression"
@@ -151,7 +151,7 @@ def numbers(module: ModuleAnalysis) -> Iterator[tuple[SyntaxNode, int | None]]:
 
 
 def stand_ins(module: ModuleAnalysis, part: SyntaxNode, site: MutationPoint) -> list[str]:
-    """What else could stand where this name does: another state, another bit of it, or another signal."""
+    """Return what else could stand where this name does: another state, another bit of it, or another signal."""
     signal = module.signals.get(part.name)
     if signal is None or signal.role == "index":
         return []
@@ -167,7 +167,7 @@ def stand_ins(module: ModuleAnalysis, part: SyntaxNode, site: MutationPoint) -> 
 
 
 def tests_for(module: ModuleAnalysis, site: MutationPoint, mark: str = "!", inputs_only: bool = False) -> list[str]:
-    """One-bit expressions that could be asked at a site: single bits, and what the module asks elsewhere."""
+    """Return the one-bit conditions that could be tested at a site: single bits, and what the module tests elsewhere."""
     usable = [s for s in module.usable(site) if s.role == "input" or not inputs_only]
     names, focused = {signal.name for signal in usable}, module.unfocused is not module
     flags = module.likeliest([s.name for s in usable if s.width == 1 and not s.enum], site.root)

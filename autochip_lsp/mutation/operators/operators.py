@@ -88,7 +88,7 @@ def extra_term(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """One more signal in a condition or a product, or one more product like those of its sum."""
+    """Add one more signal in a condition or a product, or one more product like those of its sum."""
     for site in module.sites:
         chains = [part for part in site.root.find(*_CHAINS) if not _continues(part)]
         for part in dict.fromkeys([site.root, *chains, *(p for p in site.root.walk() if _is_test(p))]):
@@ -108,7 +108,7 @@ def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_factor(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A lone signal in a sum that should count only together with another."""
+    """Make a lone signal in a sum count only together with another."""
     for chain, site in module.expressions("BinaryOrExpression", "LogicalOrExpression"):
         mark = _DUAL[chain.tokens[0].text]
         for term in (term for term in chain.parts if term.kind in (*NAMES, *NEGATIONS) and module.width(term) == 1):
@@ -142,7 +142,7 @@ def _extended(part: SyntaxNode, mark: str, term: str) -> Mutation:
 
 
 def _truths(module: ModuleAnalysis, site: MutationPoint) -> Iterator[SyntaxNode]:
-    """The parts of an expression that could have the wrong polarity."""
+    """Yield the parts of an expression that could have the wrong polarity."""
     for part in site.root.walk():
         parent = part.parent
         if parent is None or module.is_constant(part) or part.bare.kind in COMPARISONS[:4]:

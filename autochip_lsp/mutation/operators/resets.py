@@ -77,7 +77,7 @@ def missing_reset(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def needless_reset(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """A register that only follows another signal may have to do so during reset too."""
+    """Take a register out of the reset, if it only follows another signal."""
     for process, reset in _resets(module):
         running = else_of(reset.statement)
         for assignment in module.inside(running) if running and not reset.edge else ():

@@ -114,7 +114,7 @@ def statement_order(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def misplaced_statement(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """An assignment that belongs before the `if` that it stands in."""
+    """Move an assignment to before the `if` that it stands in."""
     for assignment in module.suspects:
         statement, guard = assignment.statement, assignment.statement.above(IF)
         block = statement.parent
@@ -154,7 +154,7 @@ def missing_transition(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def missing_assignment(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """What one branch of a process does, another may have to do too."""
+    """Copy an assignment from one branch of a process to another."""
     for process in module.processes:
         mine = [assignment for assignment in module.suspects if assignment.process is process]
         texts = {a.statement.text: a.targets for a in mine if not a.statement.above("ForLoopStatement")}
@@ -220,7 +220,7 @@ def _has_default(module: ModuleAnalysis, assignment: Assignment) -> bool:
 
 
 def _can_take_if(statement: SyntaxNode) -> bool:
-    """Not where a new `if` would capture the `else` that follows."""
+    """Return False where a new `if` would capture the `else` that follows."""
     return statement.parent is not None and statement.parent.kind != IF
 
 

@@ -140,7 +140,10 @@ def _resting(module: ModuleAnalysis, assignments: list[Assignment], name: str) -
 
 
 def _registered(module: ModuleAnalysis, clocked: AlwaysBlock, names: list[str]) -> list[TextEdit]:
-    """A lone `assign` moves into the register. A block's result is renamed, and the register takes that."""
+    """Return the edits that register some combinational signals.
+
+    A lone `assign` moves into the register. A block's result is renamed, and the register takes that.
+    """
     changes, loads, signals = [], [], [module.signals[name] for name in names]
     last = clocked.part
     for signal in signals:

@@ -44,7 +44,7 @@ def wrong_index(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def shifted_indices(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Counting from 0 where the spec counts from 1, or the other way round."""
+    """Shift a vector's indices by one, for code that counts from 0 where the spec counts from 1, or the reverse."""
     reads: dict[tuple[str, SyntaxNode | None], list[SyntaxNode]] = {}
     for select, site in module.expressions("ElementSelect"):
         if select.parent is not None and select is not site.root:
@@ -88,7 +88,7 @@ def bit_order(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def extension(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """What fills the top of a wider value: zeros or the sign."""
+    """Change what fills the top of a wider value: zeros or the sign."""
     for part, site in module.expressions("ConcatenationExpression"):
         value = module.signals.get(part.parts[-1].name) if len(part.parts) == 2 else None
         if value is None or value.bounds is None or value.array or part is not site.root:
@@ -169,7 +169,7 @@ def _limits(module: ModuleAnalysis, select: SyntaxNode) -> tuple[int, int]:
 
 
 def _shifted(module: ModuleAnalysis, select: SyntaxNode, step: int) -> list[TextEdit]:
-    """The same number of bits, `step` higher; nothing if that leaves the vector."""
+    """Return the edits that select the same number of bits, `step` higher; nothing if that leaves the vector."""
     low, high = _limits(module, select)
     ends = select.parts[0].parts if select.parts else []
     ends = ends if ends and select.parts[0].kind == "SimpleRangeSelect" else ends[:1]
@@ -180,7 +180,7 @@ def _shifted(module: ModuleAnalysis, select: SyntaxNode, step: int) -> list[Text
 
 
 def _other_way(module: ModuleAnalysis, joined: SyntaxNode) -> Iterator[Mutation]:
-    """`{q[6:0], d}` and `{d, q[7:1]}`."""
+    """Reverse a shift register's direction, as between `{q[6:0], d}` and `{d, q[7:1]}`."""
     high, low = joined.parts
     for kept, fed, sign, way in ((high, low, 1, "right"), (low, high, -1, "left")):
         step = sign * (module.width(fed) or 1)

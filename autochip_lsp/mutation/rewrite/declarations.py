@@ -7,7 +7,7 @@ from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 
 def range_of(signal: DeclaredSignal) -> str:
-    """As written, with its sign and a space after it."""
+    """Return a signal's range as written, with its sign and a space after it."""
     written = signal.type
     if written is None:
         return ""
@@ -36,7 +36,10 @@ def as_kind(signals: list[DeclaredSignal], keyword: str) -> list[TextEdit]:
 
 
 def _port_as(port: SyntaxNode, signal: DeclaredSignal, keyword: str, chosen: set[SyntaxNode]) -> list[TextEdit]:
-    """A port with no header takes that of the port before it, so neighbours may need their own."""
+    """Return the edits that change an ANSI port's type.
+
+    A port with no header takes that of the port before it, so neighbours may need their own.
+    """
     ports = port.parent.parts if port.parent else [port]
     at = ports.index(port)
     found = []

@@ -26,7 +26,7 @@ def indent_of(part: SyntaxNode) -> str:
 
 
 def step_of(text: str) -> str:
-    """One level of indentation."""
+    """Return the text's unit of indentation."""
     return min(re.findall(r"(?m)^(\t|  +)[a-z]", text), key=len, default="    ")
 
 
@@ -35,7 +35,7 @@ def starts_line(part: SyntaxNode) -> bool:
 
 
 def above(part: SyntaxNode, text: str) -> TextEdit:
-    """Just before a statement or member; on a line of its own, if that one has one."""
+    """Return an edit that inserts text just before a statement or member; on a line of its own, if that one has one."""
     return part.before(_laid_out(f"{text}\n", part) if starts_line(part) else f"{text} ")
 
 
@@ -45,7 +45,7 @@ def below(part: SyntaxNode, text: str) -> TextEdit:
 
 
 def added(statement: SyntaxNode, text: str, last: bool = False) -> list[TextEdit]:
-    """A new first or last statement for a branch, which gets `begin` and `end` if it needs them."""
+    """Return the edits that add a new first or last statement for a branch, which gets `begin` and `end` if it needs them."""
     if statement.kind == BLOCK:
         inner = [part for part in statement.parts if part.kind.endswith("Statement")]
         if not inner:
@@ -67,13 +67,13 @@ def added(statement: SyntaxNode, text: str, last: bool = False) -> list[TextEdit
 
 
 def with_comment(part: SyntaxNode) -> str:
-    """A statement's text and the comment that `removal` takes with it."""
+    """Return a statement's text and the comment that `removal` takes with it."""
     rest = _REST_OF_LINE.match(part.whole, part.end)
     return part.text + (rest[0].rstrip() if rest and starts_line(part) else "")
 
 
 def removal(part: SyntaxNode) -> TextEdit:
-    """With its line and that line's comment, if it has the line to itself."""
+    """Return an edit that removes a node, with its line and that line's comment, if it has the line to itself."""
     rest = _REST_OF_LINE.match(part.whole, part.end)
     if starts_line(part) and rest:
         return TextEdit(_line_start(part), rest.end() + (2 if part.whole.startswith("\r\n", rest.end()) else 1), "")
@@ -83,13 +83,13 @@ def removal(part: SyntaxNode) -> TextEdit:
 
 
 def removal_from_list(part: SyntaxNode, siblings: Sequence[SyntaxNode]) -> TextEdit:
-    """One of several items with commas or operators between them."""
+    """Return an edit that removes one of several items with commas or operators between them."""
     at = siblings.index(part)
     return TextEdit(siblings[at - 1].end, part.end, "") if at else TextEdit(part.start, siblings[1].start, "")
 
 
 def hoisted(inner: SyntaxNode, outer: SyntaxNode) -> TextEdit:
-    """`inner` in the place of `outer`, at its indentation."""
+    """Return an edit that puts `inner` in the place of `outer`, at its indentation."""
     listed = outer.parent is not None and outer.parent.kind == BLOCK
     first, last = inner, inner
     if listed and inner.kind == BLOCK and inner.parts and all(part.kind.endswith("Statement") for part in inner.parts):
@@ -99,7 +99,10 @@ def hoisted(inner: SyntaxNode, outer: SyntaxNode) -> TextEdit:
 
 
 def without(statement: SyntaxNode, doomed: Collection[SyntaxNode]) -> list[TextEdit] | None:
-    """Edits that take some statements out, with the branches that they leave empty. None if nothing would be left."""
+    """Return the edits that take some statements out, with the branches that they leave empty.
+
+    None if nothing would be left.
+    """
     if statement in doomed:
         return None
     if not any(statement.holds(part) for part in doomed):
@@ -119,13 +122,13 @@ def without(statement: SyntaxNode, doomed: Collection[SyntaxNode]) -> list[TextE
 
 
 def deletion(member: SyntaxNode, doomed: Collection[SyntaxNode]) -> list[TextEdit]:
-    """The same for a whole process, which goes if nothing is left of it."""
+    """Return the edits that take statements out of a process, which goes too if nothing is left of it."""
     found = without(member, doomed)
     return [removal(member)] if found is None else found
 
 
 def edited(part: SyntaxNode, changes: Sequence[TextEdit]) -> str:
-    """The part's text after edits inside it."""
+    """Return the part's text after edits inside it."""
     inside, done = [], 0
     for edit in sorted(changes, key=lambda edit: (edit.start, edit.end)):
         # The removals of two statements on one line both claim the space between them.
@@ -135,7 +138,7 @@ def edited(part: SyntaxNode, changes: Sequence[TextEdit]) -> str:
 
 
 def tight(part: SyntaxNode) -> str:
-    """The expression, in parentheses if an operator beside it could split it."""
+    """Return the expression, in parentheses if an operator beside it could split it."""
     return part.text if part.kind in _TIGHT else f"({part.text})"
 
 

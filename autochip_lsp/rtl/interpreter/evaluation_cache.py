@@ -57,7 +57,7 @@ class Evaluations:
         self._known: dict[StatementInstance, tuple[Key | None, dict[object, Evaluation]]] = {}
 
     def key(self, variables: Iterable[int]) -> Key | None:
-        """What to remember a result by. None where that would hold on to too many bits."""
+        """Return the function that makes a result's cache key, or None where the key would hold too many bits."""
         variables = list(variables)
         if sum(self.circuit.variables[variable].width for variable in variables) > _MAX_REMEMBERED_BITS:
             return None
@@ -69,7 +69,7 @@ class Evaluations:
             raise OutOfWork
 
     def iterate(self, count: int) -> None:
-        """A change can make a loop endless, which shows long before the work runs out."""
+        """Count a loop's round, and raise `OutOfWork` if it runs far longer than any did unchanged."""
         if self.tracing:
             self.longest_loop = max(self.longest_loop, count)
         elif count > 2 * self.longest_loop + _SHORT_LOOP:

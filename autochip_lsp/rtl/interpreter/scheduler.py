@@ -35,7 +35,7 @@ class Perturbation:
     """For a declaration: registers start at 0."""
 
     def processes(self, circuit: Circuit) -> dict[int, Process]:
-        """Those that it affects, by number, as they would be."""
+        """Return the processes that the change affects, by number, with the change made."""
         if self.edges:
             return {n: replace(circuit.processes[n], edges=edges, listed=None) for n, edges in self.edges.items()}
         found = {
@@ -54,7 +54,10 @@ class Machine:
     """Delays are ignored. `why` is a set of uses as a bit mask; only `Tracer` gives it a meaning."""
 
     def __init__(self, evaluations: Evaluations, change: Perturbation, results: Results) -> None:
-        """`results` is shared with the other machines of this circuit."""
+        """Make an interpreter of the circuit with a change.
+
+        `results` is shared with the other machines of this circuit.
+        """
         circuit = evaluations.circuit
         self.evaluations, self.circuit, self.change = evaluations, circuit, change
         self.values: list[str] = []
@@ -91,7 +94,7 @@ class Machine:
         self._levels = {edge.variable: values[edge.variable] for edge, _ in self._edges}
 
     def wake(self, numbers: Iterable[int]) -> None:
-        """Those of these processes that run without being asked."""
+        """Mark as due those of these processes that are combinational."""
         for number in numbers:
             process = self.processes[number]
             if not (process.once or process.edges or process.listed):
@@ -123,7 +126,7 @@ class Machine:
             self.execute(number)
 
     def settle(self) -> None:
-        """To the end of the time step."""
+        """Run to the end of the time step."""
         for _ in range(_MAX_ROUNDS):
             if self.deferred:
                 self.commit()
@@ -163,7 +166,7 @@ class Machine:
             self.awake |= self.readers[variable] & ~(1 << number)
 
     def run(self, actions: Sequence[Action], why: int) -> str | None:
-        """Returns the label of a jump out of these actions."""
+        """Run the actions, and return the label of a jump out of them."""
         for action in actions:
             if type(action) is StatementInstance:
                 outcome, bits, because = self.evaluate(action, why)
@@ -198,7 +201,7 @@ class Machine:
                 self.awake |= self.readers[variable]
 
     def passed_over(self, variables: Sequence[int], why: int) -> None:
-        """A branch has chosen, and so decided whether these variables are written."""
+        """Note that a branch has chosen, and so decided whether these variables are written."""
 
     def _control(self, action: Action, why: int) -> str | None:
         if type(action) is Branch:
@@ -224,7 +227,7 @@ class Machine:
         return getattr(action, "label", None)
 
     def _propagate(self) -> None:
-        """In sweeps over the processes' order. A loop that oscillates is left as it stands."""
+        """Run the due processes, in sweeps over the processes' order. A loop that oscillates is left as it stands."""
         for _ in range(_MAX_ROUNDS):
             number = 0
             while ahead := self.awake >> number:

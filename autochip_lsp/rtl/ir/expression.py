@@ -87,12 +87,12 @@ def truth(term: Term) -> Term:
 
 
 def bare(term: Term) -> Term:
-    """As it is written, without the conversions that its context adds."""
+    """Return a term as it is written, without the conversions that its context adds."""
     return bare(term.parts[0]) if term.op in ("resize", "TwoState") else term
 
 
 def nodes(term: Term) -> list[Term]:
-    """Itself and all that is in it, outermost first."""
+    """Return a term and all its subterms, outermost first."""
     found = [term]
     for node in found:
         found += node.parts
@@ -104,12 +104,12 @@ def names_in(term: Term) -> list[int]:
 
 
 def variable_of(place: Term) -> int:
-    """Of a name, or a selection from one."""
+    """Return the variable of a name, or a selection from one."""
     return variable_of(place.parts[0]) if place.parts else place.variable
 
 
 def fixed_start(place: Term) -> int | None:
-    """Where a name or a selection starts in its variable, if no variable has a say in that."""
+    """Return where a name or a selection starts in its variable, if no variable has a say in that."""
     return None if len(names_in(place)) > 1 else reference(place).start((), Reads())
 
 
@@ -141,7 +141,10 @@ def reference(place: Term) -> Reference:
 
 
 def compiled(term: Term, known: dict[int, Compute]) -> Compute:
-    """`known` has the functions of terms by their `id`, so that an edited tree shares those of its original."""
+    """Return a term as a Python function.
+
+    `known` has the functions of terms by their `id`, so that an edited tree shares those of its original.
+    """
     if id(term) not in known:
         known[id(term)] = _function(term, known)
     return known[id(term)]

@@ -35,12 +35,12 @@ def truth(bits: str) -> str:
 
 
 def merged(one: str, other: str) -> str:
-    """What `?:` gives when its condition is unknown."""
+    """Return what `?:` gives when its condition is unknown."""
     return "".join(a if a == b else "x" for a, b in zip(one, other, strict=True))
 
 
 def matches(one: str, other: str, wild: str) -> bool:
-    """As `case` compares them; `wild` has the digits that match anything."""
+    """Return True if the values match as `case` compares them; `wild` has the digits that match anything."""
     return one == other or (
         bool(wild) and all(a == b or a in wild or b in wild for a, b in zip(one, other, strict=True))
     )

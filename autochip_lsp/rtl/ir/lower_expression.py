@@ -58,7 +58,10 @@ class Expressions:
         return Term("select", width, (whole, self.value(index)), bool(index.type.isSigned), bounds=bounds)
 
     def _is_variable(self, parameter: Ast) -> bool:
-        """A module's parameter is a variable that is set once, so that it can be a suspect. A genvar is not."""
+        """Return True for a module's parameter, which becomes a variable so that it can be a suspect.
+
+        A genvar does not.
+        """
         return bool(self.symbols.circuit.variables[self.symbols.variable(parameter)].constant)
 
     def _value(self, expression: Ast, width: int) -> Term:
@@ -94,7 +97,10 @@ class Expressions:
         return terms.constant(constant_bits(expression.eval(ast.EvalContext(self.scope)), width))
 
     def _unknown(self, expression: Ast) -> Term:
-        """It still depends on all that it names, so the trace back goes on through it."""
+        """Return an X for an unsupported expression.
+
+        It still depends on all that it names, so the trace back goes on through it.
+        """
         named: list[Ast] = []
         expression.visit(lookup_table={ast.ExpressionKind.NamedValue: named.append})
         parts, width = [], 1

@@ -41,7 +41,7 @@ def elaborate(project: Project, files: FileSet) -> Elaboration:
 
 
 def members(scope: Ast) -> Iterator[Ast]:
-    """Those of a module's body, with its generate blocks and arrays of instances opened."""
+    """Yield the members of a module's body, with its generate blocks and arrays of instances opened."""
     for member in scope:
         shape = member.kind.name
         if shape in ("GenerateBlockArray", "InstanceArray"):
@@ -53,7 +53,7 @@ def members(scope: Ast) -> Iterator[Ast]:
 
 
 def sides(project: Project, elaboration: Elaboration) -> tuple[list[Ast], list[Ast]]:
-    """The instances of the testbench's own modules, and those under test: the design, or what contains it."""
+    """Return the instances of the testbench's own modules, and those under test: the design, or what contains it."""
 
     def inside(instance: Ast) -> list[Ast]:
         return [member for member in members(instance.body) if member.kind.name == "Instance"]
@@ -133,7 +133,7 @@ def read_member(symbols: Symbols, member: Ast, code: Statements) -> None:
 
 
 def read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
-    """By its expression where that is plain, so that the trace back goes on to the parameters in it."""
+    """Lower a parameter, by its expression where that is plain, so that the trace back goes on to the parameters in it."""
     target, statement = symbols.name(parameter), symbols.statement_of("parameter", parameter.syntax)
     value = terms.constant(constant_bits(parameter.value, target.width))
     symbols.circuit.variables[target.variable].constant = value.bits
@@ -216,7 +216,10 @@ def add_process(code: Statements, once: bool = False, edges: tuple[Edge, ...] = 
 
 
 def in_order(processes: Sequence[Process]) -> list[Process]:
-    """Combinational ones after what they read, so that each runs once for a change. The others race in source order."""
+    """Return the processes in the order to run them.
+
+    Combinational ones come after what they read, so that each runs once for a change.
+    """
     writers: dict[int, list[Process]] = defaultdict(list)
     for process in (process for process in processes if process.waits_on):
         for variable in process.writes:
@@ -235,7 +238,7 @@ def in_order(processes: Sequence[Process]) -> list[Process]:
 
 
 def share_names(circuit: Circuit) -> None:
-    """`state <= next` gives each the other's names."""
+    """Give two variables each other's state names where one is copied to the other, as in `state <= next`."""
     for site in circuit.sites:
         if len(site.reads) == len(site.targets) == 1:
             one, other = circuit.variables[site.reads[0]], circuit.variables[site.targets[0].variable]

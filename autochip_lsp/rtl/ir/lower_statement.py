@@ -29,7 +29,7 @@ class Statements:
         return Expressions(self.symbols, self.scope, lambda call: self._function(call, statement))
 
     def assign(self, statement: int, expression: Ast, port: Term | None = None) -> None:
-        """An assignment, a step such as `i++`, or a call. `port` is the value of an output's connection."""
+        """Lower an assignment, a step such as `i++`, or a call. `port` is the value of an output's connection."""
         reader, shape = self.expressions(statement), expression.kind.name
         if shape == "Assignment":
             written = reader.targets(expression.left)
@@ -52,7 +52,7 @@ class Statements:
             self._read(node)
 
     def read_syntax(self, block: Ast) -> None:
-        """For a block that slang rejects and Icarus takes: each assignment gives X, and depends on what it names."""
+        """Lower a block that slang rejects and Icarus takes. Each assignment gives X, and depends on what it names."""
         for node in find(block, *ASSIGNMENTS):
             guards = [above.predicate for above in ancestors(node) if kind(above) == "ConditionalStatement"]
             guards += [above.expr for above in ancestors(node) if kind(above) == "CaseStatement"]
@@ -118,7 +118,7 @@ class Statements:
         self.actions.append(Branch(arms, written_by([action for _, body in arms for action in body])))
 
     def _kept(self, statement: int, value: Term) -> Term:
-        """Puts a value in a variable of its own."""
+        """Put a value in a variable of its own, and return that."""
         kept = terms.name(self.symbols.add(Variable("", value.width)), value.width)
         self.add(statement, value, [kept])
         return kept
@@ -140,7 +140,7 @@ class Statements:
         self._branch([*arms, (None, self._body(node.defaultCase))])
 
     def _name_values(self, selector: Ast, labels: Sequence[Ast]) -> None:
-        """Parameters that label a `case` on a variable are the names of its states."""
+        """Record the parameters that label a `case` on a variable as the names of its states."""
         if selector.kind.name == "NamedValue":
             variable = self.symbols.circuit.variables[self.symbols.variable(selector.symbol)]
             for label in map(unconverted, labels):
@@ -183,7 +183,7 @@ class Statements:
                 self.assign(statement, actual, self.symbols.name(formal))
 
     def _function(self, call: Ast, statement: int) -> Term:
-        """The call runs before its statement."""
+        """Inline a function's call before its statement, and return its result."""
         self._inline(call, statement)
         return self._kept(statement, self.symbols.name(call.subroutine.returnValVar))
 

@@ -136,7 +136,7 @@ class ProgramExpressions(Expressions):
         return int(value.convertToReal().value * unit / precision + 0.5) * precision if value.value is not None else 0
 
     def _is_fixed(self, index: Term) -> bool:
-        """Whether an index has no variable in it. A lone parameter is kept, as it may be the fault."""
+        """Return True if an index has no variable in it. A lone parameter is kept, as it may be the fault."""
         variables = [self.symbols.circuit.variables[number] for number in terms.names_in(index)]
         return terms.bare(index).op not in ("constant", "name") and all(variable.constant for variable in variables)
 

@@ -183,7 +183,7 @@ class Process:
 
     @property
     def guard(self) -> tuple[int, ...]:
-        """What its outermost `if` reads, which in a clocked process is usually the reset."""
+        """The variables that its outermost `if` reads, which in a clocked process is usually the reset."""
         body = self.body
         while body and isinstance(body[0], Block):
             body = body[0].body
@@ -209,7 +209,7 @@ class Circuit:
 
     @cached_property
     def drivers(self) -> list[list[Process]]:
-        """Of each variable."""
+        """The processes that write each variable."""
         found: list[list[Process]] = [[] for _ in self.variables]
         for process in self.processes:
             for variable in process.writes:
@@ -218,7 +218,7 @@ class Circuit:
 
     @cached_property
     def sites_of(self) -> list[list[StatementInstance]]:
-        """Of each statement."""
+        """The instances of each statement."""
         found: list[list[StatementInstance]] = [[] for _ in self.statements]
         for site in self.sites:
             found[site.statement].append(site)
@@ -234,7 +234,7 @@ class Circuit:
 
     @cached_property
     def selected(self) -> list[int]:
-        """For each variable, a mask of the offsets that something may read."""
+        """A mask, for each variable, of the offsets that something may read."""
         masks = [0] * len(self.variables)
         waiting = [site.value for site in self.sites]
         for term in waiting:
@@ -245,7 +245,7 @@ class Circuit:
         return masks
 
     def cone(self, variable: int) -> set[int]:
-        """The variables that can affect this one."""
+        """Return the variables that can affect this one."""
         found, waiting = {variable}, [variable]
         while waiting:
             for process in self.drivers[waiting.pop()]:
@@ -255,7 +255,7 @@ class Circuit:
         return found
 
     def source_of(self, variable: int) -> int | None:
-        """The input that a variable is a copy of, through ports and assignments."""
+        """Return the input that a variable is a copy of, through ports and assignments."""
         for _ in range(32):
             if variable in self.inputs:
                 return variable

@@ -50,7 +50,7 @@ class WholeTest:
 
     @cached_property
     def guards(self) -> dict[StatementInstance, StatementInstance | None]:
-        """For each site, the condition or event that decides directly whether it runs."""
+        """The condition or event that decides directly whether each site runs."""
         found: dict[StatementInstance, StatementInstance | None] = {}
         for process in self.circuit.processes:
             event = self.triggers[process].site if process in self.triggers else None

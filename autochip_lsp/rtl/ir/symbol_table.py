@@ -73,7 +73,7 @@ class Symbols:
         return len(self.circuit.variables) - 1
 
     def statement(self, kind: Kind, start: Ast, end: Ast) -> int:
-        """The statement between two locations. Inside a macro, it is the macro's use."""
+        """Return the number of the statement between two locations. Inside a macro, it is the macro's use."""
         manager = self.elaboration.manager
         end = end_of_use(manager, end)
         first, last = self.elaboration.locate(start), self.elaboration.locate(end)
@@ -92,7 +92,7 @@ class Symbols:
         return self.statement(kind, node.sourceRange.start, node.sourceRange.end)
 
     def declare(self, symbol: Ast) -> None:
-        """For a net or variable of a module, which unlike a block's own can be probed."""
+        """Declare for a net or variable of a module, which unlike a block's own can be probed."""
         number = self.scope[symbol.name] = self.variable(symbol)
         variable, path, of = self.circuit.variables[number], str(symbol.hierarchicalPath), symbol.type.canonicalType
         if symbol.syntax is not None and symbol.syntax.parent is not None:

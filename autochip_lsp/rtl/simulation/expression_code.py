@@ -180,7 +180,7 @@ class ExpressionCode:
         return [f"word_cause({number},{key})", *self.index_causes(place)]
 
     def _is_single_word(self, place: Term, outer: Location) -> bool:
-        """Whether this selects the word of a memory that has only one."""
+        """Return True if this selects the word of a memory that has only one."""
         return place.parts[0].op == "name" and outer.width == outer.total
 
     def _is_known(self, term: Term) -> bool:

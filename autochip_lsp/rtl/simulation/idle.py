@@ -52,7 +52,10 @@ class IdleSkipper:
     def __init__(
         self, kernel: Kernel, edits: Sequence[StatementInstance] = (), tallies: dict[int, int] | None = None
     ) -> None:
-        """`edits` stand in for sites of the model. `tallies` are counts, such as of checks, that grow with the cycles."""
+        """Wrap a kernel to skip its idle cycles.
+
+        `edits` stand in for sites of the model. `tallies` are counts, such as of checks, that grow with the cycles.
+        """
         self.tallies = {} if tallies is None else tallies
         self.kernel, self.model, self.edits = kernel, kernel.model, edits
         self.skipped = 0
@@ -61,7 +64,7 @@ class IdleSkipper:
         self._first_pause, self._due = self._pause, kernel.values[WORK] + self._pause
 
     def run(self, work: int) -> bool:
-        """As `Kernel.run`."""
+        """Run as `Kernel.run` does, skipping idle cycles."""
         kernel, values = self.kernel, self.kernel.values
         while kernel.run(min(work, self._due)):
             if values[WORK] >= self._due:

@@ -156,7 +156,7 @@ class CompiledTest:
         return process not in self._routines or pauses(self.program, process.body)
 
     def _is_pure(self, process: Process) -> bool:
-        """Whether running it twice leaves what running it once does."""
+        """Return True if running it twice leaves what running it once does."""
         unsafe = any(isinstance(action, TaskStep) and action.op != "call" for action in actions_in(process.body))
         written = set[int]()
         for site in sites_in(process.body):
@@ -247,7 +247,7 @@ class CompiledTest:
         return [header, *indented([*lines, *self._plain(routine.process.body, control), *after]), *remembered]
 
     def _is_table(self, routine: Routine) -> bool:
-        """Whether a function's result depends on a few bits of arguments alone, and so is worth remembering."""
+        """Return True if a function's result depends on a few bits of arguments alone, and so is worth remembering."""
         variables, family = self.program.circuit.variables, [routine, *self._called(routine.process)]
         if self.traced or routine.result is None or not 0 < sum(variables[n].width for n in routine.formals) <= 32:
             return False

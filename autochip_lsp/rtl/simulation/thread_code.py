@@ -64,7 +64,7 @@ class ThreadCode:
         return first
 
     def _leaves(self, action: Action) -> bool:
-        """Whether the action may end the block that it stands in."""
+        """Return True if the action may end the block that it stands in."""
         inside = list(actions_in([action]))
         own = {one.label for one in inside if isinstance(one, Block)}
         jumps = any(isinstance(one, Jump) and one.label not in own for one in inside)

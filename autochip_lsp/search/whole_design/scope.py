@@ -44,7 +44,7 @@ class DesignScope(ModuleScope):
         return None if any(d.severity == "error" and d.place.file in editable for d in own.diagnostics) else obstacle
 
     def require_room(self, models: Sequence[Model]) -> None:
-        """Any reply has room for a patch."""
+        """Do nothing, as any reply has room for a patch."""
 
     @property
     def reply_characters(self) -> int:

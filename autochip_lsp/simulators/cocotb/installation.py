@@ -29,18 +29,18 @@ class Installation:
 
     @property
     def path(self) -> str:
-        """PATH as it is with the environment activated."""
+        """The PATH as it is with the environment activated."""
         return os.pathsep.join([str(self.programs), os.environ.get("PATH", os.defpath)])
 
     @property
     def version(self) -> str:
-        """Empty where the packages do not lie beside the programs."""
+        """The version of cocotb; empty where the packages do not lie beside the programs."""
         found = self.programs.parent.glob("lib/python*/*-packages/cocotb-*.dist-info")
         return next((path.name.removeprefix("cocotb-").removesuffix(".dist-info") for path in found), "")
 
     @property
     def stamp(self) -> tuple[str, int]:
-        """Changes when cocotb is installed again."""
+        """A value that changes when cocotb is installed again."""
         return str(self.programs), (self.programs / _CONFIG).stat().st_mtime_ns
 
 

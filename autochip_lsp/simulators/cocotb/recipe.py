@@ -238,7 +238,7 @@ def _calls(log: Path, inherited: Mapping[str, str], copy: ProjectCopy) -> list[R
         return text.replace(str(copy.scratch), HERE)
 
     def redirected(text: str) -> str:
-        """A flow may name the user's own files by their absolute paths."""
+        """Return an argument that points into the copy, as a flow may name the user's own files by their absolute paths."""
         return portable(re.sub(r"^(-[Iy]|\+incdir\+)?(/.*)", lambda m: (m[1] or "") + copy.redirected(m[2]), text))
 
     calls = []

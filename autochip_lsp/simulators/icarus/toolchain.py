@@ -59,7 +59,7 @@ class Toolchain:
 
 
 def find_toolchain(named: str | None = None) -> Toolchain:
-    """`named` is the user's setting: the `iverilog` program or its folder."""
+    """Return the Icarus installation. `named` is the user's setting: the `iverilog` program or its folder."""
     wanted = Path(named or "iverilog").expanduser()
     found = find_program(wanted / "iverilog" if named and wanted.is_dir() else wanted)
     if found is None:

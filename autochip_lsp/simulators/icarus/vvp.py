@@ -18,7 +18,7 @@ def read_program(path: Path) -> str:
 
 
 def instance_paths(program: str, module: str) -> list[str]:
-    """The hierarchical name of each instance of a module."""
+    """Return the hierarchical name of each instance of a module."""
     scopes = {label: (name, of, parent) for label, name, of, parent in _SCOPE.findall(program)}
 
     def path(label: str) -> str:
@@ -34,7 +34,7 @@ def _is_module(program: str, label: str) -> bool:
 
 
 def unconfined_call(program: str) -> str | None:
-    """The first system task that might write outside the folder that the simulation runs in."""
+    """Return the first system task that might write outside the folder that the simulation runs in."""
     for task, rest in _FILE_CALL.findall(program):
         arguments = _PLAIN_ARGUMENTS.fullmatch(rest)
         name, mode = arguments.groups() if arguments else (None, None)

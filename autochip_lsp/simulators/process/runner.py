@@ -183,7 +183,10 @@ class _Child:
 
 
 def _size(folder: Path) -> int:
-    """Each file counts as at least a block, so that a flood of empty ones is seen too."""
+    """Return a folder's size in bytes.
+
+    Each file counts as at least a block, so that a flood of empty ones is seen too.
+    """
     return sum(max(Path(base, name).stat().st_size, 4096) for base, _, names in os.walk(folder) for name in names)
 
 

@@ -72,7 +72,7 @@ class Verilator(Simulator):
     other_starts = (("verilator+rand+reset+1",), ("verilator+rand+reset+0",))
 
     def __init__(self, project: Project, settings: Settings, reason: str = "") -> None:
-        """`reason` says why it is used, where the user did not ask for it."""
+        """Find Verilator. `reason` says why it is used, where the user did not ask for it."""
         super().__init__(project, settings)
         self.toolchain, self.reason = find_verilator(settings.verilator), reason
         self.version, self.program = self.toolchain.version, self.toolchain.program
@@ -172,7 +172,7 @@ class VerilatorBuild(Build):
 
     @cached_property
     def messages(self) -> list[CompilerMessage]:
-        """Errors only. Its warnings are about its own speed and ways, and slang has the lint."""
+        """The errors. Verilator's warnings are about its own speed and ways, and slang has the lint."""
         return [message for message in read_messages(self.compiled.output[:500_000]) if message.severity == "error"]
 
     @cached_property
@@ -188,7 +188,10 @@ class VerilatorBuild(Build):
         return sorted(str(instance.hierarchicalPath) for instance in found if instance.definition.name == module)
 
     def unconfined_call(self) -> str | None:
-        """Verilator also lets Verilog hold C++, and call any C function."""
+        """Return the first call that might write outside the scratch folder.
+
+        Verilator also lets Verilog hold C++, and call any C function.
+        """
         text = self.simulator.preprocess(self.stage.files, self.cancel)
         if text is None:
             return "a macro"

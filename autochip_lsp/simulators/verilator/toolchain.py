@@ -29,7 +29,7 @@ class VerilatorToolchain:
 
     @property
     def path(self) -> str:
-        """PATH, and then Verilator's own folder, where conda puts its compiler, make and perl."""
+        """The user's PATH, and then Verilator's own folder, where conda puts its compiler, make and perl."""
         return os.pathsep.join([os.environ.get("PATH", os.defpath), str(self.program.resolve().parent)])
 
     @property
@@ -104,7 +104,7 @@ class VerilatorToolchain:
 
 
 def find_verilator(named: str | None = None) -> VerilatorToolchain:
-    """`named` is the user's setting: the `verilator` program or its folder."""
+    """Return the Verilator installation. `named` is the user's setting: the `verilator` program or its folder."""
     wanted = Path(named or "verilator").expanduser()
     found = shutil.which(str(wanted / "verilator" if named and wanted.is_dir() else wanted))
     if found is None:
