@@ -12,7 +12,7 @@ from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.usage import parents_of, with_own_macros, without_test
+from autochip_lsp.design.usage import is_defined_elsewhere, parents_of, with_own_macros, without_test
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
@@ -23,14 +23,17 @@ from autochip_lsp.simulators.selection import named_simulator
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
-from autochip_lsp.verilog.lint import lint, syntax_errors
+from autochip_lsp.verilog.lint import lint, syntax_errors, without_header
 from autochip_lsp.verilog.module_interface import mentioned
+from autochip_lsp.verilog.unknown_macros import foreign_macros, stubbed, unknown_macro
 
 __all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "is_test", "quick_fixes", "survey"]
 
 LARGE_FILE_MB = 1
 _MAX_MODULES = 24
-_OPENS_AN_ITEM = re.compile(r"(?:\s|`[^\n]*\n)*+(?:initial|always\w*|task|function|class|reg|wire|integer)\b")
+_HAS_ITEMS = re.compile(
+    r"(?m)\A(?:\s|`[^\n]*\n)*+(?:reg|wire|integer)\b|(?<!\\\n)^[ \t]*(?:initial|always\w*|task|function|class)\b"
+)
 # An ordinary doc comment may hold these too.
 _ALSO_PROSE = ("param", "clock", "reset", "cycles", "sample")
 
@@ -58,6 +61,8 @@ class FileAnalysis:
     """For a module that is instantiated and defined nowhere, the project's module with nearly its name."""
     standalone: tuple[Project, ...] = ()
     """The `projects`, with what they need to compile without their testbenches."""
+    given_macros: frozenset[str] = frozenset()
+    """The macros that no file of `context` defines, but that the project's own flow seems to."""
 
     @property
     def tested(self) -> list[Project]:
@@ -84,16 +89,34 @@ class FileAnalysis:
             return [Diagnostic(Place(self.path), "information", "large-file", note), *syntax_errors(self.path, text)]
         if _is_fragment(self.path, text):
             # Outside the module that includes it, only the syntax of whole processes and classes can be told.
-            return syntax_errors(self.path, text, in_module=True) if _OPENS_AN_ITEM.match(scanner.code(text)) else []
-        found = lint(
-            replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel, quiet=True
-        )
+            return syntax_errors(self.path, text, in_module=True) if _HAS_ITEMS.search(scanner.code(text)) else []
+        found = self._around_unknown_macros(text, self._slang(text, cancel), cancel)
         if any("endmodule" in diagnostic.message for diagnostic in found):
             # A header with nothing after it is a request to generate.
             unwritten = [d for d in read_designs(self.path, text) if d.module and "endmodule" not in d.module]
             if all(design.generate for design in unwritten) and unwritten:
                 found = [diagnostic for diagnostic in found if "endmodule" not in diagnostic.message]
         return found
+
+    def _slang(self, text: str, cancel: Cancel | None) -> list[Diagnostic]:
+        return lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel, quiet=True)
+
+    def _around_unknown_macros(self, text: str, found: list[Diagnostic], cancel: Cancel | None) -> list[Diagnostic]:
+        """Return the diagnostics without those that come from macros which the project defines out of our sight."""
+        unknown = {name: d for d in reversed(found) if (name := unknown_macro(d))}
+        files = self.context
+        includes = ((path, one.name) for path, own in files.texts.items() for one in scanner.includes(own))
+        lacks_header = bool(unknown) and any(include not in files.includes for include in includes)
+        if not (lacks_header or (unknown and unknown.keys() <= self.given_macros)):
+            return found
+        stubs = stubbed(text, unknown.keys() | (foreign_macros(files.texts.values(), text) - files.defines.keys()))
+        errors = [d for d in stubs.certain(self._slang(stubs.text, cancel)) if not unknown_macro(d)]
+        if lacks_header:
+            return without_header(errors)
+        name, first = [*unknown.items()][-1]
+        message = f"`{name} is defined outside this file's sources. To simulate, add `// @define {name}=VALUE` above the module."
+        note = Diagnostic(first.place, "information", "missing-macro", message)
+        return [*(d for d in errors if d.code != "semantic"), note]
 
     def compile(self, settings: Settings, cancel: Cancel) -> Compiled:
         """Run Icarus on each outermost module without its testbench."""
@@ -157,8 +180,12 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         for near in difflib.get_close_matches(name, known, 1, 0.85)
         if _is_slip(name, near)
     }
+    given = frozenset(
+        name for name in foreign_macros(context.texts.values(), text) if is_defined_elsewhere(name, index)
+    )
+    standalone = compiled if projects else ()
     return FileAnalysis(
-        path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt, compiled if projects else ()
+        path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt, standalone, given
     )
 
 

@@ -13,7 +13,7 @@ from autochip_lsp.verilog.lint import WARNING_CODES, lint, without_header
 __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
 _COMPILER_ERRORS = ("compile-error", "unsupported")
-_MISSING = ("missing-module", "missing-include", "missing-package")
+_MISSING = ("missing-module", "missing-include", "missing-package", "missing-macro")
 _FAULTS = (
     *("mismatch", "limit-stall", "test-failure", "failing-row", "golden-mismatch"),
     *("floating-input", "testbench-race", "short-data", "suspect", "regression", "not-traced"),
@@ -33,6 +33,9 @@ def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diag
     """Merge the two compilers' findings in one file. An error needs slang to find it, and Icarus not to accept it."""
     wrong = [] if icarus.accepted else [d for d in slang if d.severity == "error"]
     wrong = without_header(wrong) if icarus.lacks_header else wrong
+    if icarus.accepted:
+        # Icarus does not look into a generate branch that is switched off.
+        slang = [_switched_off(d) if d.code == "undeclared" else d for d in slang]
     refused = [d for d in icarus.diagnostics if d.code in _COMPILER_ERRORS]
     rest = [d for d in icarus.diagnostics if d not in refused]
     merged = list(dict.fromkeys([*wrong, *reconcile([d for d in slang if d.severity != "error"], rest)]))
@@ -78,6 +81,10 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
     else:
         note = _only_icarus(first, f"{first.place.file.name}:{first.place.line}")
         yield replace(note, place=project.design.place, related=((first.place, first.message),))
+
+
+def _switched_off(error: Diagnostic) -> Diagnostic:
+    return replace(error, severity="warning", message=f"{error.message} (in code that these parameters leave out)")
 
 
 def _only_icarus(error: Diagnostic, what: str = "this") -> Diagnostic:

@@ -16,11 +16,6 @@ _DIRECTIVE = re.compile(
     r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`(?:else|endif|resetall)\b"
 )
 _HIERARCHICAL = re.compile(rf"(?<![\w$.`'])({scanner.NAME})\.[A-Za-z_]")
-_DIRECTIVES = frozenset(
-    """define undef undefineall ifdef ifndef elsif else endif include timescale default_nettype resetall celldefine
-    endcelldefine line pragma begin_keywords end_keywords unconnected_drive nounconnected_drive __FILE__ __LINE__
-    """.split()  # noqa: SIM905
-)
 
 
 def macro_files(files: FileSet, index: Index) -> list[Path]:
@@ -35,7 +30,7 @@ def macro_files(files: FileSet, index: Index) -> list[Path]:
 def undefined_macros(files: FileSet) -> Iterator[tuple[Path, str]]:
     """Yield each file with each macro that it uses and that none of the files defines."""
     texts = {path: text for path, text in files.texts.items() if "`" in text}
-    known = _DIRECTIVES.union(files.defines, *map(scanner.macros, texts.values()))
+    known = scanner.DIRECTIVES.union(files.defines, *map(scanner.macros, texts.values()))
     for path, text in texts.items():
         # A macro that is asked for with `ifdef is allowed to be missing.
         yield from (

@@ -1,5 +1,6 @@
 """How a project uses a module: the chain of parents that gives its parameters their real values."""
 
+import contextlib
 import re
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from autochip_lsp.verilog.elaboration import FileSet
 
 _MAX_DEPTH = 8
 _MAX_TRIED = 4
+_MAX_BUILD_FILES = 500
 
 
 def without_test(design: Design, index: Index) -> Project | None:
@@ -36,6 +38,18 @@ def with_own_macros(project: Project, index: Index) -> Project:
     ):
         project = replace(project, preamble=(*found, *project.preamble))
     return project
+
+
+def is_defined_elsewhere(macro: str, index: Index) -> bool:
+    """Return True if the project's flow may define a macro: a build file names it, or another source defines it."""
+    if index.macro_holders(macro):
+        return True
+    word = re.compile(rf"(?:\b|-D){re.escape(macro)}\b")
+    for path in [*index.build_files, *index.python_files][:_MAX_BUILD_FILES]:
+        with contextlib.suppress(SetupError):
+            if word.search(index.workspace.read(path)):
+                return True
+    return False
 
 
 def parents_of(design: Design, index: Index) -> FileSet | None:

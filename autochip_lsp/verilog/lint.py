@@ -17,6 +17,7 @@ from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 from autochip_lsp.verilog.lint_noise import is_noise
 from autochip_lsp.verilog.parser import Node, children, find, is_legacy, kind, root_name
+from autochip_lsp.verilog.unknown_macros import foreign_macros, stubbed, unknown_macro
 
 _WARNINGS = {
     "InferredLatch": "latch",
@@ -63,18 +64,28 @@ def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool =
 
 
 def syntax_errors(path: Path, text: str, in_module: bool = False) -> list[Diagnostic]:
-    """Return the syntax errors of a file on its own; none if it uses a macro from elsewhere, which could hold anything."""
-    texts = {_OPENING: "module fragment;\n", path: text, _CLOSING: "\nendmodule\n"} if in_module else {path: text}
-    elaboration = Elaboration(FileSet(texts, list(texts)), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
-    if any(item.code == pyslang.Diags.UnknownDirective for item in elaboration.tree.diagnostics):
-        return []
-    return list(islice(_diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax"), _MAX_DIAGNOSTICS))
+    """Return the syntax errors of a file on its own, but for those that a macro from elsewhere could explain."""
+
+    def errors(text: str) -> list[Diagnostic]:
+        texts = {_OPENING: "module fragment;\n", path: text, _CLOSING: "\nendmodule\n"} if in_module else {path: text}
+        elaboration = Elaboration(FileSet(texts, list(texts)), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
+        raw = elaboration.tree.diagnostics
+        found = list(islice(_diagnostics(elaboration, path, text, raw, "syntax"), _MAX_DIAGNOSTICS))
+        if in_module and not found and (late := next((item for item in raw if item.isError()), None)):
+            # What is missing at the very end is only noticed in the module that we put around the text.
+            place = Place.of_line(path, text, lines.position(text, len(scanner.code(text).rstrip()))[0])
+            message = pyslang.DiagnosticEngine(elaboration.manager).formatMessage(late)
+            return [Diagnostic(place, "error", "syntax", message)]
+        return found
+
+    if not any(map(unknown_macro, found := errors(text))):
+        return found
+    stubs = stubbed(text, foreign_macros([text], text))
+    return stubs.certain(errors(stubs.text))
 
 
 def without_header(errors: list[Diagnostic]) -> list[Diagnostic]:
     """Return the errors that stand even though a header is missing, which might have declared or defined anything."""
-    if any(error.message.startswith("unknown macro") for error in errors):
-        return []
     return [error for error in errors if error.code in ("syntax", "assign-to-net")]
 
 

@@ -46,7 +46,10 @@ def _is_no_latch(variable: str, node: Node) -> bool:
     has_delays = re.search(r"\bassign\s*#", scanner.code(str(module)))
     if _FULL_CASE.search(text) or has_delays or re.search(r"#|\$(?:display|write|finish)", scanner.code(text)):
         return True  # The author vouches for it, or it is a model for simulation.
-    in_loops = (one for loop in find(block, "ForLoopStatement") for one in find(loop.statement, *_ASSIGNMENTS))
+    loops = find(block, "ForLoopStatement")
+    if any(variable in scanner.words(str(start)) for loop in loops for start in children(loop.initializers)):
+        return True  # Synthesis unrolls the loop, and its counter is gone.
+    in_loops = (one for loop in loops for one in find(loop.statement, *_ASSIGNMENTS))
     if any(root_name(one.left) == variable and kind(one.left) != "IdentifierName" for one in in_loops):
         return True  # slang does not always follow which bits a loop assigns.
     word = re.compile(rf"(?<![\w$]){re.escape(variable)}(?![\w$])")

@@ -9,6 +9,11 @@ from dataclasses import dataclass
 from autochip_lsp.text.cache import text_cache
 
 NAME = r"[A-Za-z_][\w$]*"
+DIRECTIVES = frozenset(
+    """define undef undefineall ifdef ifndef elsif else endif include timescale default_nettype resetall celldefine
+    endcelldefine line pragma begin_keywords end_keywords unconnected_drive nounconnected_drive __FILE__ __LINE__
+    """.split()  # noqa: SIM905
+)
 _OPAQUE = re.compile(r'//[^\r\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\r\n]|\\.)*"|\\\S+', re.DOTALL)
 _VISIBLE = re.compile(r"[^\r\n]")
 _BOUNDARY = re.compile(

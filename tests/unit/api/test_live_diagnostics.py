@@ -16,6 +16,7 @@ BANK = "module bank #(parameter BITS = 0) (input c, input [BITS-1:0] d, output [
 CHIP = "module chip (input c, input [7:0] d, output [7:0] q);\nbank #(.BITS(8)) one (c, d, q);\nendmodule"
 ASSERTING = "module m (input logic c, d, output logic q);\nalways_ff @(posedge c) q <= d;\nassert property (@(posedge c) d |=> q);\nendmodule"
 PRINTING = "module m_tb; reg c = 0, d = 0; wire q; m dut (c, d, q); initial #1 $display(q); endmodule"
+MAKEFILE = {"Makefile": "FLAGS = -DONE=1\n"}
 
 
 def body(text):
@@ -51,6 +52,7 @@ CASES = {
         {"bank.v": BANK.replace("d & ", "nope & "), "chip.v": CHIP.replace("bank", "if (0) bank")},
         ["error undeclared"],
     ),
+    "one in a branch that is switched off": (body("if (A) begin assign y = nope; end"), ["warning undeclared"]),
     "a macro that a sibling includes first": (
         {
             "m.v": "module m (input c, d, output q); assign q = `ONE; endmodule",
@@ -61,6 +63,18 @@ CASES = {
     ),
     "a fragment for a testbench": ({"steps.v": "`define LONG\ninitial begin\n  go = 1;\nend\n"}, []),
     "a fragment that does not end": ({"steps.v": "initial begin\n  go = 1;\n"}, ["error syntax"]),
+    "a fragment with a macro": ({"steps.v": "initial begin\n  `LOG(1)\n  go = `ONE;\nend\n"}, []),
+    "one that does not end": ({"steps.v": "initial begin\n  go = `ONE;\n  a = 1;\n  b = 1;\n"}, ["error syntax"]),
+    "a macro from the Makefile": (body("assign y = `ONE;") | MAKEFILE, ["information missing-macro"]),
+    "an error beside it": (
+        body("assign y = `ONE;\nwire v;\nwire w = nope;") | MAKEFILE,
+        ["error undeclared", "information missing-macro"],
+    ),
+    "a macro from nowhere": (body("assign y = `ONF;") | MAKEFILE, ["error syntax", "error syntax"]),
+    "a loop's counter": (
+        body("integer i;\nalways @* begin q = 0; if (c) for (i = 0; i < 4; i = i + 1) q = q + 1; end\nassign y = i;"),
+        [],
+    ),
     "a fragment of parameters": ({"widths.vh": "parameter A = 1,\nparameter B = 2"}, []),
     "bits that a loop assigns": (
         body("integer i;\nalways @* begin q[0] = c; for (i = 0; i < 3; i = i + 1) q[i + 1] = q[i] ^ s; end"),
