@@ -2,8 +2,9 @@
 
 python benchmarks/real_projects.py TESTS.json CLONES
 
-The listing is that of real_bug_set.py. Its tests pass in their own flow, unless one has another `status`. Each file that
-a listed test compiles is checked with no configuration, and if that is wrong, again with the test's `directives`.
+The listing is that of real_bug_set.py. Its tests pass in their own flow, unless one has another `status`. Each of a
+test's `files`, by default those of the modules under it, is checked with no configuration, and if that is wrong, again with
+the test's `directives`.
 """
 
 import argparse
@@ -11,10 +12,10 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from real_bug_set import SETTINGS, read_test
+from real_bug_set import SETTINGS, RealTest, read_test
 
 from autochip_lsp.design.target import open_project
-from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.judge import Judge
 
@@ -26,6 +27,11 @@ def status_of(path: Path, workspace: Workspace) -> str:
         return error.code
 
 
+def design_files(test: RealTest) -> list[Path]:
+    project = test.project()
+    return [project.design.path, *(project.units[name].path for name in project.modules[1:])]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("listing", type=Path)
@@ -35,8 +41,7 @@ def main() -> None:
     done: set[Path] = set()
     for entry in json.loads(arguments.listing.read_text()):
         test, wanted = read_test(entry, arguments.clones), entry.get("status", "pass")
-        project = test.project()
-        for path in dict.fromkeys([project.design.path, *(project.units[name].path for name in project.modules[1:])]):
+        for path in [canonical(test.root / name) for name in entry.get("files", ())] or design_files(test):
             if path in done:
                 continue
             done.add(path)

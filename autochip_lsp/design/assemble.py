@@ -49,8 +49,9 @@ def assemble(design: Design, index: Index, links: Links, testbench: list[Path], 
     theirs = oracle.texts if oracle else {}
     project = replace(project, protected=protected_files(files.texts, index.root, links.excluded))
     project = _with_path_delays(project, links.options, files)
-    project = _with_data(project, files, oracle, index)
-    watched = {*files.texts, *theirs, *links.lists, *links.absent, *library.absent, *(f.path for f in project.data)}
+    project = _with_data(project, files, oracle, index, links.run_folder)
+    watched = {*files.texts, *theirs, *links.lists, *links.scripts, *links.absent, *library.absent}
+    watched |= {file.path for file in project.data}
     ties = [tie for name, tie in library.ties.items() if library.units[name].path in files.texts]
     choices = [note for name, note in library.choices.items() if library.units[name].path in files.texts]
     kept, workspace = replace(project, oracle=oracle).answers_file, index.workspace
@@ -87,7 +88,8 @@ def _project(library: Library, links: Links, testbench: list[Path], bench: list[
     if len(tops) > 1:
         tops = [name for name in tops if not _has_ports(library, name)] or tops
     # A module that stands beside the top may hold the checks, so it runs too, as it would under plain Icarus.
-    beside = [] if chosen else [n for n in roots if n not in above and not _has_ports(library, n)]
+    watchers = [*roots, *_listed_roots(library, links, bench)]
+    beside = [] if chosen else [n for n in watchers if n not in above and not _has_ports(library, n)]
     beside = list(dict.fromkeys([*beside, *(name for name in listed if name not in above)])) if tops else []
     bench_side = {name: unit for name, unit in units.items() if name in bench or name not in above}
     wrappers = [name for name in above if name in bench]
@@ -112,8 +114,22 @@ def _project(library: Library, links: Links, testbench: list[Path], bench: list[
         header=interface(design.module).header,
         defines=links.defines,
         options=links.options,
+        order=links.order,
     )
     return project, tops
+
+
+def _listed_roots(library: Library, links: Links, bench: list[str]) -> list[str]:
+    """Return the modules in the own build's files that nothing instantiates and that reach into the testbench by name."""
+    units = library.units
+    into = re.compile(rf"\b(?:{'|'.join(map(re.escape, bench))})\.")
+    return [
+        name
+        for name, unit in units.items()
+        if unit.path in links.order
+        and not any(name in other.uses for other in units.values())
+        and into.search(scanner.code(library.texts[unit.path]), unit.start, unit.end)
+    ]
 
 
 def _completed(project: Project, library: Library, links: Links) -> Project:
@@ -148,9 +164,12 @@ def _with_path_delays(project: Project, options: CompileOptions, files: FileSet)
     return replace(project, options=replace(options, flags=(*options.flags, "-gspecify")), notes=(*project.notes, note))
 
 
-def _with_data(project: Project, files: FileSet, oracle: Oracle | None, index: Index) -> Project:
+def _with_data(
+    project: Project, files: FileSet, oracle: Oracle | None, index: Index, run_folder: Path | None
+) -> Project:
     options = [*project.defines.values(), *project.values("param"), *project.values("plusarg")]
-    folders = [*(path.parent for path in project.testbench), *(path.parent for path in files.texts), project.root]
+    folders = [run_folder] if run_folder else []
+    folders += [*(path.parent for path in project.testbench), *(path.parent for path in files.texts), project.root]
     folders += [above for path in project.testbench for above in path.parents if above.is_relative_to(index.root)]
     code = oracle.texts if oracle and oracle.kind == "reference" else {}
     texts, theirs = [*files.texts.values(), *code.values()], [path.parent for path in code]

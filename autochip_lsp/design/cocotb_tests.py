@@ -6,7 +6,7 @@ What is read is a guess that serves to choose a test. What the test really compi
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Literal
 from autochip_lsp import textfile
 from autochip_lsp.design import layout
 from autochip_lsp.design.index import Index
+from autochip_lsp.design.makefile import UNKNOWN, Makefile, is_makefile
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, canonical, files_in
 from autochip_lsp.errors import SetupError
 
@@ -24,9 +25,6 @@ _MAX_PYTHON_FILES = 400
 _MAKE_MARK = re.compile(r"cocotb[-_.]config|cocotb_tools|Makefile\.sim")
 _RUNNER_MARK = re.compile(r"\bget_runner\s*\(|\bcocotb_test\.simulator\b|\bfrom\s+cocotb_test\b")
 _TEST_MARK = re.compile(r"^\s*@(?:cocotb\.)?(?:test|parametrize)\b|\bTestFactory\s*\(", re.MULTILINE)
-_ASSIGNMENT = re.compile(r"^ *(?:export\s+|override\s+)?(\w+)\s*([:?+]*)=[ \t]*(.*)|^ *-?include\s+(.*)", re.MULTILINE)
-_REFERENCE = re.compile(r"\$[({](\w+)[)}]")
-_CALL = re.compile(r"\$\((wildcard|abspath|realpath|addprefix) +([^()]*)\)")
 _STRING = re.compile(r"""["']([^"'\n]+)["']""")
 
 
@@ -54,7 +52,7 @@ class CocotbTest:
 
 def is_flow_file(path: Path) -> bool:
     """Return True for the name of a Python file or a Makefile."""
-    return path.suffix.lower() in (".py", ".mk") or "makefile" in path.name.lower()
+    return path.suffix.lower() == ".py" or is_makefile(path)
 
 
 def cocotb_tests(index: Index) -> list[CocotbTest]:
@@ -151,37 +149,13 @@ def _text(path: Path) -> str:
 def _makefile(path: Path, text: str) -> CocotbTest | None:
     if "include" not in text:
         return None
-    values = dict.fromkeys(("PWD", "CURDIR"), ".")
-    if not _MAKE_MARK.search(_assign(text, path.parent, values, 0)):
+    makefile = Makefile(path, {"SIM": "icarus", "TOPLEVEL_LANG": "verilog"})
+    if not _MAKE_MARK.search(makefile.text):
         return None
-
-    def value(*names: str) -> list[str]:
-        return re.findall(r"[^\s,()]+", " ".join(_expanded(values.get(name, ""), values) for name in names))
-
-    tops = [word for word in value("COCOTB_TOPLEVEL", "TOPLEVEL") if word.isidentifier()]
-    sources = tuple(_existing(value("VERILOG_SOURCES"), [path.parent]))
-    return CocotbTest(path, "make", "".join(tops[:1]), sources, tuple(value("COCOTB_TEST_MODULES", "MODULE")))
-
-
-def _assign(text: str, folder: Path, values: dict[str, str], depth: int) -> str:
-    """Note a Makefile's variables, and return its text with what it includes. Of two branches the first counts."""
-    text = re.sub(r"(?<!\\)#.*", "", text.replace("\\\n", " ").replace("$(shell pwd)", "."))
-    for name, operator, value, included in _ASSIGNMENT.findall(text):
-        if name and (operator == "+" or name not in values or name.endswith("SOURCES")):
-            values[name] = f"{values.get(name, '')} {value.replace(f'$({name})', '')}".strip()
-        elif included and depth < 3 and "$" not in (target := _expanded(included, values).strip()):
-            text += _assign(_text(folder / target), folder, values, depth + 1)
-    return text
-
-
-def _expanded(text: str, values: Mapping[str, str]) -> str:
-    def call(found: re.Match[str]) -> str:
-        prefix, _, words = found[2].partition(",") if found[1] == "addprefix" else ("", "", found[2])
-        return " ".join(prefix.strip() + word for word in words.split())
-
-    for _ in range(8):
-        text = _REFERENCE.sub(lambda found: values.get(found[1], ""), text)[:100_000]
-    return _CALL.sub(call, _CALL.sub(call, text))
+    tops = [word for word in makefile.words("COCOTB_TOPLEVEL", "TOPLEVEL") if word.isidentifier()]
+    sources = tuple(_existing(makefile.words("VERILOG_SOURCES"), [path.parent]))
+    modules = re.findall(r"[^\s,]+", UNKNOWN.sub("", " ".join(makefile.words("COCOTB_TEST_MODULES", "MODULE"))))
+    return CocotbTest(path, "make", "".join(tops[:1]), sources, tuple(modules))
 
 
 def _script(path: Path, text: str) -> CocotbTest | None:

@@ -17,12 +17,12 @@ OptionKind = Literal[
 
 _WITH_VALUE: dict[str, OptionKind] = {
     **dict.fromkeys(("-f", "-F", "-c", "-file"), "list"),
-    **dict.fromkeys(("-v", "-l"), "library"),
     **dict.fromkeys(("-I", "-incdir", "-i", "--include"), "include"),
     **dict.fromkeys(("-D", "-define", "-d", "--define"), "define"),
     **dict.fromkeys(("-s", "-top", "--top", "--top-module"), "roots"),
     **dict.fromkeys(("-timescale", "--timescale"), "timescale"),
     **dict.fromkeys(("-L", "-M"), "vpi-folder"),
+    "-l": "library",
     "-y": "libdir",
     "-P": "parameters",
     "-G": "parameters",
@@ -77,8 +77,15 @@ def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator
         name, _, values = word[1:].partition("+")
         if not word.startswith(("+", "-")) or is_file(word):
             yield CommandOption("file", word)
+        elif word == "-v" and (ahead := next(stream, "")).startswith("-"):
+            # On Icarus's command line it asks for more output.
+            yield from options_of([ahead, *stream], is_file)
+        elif word == "-v":
+            yield _checked("library", ahead, word)
         elif word in _WITH_VALUE:
-            yield _checked(_WITH_VALUE[word], next(stream, ""), word)
+            value = next(stream, "")
+            # To other simulators `-l` names the log.
+            yield from [] if word == "-l" and value.endswith(".log") else [_checked(_WITH_VALUE[word], value, word)]
         elif word in _NO_EFFECT_WITH_VALUE:
             next(stream, "")
         elif _FLAG.fullmatch(word):
@@ -95,7 +102,7 @@ def options_of(words: Iterable[str], is_file: Callable[[str], bool]) -> Iterator
             yield CommandOption("plusargs", word)
         elif "=" in word and (joined := _WITH_VALUE.get(word.partition("=")[0])) and len(word.partition("=")[0]) > 2:
             yield _checked(joined, word.partition("=")[2], word)
-        elif re.fullmatch(r"-[IDPGL].+|-y[./].*|-m\w+\.vpi", word):
+        elif re.fullmatch(r"-[IDPGL].+|-[ycf].*[./].*|-m\w+\.vpi|-s\w*(?:tb|test|top)\w*", word):
             yield _checked(_WITH_VALUE[word[:2]], word[2:], word)
         else:
             yield CommandOption("unknown", word)

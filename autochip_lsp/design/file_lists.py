@@ -40,6 +40,12 @@ class Links:
     golden: tuple[Path, Place] | None = None
     """The log that `@golden` names, which need not exist yet, and the directive."""
     lists: list[Path] = field(default_factory=list)
+    scripts: list[Path] = field(default_factory=list)
+    """The lists and scripts that were found to build the testbench."""
+    order: tuple[Path, ...] = ()
+    """The files of the project's own build, the testbench among them, in its order."""
+    run_folder: Path | None = None
+    """Where the project's own command runs the simulation."""
     absent: list[Path] = field(default_factory=list)
     """Files whose creation would mend a problem."""
     problems: list[Diagnostic] = field(default_factory=list)
@@ -106,10 +112,13 @@ def _macro(text: str) -> tuple[str, str]:
 
 
 class ListReader:
-    """Adds files and options to `links`. What it has to say of them stands at `place`."""
+    """Adds files and options to `links`. What it has to say of them stands at `place`.
 
-    def __init__(self, links: Links, workspace: Workspace, place: Place) -> None:
-        self._links, self._workspace, self._place = links, workspace, place
+    `lenient` is for what we found and the user did not name: a file that does not exist is reported, and the rest is read.
+    """
+
+    def __init__(self, links: Links, workspace: Workspace, place: Place, lenient: bool = False) -> None:
+        self._links, self._workspace, self._place, self._lenient = links, workspace, place, lenient
         self._open: list[Path] = []
         self._vpi_folders: list[Path] = []
 
@@ -132,6 +141,10 @@ class ListReader:
                 self._read_list(directive, file, base)
             elif file not in paths:
                 paths.append(file)
+
+    def report(self, message: str, place: Place | None = None) -> None:
+        """Note that an option is not honoured."""
+        self._links.notes.append(Diagnostic(place or self._place, "warning", "option-not-honoured", message))
 
     def _matches(self, base: Path, name: str) -> list[Path]:
         matches = glob.glob(name, root_dir=base, recursive=True) if re.search(r"[*?\[]", name) else []  # noqa: PTH207
@@ -177,26 +190,39 @@ class ListReader:
             paths["sources"] += [path for path in listed if path not in bench and path not in paths["sources"]]
 
     def _read(self, words: Iterable[str], directive: str, bases: list[Path], source: str) -> None:
-        links = self._links
         for option in options_of(words, lambda name: self._workspace.exists(bases[0] / name)):
-            kind, value = option.kind, os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", option.value))
-            base = next((base for base in bases if os.path.exists(base / value)), bases[0])  # noqa: PTH110
-            if kind == "vpi" or (kind == "file" and value.lower().endswith(".vpi")):
-                self._load(value, bases, source)
-            elif kind == "unknown" or (kind == "file" and self._is_foreign(base, value)):
-                self._not_honoured(option, source)
-            elif kind in ("file", "list"):
-                self.add(directive, base, value, kind == "list")
-            elif kind in ("library", "libdir", "include"):
-                self.add("sources" if kind == "library" else kind, base, value)
-            elif kind == "define":
-                links.defines |= [_macro(option.value)]
-            elif kind == "vpi-folder":
-                self._vpi_folders.append(base / value)
-            else:
-                earlier = getattr(links.options, kind)
-                changed = {kind: (*earlier, value) if isinstance(earlier, tuple) else value}
-                links.options = replace(links.options, **changed)  # type: ignore[arg-type]
+            try:
+                self._take(option, directive, bases, source)
+            except SetupError as error:
+                if not self._lenient or error.code == "recursive-list":
+                    raise
+                cause = str(error).partition(". ")[0].removesuffix(".")
+                self.report(f"In {source}, {cause}. It is left out, so the result may differ from your own flow's.")
+
+    def _take(self, option: CommandOption, directive: str, bases: list[Path], source: str) -> None:
+        links = self._links
+        kind, value = option.kind, os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", option.value))
+        if self._lenient and kind != "plusargs" and (unset := re.match(r"\$\{?\w+\}?/", value)):
+            # A variable that the project's set-up script would set is taken for a folder above the list.
+            root = self._workspace.root_of(bases[0] / "any.v")
+            value, bases = value[unset.end() :], [*bases, *(up for up in bases[0].parents if up.is_relative_to(root))]
+        base = next((base for base in bases if os.path.exists(base / value)), bases[0])  # noqa: PTH110
+        if kind == "vpi" or (kind == "file" and value.lower().endswith(".vpi")):
+            self._load(value, bases, source)
+        elif kind == "unknown" or (kind == "file" and self._is_foreign(base, value)):
+            self._not_honoured(option, source)
+        elif kind in ("file", "list"):
+            self.add(directive, base, value, kind == "list")
+        elif kind in ("library", "libdir", "include"):
+            self.add("sources" if kind == "library" else kind, base, value)
+        elif kind == "define":
+            links.defines |= [_macro(option.value)]
+        elif kind == "vpi-folder":
+            self._vpi_folders.append(base / value)
+        else:
+            earlier = getattr(links.options, kind)
+            changed = {kind: (*earlier, value) if isinstance(earlier, tuple) else value}
+            links.options = replace(links.options, **changed)  # type: ignore[arg-type]
 
     def _is_foreign(self, base: Path, name: str) -> bool:
         """Return True for a file in another language, or for what can only be the value of an unknown option."""
@@ -213,7 +239,7 @@ class ListReader:
             f"{source} has `{option.value}`, which AutoChip does not honour, so the result may differ from your own "
             "flow's. Remove it, or run your own command with --command."
         )
-        self._links.notes.append(Diagnostic(place, "warning", "option-not-honoured", message))
+        self.report(message, place)
 
     def _load(self, name: str, bases: list[Path], source: str) -> None:
         tried = [base / f"{name.removesuffix('.vpi')}.vpi" for base in (*self._vpi_folders, *bases)]

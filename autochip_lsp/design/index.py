@@ -30,6 +30,8 @@ _BUILD_FILES = (
     ".tcl",
     ".sh",
     ".bat",
+    ".ps1",
+    "readme.md",
     ".ys",
 )
 _SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, *_BUILD_FILES, ".py")

@@ -70,7 +70,8 @@ class Library:
 
     def resolve(self, path: Path, text: str, folders: Iterable[Path] = ()) -> None:
         """Add the neighbours that a text needs, and theirs. Only a real instance is worth a walk of the project."""
-        folders = list(dict.fromkeys([*self.near, *folders]))
+        libraries = list(folders)
+        folders = list(dict.fromkeys([*self.near, *libraries]))
         waiting, asked = [(path, text)], {self.design.name}
         for at, piece in waiting:
             for name in sorted(self.uses(at, piece) - asked):
@@ -82,7 +83,10 @@ class Library:
                     and not is_keyword(name)
                 ):
                     places: Iterable[Path] = chain(*(files_in(folder, SOURCE_SUFFIXES) for folder in folders))
-                    if not self._take(name, at, places) and self._is_needed(name, piece):
+                    # The simulator looks in library folders for a file of the module's name, and nowhere else.
+                    named = [folder / f"{name}{suffix}" for folder in libraries for suffix in SOURCE_SUFFIXES]
+                    taken = any(self._take(name, at, [canonical(one)]) for one in named if one.is_file())
+                    if not (taken or self._take(name, at, places)) and self._is_needed(name, piece):
                         self._take(name, at, self.index.holders(name))
                         self.undefined |= {name} - self.units.keys()
                 if (

@@ -115,6 +115,8 @@ class Project:
 
     cocotb: CocotbTest | None = None
     """The cocotb test that judges the design. `testbench` then holds at most the Verilog top that it drives."""
+    order: tuple[Path, ...] = ()
+    """The order in which the project's own build compiles its files, which decides what an `ifdef sees."""
 
     @property
     def test_name(self) -> str:
@@ -224,6 +226,9 @@ class Project:
             for path in chosen
         }
         included = {target for (path, _), target in self.includes.items() if path in shown and target != path}
+        if self.order:
+            places = {path: number for number, path in enumerate(self.order)}
+            paths.sort(key=lambda path: places.get(path, -1 if path in self.preamble else len(places)))
         roots = [path for path in _in_order(paths, shown) if path not in included or path in bench[:1]]
         return FileSet(shown, roots or [design.path], self.includes, self.defines)
 
@@ -237,6 +242,7 @@ class Project:
         more = [*map(str, self.answers), *([] if self.options == CompileOptions() else [self.options])]
         more += [self.golden] if self.has_golden else []
         more += [self.cocotb.stamps] if self.cocotb else []
+        more += [self.order] if self.order else []
         return hashlib.sha256(repr((*facts, *more)).encode("utf-8", "replace")).hexdigest()
 
     def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:

@@ -16,6 +16,7 @@ from autochip_lsp.design.file_lists import Links, ListReader, read_links
 from autochip_lsp.design.find_oracle import RIVALS, find_oracle, without_reference
 from autochip_lsp.design.find_tests import ORACLE_DIRECTIVES, Reach, names_an_oracle, nearby_testbenches, reaches
 from autochip_lsp.design.index import MAX_SOURCE_FILES, Index, indexed
+from autochip_lsp.design.own_build import with_own_build
 from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.design.spec_table import spec_table
 from autochip_lsp.design.workspace import LIST_SUFFIXES, Workspace, canonical
@@ -219,43 +220,6 @@ def _under(design: Design, index: Index, links: Links, testbench: list[Path], or
                 if is_testbench(test) and usable and not names_an_oracle(test):
                     read_links(replace(test, directives=usable), workspace, (), links)
                     design = replace(design, directives=(*design.directives, *usable))
-    if len(testbench) == 1 and workspace.neighbours and not links.lists and not links.paths["sources"]:
-        links = _with_own_list(design, testbench[0], index, links)
+    if len(testbench) == 1:
+        links = with_own_build(design, testbench[0], index, links)
     return assemble(design, index, links, testbench, oracle)
-
-
-def _with_own_list(design: Design, testbench: Path, index: Index, links: Links) -> Links:
-    """Return the links with the one list that names this testbench, or else that lies beside it and names the design."""
-    found, beside = [], []
-    for path in index.build_files:
-        if path.suffix.lower() not in LIST_SUFFIXES or layout.is_leftover(path, index.root):
-            continue
-        trial = deepcopy(links)
-        try:
-            text = index.workspace.read(path)
-            if testbench.name in text or (path.parent == testbench.parent and design.path.name in text):
-                ListReader(trial, index.workspace, design.place).add("sources", path.parent, path.name)
-        except SetupError:
-            continue
-        if testbench in trial.paths["sources"]:
-            found.append((path, trial))
-        elif design.path in trial.paths["sources"] and not any(
-            _holds_a_test(one, index) for one in trial.paths["sources"]
-        ):
-            beside.append((path, trial))
-    found = found or (beside if len(beside) == 1 else [])
-    outermost = [(path, trial) for path, trial in found if not any(path in other.lists[1:] for _, other in found)]
-    if len(outermost) == 1:
-        path, links = outermost[0]
-        links.paths["sources"] = [source for source in links.paths["sources"] if source != testbench]
-        message = f"Compiled with the files and options of {layout.shown(path, index.root)}."
-        links.notes.insert(0, Diagnostic(design.place, "hint", "chosen-list", message))
-    elif outermost:
-        names = ", ".join(layout.shown(path, index.root) for path, _ in outermost[:4])
-        message = f"Several lists name {testbench.name} ({names}), and none was used. Choose one with @testbench."
-        links.notes.append(Diagnostic(design.place, "warning", "chosen-list", message))
-    return links
-
-
-def _holds_a_test(path: Path, index: Index) -> bool:
-    return any(map(index.is_test, indexed(path, index.workspace).modules))

@@ -13,6 +13,7 @@ from autochip_lsp.design.file_lists import Links, read_links
 from autochip_lsp.design.find_tests import directed_design, names_an_oracle, reaches, subject
 from autochip_lsp.design.index import Index, IndexedModule, indexed
 from autochip_lsp.design.module_resolver import Library
+from autochip_lsp.design.own_build import with_own_build
 from autochip_lsp.design.patch import focused
 from autochip_lsp.design.project import Project, reachable
 from autochip_lsp.design.snapshot import Named, snapshot, through, with_testbench
@@ -126,7 +127,7 @@ def project_of_test(test: Design, index: Index, module: str | None = None) -> Pr
     workspace = index.workspace
     try:
         links = read_links(replace(test, directives=tuple(d for d in test.directives if not d.problem)), workspace)
-        library = _library_of(test, index, links)
+        library = _library_of(test, index, with_own_build(test, test.path, index, links))
         units = {name: library.units[name] for name in reachable(library.units, library.uses(test.path, test.module))}
         texts = {name: (u.path, library.texts[u.path][u.start : u.end]) for name, u in units.items()}
         name = subject(test, texts, index.root)
