@@ -66,7 +66,7 @@ def _matches(folder: Path, name: str) -> Iterator[str]:
     if re.fullmatch(r"\.\w{1,5}", name):
         patterns = [f"*{pattern}"]
     elif patterns and os.path.isdir(folder / name):  # noqa: PTH112
-        # A folder may be the start of a longer path, but `.` and `..` are no reason to copy the project.
+        # A folder may be only the start of a path that is put together.
         patterns = [f"{pattern}/*", f"{pattern}/*/*", f"{pattern}/*/*/*"]
     for one in patterns:
         for match in sorted(glob.glob(re.sub(r"\*+", "*", one), root_dir=folder)):  # noqa: PTH207

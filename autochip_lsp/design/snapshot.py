@@ -1,6 +1,5 @@
 """Taking the snapshot: choosing a design's test, and the directives and lists that apply to it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -21,14 +20,13 @@ from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.design.spec_table import spec_table
 from autochip_lsp.design.workspace import LIST_SUFFIXES, Workspace, canonical
 from autochip_lsp.errors import SetupError
+from autochip_lsp.testbench.monitors.check_coverage import can_report_a_pass
 from autochip_lsp.text.diagnostic import Diagnostic, Place
-from autochip_lsp.verilog import scanner
 
 Named = Mapping[str, Sequence[Path]]
 """Files that a command names, by the directive that they override."""
 
 _MAX_TRIED = 6
-_COMPARES = re.compile(r"[=!]=|\bassert\b|\$(?:error|fatal)|`(?!timescale|default_nettype|define|include)\w+\s*\(")
 
 
 def snapshot(
@@ -74,19 +72,24 @@ def _with_verilog_test(design: Design, index: Index, named: Named, parent: Desig
 
 def _with_a_verdict(project: Project, design: Design, ways: list[Reach], index: Index, named: Named) -> Project:
     """Return the snapshot under a test that checks, if the nearest one can only print."""
-    checking = [way for way in ways if way.test is None or index.files[way.path].checks]
-    if checking and _compares_nothing(project):
-        other = _through_a_test(design, [*checking, *ways], index, named)
-        if other and not (other.problems or other.undefined or _compares_nothing(other)):
-            return other
+    others = [way for way in ways if way.path not in project.testbench]
+    if not others or project.problems or _can_pass(project):
+        return project
+    others.sort(key=lambda way: way.test is not None and not index.files[way.path].checks)
+    for way in others[:_MAX_TRIED]:
+        other = through(design, way, index, named)
+        if (other.tops or other.oracle) and not (other.problems or other.undefined) and _can_pass(other):
+            note = _choice_note(design, [way.path, *(one.path for one in ways)], index.root)
+            return with_notes(other, replace(note, message=f"{project.test_name} only prints. {note.message}"))
     return project
 
 
-def _compares_nothing(project: Project) -> bool:
-    if not project.tops or project.has_golden or any(map(project.values, ("golden", "pass", "fail"))):
-        return False
-    texts = [*map(project.text_of, project.bench_modules), *(project.texts[path] for path in project.testbench)]
-    return not any(_COMPARES.search(scanner.code(text)) for text in texts)
+def _can_pass(project: Project) -> bool:
+    return (
+        not project.tops
+        or bool(project.cocotb or project.oracle or project.values("golden"))
+        or can_report_a_pass(project)
+    )
 
 
 def through(design: Design, reach: Reach, index: Index, named: Named | None = None) -> Project:

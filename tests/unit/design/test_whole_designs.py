@@ -282,4 +282,6 @@ def test_a_test_that_checks_is_taken_before_a_nearer_one_that_only_prints(tmp_pa
     project, verdict = check(tmp_path, files)
     assert (project.tops, verdict.status) == (("smoke",), "mismatch")
     assert "also reached by bump_tb.v" in said(verdict, "chosen-test")
+    terse = prints.replace("$display(y)", 'if (y[0]) $display("FAIL"); else $display("PASS")')
+    assert check(tmp_path, files | {"bump_tb.v": terse})[0].tops == ("bump_tb",)
     assert check(tmp_path, files | {"bump_tb.golden": " 5\n"})[0].tops == ("bump_tb",)
