@@ -188,6 +188,8 @@ class _Conclusion:
             else []
         )
         severe = [line for line in severe if not (self._merely_stopped and line.startswith("FATAL"))]
+        provoked = [f"{reading.where_raised(one)}: " for one in reading.taken("counted") if one.raises]
+        severe = [line for line in severe if not any(place in line for place in provoked)]
         told = [*severe, *matching(self.failing, self.lines), *self._relayed_failures()]
         unpassed = None if self.vouched else reading.unpassed()
         left = 0 if self.failing else activity.counted

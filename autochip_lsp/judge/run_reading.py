@@ -48,6 +48,10 @@ class RunReading:
         place = self.place(what)
         return f"{place.file.name}:{place.line}" if place else "an unknown line"
 
+    def where_raised(self, segment: Segment) -> str:
+        calls = (one for one in segment.statements if one.expr and one.expr.name == "$error")
+        return self.where(next(calls, None))
+
     def taken(self, *levels: Level) -> list[Segment]:
         return [one for one, level in self.analysis.failures.items() if level in levels and self.activity.ran(one)]
 

@@ -71,6 +71,8 @@ class Counters:
                 left, right, op = right, left, _MIRRORED.get(op, op)
             if (nonzero := self._means_nonzero(left, op, right.value)) is not None:
                 yield from self.states(left, truth == nonzero, depth)
+        elif test.name == ".size":
+            yield from self.states(test.args[0], truth, depth)
         elif test.op in ("name", "call") and test.name in self.flow.dependent:
             yield test.name, truth
             for value, _ in self.flow.values.get(test.name, ()) if depth < 4 else ():
@@ -98,11 +100,11 @@ class Counters:
         """Return True if it can return to its good value after the start, so that a bad one may be forgiven."""
         undoing = ("clear", "drop") if nonzero_is_bad else ("set", "bump")
         return any(
-            at is not None and write_of(key, value) in undoing and not self._is_at_the_start(at)
+            at is not None and write_of(key, value) in undoing and not self.is_at_the_start(at)
             for value, at in self.flow.values[key]
         )
 
-    def _is_at_the_start(self, statement: BenchStatement, depth: int = 0) -> bool:
+    def is_at_the_start(self, statement: BenchStatement, depth: int = 0) -> bool:
         body, process = statement.body, statement.body.process
         earlier = body.statements[: body.statements.index(statement)]
         if body.parent is not None or any(one.kind not in ("assign", "call", "label") for one in earlier):
@@ -111,7 +113,7 @@ class Counters:
             return False
         calls = self.flow.callers.get(process.key, [])
         return process.kind == "initial" or (
-            depth < 3 and len(calls) == 1 and self._is_at_the_start(calls[0], depth + 1)
+            depth < 3 and len(calls) == 1 and self.is_at_the_start(calls[0], depth + 1)
         )
 
 

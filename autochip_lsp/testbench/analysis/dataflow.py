@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from autochip_lsp.testbench.analysis.program import (
@@ -138,10 +138,13 @@ class Dataflow:
         if expr is None or expr.name == ".size":
             return frozenset()
         if expr.op == "name":
-            return frozenset({expr.name[1:]}) if expr.name[0] == "@" else self._known(expr.name)
+            return self.carried_by(expr.name)
         if expr.op == "call" and expr.name in self.program.routines:
             return self._known(expr.name)
         return frozenset().union(*map(self.carried, expr.args))
+
+    def carried_by(self, key: str) -> frozenset[str]:
+        return frozenset({key[1:]}) if key[0] == "@" else self._known(key)
 
     def _known(self, key: str) -> frozenset[str]:
         return self.outputs.get(key) or self.outputs.get(
@@ -188,6 +191,40 @@ class Dataflow:
             waiting += fresh
         return found
 
+    def influences(self, exprs: Iterable[Expr]) -> set[str]:
+        """Return the sources of some expressions, with those of the branches that decide how a source is written."""
+        waiting = list(found := {key for expr in exprs for key in expr.reads()})
+        for key in waiting:
+            for value, at in self.values.get(key, ()):
+                tests = [arm.test for arm in at.body.outwards() if arm.test] if at else []
+                fresh = {read for one in (value, *tests) for read in one.reads()} - found
+                found |= fresh
+                waiting += fresh
+        return found
+
+    def runs_once(self, body: Body, depth: int = 0) -> bool:
+        """Return True outside any loop, as in a directed test or a summary."""
+        if body.process.kind == "always" or any(one.parent and one.parent.kind == "loop" for one in body.outwards()):
+            return False
+        callers = self.callers.get(body.process.key, []) if depth < 4 else []
+        return not callers or any(self.runs_once(call.body, depth + 1) for call in callers)
+
+    def in_order(self) -> list[BenchStatement]:
+        """Return the statements of each `initial` and then each `final` process, a task's at its last call."""
+        backwards: dict[BenchStatement, None] = {}
+
+        def visit(body: Body) -> None:
+            for statement in reversed(list(body.walk())):
+                if statement not in backwards:
+                    backwards[statement] = None
+                    if statement.expr and (routine := self.program.routines.get(statement.expr.name)):
+                        visit(routine.body)
+
+        for kind in ("final", "initial"):
+            for process in (one for one in reversed(self.program.processes) if one.kind == kind):
+                visit(process.body)
+        return list(reversed(backwards))
+
     def shape(self, expr: Expr | None, truth: bool, depth: int = 0) -> Shape:
         """Return what it says of the design that a condition is `truth`."""
         if expr is None or depth > 6 or not self.depends(expr):
@@ -202,6 +239,10 @@ class Dataflow:
             return self._comparison(expr, (expr.op in EQUALITIES) != truth, depth)
         if expr.name == "$isunknown":
             return Shape(truth, LOOSE)
+        if expr.name in ("$onehot", "$onehot0"):
+            return Shape(not truth, COMPUTED)
+        if expr.op == ">" and expr.args[0].name == "$countones" and expr.args[1].value == 1:
+            return Shape(truth, COMPUTED)
         if expr.op == "?:" and {expr.args[1].value, expr.args[2].value} == {0, 1}:
             return self.shape(expr.args[0], truth == bool(expr.args[1].value), depth)
         values = [value for value, _ in self.values.get(expr.name, ()) if self.depends(value)]

@@ -113,6 +113,8 @@ class _Lowering:
         name, parent = node.name.valueText, node.parent
         if kind(parent) in ("ParameterDeclaration", "EnumType"):
             scope.parameters[name] = node.initializer.expr if node.initializer is not None else None
+            if kind(parent) == "EnumType" and children(parent.members)[0].name.valueText == name:
+                scope.first_enumerators.add(name)
         elif kind(parent) != "StructUnionMember":
             scope.names.add(name)
         if kind(parent) == "DataDeclaration":

@@ -5,12 +5,12 @@ testbench's counters, and the tone of what it prints.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from autochip_lsp.testbench.analysis.counters import Counters, worsens
 from autochip_lsp.testbench.analysis.dataflow import EXACT, LOOSE, Dataflow
-from autochip_lsp.testbench.analysis.program import BRANCHES, BenchStatement, Body, short_name
+from autochip_lsp.testbench.analysis.program import BRANCHES, RELATIONS, BenchStatement, Body, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import Tone, names_a_fault, sounds_harmless, speaks_of_timeout
 from autochip_lsp.verilog import system_tasks
@@ -28,11 +28,14 @@ Level = Literal["sure", "likely", "doubtful", "counted", "watchdog", "setup"]
 
 
 class Outcomes:
-    def __init__(self, flow: Dataflow, segments: Sequence[Segment], told: set[Segment]) -> None:
-        """`told` are the segments that print what the user has called a failure."""
+    def __init__(self, flow: Dataflow, segments: Sequence[Segment], told: Mapping[Segment, Level]) -> None:
+        """`told` has the levels that are known already, as of what the user has called a failure."""
         self.flow, self.segments = flow, segments
         self.counters = Counters(flow, segments)
-        self.levels: dict[Segment, Level] = {one: "sure" for one in segments if one in told}
+        self.levels: dict[Segment, Level] = dict(told)
+        self.told = told
+        self.wiped: set[str] = set()
+        """The counts of failures that the testbench puts back, so that only their last values matter."""
         self.required: dict[BenchStatement, Body] = {}
         """Branches with only a passing arm, which has to be taken at least once."""
         self.known: list[Segment] = []
@@ -95,6 +98,9 @@ class Outcomes:
         following = next((one for one in self._in_arm[segment.body] if rest and rest[0] in one.statements), None)
         return segment.ends or (following is not None and following.ends and not following.messages)
 
+    def ends_in(self, body: Body) -> bool:
+        return any(one.ends for one in self._in_arm[body])
+
     def _is_a_pause(self, statement: BenchStatement) -> bool:
         inner = (statement, *(one for body in statement.bodies for one in body.walk()))
         return all(one.kind in ("loop", "wait", "delay") and not self.flow.depends(one.expr) for one in inner)
@@ -107,7 +113,7 @@ class Outcomes:
             return "sure"
         if tone >= 0:
             return None
-        if self._echoed(segment) and not self.ends_soon(segment) and "FAIL" not in segment.text:
+        if self.echoed(segment) and not self.ends_soon(segment) and "FAIL" not in segment.text:
             return None
         if tone > Tone.TAGGED and any(one.raises or one.tone < tone for one in self.others(segment)):
             return None
@@ -132,7 +138,7 @@ class Outcomes:
         branch = segment.branch
         return branch is not None and branch.kind == "case" and segment.shape.equals and not segment.writes
 
-    def _echoed(self, segment: Segment) -> frozenset[str]:
+    def echoed(self, segment: Segment) -> frozenset[str]:
         """Return the design's own fault signals, such as `parity_err`, whose being set leads to this segment."""
         guard = segment.guard
         test = (guard.test or guard.statements[0].expr) if guard else None
@@ -163,8 +169,15 @@ class Outcomes:
         if any(one.kind == "exit" or _is_an_end(one) for loop in loops for body in loop.bodies for one in body.walk()):
             return "sure" if ends or late or tone == Tone.TAGGED else None
         if not self._is_a_timer(segment.body):
-            return None
+            return "watchdog" if ends and self._outlasts_the_test(segment) else None
         return "watchdog" if ends and segment.body.parent is None else "sure"
+
+    def _outlasts_the_test(self, segment: Segment) -> bool:
+        """Return True at the end of the stimulus, where another process should have ended the test by then."""
+        body, flow = segment.body, self.flow
+        others = (one for one in flow.program.statements() if _is_an_end(one) and one.body.process is not body.process)
+        is_last = body.parent is None and body.process.kind == "initial" and not segment.labels
+        return is_last and any(any(flow.guards(one.body)) or flow.trigger(one.body) for one in others)
 
     def is_a_mere_stop(self, segment: Segment) -> bool:
         """Return True for a `$fatal` that is the only way for the test to end, as is usual in VHDL."""
@@ -187,6 +200,8 @@ class Outcomes:
         counters, found = self.counters, None
         for key, write in segment.writes:
             bad = counters.polarity(key)
+            if write == "copy" and segment.shape.differs and counters.tested.get(key) and key not in self.flow.outputs:
+                write = "set"  # `if (y !== want) failed_test = number;`
             if key not in counters.writers or bad is None or not worsens(write, bad):
                 continue
             if segment.guard is None and write != "bump" and segment.tone >= 0:
@@ -250,7 +265,7 @@ class Outcomes:
         if any(key in counters.expected or counters.tested.get(key) is False for key, _ in segment.writes):
             return None
         failures, disciplined = self.known, self.is_disciplined()
-        if echoed := self._echoed(segment):
+        if echoed := self.echoed(segment):
             checked = any(echoed & self.flow.carried(one.test) for one in failures)
             tallied = any(write == "bump" and not counters.named.get(key) for key, write in segment.writes)
             if tallied and not checked:
@@ -263,7 +278,8 @@ class Outcomes:
         if hinted:
             return "likely"
         monitors = self.is_endless(segment.body) and not self.flow.is_measured(segment.test) and not segment.warns
-        return None if disciplined else "doubtful" if monitors else "likely"
+        is_a_rule = segment.test is not None and segment.test.op in ("&&", "&", *RELATIONS)
+        return None if disciplined else "doubtful" if monitors and not is_a_rule else "likely"
 
     def is_disciplined(self) -> bool:
         """Return True if each known check counts its failures or raises them, so that a mere print is a remark."""

@@ -33,11 +33,19 @@ def add_printed_checks(flow: Dataflow) -> list[Body]:
             and (test := _comparison(flow, call, body.parent is None and body.process.kind == "initial"))
             and flow.is_pure(test)
         ):
-            branch = BenchStatement("printed", body, statement.span, test, source=statement.source)
-            branch.bodies = [Body(body.process, branch, test, truth) for truth in (True, False)]
-            body.statements.insert(body.statements.index(statement), branch)
+            branch = add_branch(statement, test)
             added.append(branch.bodies[test.op == "name" and not flow.shape(test, True).differs])
     return added
+
+
+def add_branch(statement: BenchStatement, test: Expr) -> BenchStatement:
+    """Put a branch that is left to the log's reader before a statement, and return it."""
+    body = statement.body
+    source = statement.source if statement.kind == "call" else ""
+    branch = BenchStatement("printed", body, statement.span, test, source=source)
+    branch.bodies = [Body(body.process, branch, test, truth) for truth in (True, False)]
+    body.statements.insert(body.statements.index(statement), branch)
+    return branch
 
 
 def _comparison(flow: Dataflow, call: Expr, closes: bool) -> Expr | None:

@@ -41,6 +41,8 @@ class Expr:
     code: str = ""
     """Its source, which is kept for the operands in a condition."""
     span: Span | None = None
+    label: str = ""
+    """For a constant, the parameter or enumerator that it was written as."""
 
     def walk(self) -> Iterator["Expr"]:
         waiting = [self]

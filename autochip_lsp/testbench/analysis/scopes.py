@@ -43,6 +43,7 @@ class Scope:
     outer: "Scope | None" = None
     names: set[str] = field(default_factory=set)
     parameters: dict[str, Node] = field(default_factory=dict)
+    first_enumerators: set[str] = field(default_factory=set)
     routines: dict[str, "Scope"] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     """The module or class of each instance and handle."""
@@ -175,7 +176,7 @@ class Resolver:
         if len(parts) == 1 and parts[0] in home.routines:
             return Expr("call", args, home.routines[parts[0]].key)
         if len(parts) == 1 and parts[0] in home.parameters:
-            return self._parameter(home.parameters[parts[0]], home, bool(indices))
+            return Expr("const") if indices else replace(self._parameter(parts[0], home), label=parts[0])
         key = ".".join([home.key, *parts])
         if len(parts) == 2 and re.fullmatch(
             r"name|(?:push|pop)_(?:back|front)|size|put|get|insert|delete|exists", parts[-1]
@@ -192,9 +193,9 @@ class Resolver:
                 return home, parts[at:]
         return None, parts[-1:]
 
-    def _parameter(self, value: Node, home: Scope, selected: bool) -> Expr:
-        if value is None or selected or self._depth > 8:
-            return Expr("const")
+    def _parameter(self, name: str, home: Scope) -> Expr:
+        if (value := home.parameters[name]) is None or self._depth > 8:
+            return Expr("const", value=0 if name in home.first_enumerators else None)
         self._depth += 1
         found = self.expr(value, home)
         self._depth -= 1

@@ -95,6 +95,13 @@ def find_segments(flow: Dataflow) -> list[Segment]:
 def write_of(key: str, value: Expr) -> Write:
     if value.op == "const":
         return "clear" if value.value == 0 else "set" if value.value or not value.name else "copy"
+    if value.op == "|" and [one.name for one in value.args].count(key) == 1:
+        other = next(one for one in value.args if one.name != key)
+        return (
+            "set"
+            if other.value or (other.op in ("const", "other") and not other.value == 0 and _has_a_one(other))
+            else "copy"
+        )
     if value.op in ("+", "-") and any(one.name == key for one in value.args):
         if value.op == "-":
             return "drop"
@@ -102,9 +109,16 @@ def write_of(key: str, value: Expr) -> Write:
     return "copy"
 
 
+def _has_a_one(mask: Expr) -> bool:
+    """Return True for a named bit, or `1 << n`."""
+    return bool(mask.label) or (len(mask.args) == 2 and mask.args[0].value == 1)
+
+
 class _Reader:
     def __init__(self, flow: Dataflow) -> None:
         self.flow = flow
+        calls = (call for one in flow.program.statements() if one.expr for call in one.expr.walk())
+        self._popped = {call.args[0].name for call in calls if call.name in (".pop_front", ".pop_back", ".delete")}
         self._inlined = {
             key: self._opening(routine.body)
             for key, routine in flow.program.routines.items()
@@ -172,7 +186,9 @@ class _Reader:
                 continue
             segment.writes += [(key, write_of(key, expr)) for key in statement.targets]
             args = [given.get(one.name, one) for one in expr.args]
-            if statement.kind == "assign":
+            if expr.name in (".push_back", ".push_front") and expr.args[0].name not in self._popped:
+                segment.writes.append((expr.args[0].name, "bump"))
+            if statement.kind == "assign" or expr.name in (".push_back", ".push_front"):
                 if segment.guard and (strings := [one.name for one in expr.walk() if one.op == "string"]):
                     segment.messages.append(" ".join(reversed(strings)))
                     segment.formats += strings
@@ -181,8 +197,8 @@ class _Reader:
                 self._read(segment, self._inlined[expr.name], dict(zip(formals, args, strict=False)), depth + 1)
             elif expr.name in system_tasks.PRINTS | system_tasks.FORMATS:
                 self._print(segment, expr.name, args)
-            elif expr.name == "$finish_and_return" and args:
-                segment.raises |= bool(args[0].value)
+            elif expr.name in ("$finish_and_return", "$finish") and args:
+                segment.raises |= bool(args[0].value) and expr.name != "$finish"
                 segment.labels |= {args[0].name: Tone.FAILS} if args[0].op == "name" else {}
             segment.ends |= expr.name in system_tasks.ENDS
 
@@ -245,7 +261,9 @@ class _Reader:
         elif behind and _label_tone(behind[0]) and not _NUMBERED.search(before):
             tone, after = _label_tone(behind[0]), after.removeprefix(behind[0])
         for key in value.reads() & flow.dependent:
-            segment.labels[key] = (tone if name else Tone.NEUTRAL) or segment.labels.get(key, Tone.NEUTRAL)
+            segment.labels[key] = (tone if name or value.name == ".size" else Tone.NEUTRAL) or segment.labels.get(
+                key, Tone.NEUTRAL
+            )
         return whole if segment.shape.differs else (before, after)
 
 

@@ -4,11 +4,12 @@ A testbench has a few habits in any language. It remarks on a difference and is 
 a difference, or a score of matches, to report later. It sums up with one of two messages.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED, EXACT, Dataflow
+from autochip_lsp.testbench.analysis.excuses import excuse
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
-from autochip_lsp.testbench.analysis.program import BenchStatement, Body, Expr, short_name
+from autochip_lsp.testbench.analysis.program import BenchStatement, Expr, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.log.tone import (
     denies,
@@ -20,7 +21,7 @@ from autochip_lsp.testbench.log.tone import (
 )
 
 
-def weigh(flow: Dataflow, segments: Sequence[Segment], told: set[Segment]) -> Outcomes:
+def weigh(flow: Dataflow, segments: Sequence[Segment], told: Mapping[Segment, Level]) -> Outcomes:
     """Return what each segment means. Stronger evidence goes first, and what it teaches of the counters is kept."""
     outcomes = Outcomes(flow, segments, told)
     shapes = _ShapeRules(outcomes)
@@ -35,9 +36,7 @@ def weigh(flow: Dataflow, segments: Sequence[Segment], told: set[Segment]) -> Ou
         outcomes.apply(rule)
     for segment in segments:
         shapes.score_of_matches(segment)
-    outcomes.levels |= {
-        one: "counted" for one, level in outcomes.levels.items() if level == "sure" and shapes.is_forgiven(one)
-    }
+    excuse(outcomes)
     return outcomes
 
 
@@ -52,20 +51,13 @@ class _ShapeRules:
         written = segment.guard is not None and not segment.guard.implied
         return written and not judged and not outcomes.passes(segment) and not sounds_harmless(segment.text)
 
-    def _runs_once(self, body: Body, depth: int = 0) -> bool:
-        """Return True outside any loop, as in a directed test or a summary."""
-        if body.process.kind == "always" or any(one.parent and one.parent.kind == "loop" for one in body.outwards()):
-            return False
-        callers = self.flow.callers.get(body.process.key, []) if depth < 4 else []
-        return not callers or any(self._runs_once(call.body, depth + 1) for call in callers)
-
     def _expects(self, segment: Segment) -> bool:
         """Return True if the condition compares with what can only be an expected value."""
         strength = segment.shape.strength
         measured = strength > 0 and self.flow.is_measured(segment.test)
         if strength == EXACT and not self.outcomes.is_endless(segment.body) and not self._has_other_checks(segment):
             return True
-        return strength == COMPUTED or ((strength == EXACT or measured) and self._runs_once(segment.body))
+        return strength == COMPUTED or ((strength == EXACT or measured) and self.flow.runs_once(segment.body))
 
     def _has_other_checks(self, segment: Segment) -> bool:
         return any(
@@ -79,6 +71,8 @@ class _ShapeRules:
         """Weigh `if (y !== want) n++;`, `points -= 10` and their like, where the variable is reported later."""
         counters, shape = self.counters, segment.shape
         if not self._is_open(segment) or not shape.differs or not self.outcomes.looks(segment):
+            return None
+        if not segment.prints and any(key in self.outcomes.stimulus for key, _ in segment.writes):
             return None
         for key, write in segment.writes:
             if counters.is_judged(key) or not self._is_reported(key):
@@ -152,7 +146,7 @@ class _ShapeRules:
     def one_of_two_messages(self, segment: Segment) -> Level | None:
         """Weigh `if (locked) $display("...") else $display("...")`, on something that the testbench has measured."""
         outcomes, others = self.outcomes, self.outcomes.others(segment)
-        if len(others) != 1 or not self._is_open(segment) or not self._runs_once(segment.body):
+        if len(others) != 1 or not self._is_open(segment) or not self.flow.runs_once(segment.body):
             return None
         other = others[0]
         if not (segment.text.strip() and other.text.strip()) or segment.text == other.text:
@@ -197,7 +191,7 @@ class _ShapeRules:
         warns = is_stderr or (segment.warns and not any(map(outcomes.looks, outcomes.levels)))
         if warns or (counted and not faults) or (segment.ends and (faults or self._is_over_a_limit(segment))):
             return "likely"
-        if segment.test is None or segment.body is not guard or not self._runs_once(guard):
+        if segment.test is None or segment.body is not guard or not self.flow.runs_once(guard):
             return None
         lacks = any(
             not nonzero and not self._is_good_at_zero(key) for key, nonzero in self._flags(segment.test, guard.truth)
@@ -217,36 +211,6 @@ class _ShapeRules:
         if test is None or segment.guard is None or test.op not in (">", ">=") or not segment.guard.truth:
             return False
         return test.args[0].name in self.counters.writers and self.counters.is_reset(test.args[0].name, True)
-
-    def is_forgiven(self, segment: Segment) -> bool:
-        """Return True for a failure whose count is wiped unread, as after a test of the checker, and reported at the end."""
-        for key, write in segment.writes if not (segment.raises or segment.ends) else ():
-            readers = [
-                one
-                for one in self.flow.program.statements()
-                if one.expr and key in one.expr.reads() and key not in one.targets
-            ]
-            if (
-                write != "bump"
-                or not readers
-                or not self.counters.polarity(key)
-                or key not in self.flow.program.scalars
-            ):
-                continue
-            # In the order of the source, so the first reader is the earliest if they share a process.
-            main = readers[0].body
-            if (
-                main.parent
-                or main.process.kind != "initial"
-                or any(one.body.process is not main.process for one in readers)
-            ):
-                continue
-            earlier = main.statements[: main.statements.index(readers[0])]
-            if self.counters.is_reset(key, True) and all(
-                at is None or at in earlier for value, at in self.flow.values[key] if value.value == 0
-            ):
-                return key not in self.counters.expected
-        return False
 
     def _is_the_last_link(self, branch: BenchStatement, segment: Segment) -> bool:
         """Return True for the last `if` of `if (a) FAIL; else if (b) PASS;`, which may only choose when to say so."""
@@ -280,7 +244,7 @@ class _ShapeRules:
         searches = segment.leaves or outcomes.ends_soon(segment) or any(write == "set" for _, write in segment.writes)
         endless = outcomes.is_endless(segment.body)
         scores = any(map(self._is_reported, bumped)) and (
-            matches or (segment.shape.equals and self._runs_once(segment.body))
+            matches or (segment.shape.equals and self.flow.runs_once(segment.body))
         )
         if any(map(counters.is_judged, bumped)):
             if matches or (passes and not endless):
@@ -298,7 +262,7 @@ class _ShapeRules:
             outcomes.levels[silent] = "likely"
         elif (passes and segment.messages and (outcomes.ends_soon(segment) or not endless)) or (
             matches
-            and self._runs_once(segment.body)
+            and self.flow.runs_once(segment.body)
             and segment.prints
             and self._is_open(segment)
             and not outcomes.is_disciplined()

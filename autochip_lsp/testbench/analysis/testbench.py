@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from autochip_lsp.testbench.analysis.endings import End, Endings, Wait
 from autochip_lsp.testbench.analysis.lower_testbench import lower_testbench
 from autochip_lsp.testbench.analysis.outcomes import Level, Outcomes
 from autochip_lsp.testbench.analysis.printed_checks import add_printed_checks
+from autochip_lsp.testbench.analysis.printed_status import add_status_checks
 from autochip_lsp.testbench.analysis.program import BenchProcess, BenchStatement, Body, Expr, PortBinding, Program, Span
 from autochip_lsp.testbench.analysis.segments import Segment, find_segments, write_of
 from autochip_lsp.testbench.analysis.shape_rules import weigh
@@ -44,6 +45,9 @@ class CheckSite:
     """The branches on the design's outputs that decide whether it runs, innermost first."""
     passing: Body | None = None
     """Where it has only a passing arm, that arm, which has to be taken at least once."""
+
+    spares_unknowns: bool = False
+    """The testbench writes X for an expected value that does not matter."""
 
     @property
     def fails_when(self) -> bool | None:
@@ -194,18 +198,26 @@ def _syntax_error(elaboration: Elaboration) -> str:
 def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     segments = find_segments(flow)
     told = could_print(failing, {text for one in segments if one.guard for text in one.formats})
-    outcomes = weigh(flow, segments, {one for one in segments if one.guard and told.intersection(one.formats)})
+
+    def weighed(arms: Sequence[Body] = (), spoilers: Collection[BenchStatement] = ()) -> Outcomes:
+        found = find_segments(flow) if arms else segments
+        known: dict[Segment, Level] = {one: "counted" for one in found if any(s in spoilers for s in one.statements)}
+        known |= {one: "sure" for one in found if one.body in arms or (one.guard and told.intersection(one.formats))}
+        return weigh(flow, found, known)
+
+    outcomes = weighed()
     calls = [one.expr for one in flow.program.statements() if one.kind == "call" and one.expr]
     prints = [call for call in calls if call.name in system_tasks.PRINTS]
     reports = [call for call in prints if len(call.args) == 3 and verilogeval.is_summary_format(call.args[0].name)]
     counts_samples = bool(reports)
     module, _, name = reports[0].args[1].name.partition(".") if reports else ("", "", "")
+    if not counts_samples and (statuses := add_status_checks(outcomes))[0]:
+        outcomes = weighed(*statuses)
     if counts_samples:
         outcomes.levels = {one: level for one, level in outcomes.levels.items() if level not in ("likely", "doubtful")}
     checks, summaries = _branches(outcomes)
     if not checks and not any(_failure_counters(outcomes)) and (differing := add_printed_checks(flow)):
-        segments = find_segments(flow)
-        outcomes = weigh(flow, segments, {one for one in segments if one.body in differing})
+        outcomes = weighed(differing)
         checks, summaries = _branches(outcomes)
     endings = Endings(outcomes, {check.statement for check in checks}, summaries)
     counters = list(_failure_counters(outcomes))
@@ -224,7 +236,9 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
         contradiction=_contradiction(outcomes, checks),
         floating=tuple(end for end in flow.program.connections if _floats(flow, end)),
         stops=tuple(
-            one.statements[-1] for one in segments if one.raises and not one.guard and outcomes.is_a_mere_stop(one)
+            one.statements[-1]
+            for one in outcomes.segments
+            if one.raises and not one.guard and outcomes.is_a_mere_stop(one)
         ),
         relays_text=relays,
         only_prints=not relays and not counters and _only_prints(outcomes, checks, endings),
@@ -287,12 +301,17 @@ def _branches(outcomes: Outcomes) -> tuple[list[CheckSite], set[BenchStatement]]
             continue
         strength = max(flow.shape(arm.test, arm.truth).strength for arm in branch.bodies)
         guards = tuple(one.parent for one in flow.guards(branch.body) if one.parent and flow.carried(one.test))
+        outputs, passing = flow.carried(branch.expr), outcomes.required.get(branch)
         checks.append(
-            CheckSite(
-                branch, tuple(arms[branch]), flow.carried(branch.expr), strength, guards, outcomes.required.get(branch)
-            )
+            CheckSite(branch, tuple(arms[branch]), outputs, strength, guards, passing, _expects_x(flow, branch))
         )
     return checks, summaries
+
+
+def _expects_x(flow: Dataflow, branch: BenchStatement) -> bool:
+    expected = (key for key in (branch.expr.reads() if branch.expr else ()) if not flow.carried_by(key))
+    values = (one for key in expected for value, _ in flow.values.get(key, ()) for one in value.walk())
+    return any(one.op == "const" and re.search(r"'.*x", one.name, re.IGNORECASE) for one in values)
 
 
 def _holds_results(outcomes: Outcomes, key: str, segment: Segment) -> bool:

@@ -31,7 +31,9 @@ _FAIL = (
 )
 _TROUBLE = (
     r"err(?:or)?s?|wrong|bad|unexpected(?:ly)?|violat\w+|abort\w*|differ(?:s|ent|ences?)?|diffs?|lost|missing|corrupt\w*"
-    r"|illegal|invalid|oops|spurious|broken|bug|miss(?:es|ed)?|should(?:n't)?|instead|fehler\w*|erreurs?|faux|errores"
+    r"|illegal|invalid|oops|glitch\w*|runt|breach\w*|dropped|duplicated|conflict\w*|contention|shoot-?through|unstable"
+    r"|exceed(?:s|ed)|too (?:short|narrow|wide|early|late|slow|fast|high|low|few|many|big|large|small)|out of (?:range|order|spec|bounds|tolerance)"
+    r"|spurious|broken|bug|miss(?:es|ed)?|should(?:n't)?|instead|fehler\w*|erreurs?|faux|errores"
     r"|erros?|error[ei]|fout(?:en)?|b[łl][ąaęe]d\w*|hata\w*|chyb[ay]|salah|lỗi|sai|ошиб\w+"
 )
 _LATE = r"time[ds]?[- _]?out|watchdog|hang|hung|stuck|deadlock|starved|g[ai]v(?:e|ing) up|zeit(?:ü|ue)berschreitung|never|too (?:long|many cycles)"
@@ -46,12 +48,15 @@ _TROUBLED = _words(_TROUBLE, _LATE, marks=f"{_CJK_TROUBLE}|超时|タイムア�
 _PASSES = _words(_PASS, marks=f"[✓✔✅]|{_CJK_PASS}")
 _TIMEOUT = _words(_LATE, marks="超时|タイムアウト")
 _NOT = r"not|\w+n't|no|never|nicht|kein\w*|non|pas|n[aã]o|niet|nie|tidak|не"
-_NO_PASS = _words(rf"(?:{_NOT})\s+(?:\w+\s+){{0,1}}?(?:{_PASS}|equal)", marks=f"[未不没][有能]?(?:{_CJK_PASS})")
+_NO_PASS = _words(
+    rf"(?:{_NOT})\s+(?:\w+\s+){{0,1}}?(?:{_PASS}|equal|met|satisfied|achieved)", marks=f"[未不没][有能]?(?:{_CJK_PASS})"
+)
 _NONE = r"no|zero|0|without(?: any)?|none|keine?|ohne|aucune?|sans|sin|sem|nenhum|nessun|senza|geen|без|нет"
 _NO_FAILURE = _words(
     rf"(?<![\w#])(?:{_NONE})\s+(?:(?:tests?|checks?|data|\w+ing)\s+)?(?:errors|failures|mismatch(?:es)?|fehler|erreurs?|errores|erros|errori|fouten|ошибок)",
     rf"(?:no|without|none)\s+(?:tests?\s+)?(?:{_TROUBLE}|failed|failure)",
-    r"error[- ]free",
+    r"(?:no|nothing)\s+(?:\w+\s+){0,2}?(?:dropped|lost|missed|corrupted|duplicated|violat(?:ed|ions)|glitch(?:es)?|conflicts?)",
+    r"(?:error|glitch)[- ]free",
     marks=f"(?:没有|无|無|沒有)(?:{_CJK_TROUBLE})|エラーなし",
 )
 _INTENDED = _words(
@@ -80,7 +85,7 @@ _NOT_YET = re.compile(
     r"wait|retry|skip|poll|pending|busy|idle|\byet\b|ignor|warn|\bnote\b|\binfo\b|debug", re.IGNORECASE
 )
 _EXCUSED = re.compile(
-    r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*)\)|[,;] (?:retrying|will retry|trying again)",
+    r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*|expected|intended)\)|[,;-] (?:retrying|will retry|trying again)",
     re.IGNORECASE,
 )
 _SEVERITY = re.compile(r"-[EF]-|\*[EF],|%%?Error|\[[EF]\]")
@@ -138,7 +143,7 @@ def denies(message: str, other: str) -> bool:
 
 
 _BAD_NAME = re.compile(
-    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|missed|lost|penalty|ok(?<=nok)"
+    r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|missed|lost|penalty|ok(?<=nok)|viols?|findings|problems|issues|glitches"
     r"|diffs|fehler|erreurs?|errores|erros|fallos|falhas|violations?)(?:count|cnt|ctr|num)?\d*"
 )
 _GOOD_NAME = re.compile(
@@ -161,6 +166,32 @@ def tone_of_name(name: str) -> Tone:
     if any(map(_BAD_NAME.fullmatch, parts)):
         return Tone.PASSES if "no" in parts else Tone.FAILS
     return Tone.PASSES if any(map(_GOOD_NAME.fullmatch, parts)) else Tone.NEUTRAL
+
+
+def tone_of_value(value: str) -> Tone:
+    """Return the tone of a string that is stored, or of a constant's name such as `ST_CLEAN`."""
+    words = " ".join(_parts(value))
+    if re.fullmatch(
+        r"(?:\w{1,3} )?(?:clean|clear|fine|healthy|intact|held|met|nominal|safe|green|none|no error)", words
+    ):
+        return Tone.PASSES
+    return tone_of(words)
+
+
+def names_a_code(name: str) -> bool:
+    """Return True for a name such as `rc` or `exit_code`, of which zero means success."""
+    return not {"rc", "ret", "retval", "retcode", "exit", "exitcode", "errno"}.isdisjoint(_parts(name))
+
+
+def names_a_verdict(name: str) -> bool:
+    return not {"verdict", "status", "result", "outcome", "code", "reason", "grade"}.isdisjoint(_parts(name))
+
+
+def names_a_reply(name: str) -> bool:
+    """Return True for a signal by which a design may refuse a request, as a test can want it to."""
+    return names_a_fault(name) or bool(
+        re.search(r"resp|(?<![a-z])n?ack|status|overflow|underflow|overrun|crc", name.lower())
+    )
 
 
 def names_a_fault(name: str) -> bool:

@@ -164,11 +164,12 @@ class _Instrumenter:
         starts = {one: next((s for s in one.statements if s.span), None) for one in segments}
         branches = {*checks, *analysis.summaries, *(guard for check in analysis.checks for guard in check.guards)}
         branches |= {one.body.parent for one, start in starts.items() if start is None and one.body.parent}
-        for statement in self.flow.program.statements():
+        waits = {one.statement for one in analysis.waits}
+        for statement in self.flow.program.statements():  # outer ones first, as their wraps have to be
             if statement in branches and statement.span:
                 self._branch(statement, statement.span, checks.get(statement))
-        for wait in (one.statement for one in analysis.waits):
-            self._wait(wait)
+            elif statement in waits:
+                self._wait(statement)
         for what, start in (*starts.items(), *((end.statement, end.statement) for end in analysis.ends)):
             if start and start.span:
                 self.wrapping.add(start.span, f"begin {self._hit('ran', what, start.span, start.body)}", "end")
@@ -233,6 +234,10 @@ class _Instrumenter:
             self.wrapping.add(span, "", "end else ;")
             self.wrapping.add(condition, f"1) begin {NAME}.untrue = !(", f"); if (!{NAME}.untrue")
             unknown = self._count_unknown(branch, condition) + (self._note_unknowns(test) if check else "")
+            if check and check.spares_unknowns:
+                unknown = (
+                    f"if ({self._unknown_sides(test)[0]} || !{self._name('arm', no, condition)}) begin {unknown} end"
+                )
             counts[no] = f"if ({NAME}.untrue) begin {counts[no]} end else begin {unknown} end"
         if yes.span:
             self.wrapping.add(
@@ -277,6 +282,11 @@ class _Instrumenter:
 
     def _note_unknowns(self, test: Expr) -> str:
         """Return a statement that notes, at the first failure only, which sides of a comparison hold an X."""
+        ours, theirs = self._unknown_sides(test)
+        return f" if (!{NAME}.failed) begin {NAME}.failed = 1; {NAME}.first = {{{ours}, {theirs}}}; end"
+
+    def _unknown_sides(self, test: Expr) -> tuple[str, str]:
+        """Return the conditions that the design's side of a comparison holds an X, and that the other side does."""
         sides = [
             side
             for one in test.walk()
@@ -295,7 +305,7 @@ class _Instrumenter:
             or "1'b0"
             for carries in (True, False)
         )
-        return f" if (!{NAME}.failed) begin {NAME}.failed = 1; {NAME}.first = {{{ours}, {theirs}}}; end"
+        return ours, theirs
 
     def _module(self) -> Monitor:
         slots = range(len(self._by_place))

@@ -203,6 +203,74 @@ STYLES = {
         "if (done) if (y !== e) n++;", SUMMARY, first="#1 if (y !== 0) n++;", wrong="value silent"
     ),
     "a tolerance": case('k = y - 2 * i; if (k > 1 || k < -1) begin n++; $display("too far"); end', SUMMARY),
+    "a status that is an enumerator": case(
+        "if (y < 2 * i) v = BREACHED;",
+        '$display("verdict=%s", v.name()); $finish;',
+        members="typedef enum {HELD, BREACHED} verdict_t; verdict_t v = HELD;",
+    ),
+    "a status that is a string": case(
+        'if (y < 2 * i) s = "low level";', '$display("status=%s", s); $finish;', members='string s = "ok";'
+    ),
+    "a status that has to be earned": case(
+        'if (y > 12) s = "PASS";', '$display("%0s", s); $finish;', members='reg [31:0] s = "FAIL";'
+    ),
+    "a return code": case("if (y < 2 * i) n = 3;", '$display("rc=%0d", n); $finish;'),
+    "a mask": case("if (y < 2 * i) m |= 1 << i;", '$display("err_mask=%b", m); $finish;', members="reg [7:0] m = 0;"),
+    "a printed flag": case("k += y;", 'n = k > 50; $display("pass=%0d", n); $finish;', first="k = 0;"),
+    "a queue of findings": case(
+        'if (y < 2 * i) found.push_back("low");',
+        '$display("%0d findings", found.size()); $finish;',
+        members="string found[$];",
+    ),
+    "a monitor of one-hot": case(
+        members='wire [1:0] two = {y[3], y < 8 && e < 8}; always @(posedge clk) if (done && !$onehot(two)) $display("?");'
+    ),
+    "a monitor of a rule": case(members='always @(posedge clk) if (done && y < e) $display("too small");'),
+    "three messages": case(
+        "k += y;",
+        'if (k > 56) $display("extra"); else if (k < 56) $display("some dropped"); else $display("no units dropped"); $finish;',
+        first="k = 0;",
+    ),
+    "a requirement after the summary": case(
+        "k += y; if (done !== 1) n++;",
+        'if (n) $display("FAIL"); else $display("PASS"); if (k < 50) $display("requirement NOT met"); $finish;',
+        first="k = 0;",
+    ),
+    "a reply in a log line": case(
+        '$display("%s", parity_err ? "SLAVE ERROR" : "OK"); if (parity_err !== (i == 3)) n++;' + COUNT, SUMMARY
+    ),
+    "a negative test": case(
+        'k = 0; if (parity_err) begin k = 1; $display("transfer failed"); end if (k != (i == 3)) n++;' + COUNT, SUMMARY
+    ),
+    "a self-test that raises": case(
+        "look;",
+        '$display("Errors: %0d", n); $finish;',
+        first='#1 e = 1; look; if (n != 1) $fatal(1, "the checker is blind"); n = 0;',
+        members='task look; if (y !== e) begin n++; $error("y"); end endtask',
+    ),
+    "a self-test with a switch": case(
+        "look;",
+        SUMMARY,
+        first="#1 e = 1; k = 1; look; k = 0;",
+        members='task look; if (y !== e) begin $display("MISMATCH"); if (!k) n++; end endtask',
+    ),
+    "counts for each phase": case(
+        'if (y !== e) begin n++; $display("MISMATCH"); end',
+        '$display("Errors: %0d", n); n = 0; if (done !== 1) n++; $display("Errors: %0d", n); $finish;',
+    ),
+    "an alarm on a test's number": case(
+        "same(y, e, i + 1);",
+        members='always @(n) if (n !== 0) begin $display("case %0d FAILED", n); $finish; end '
+        "task same(input [4:0] p, q, input integer id); if (p != q) n = id; endtask",
+    ),
+    "a check that follows a wait": case("@(negedge done) if (y != e) n++;", SUMMARY),
+    "an expected value that does not matter": case(
+        "if (i == 1 || i == 2 || i == 3) e = 'bx; if (y != e) n++;", SUMMARY
+    ),
+    "stimulus that should not come to its end": case(
+        last='#99 $display("Simulation failed"); $finish;',
+        members='always @(posedge clk) if (y == 14) begin $display("seen"); $finish; end',
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
