@@ -57,7 +57,7 @@ vsix: $(NODE_MODULES) | $(PY)
 	cd editors/vscode && npm run package
 
 test-vscode screenshots: .venv/develops vsix
-	@$(TOOLS) iverilog chromium code-server
+	@$(TOOLS) iverilog chromium code-server cocotb=2.1.0
 	cd editors/vscode && PATH="$$PATH:$(CURDIR)/.tools/code-server/bin" npm run $(@:test-vscode=test)
 
 $(PY):

@@ -89,7 +89,7 @@ def cocotb_project(design: Design, index: Index, links: Links, test: CocotbTest)
     marked = workspace.marked_root(test.entry)
     near = [folder for folder in (marked or layout.home_of(test.entry), index.root) if shared.is_relative_to(folder)]
     root = near[0] if near else Path(os.path.commonpath([test.entry.parent, design.path.parent]))
-    stamps = stamps_of(test.entry)
+    stamps = stamps_of(test)
     return replace(
         project,
         cocotb=replace(test, root=root, stamps=stamps, workspace=workspace),

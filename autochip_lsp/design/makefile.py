@@ -60,14 +60,15 @@ class Makefile:
 
     def recipes(self) -> Iterator[str]:
         """Yield each rule's recipe, as the shell would get it. A pattern rule's stem is unknown."""
-        stem = unknown("stem")
-        for rule in filter(lambda rule: rule.recipe and rule.targets, self.rules):
-            others = (r for r in self.rules if r is not rule and not r.recipe and rule.targets[0] in r.targets)
-            needs = [name.replace("%", stem) for r in (rule, *others) for name in r.prerequisites]
-            automatic = {"@": rule.targets[0].replace("%", stem), "*": stem, "<": "".join(needs[:1])}
-            automatic |= dict.fromkeys("^+?", " ".join(needs))
-            # Each line has a shell of its own.
-            yield "\n".join(f"({self.expand(line, automatic).lstrip('@-+ ')})" for line in rule.recipe)
+        return (self.recipe(rule, unknown("stem")) for rule in self.rules if rule.recipe and rule.targets)
+
+    def recipe(self, rule: Rule, stem: str) -> str:
+        others = (r for r in self.rules if r is not rule and not r.recipe and rule.targets[0] in r.targets)
+        needs = [name.replace("%", stem) for r in (rule, *others) for name in r.prerequisites]
+        automatic = {"@": rule.targets[0].replace("%", stem), "*": stem, "<": "".join(needs[:1])}
+        automatic |= dict.fromkeys("^+?", " ".join(needs))
+        # Each line has a shell of its own.
+        return "\n".join(f"({self.expand(line, automatic).lstrip('@-+ ')})" for line in rule.recipe)
 
     def expand(self, text: str, local: Mapping[str, str] | None = None, depth: int = 0) -> str:
         pieces, at = [], 0

@@ -128,7 +128,7 @@ class Project:
     def test_key(self) -> tuple[object, ...]:
         """A key that is equal for the projects of one test, whichever module under it is their design."""
         if self.cocotb:
-            return self.cocotb.entry, self.cocotb.module
+            return self.cocotb.entry, self.cocotb.module or self.cocotb.goal
         oracle = self.oracle and (self.oracle.path, self.oracle.subject)
         return (self.testbench[:1], self.tops[:1], oracle, tuple(self.values("param")))
 

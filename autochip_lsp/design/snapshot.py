@@ -50,8 +50,8 @@ def _through_cocotb(design: Design, index: Index) -> Project | None:
     """Return the snapshot under the nearest cocotb test that reaches the design, with a note of the choice."""
     if not (tests := tests_of(design.name, design.path, index)):
         return None
-    project = _linked(design, index, {"testbench": [tests[0].entry]}, None)
-    return with_notes(project, _choice_note(design, [test.entry for test in tests], index.root))
+    project = _linked(design, index, {"testbench": [tests[0].named]}, None)
+    return with_notes(project, _choice_note(design, [test.named for test in tests], index.root))
 
 
 def _with_verilog_test(design: Design, index: Index, named: Named, parent: Design | None) -> Project:
@@ -143,7 +143,7 @@ def _through_a_test(design: Design, ways: list[Reach], index: Index, named: Name
         project = through(design, reach, index, named)
         if project.tops or project.oracle or project.problems:
             paths = [
-                project.cocotb.entry if project.cocotb else reach.path,
+                project.cocotb.named if project.cocotb else reach.path,
                 *(w.path for w in ways if w.path != reach.path),
             ]
             project = with_notes(project, _choice_note(design, paths, index.root), *_size_note(design, index))

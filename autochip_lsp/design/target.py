@@ -109,7 +109,7 @@ def tests_reaching(design: Design, workspace: Workspace) -> list[Project]:
     ways = [reach for reach in reaches(design, index) if not layout.is_leftover(reach.path, design.path.parent)]
     own = [snapshot(design, workspace)] if names_an_oracle(design) else []
     own += [
-        snapshot(design, workspace, {"testbench": [test.entry]}) for test in tests_of(design.name, design.path, index)
+        snapshot(design, workspace, {"testbench": [test.named]}) for test in tests_of(design.name, design.path, index)
     ]
     return distinct([p for p in (*own, *(through(design, way, index) for way in ways)) if p.tops or p.oracle])
 
@@ -251,7 +251,7 @@ def _all_tests(folder: Path, index: Index) -> Iterator[Project]:
     for test in cocotb_tests(index):
         if any(path.is_relative_to(folder) for path in (test.entry, *test.sources)) or not test.sources:
             with suppress(SetupError):
-                yield _project_of_cocotb(test, test.entry, index)
+                yield _project_of_cocotb(test, test.named, index)
     wanted = _reaching(folder, index)
     for module in index.modules():
         if index.is_test(module) and not layout.is_leftover(module.path, folder) and module in wanted:

@@ -66,7 +66,7 @@ class CocotbJudge(FlowJudge):
 
     @property
     def _what_runs(self) -> str:
-        return f"the cocotb test {layout.shown(self._test.entry, self.root)}"
+        return f"the cocotb test {layout.shown(self._test.named, self.root)}"
 
     def on_other_seeds(self, module: str, cancel: Cancel | None = None) -> bool | None:
         if not any("random" in text for text in self._learnt.python.values()):
@@ -188,7 +188,8 @@ class CocotbJudge(FlowJudge):
             if not builds:
                 raise SetupError(
                     f"No simulation of {test.entry.name} has the `{design.name}` of {design.path.name} in it. Add the "
-                    "file to its sources by a relative path, or name the right test with @testbench.",
+                    "file to its sources by a relative path, or name the right test with @testbench. If the flow "
+                    "translates the file first, as with sv2v, use --command.",
                     "not-instantiated",
                 )
             yield builds

@@ -63,7 +63,9 @@ class Simulation:
 
     @property
     def top(self) -> str:
-        return self._variable("COCOTB_TOPLEVEL", "TOPLEVEL").rpartition(".")[2]
+        """The top that the flow names, or else the first root of its compile that is no mere dump of waves."""
+        roots = re.findall(r"(?:^| )-s ?(?!\w*dump)(\w+)", " ".join(self.compile.arguments))
+        return self._variable("COCOTB_TOPLEVEL", "TOPLEVEL").rpartition(".")[2] or "".join(roots[:1])
 
     @property
     def modules(self) -> list[str]:
@@ -114,7 +116,7 @@ def _kept_or_recorded(
 ) -> Recipe:
     test = project.cocotb
     assert test is not None
-    stored = cache_folder("cocotb") / f"{_digest((test.entry, test.module, simulator))}.json"
+    stored = cache_folder("cocotb") / f"{_digest((test.entry, test.module or test.goal, simulator))}.json"
     bare = _bare_variables(project) if test.kind == "module" else {}
     inherited = {n: v for n, v in copy.environment(settings, copy.root).items() if not _OF_THE_SESSION.fullmatch(n)}
     sources = {name: stamp for name, stamp in copy.stamps.items() if name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES)}
@@ -187,7 +189,7 @@ def _record(
             "AUTOCHIP_PYTHON": sys.executable,
             "AUTOCHIP_STAND_IN": stand_in.__file__,
             "AUTOCHIP_CALLS": str(tools / "calls"),
-            "AUTOCHIP_ANSWERS": str(tools),
+            "AUTOCHIP_ANSWERS": str(_answers_folder(cocotb) or tools),
             "AUTOCHIP_COCOTB_CONFIG": str(cocotb.programs / "cocotb-config"),
             "ICARUS_BIN_DIR": str(tools),
             "VERILATOR_BIN_DIR": str(tools),
@@ -215,6 +217,15 @@ def _record(
     return Recipe(simulations, {name: base64.b64encode(content).decode() for name, content in generated.items()})
 
 
+def _answers_folder(cocotb: Installation) -> Path | None:
+    """Return where this installation's answers to `cocotb-config` are kept, as each edit of a test needs them again."""
+    folder = cache_folder("cocotb") / _digest(cocotb.stamp)
+    with contextlib.suppress(OSError):
+        folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        folder.mkdir(exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
 def _attempts(test: CocotbTest, cocotb: Installation, tools: Path, simulator: str) -> list[tuple[list[str], str]]:
     """Return the commands that may start the flow, each with the simulator to ask for. The first that does counts."""
     name = test.entry.name
@@ -224,7 +235,7 @@ def _attempts(test: CocotbTest, cocotb: Installation, tools: Path, simulator: st
         commands = [[*cocotb.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", name]]
     else:
         make = ["make", "-f", str(tools / "Makefile") if test.kind == "module" else name]
-        commands = [[*make, "sim"], make]
+        commands = [[*make, test.goal]] if test.goal else [[*make, "sim"], make]
     choices = [simulator] if simulator else ["", "icarus"]
     return [
         ([*command, f"SIM={chosen}"] if chosen and command[0] == "make" else command, chosen)

@@ -67,3 +67,30 @@ def test_a_named_module_replaces_the_makefiles(tmp_path):
 def test_python_that_is_no_test_names_the_cure(tmp_path):
     with pytest.raises(SetupError, match="--command"):
         open_project(write(tmp_path, {"notes.py": "print(1)\n"}), Workspace())
+
+
+BY_TARGET = """RUN = vvp -M $$(cocotb-config --lib-dir) -m libcocotbvpi_icarus sim.vvp
+all: test_wrap test_bump
+test_wrap:
+\tiverilog -o sim.vvp -s dump -s wrap src/wrap.v src/bump.v
+\tMODULE=test.test_wrap $(RUN)
+test_bump:
+\tiverilog -o sim.vvp -s bump src/bump.v
+\tMODULE=test.test_bump $(RUN)
+"""
+BY_PATTERN = """test_%:
+\t$(MAKE) -f $(shell cocotb-config --makefiles)/Makefile.sim TOPLEVEL=$* MODULE=test_$* VERILOG_SOURCES="src/*.v"
+"""
+
+
+@pytest.mark.parametrize("makefile", [BY_TARGET, BY_PATTERN])
+def test_a_makefile_with_a_target_for_each_test(tmp_path, makefile):
+    more = {"Makefile": makefile, "src/wrap.v": WRAP, "test/test_wrap.py": cocotb_test()}
+    path = bump_project(tmp_path, makefile=None, **more)
+    tests = [project.cocotb for project in open_tests(tmp_path, Workspace())]
+    assert [(test.goal, test.top, test.named.name) for test in tests] == [
+        ("test_bump", "bump", "test_bump.py"),
+        ("test_wrap", "wrap", "test_wrap.py"),
+    ]
+    for named in ({}, {"testbench": [tmp_path / "Makefile"]}):
+        assert open_project(path, Workspace(), named=named).cocotb.goal == "test_bump"
