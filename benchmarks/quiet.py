@@ -29,6 +29,7 @@ SEEDS = {
     "misspelt name": (r"(?m)^\s*assign\s[^;=`]*=\s*~?([a-z]\w*)\b(?!\s*(?:::|\(|'|\.))", "no_such_name"),
     "lost end": (r"(?m)^\s*(end)\s*$", ""),
     "wrong port": (r"(?m)^\s*\.(clk\w*|i_clk)\s*\(", "no_such_port"),
+    "declared twice": (r"(?m)^[ \t]*(?:reg|wire|logic)\s+(?:\[[^\]`]*\]\s*)?(\w+);", r"\1, \1"),
 }
 
 
@@ -41,13 +42,15 @@ def shown(path: Path, workspace: Workspace, simulate: bool) -> list[Diagnostic]:
 
 
 def seeded(text: str) -> Iterator[tuple[str, str]]:
-    """Yield the text with one error of each kind that fits, in code that no `ifdef can leave out."""
+    """Yield the text with one error of each kind that fits, in code that no `ifdef can leave out, and no macro holds."""
     code = scanner.code(text)
+    for start, end in scanner.definitions(text):
+        code = code[:start] + scanner.blank(code[start:end]) + code[end:]
     for kind, (pattern, wrong) in SEEDS.items():
         for found in re.finditer(pattern, code):
             before = code[: found.start()]
             if len(re.findall(r"`ifn?def", before)) == before.count("`endif"):
-                yield kind, text[: found.start(1)] + wrong + text[found.end(1) :]
+                yield kind, text[: found.start(1)] + found.expand(wrong) + text[found.end(1) :]
                 break
 
 
@@ -78,14 +81,20 @@ def main() -> None:
                 print(f"{path.relative_to(clone.parent)} {d.place.file.name}:{d.place.line} {d.severity} {d.code}")
                 print(f"    {d.message[:150]} | {source}")
             faults = list(seeded(workspace.read(path))) if options.seeded else []
-            if any(d.code == "missing-module" for d in found):
+            if faults and any(project.undefined for project in survey(path, workspace).projects):
                 faults = [fault for fault in faults if fault[0] != "wrong port"]  # nobody knows that module's ports
             if faults and not any(d.severity == "error" for d in found):
                 kind, text = random.Random(path.name).choice(faults)
-                seen = any(d.severity == "error" for d in shown(path, Workspace({path: text}, (clone,)), False))
-                counts.update(["seeded", "seeded and shown" if seen else f"missed: {kind}"])
-                if not seen:
-                    print(f"{path.relative_to(clone.parent)} MISSED {kind}")
+                said = {d.message for d in found}
+                new = {
+                    d.severity for d in shown(path, Workspace({path: text}, (clone,)), False) if d.message not in said
+                }
+                result = (
+                    "shown as an error" if "error" in new else "shown as a warning" if "warning" in new else "missed"
+                )
+                counts.update(["seeded", f"seeded and {result}"])
+                if "error" not in new:
+                    print(f"{path.relative_to(clone.parent)} {kind}: {result}")
     print(f"{len(options.clones)} projects:", ", ".join(f"{name} {count}" for name, count in sorted(counts.items())))
 
 

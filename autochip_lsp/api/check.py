@@ -24,7 +24,7 @@ from autochip_lsp.results.verdict import SETUP_STATUSES
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.text.diagnostic import Diagnostic, Place
-from autochip_lsp.verilog.lint import lint
+from autochip_lsp.verilog.lint import confirmed, lint
 
 __all__ = [
     "Examination",
@@ -197,7 +197,8 @@ def reconcile(slang: Sequence[Diagnostic], icarus: Sequence[Diagnostic]) -> list
     """
     files = {diagnostic.place.file for diagnostic in slang}
     failed = [d for d in icarus if d.severity == "error" and d.code in _FROM_ICARUS and d.place.file in files]
-    exact = [d for d in slang if d.severity != "error" or failed]
+    slang = confirmed(slang, {d.place.line for d in failed})
+    exact = [d for d in slang if failed or (d.severity != "error" and d.code != "nonstandard")]
     errors = {(d.place.file, d.place.line) for d in exact if d.severity == "error"}
     marked = {(d.place.file, d.place.line) for d in exact}
     # After a syntax error Icarus names lines before and after the fault.

@@ -12,7 +12,7 @@ from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.snapshot import snapshot
-from autochip_lsp.design.usage import is_defined_elsewhere, parents_of, with_own_macros, without_test
+from autochip_lsp.design.usage import is_defined_elsewhere, outer_scopes, parents_of, with_own_macros, without_test
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, Workspace
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.error_attribution import with_cure
@@ -20,6 +20,7 @@ from autochip_lsp.repair import quick_fixes
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import is_about, missing_module
 from autochip_lsp.simulators.selection import named_simulator
+from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
@@ -31,6 +32,7 @@ __all__ = ["Compiled", "FileAnalysis", "is_addressed", "is_large", "is_ours", "i
 
 LARGE_FILE_MB = 1
 _MAX_MODULES = 24
+_REFUSALS = ("compile-error", "unsupported")
 _HAS_ITEMS = re.compile(
     r"(?m)\A(?:\s|`[^\n]*\n)*+(?:reg|wire|integer)\b|(?<!\\\n)^[ \t]*(?:initial|always\w*|task|function|class)\b"
 )
@@ -45,6 +47,7 @@ class Compiled:
     diagnostics: tuple[Diagnostic, ...] = ()
     accepted: bool = False
     lacks_header: bool = False
+    refused_lines: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class FileAnalysis:
     """The `projects`, with what they need to compile without their testbenches."""
     given_macros: frozenset[str] = frozenset()
     """The macros that no file of `context` defines, but that the project's own flow seems to."""
+    outer_scopes: frozenset[str] = frozenset()
+    """The names that may start a hierarchical reference to something above or beside this file's modules."""
 
     @property
     def tested(self) -> list[Project]:
@@ -91,12 +96,18 @@ class FileAnalysis:
             # Outside the module that includes it, only the syntax of whole processes and classes can be told.
             return syntax_errors(self.path, text, in_module=True) if _HAS_ITEMS.search(scanner.code(text)) else []
         found = self._around_unknown_macros(text, self._slang(text, cancel), cancel)
+        found = [d for d in found if not self._reaches_out(d, text)]
         if any("endmodule" in diagnostic.message for diagnostic in found):
             # A header with nothing after it is a request to generate.
             unwritten = [d for d in read_designs(self.path, text) if d.module and "endmodule" not in d.module]
             if all(design.generate for design in unwritten) and unwritten:
                 found = [diagnostic for diagnostic in found if "endmodule" not in diagnostic.message]
         return found
+
+    def _reaches_out(self, error: Diagnostic, text: str) -> bool:
+        """Return True for an undeclared name such as that of `glbl.GSR`, which only the whole simulation has."""
+        rest = lines.line_text(text, error.place.line)[error.place.column - 1 :] if error.code == "undeclared" else ""
+        return (scope := re.match(rf"({scanner.NAME})\s*\.", rest)) is not None and scope[1] in self.outer_scopes
 
     def _slang(self, text: str, cancel: Cancel | None) -> list[Diagnostic]:
         return lint(replace(self.context, texts={**self.context.texts, self.path: text}), self.path, cancel, quiet=True)
@@ -122,7 +133,7 @@ class FileAnalysis:
         """Run Icarus on each outermost module without its testbench."""
         written = [project for project in self.standalone if not project.design.generate]
         found = [problem for project in self.projects if is_addressed(project.design) for problem in project.problems]
-        accepted, lacks_header = bool(written), False
+        accepted, lacks_header, refused = bool(written), False, set[int]()
         # Opening a file runs neither the user's test command nor a compiler that takes seconds.
         icarus = replace(settings, command=None, simulator="icarus")
         for project in written:
@@ -132,14 +143,15 @@ class FileAnalysis:
             said = _icarus(replace(project, cocotb=None), icarus, cancel)
             accepted &= all(d.severity == "warning" or d.code == "missing-module" for d in said)
             if named_simulator(project, settings) == "verilator":
-                said = [d for d in said if d.code not in ("compile-error", "unsupported")]
+                said = [d for d in said if d.code not in _REFUSALS]
+            refused |= {d.place.line for d in said if d.code in _REFUSALS and d.place.file == self.path}
             if name in self.parameterised and not any(is_about(d.message, "syntax-error") for d in said):
                 # Icarus took the defaults of the parameters, which may be placeholders. slang has the real values.
                 said = [d for d in said if d.code != "compile-error"]
             lacks_header |= any(d.code == "missing-include" for d in said)
             own = (d for d in said if d.place.file == self.path and (d.severity != "warning" or self._is_typo(d)))
             found += [self._politely(project, diagnostic) for diagnostic in own]
-        return Compiled(tuple(found), accepted, lacks_header)
+        return Compiled(tuple(found), accepted, lacks_header, frozenset(refused))
 
     def _is_typo(self, warning: Diagnostic) -> bool:
         """Return True for a warning about a name that the file has just once, such as an implicit wire's."""
@@ -184,8 +196,9 @@ def survey(path: Path, workspace: Workspace) -> FileAnalysis:
         name for name in foreign_macros(context.texts.values(), text) if is_defined_elsewhere(name, index)
     )
     standalone = compiled if projects else ()
+    outer = outer_scopes(path, text, index)
     return FileAnalysis(
-        path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt, standalone, given
+        path, text, projects, context, workspace.file_mb, frozenset(parents), misspelt, standalone, given, outer
     )
 
 

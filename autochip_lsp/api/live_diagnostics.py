@@ -8,7 +8,7 @@ from autochip_lsp.api.file_analysis import Compiled, is_addressed
 from autochip_lsp.design.project import Project
 from autochip_lsp.settings import Settings
 from autochip_lsp.text.diagnostic import Diagnostic
-from autochip_lsp.verilog.lint import WARNING_CODES, lint, without_header
+from autochip_lsp.verilog.lint import WARNING_CODES, confirmed, lint, without_header
 
 __all__ = ["enabled", "file_diagnostics", "verdict_diagnostics"]
 
@@ -31,6 +31,9 @@ def enabled(diagnostics: Sequence[Diagnostic], settings: Settings) -> list[Diagn
 
 def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diagnostic]:
     """Merge the two compilers' findings in one file. An error needs slang to find it, and Icarus not to accept it."""
+    slang = confirmed(slang, icarus.refused_lines)
+    if icarus.accepted or icarus.lacks_header:
+        slang = [d for d in slang if d.code != "nonstandard"]
     wrong = [] if icarus.accepted else [d for d in slang if d.severity == "error"]
     wrong = without_header(wrong) if icarus.lacks_header else wrong
     if icarus.accepted:
@@ -38,7 +41,8 @@ def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diag
         slang = [_switched_off(d) if d.code == "undeclared" else d for d in slang]
     refused = [d for d in icarus.diagnostics if d.code in _COMPILER_ERRORS]
     rest = [d for d in icarus.diagnostics if d not in refused]
-    merged = list(dict.fromkeys([*wrong, *reconcile([d for d in slang if d.severity != "error"], rest)]))
+    doubtful = [d for d in slang if d.code == "nonstandard"]
+    merged = list(dict.fromkeys([*wrong, *doubtful, *reconcile([d for d in slang if d.severity != "error"], rest)]))
     explained = wrong or icarus.lacks_header or any(d.code in _MISSING for d in merged)
     return merged if explained or not refused else [*merged, _only_icarus(refused[0])]
 
@@ -73,7 +77,12 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
         return
     files = project.files()
     paths = [path for path in dict.fromkeys(d.place.file for d in refused) if path in files.texts]
-    wrong = [d for path in paths[:_MAX_LINTED] for d in lint(files, path, quiet=True) if d.severity == "error"]
+    wrong = [
+        d
+        for path in paths[:_MAX_LINTED]
+        for d in confirmed(lint(files, path, quiet=True), {d.place.line for d in refused if d.place.file == path})
+        if d.severity == "error"
+    ]
     if wrong:
         yield from wrong
     elif (first := refused[0]).place.file == project.design.path:

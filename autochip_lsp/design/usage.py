@@ -10,7 +10,7 @@ from autochip_lsp.design import layout
 from autochip_lsp.design.assemble import assemble
 from autochip_lsp.design.design_file import Design, read_designs
 from autochip_lsp.design.file_lists import read_links
-from autochip_lsp.design.index import Index
+from autochip_lsp.design.index import Index, indexed
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.unincluded import macro_files
@@ -21,6 +21,9 @@ from autochip_lsp.verilog.elaboration import FileSet
 _MAX_DEPTH = 8
 _MAX_TRIED = 4
 _MAX_BUILD_FILES = 500
+_VENDOR_ROOTS = ("glbl", "GSR_INST", "PUR_INST", "GSR")
+"""What Xilinx's, Lattice's and Gowin's simulation models expect at the top."""
+_INSTANCE_NAME = re.compile(rf"[\w)]\s+({scanner.NAME})\s*\(")
 
 
 def without_test(design: Design, index: Index) -> Project | None:
@@ -41,8 +44,8 @@ def with_own_macros(project: Project, index: Index) -> Project:
 
 
 def is_defined_elsewhere(macro: str, index: Index) -> bool:
-    """Return True if the project's flow may define a macro: a build file names it, or another source defines it."""
-    if index.macro_holders(macro):
+    """Return True if the project's flow may define a macro: a build file names it, or another source has it too."""
+    if any(macro in file.macros or (macro in file.macro_uses and at != index.path) for at, file in index.files.items()):
         return True
     word = re.compile(rf"(?:\b|-D){re.escape(macro)}\b")
     for path in [*index.build_files, *index.python_files][:_MAX_BUILD_FILES]:
@@ -50,6 +53,20 @@ def is_defined_elsewhere(macro: str, index: Index) -> bool:
             if word.search(index.workspace.read(path)):
                 return True
     return False
+
+
+def outer_scopes(path: Path, text: str, index: Index) -> frozenset[str]:
+    """Return the first names of the file's dotted names that may be a top-level module, or an instance further up."""
+    names = frozenset(re.findall(rf"(?<![\w$.`'])({scanner.NAME})\s*\.\s*[A-Za-z_]", scanner.code(text)))
+    if not names:
+        return names
+    modules = indexed(path, index.workspace).modules
+    users = dict.fromkeys(user.path for module in modules for user in index.users(module.name) if user.path != path)
+    instances: set[str] = set()
+    for user in list(users)[:_MAX_TRIED]:
+        with contextlib.suppress(SetupError):
+            instances.update(_INSTANCE_NAME.findall(scanner.code(index.workspace.read(user))))
+    return frozenset(name for name in names if name in _VENDOR_ROOTS or name in instances or index.holders(name))
 
 
 def parents_of(design: Design, index: Index) -> FileSet | None:

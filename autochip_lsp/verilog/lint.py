@@ -1,7 +1,7 @@
 """slang's errors, and a few of its warnings that nearly always mean a bug."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from autochip_lsp.text import edits, lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
+from autochip_lsp.verilog.error_kinds import is_illegal, is_plain_error
 from autochip_lsp.verilog.lint_noise import is_noise
 from autochip_lsp.verilog.parser import Node, children, find, is_legacy, kind, root_name
 from autochip_lsp.verilog.unknown_macros import foreign_macros, stubbed, unknown_macro
@@ -32,16 +33,17 @@ _WARNINGS = {
     "IndexOOB": "out-of-range",
     "RangeOOB": "out-of-range",
 }
-WARNING_CODES = (*dict.fromkeys(_WARNINGS.values()), "compile-warning")
+WARNING_CODES = (*dict.fromkeys(_WARNINGS.values()), "nonstandard", "compile-warning")
 _ERRORS = {
     "UndeclaredIdentifier": "undeclared",
     "TypoIdentifier": "undeclared",
     "AssignToNet": "assign-to-net",
+    "PortDoesNotExist": "undeclared",
+    "ParameterDoesNotExist": "undeclared",
     "UnknownPackage": "missing-package",
     "UnknownClassOrPackage": "missing-package",
 }
-# The standard forbids these, such as `output wire led = 0`, but real projects' tools take them.
-_TOLERATED = ("DisallowedPortDefault", "AssignmentPatternNoContext", "FormatUnspecifiedType")
+_BREACHES = ("nonstandard", "several-drivers")
 _RESET, _OPENING, _CLOSING = Path("autochip-nettype"), Path("autochip-opening"), Path("autochip-closing")
 _ALWAYS = re.compile(r"\balways\s*@\s*(?:\(\s*\*\s*\)|\*|\(([^()]*)\))")
 _SIGNALS = ("NetDeclaration", "DataDeclaration", "PortDeclaration")
@@ -51,7 +53,8 @@ _MAX_DIAGNOSTICS = 100
 def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool = False) -> list[Diagnostic]:
     """Return the diagnostics of one file among the files that it needs. Icarus accepts some of what is an error here.
 
-    With `quiet`, for the user's own code, warnings about what is usually meant are left out.
+    With `quiet`, for the user's own code, warnings about what is usually meant are left out, and what the standard
+    forbids but some tools take is a `nonstandard` warning.
     """
     found: list[Diagnostic] = []
     for stage in _stages(files, path, quiet):
@@ -70,8 +73,9 @@ def syntax_errors(path: Path, text: str, in_module: bool = False) -> list[Diagno
         texts = {_OPENING: "module fragment;\n", path: text, _CLOSING: "\nendmodule\n"} if in_module else {path: text}
         elaboration = Elaboration(FileSet(texts, list(texts)), legacy=path.suffix.lower() != ".sv" and is_legacy(text))
         raw = elaboration.tree.diagnostics
-        found = list(islice(_diagnostics(elaboration, path, text, raw, "syntax"), _MAX_DIAGNOSTICS))
-        if in_module and not found and (late := next((item for item in raw if item.isError()), None)):
+        said = _diagnostics(elaboration, path, text, raw, "syntax", quiet=True)
+        found = list(islice((d for d in said if d.severity == "error"), _MAX_DIAGNOSTICS))
+        if in_module and not found and (late := next((item for item in raw if is_plain_error(_name(item))), None)):
             # What is missing at the very end is only noticed in the module that we put around the text.
             place = Place.of_line(path, text, lines.position(text, len(scanner.code(text).rstrip()))[0])
             message = pyslang.DiagnosticEngine(elaboration.manager).formatMessage(late)
@@ -82,6 +86,14 @@ def syntax_errors(path: Path, text: str, in_module: bool = False) -> list[Diagno
         return found
     stubs = stubbed(text, foreign_macros([text], text))
     return stubs.certain(errors(stubs.text))
+
+
+def confirmed(found: Iterable[Diagnostic], refused: Container[int]) -> list[Diagnostic]:
+    """Return the diagnostics with each breach of the standard made an error if Icarus has refused its line too."""
+    return [
+        replace(d, severity="error", code="semantic") if d.code in _BREACHES and d.place.line in refused else d
+        for d in found
+    ]
 
 
 def without_header(errors: list[Diagnostic]) -> list[Diagnostic]:
@@ -96,6 +108,7 @@ def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagno
     files = _with_fresh_nettype(files, path)
     elaboration = Elaboration(files, legacy=legacy, everything=quiet)
     yield _diagnostics(elaboration, path, text, elaboration.tree.diagnostics, "syntax", quiet)
+    yield _unnamed_instances(elaboration, path) if quiet else ()
     semantic = list(
         _diagnostics(elaboration, path, text, elaboration.compilation.getSemanticDiagnostics(), "semantic", quiet)
     )
@@ -104,7 +117,7 @@ def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagno
         yield [*packages, *(d for d in semantic if d.code == "assign-to-net")]
         return
     yield semantic
-    analysed = [d for d in _diagnostics(elaboration, path, text, _analysis(elaboration), "", quiet) if d.code]
+    analysed = list(_diagnostics(elaboration, path, text, _analysis(elaboration), "analysis", quiet))
     yield analysed
     yield [] if legacy else _latches(files, path, quiet)
     yield _several_drivers(elaboration, path, {diagnostic.place.line for diagnostic in analysed})
@@ -134,7 +147,7 @@ def _latches(files: FileSet, path: Path, quiet: bool) -> list[Diagnostic]:
     changed = edits.apply(text, changes)
     elaboration = Elaboration(replace(files, texts={**files.texts, path: changed}))
     elaboration.compilation.getSemanticDiagnostics()
-    found = _diagnostics(elaboration, path, changed, _analysis(elaboration), "", quiet)
+    found = _diagnostics(elaboration, path, changed, _analysis(elaboration), "analysis", quiet)
     return [_moved_back(diagnostic, text, changed) for diagnostic in found if diagnostic.code == "latch"]
 
 
@@ -178,6 +191,15 @@ def _several_drivers(elaboration: Elaboration, path: Path, marked: set[int]) -> 
                         yield Diagnostic(place, "warning", "several-drivers", f"'{name}' is also driven above")
 
 
+def _unnamed_instances(elaboration: Elaboration, path: Path) -> Iterator[Diagnostic]:
+    """Yield each instance with named ports and no name. slang takes it for a primitive's, if it lacks the module."""
+    for node in find(elaboration.tree.root, "HierarchyInstantiation"):
+        unnamed = any(one.decl is None and find(one, "NamedPortConnection") for one in children(node.instances))
+        if unnamed and (at := elaboration.locate(node.type.location)) and at[0] == path:
+            place = Place.of_span(path, elaboration.files.texts[path], at[1], at[1] + len(node.type.valueText))
+            yield Diagnostic(place, "warning", "nonstandard", f"this instance of '{node.type.valueText}' needs a name")
+
+
 def _is_logic(member: Node) -> bool:
     """Return False for a driver of a shared bus, and for a testbench's process."""
     return not (getattr(member, "strength", None) or re.search(r"#|'[sS]?[bBhHoOdD]?\s*[zZ?]", str(member)))
@@ -195,23 +217,33 @@ def _diagnostics(
 ) -> Iterator[Diagnostic]:
     engine = pyslang.DiagnosticEngine(elaboration.manager)
     for item in raw:
-        name = str(item.code).removeprefix("DiagCode(").removesuffix(")")
-        severity: Severity = "warning" if name in _WARNINGS else "error"
-        if severity == "error" and (not item.isError() or name in _TOLERATED):
+        name = _name(item)
+        if (graded := _grade(name, item.isError(), stage, quiet)) is None:
             continue
         at = elaboration.locate(item.location)
         if at is None or at[0] != path:
             continue
         message = engine.formatMessage(item)
-        if (
-            quiet
-            and severity == "warning"
-            and is_noise(name, _WARNINGS[name], message, _node_at(elaboration, path, at[1]))
-        ):
+        if quiet and name in _WARNINGS and is_noise(name, graded[1], message, _node_at(elaboration, path, at[1])):
             continue
-        start, end = _extent(elaboration, item, text, at[1])
-        code = _WARNINGS.get(name) or _ERRORS.get(name, stage)
-        yield Diagnostic(Place.of_span(path, text, start, end), severity, code, message)
+        yield Diagnostic(Place.of_span(path, text, *_extent(elaboration, item, text, at[1])), *graded, message)
+
+
+def _name(item: Any) -> str:
+    return str(item.code).removeprefix("DiagCode(").removesuffix(")")
+
+
+def _grade(name: str, is_error: bool, stage: str, quiet: bool) -> tuple[Severity, str] | None:
+    """Return the severity and code for slang's diagnostic of this name; None if it is not reported."""
+    if name in _WARNINGS:
+        return "warning", _WARNINGS[name]
+    if stage == "analysis":
+        return ("warning", "nonstandard") if quiet and name == "AlwaysWithoutTimingControl" else None
+    if is_plain_error(name) and (is_error or quiet):
+        return "error", _ERRORS.get(name, stage)
+    if not is_illegal(name, is_error):
+        return None
+    return ("warning", "nonstandard") if quiet else ("error", stage) if is_error else None
 
 
 def _node_at(elaboration: Elaboration, path: Path, offset: int) -> Node:

@@ -14,6 +14,8 @@ def is_noise(name: str, code: str, message: str, node: Node) -> bool:
     """Return True if the warning of this slang name and code, about this innermost syntax node, is best left unsaid."""
     if name == "InferredLatch":
         return _is_no_latch(message.split("'")[1].partition("[")[0].partition(".")[0], node)
+    if name == "MultipleAlwaysAssigns":
+        return _is_initialised(message.split("'")[1].partition("[")[0].partition(".")[0], node)
     if name == "CaseDup":
         # In `case (1'b1)`, items that parameters switch off are all 0.
         case = _enclosing(node, "CaseStatement")
@@ -35,6 +37,13 @@ def _is_meant_truncation(name: str, message: str, node: Node) -> bool:
         return target in scanner.words(str(source))  # a shift register drops its oldest bits
     from_a_bus = re.search(r"from (?:32|64) to", message) is not None
     return from_a_bus or kind(source) != "IdentifierName" or kind(assignment.parent) != "ContinuousAssign"
+
+
+def _is_initialised(variable: str, node: Node) -> bool:
+    """Return True if an `initial` block assigns the variable, which is how FPGA designs give a start value."""
+    module = _enclosing(node, "ModuleDeclaration")
+    blocks = find(module, "InitialBlock") if module is not None else []
+    return any(root_name(one.left) == variable for block in blocks for one in find(block, *_ASSIGNMENTS))
 
 
 def _is_no_latch(variable: str, node: Node) -> bool:

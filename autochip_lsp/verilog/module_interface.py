@@ -5,12 +5,27 @@ from dataclasses import dataclass
 
 from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.parser import Node, Source, ancestors, bare, children, find, kind, parse, root_name
+from autochip_lsp.verilog.parser import (
+    Node,
+    Source,
+    ancestors,
+    bare,
+    children,
+    find,
+    is_keyword,
+    kind,
+    parse,
+    root_name,
+)
 
 _HEADER_MEMBERS = ("PortDeclaration", "ParameterDeclarationStatement", "PackageImportDeclaration", "TypedefDeclaration")
 _DECLARATIONS = ("DataDeclaration", "NetDeclaration")
 _INSTANCE_SHAPE = re.compile(
     rf"(?<![\w$.`'])(?<!\bmodule\s)({scanner.NAME})(?=\s*#|\s+`|\s+(?:{scanner.NAME}|\\\S+)\s*[\[(])"
+)
+_NAMED_INSTANCE = re.compile(rf"\b({scanner.NAME})\b\s*(?:#\s*\(\s*\.|\s{scanner.NAME}\s*\(\s*\.)")
+_PORT_TYPE = re.compile(
+    rf"(?:[(,]|\bvirtual\s(?:\s*interface\s)?)\s*({scanner.NAME})(?:\.\w+)?\s+{scanner.NAME}\s*[,)\[;]"
 )
 
 
@@ -98,8 +113,24 @@ def module_node(source: Source, name: str = "") -> Node | None:
 def mentioned(text: str) -> frozenset[str]:
     """Return a superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
     code = scanner.code(text)
-    names = frozenset(_INSTANCE_SHAPE.findall(code))
-    return names | set(re.findall(rf"({scanner.NAME})\s*::", code)) if "::" in code else names
+    return frozenset(_INSTANCE_SHAPE.findall(code)) | _scopes(code) | port_types(text)
+
+
+@text_cache(256)
+def surely_used(text: str) -> frozenset[str]:
+    """Return the packages, and the modules of the instances that slang sees or that have named ports."""
+    code = scanner.code(text)
+    return _scopes(code).union(_NAMED_INSTANCE.findall(code), (one.module for one in interface(text).instances))
+
+
+@text_cache(256)
+def port_types(text: str) -> frozenset[str]:
+    """Return the names that may be an interface's, as they stand for the type of a port or after `virtual`."""
+    return frozenset(name for name in _PORT_TYPE.findall(scanner.code(text)) if not is_keyword(name))
+
+
+def _scopes(code: str) -> frozenset[str]:
+    return frozenset(re.findall(rf"({scanner.NAME})\s*::", code) if "::" in code else ())
 
 
 def _ports(source: Source, module: Node) -> tuple[Port, ...]:

@@ -11,6 +11,7 @@ from autochip_lsp.verilog import scanner
 _USE = re.compile(rf"`({scanner.NAME})")
 _UNKNOWN = re.compile(rf"unknown macro or compiler directive '`({scanner.NAME})'")
 _ENDS_A_STATEMENT = re.compile(r"(?:\A|[;:)]|\b(?:begin|end\w*|else|fork|join\w*)|[:`]\s*\w+)\Z")
+_CLOSES = re.compile(r"(?i)(?:^|_)end|end$")
 _ENDS_ITS_LINE = re.compile(r"[ \t]*(;?)[ \t]*(?:[\r\n]|\Z)")
 
 
@@ -21,13 +22,15 @@ class Stubbed:
     text: str
     doubtful: frozenset[int]
     """The lines on which an error may come from a stub: its own, and those of the tokens on either side."""
+    may_close: bool
+    """Whether a macro is named as if it held the end of a block."""
 
     def certain(self, found: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Return the errors that no stub can have caused. After a doubtful syntax error, none is certain."""
         errors = [d for d in found if d.severity == "error"]
         syntax = [d for d in errors if d.code == "syntax"]
         if syntax and syntax[0].place.line in self.doubtful:
-            return []
+            return syntax[:1] if syntax[0].message == "expected 'end'" and not self.may_close else []
         return [d for d in syntax or errors if d.place.line not in self.doubtful]
 
 
@@ -58,7 +61,7 @@ def stubbed(text: str, names: Collection[str]) -> Stubbed:
         ends = (max(0, use.start() - 2000) + len(before), following.end() if following else done)
         first, last = (lines.position(text, offset)[0] for offset in ends)
         doubtful.update(range(first, last + 1))
-    return Stubbed(edits.apply(text, changes), frozenset(doubtful))
+    return Stubbed(edits.apply(text, changes), frozenset(doubtful), any(map(_CLOSES.search, names)))
 
 
 def _after_arguments(code: str, at: int) -> int:

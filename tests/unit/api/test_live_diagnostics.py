@@ -116,6 +116,44 @@ CASES = {
     "a number that does not fit": (body("always @(posedge c) q <= 20;"), ["warning truncation"]),
     "a concatenation that does not fit": (body("assign y = {a[3:0], c};"), ["warning truncation"]),
     "an implicit wire that leads nowhere": (body("and g (yy, c, s);"), ["warning compile-warning"]),
+    "a name that is declared twice": (body("wire w = c;\nwire w = s;"), ["error semantic"]),
+    "a parameter that the module lacks": (
+        {"chip.v": CHIP.replace("BITS(8)", "BITS(8), .DEPTH(2)"), "bank.v": BANK},
+        ["error undeclared"],
+    ),
+    "a reversed range": (body("assign y = a[0:3];"), ["error semantic"]),
+    "a variable under assign and always": (body("assign q = 1;\nalways @(posedge c) q <= 0;"), ["error semantic"]),
+    "an instance with no name": (
+        {"chip.v": CHIP.replace("one (c, d, q)", "(.c(c))"), "bank.v": BANK},
+        ["error semantic"],
+    ),
+    "a breach that Icarus takes": (body("always @* case (c) default: q = 0;\ndefault: q = 1; endcase"), []),
+    "one on which it cannot speak": (
+        {"m.sv": ASSERTING.replace("q <= d;", "case (d) default: q <= 0; default: q <= 1; endcase")},
+        ["warning nonstandard", "information unsupported"],
+    ),
+    "a name twice in a testbench": (
+        {"m.v": "module m (input c, d, output q); assign q = d; endmodule", "m_tb.v": PRINTING.replace("q;", "q, q;")},
+        ["error semantic"],
+    ),
+    "an interface port with no parent": (
+        {
+            "m.sv": "module m (bus.to b); assign b.w = 1; endmodule",
+            "bus.sv": "interface bus; logic w; modport to (output w); endinterface",
+        },
+        ["information unsupported"],
+    ),
+    "a name from the top of the simulation": (body("assign y = glbl.GSR;"), ["information unsupported"]),
+    "a name from nowhere": (body("assign y = nope.GSR;"), ["error undeclared"]),
+    "a start value beside always_ff": (body("initial q = 0;\nalways_ff @(posedge c) q <= a[3:0];"), []),
+    "a macro that other files use too": (
+        body("assign y = `ONE;") | {"n.v": "module n (output y); assign y = `ONE; endmodule"},
+        ["information missing-macro"],
+    ),
+    "a lost end after a macro": (
+        {"c.sv": "class c;\ntask t;\nif (a) begin\n`LOG(1)\nendtask\nendclass\n"},
+        ["error syntax"],
+    ),
     "a testbench that only prints": (
         {"m.v": "// A wire.\nmodule m (input c, d, output q); assign q = d; endmodule", "m_tb.v": PRINTING},
         ["information no-verdict"],
