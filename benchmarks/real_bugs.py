@@ -1,79 +1,120 @@
-"""On real projects and with no history, how often is a faulty line among the first suspects?
+"""On real projects and with no history, is the faulty line found, and is it put right with no model?
 
-python benchmarks/real_bugs.py BUGS.json CLONES [--part set-aside] [--only REGEX]
+python benchmarks/real_bugs.py BUGS.json CLONES RESULTS.jsonl [--part set-aside] [--only REGEX] [--repair-seconds 45]
 
-real_bug_set.py describes the list, and real_bug_collect.py makes one.
+Each bug gets the search of `autochip fix --no-model`, which begins with the explanation that `autochip check` gives, and
+ends by weighing rivals. A repair counts only if all of that took at most 60 s on the clock. Results are added to
+RESULTS.jsonl, and a run goes on where the last one stopped. real_bug_set.py describes the list, and real_bug_collect.py
+makes one.
 """
 
 import argparse
+import asyncio
+import json
 import statistics
+import sys
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from real_bug_set import SETTINGS, RealBug, add_arguments, chosen_bugs
+from real_bug_set import RealBug, add_arguments, chosen_bugs
+from real_repair_grade import grade, grouped
 
-from autochip_lsp.api.check import examine
+from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge
-from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.search import events
+from autochip_lsp.search.engine import Options, Search
+from autochip_lsp.settings import Settings
+
+Result = dict[str, Any]
+_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Located:
-    rank: int | None
-    """Of the first suspect that holds a faulty line, from 1."""
-    accused: bool
-    """An error stands on the first suspect."""
-    seconds: float
-    """Processor time in this process, which leaves out the simulator's."""
-
-    def within(self, count: int) -> bool:
-        return self.rank is not None and self.rank <= count
-
-
-def locate(judge: Judge, file: Path, lines: Sequence[int]) -> Located:
-    def is_faulty(place: Place) -> bool:
-        return place.file == file and any(place.line <= line <= place.end_line for line in lines)
-
-    started = time.process_time()
-    result = examine(judge)
-    seconds = time.process_time() - started
-    places = [suspect.place for suspect in result.explanation.failures[0].suspects] if result.explanation else []
-    errors = [one.place for one in result.verdict.diagnostics if one.severity == "error"]
-    rank = next((number for number, place in enumerate(places, 1) if is_faulty(place)), None)
-    return Located(rank, bool(places) and places[0] in errors, seconds)
+def located(bug: RealBug, explanation: Explanation) -> Result:
+    failure = explanation.failures[0]
+    places = [suspect.place for suspect in failure.suspects]
+    faulty = [at.file == bug.file and any(at.line <= line <= at.end_line for line in bug.lines) for at in places]
+    return {
+        "rank": faulty.index(True) + 1 if any(faulty) else None,
+        "accused": failure.confident,
+        "suspects": [f"{one.place.file.name}:{one.place.line} {one.score:.2f}" for one in failure.suspects[:3]],
+        "limits": explanation.limits,
+    }
 
 
-def row(name: str, results: Sequence[Located]) -> str:
-    counts = [sum(one.within(top) for one in results) for top in (1, 3, 5)]
-    counts += [sum(one.accused for one in results), sum(one.accused and not one.within(3) for one in results)]
-    shares = [f"{count} ({count / len(results):.0%})" for count in counts]
-    seconds = [one.seconds for one in results]
-    return f"| {name} | {len(results)} | {' | '.join(shares)} | {statistics.median(seconds):.1f}, {max(seconds):.1f} |"
+def measured(bug: RealBug, settings: Settings) -> Result:
+    began, result = time.monotonic(), dict[str, Any](rank=None, accused=False, check_seconds=0)
+
+    def note(event: events.Event) -> None:
+        if isinstance(event, events.Explained):
+            result.update(located(bug, event.explanation), check_seconds=round(time.monotonic() - began, 1))
+        elif isinstance(event, events.Judged) and event.candidate.verdict.passed:
+            result.setdefault("first_pass", [round(time.monotonic() - began, 1), *event.candidate.steps])
+
+    judge = Judge(bug.project(), settings)
+    outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
+    seconds, patch = time.monotonic() - began, {change.file: change.source for change in outcome.changes}
+    passes = outcome.verdict.passed and patch and seconds <= _SECONDS
+    return result | {
+        "grade": grade(bug, judge.snapshot, patch) if passes else "none",
+        "confidence": outcome.choice and outcome.choice.confidence,
+        "fix_seconds": round(seconds, 1),
+        "steps": outcome.proposal and outcome.proposal.steps,
+    }
 
 
-def report(groups: dict[str, list[Located]]) -> None:
-    print(
-        "| Bugs | Count | First | In three | In five | Error on a suspect | ...and fault not in three | Median, most s |"
-    )
-    print("|---" * 8 + "|")
-    print("\n".join(row(name, results) for name, results in groups.items() if results))
+def _share(flags: Sequence[bool]) -> str:
+    return f"{sum(flags)} ({sum(flags) / len(flags):.0%})"
+
+
+def check_row(results: Sequence[Result]) -> dict[str, object]:
+    ranks = [one["rank"] or sys.maxsize for one in results]
+    tops = {"First": 1, "In three": 3, "In five": 5}
+    return {name: _share([rank <= top for rank in ranks]) for name, top in tops.items()} | {
+        "Error on a suspect": _share([one["accused"] for one in results]),
+        "...and fault not in three": _share([one["accused"] and r > 3 for one, r in zip(results, ranks, strict=True)]),
+    }
+
+
+def fix_row(results: Sequence[Result]) -> dict[str, object]:
+    grades = [one["grade"] for one in results]
+    kinds = {"Of which identical": "identical", "Wrong": "wrong", "Cannot tell": "unknown", "No repair": "none"}
+    return {
+        "Right": _share([one in ("identical", "alike") for one in grades]),
+        **{name: grades.count(kind) for name, kind in kinds.items()},
+        "Wrong, and not called a guess": sum(r["grade"] == "wrong" and r["confidence"] != "guess" for r in results),
+    }
+
+
+def report(results: dict[RealBug, Result], row: Callable[[Sequence[Result]], dict[str, object]], clock: str) -> None:
+    for number, (name, group) in enumerate(grouped(results)):
+        seconds = [one[clock] for one in group]
+        cells = {"Bugs": name, "Count": len(group), **row(group)}
+        cells["Median, most s"] = f"{statistics.median(seconds):.0f}, {max(seconds):.0f}"
+        if not number:
+            print(f"\n| {' | '.join(cells)} |\n" + "|---" * len(cells) + "|")
+        print(f"| {' | '.join(map(str, cells.values()))} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
-    results: dict[RealBug, Located] = {}
-    for bug in chosen_bugs(parser.parse_args()):
-        results[bug] = found = locate(Judge(bug.project(), SETTINGS), bug.file, bug.lines)
-        print(f"{bug.name} ({bug.kind}): rank {found.rank}, error {found.accused}, {found.seconds:.1f} s", flush=True)
-    groups = {}
-    for part, aside in (("Set aside", True), ("Tuning", False)):
-        for origin, real in (("all", (True, False)), ("real", (True,)), ("seeded", (False,))):
-            chosen = [found for bug, found in results.items() if bug.test.set_aside == aside and bug.real in real]
-            groups[f"{part}, {origin}"] = chosen
-    report(groups)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--repair-seconds", type=float, default=45, help="0 measures the explanation alone")
+    arguments = parser.parse_args()
+    settings = replace(Settings(), history=False, repair_seconds=arguments.repair_seconds)
+    arguments.results.touch()
+    saved = {one["bug"]: one for one in map(json.loads, arguments.results.read_text().splitlines())}
+    bugs = chosen_bugs(arguments)
+    for bug in (bug for bug in bugs if bug.name not in saved):
+        saved[bug.name] = {"bug": bug.name, **measured(bug, settings)}
+        with arguments.results.open("a") as file:
+            print(json.dumps(saved[bug.name]), file=file)
+    results = {bug: saved[bug.name] for bug in bugs}
+    report(results, check_row, "check_seconds")
+    report(results, fix_row, "fix_seconds")
 
 
 if __name__ == "__main__":
