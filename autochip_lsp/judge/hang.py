@@ -6,8 +6,10 @@ that time and one period later, so a model that is wrong costs only its own work
 
 import contextlib
 import logging
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.judge.verdict import Verdict, refusal
@@ -18,6 +20,7 @@ from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.period import Deciding, Period, PeriodFinder
 from autochip_lsp.rtl.simulation.system_tasks import functions_for
 from autochip_lsp.rtl.simulation.values import to_digits
+from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Monitor, Simulator
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.elaboration import FileSet
@@ -96,14 +99,20 @@ def _confirmed(
     names = [path for _, variable in visible for path, _, _ in variable.parts]
     if not names:
         return None
-    with simulator.build(
-        files, cancel, _monitor(program, names, len(state), kernel.values[NOW], period.length)
-    ) as build:
+    monitor = _monitor(program, names, len(state), kernel.values[NOW], period.length)
+    # The run that hangs may hold the last free core, and would never give it up.
+    urgent = simulator_for(simulator.project, replace(simulator.settings, jobs=sys.maxsize))
+    with urgent.build(files, cancel, monitor) as build:
         if not build.ok or (confined and build.unconfined_call()):
             return None
         lines = build.run().output.splitlines()
     seen = [line.partition(_MARK)[2].replace("z", "x") for line in lines if _MARK in line]
-    if seen != [state.replace("z", "x")] * 3:
+    if len(seen) != 3 or len(set(seen)) > 1 or len(seen[0]) != len(state):
+        return None
+    # Inside the design, the model may spread an X a little further or less far than the simulator does.
+    inner = (v.declaration is not None and program.in_design(v.declaration) for _, v in visible for _ in range(v.width))
+    bits = zip(seen[0], state.replace("z", "x"), inner, strict=True)
+    if not all(theirs == ours or (is_inner and "x" in (theirs, ours)) for theirs, ours, is_inner in bits):
         return None
     message = f"The simulation never ends: from t={program.time(period.start)} on, it only repeats itself."
     verdict = refusal("timeout", Diagnostic(simulator.project.design.place, "error", "limit-time", message))
