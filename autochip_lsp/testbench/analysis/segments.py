@@ -97,11 +97,7 @@ def write_of(key: str, value: Expr) -> Write:
         return "clear" if value.value == 0 else "set" if value.value or not value.name else "copy"
     if value.op == "|" and [one.name for one in value.args].count(key) == 1:
         other = next(one for one in value.args if one.name != key)
-        return (
-            "set"
-            if other.value or (other.op in ("const", "other") and not other.value == 0 and _has_a_one(other))
-            else "copy"
-        )
+        return "set" if other.value or (other.value is None and _has_a_one(other)) else "copy"
     if value.op in ("+", "-") and any(one.name == key for one in value.args):
         if value.op == "-":
             return "drop"
