@@ -16,7 +16,7 @@ from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.own_build import with_own_build
 from autochip_lsp.design.patch import focused
 from autochip_lsp.design.project import Project, reachable
-from autochip_lsp.design.snapshot import Named, snapshot, through, with_testbench
+from autochip_lsp.design.snapshot import Named, snapshot, through, with_notes, with_testbench
 from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic
@@ -41,7 +41,7 @@ def open_project(path: Path, workspace: Workspace, module: str | None = None, na
         return open_project(user.path, workspace, user.name, named)
     direct = None
     if not module or any(design.name in (module, "") for design in designs):
-        direct = snapshot(_chosen(path, text, module, workspace, named), workspace, named)
+        direct = _chosen(path, text, module, workspace, named)
         if not module or direct.testbench or direct.cocotb or direct.oracle or direct.problems:
             return direct
     for parent in designs:
@@ -226,10 +226,14 @@ def _user_of_header(path: Path, designs: tuple[Design, ...], workspace: Workspac
     return None
 
 
-def _chosen(path: Path, text: str, module: str | None, workspace: Workspace, named: Named | None) -> Design:
-    """Return the file's design. Of several that none holds, it is the one named as the file, or the one with a test."""
+def _chosen(path: Path, text: str, module: str | None, workspace: Workspace, named: Named | None) -> Project:
+    """Return the snapshot of the file's design.
+
+    Of several that none holds, it is the one named as the file, or the one with a test, or the first of those that
+    share one test, whose verdict is the same for all.
+    """
     try:
-        return choose_design(path, text, module)
+        return snapshot(choose_design(path, text, module), workspace, named)
     except SetupError as error:
         if error.code != "several-modules" or not workspace.neighbours:
             raise
@@ -237,8 +241,13 @@ def _chosen(path: Path, text: str, module: str | None, workspace: Workspace, nam
         designs = [design for design in designs if design.directives] or designs
         used = set().union(*(mentioned(design.module) - {design.name} for design in designs))
         for group in ([d for d in designs if d.name == path.stem], [d for d in designs if d.name not in used]):
-            if len(tested := [d for d in group if snapshot(d, workspace, named).tops]) == 1:
+            tested = [one for d in group[:_MAX_COMPARED] if (one := snapshot(d, workspace, named)).tops]
+            if len(tested) == 1:
                 return tested[0]
+            if len(distinct(tested)) == 1 and not any(one.design.generate for one in tested):
+                first, names = tested[0].design, ", ".join(one.design.name for one in tested)
+                message = f"One test reaches {names}, and `{first.name}` stands for them. Choose another with --module."
+                return with_notes(tested[0], Diagnostic(first.place, "information", "chosen-module", message))
         raise
 
 

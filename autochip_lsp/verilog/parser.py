@@ -180,7 +180,8 @@ def is_keyword(name: str, legacy: bool = False) -> bool:
 @text_cache(256)
 def is_legacy(text: str) -> bool:
     """Return True if the text uses a SystemVerilog keyword as a name."""
-    suspects = re.findall(r"\b([a-z_]{2,})\b(?=\s*(?:[,;)=]|<=|\(\s*\.))|\.([a-z_]{2,})\b", scanner.code(text))
+    as_a_name = r"\b([a-z_]{2,})\b(?=\s*(?:\[[^][]*\]\s*)?(?:[,;)=]|<=|\(\s*\.))|\.([a-z_]{2,})\b"
+    suspects = re.findall(as_a_name, scanner.code(text))
     suspects += [(name, "") for name in re.findall(r"\b(?:task|function)\b[^;(]*?\b([a-z_]+)\s*\(", scanner.code(text))]
     return (
         any(is_keyword(a or b) and not is_keyword(a or b, legacy=True) for a, b in set(suspects)) and parse(text).legacy

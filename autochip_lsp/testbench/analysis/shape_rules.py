@@ -30,8 +30,9 @@ def weigh(flow: Dataflow, segments: Sequence[Segment], told: Mapping[Segment, Le
         outcomes.by_counters,
         outcomes.by_counters,
     ]
-    for rule in (*words, shapes.note_of_a_difference, shapes.remark_on_a_difference, shapes.one_of_two_messages):
+    for rule in (*words, shapes.note_of_a_difference, shapes.remark_on_a_difference, shapes.same_task_elsewhere):
         outcomes.apply(rule)
+    outcomes.apply(shapes.one_of_two_messages)
     for rule in (outcomes.by_weak_words, shapes.same_note_elsewhere, shapes.complaint, outcomes.by_counters):
         outcomes.apply(rule)
     for segment in segments:
@@ -108,6 +109,18 @@ class _ShapeRules:
             ):
                 return "likely" if not segment.shape.equals and not self.counters.is_judged(key) else None
         return None
+
+    def same_task_elsewhere(self, segment: Segment) -> Level | None:
+        """Weigh `if (full) stop;` beside `if (y !== want) stop;`, where the task says the same both times."""
+        routines = self.flow.program.routines
+
+        def reaction(one: Segment) -> tuple[list[str], list[str]]:
+            return [s.expr.name for s in one.statements if s.expr and s.expr.name in routines], one.formats
+
+        if not (self._is_open(segment) and self.outcomes.looks(segment) and all(reaction(segment))):
+            return None
+        alike = (level for one, level in self.outcomes.levels.items() if reaction(one) == reaction(segment))
+        return next((level for level in alike if level in ("sure", "likely")), None)
 
     def remark_on_a_difference(self, segment: Segment) -> Level | None:
         """Weigh what the arm for "not equal" prints, or that it stops, whatever it says."""

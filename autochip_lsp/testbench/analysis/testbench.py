@@ -266,6 +266,8 @@ def _only_prints(outcomes: Outcomes, checks: list[CheckSite], endings: Endings) 
     if checks or shows:
         return shows
     # A wait is a check of sorts, where the testbench says that it passed or complains when the wait is too long.
+    if "watchdog" in outcomes.levels.values() and any(end.decided for end in endings.ends):
+        return False
     undecided = any(one.prints and one.body.test and one not in outcomes.levels for one in outcomes.segments)
     says_pass = any(re.search(r"(?i)\bpass|\bok\b", one.text) and "%" not in one.text for one in endings.closings)
     complains = any(one.guard is None and level != "setup" for one, level in outcomes.levels.items())

@@ -134,9 +134,19 @@ def test_data_is_found_where_a_tool_would_copy_it_from(tmp_path):
     assert check(tmp_path, {"rtl/bump.v": design, "tb/bump_tb.v": bench_of("bump"), "data/s.mem": "1\n"})[1].passed
 
 
-def test_a_keyword_of_systemverilog_may_name_a_task(tmp_path):
-    bench = bench_of("bump").replace("initial begin", "task expect(input x); ; endtask initial begin expect(1);")
-    assert check(tmp_path, {"bump.v": BUMP, "bump_tb.v": bench})[1].passed
+@pytest.mark.parametrize(
+    "use",
+    ["task expect(input x); ; endtask initial begin expect(1);", "reg [3:0] ref [0:1]; initial begin ref[0] = 1;"],
+)
+def test_a_keyword_of_systemverilog_may_be_a_name(tmp_path, use):
+    assert check(tmp_path, {"bump.v": BUMP, "bump_tb.v": bench_of("bump").replace("initial begin", use)})[1].passed
+
+
+def test_a_file_of_several_modules_gets_the_verdict_of_the_test_that_they_share(tmp_path):
+    spare = "module spare(input [3:0] a, output [3:0] y); assign y = a; endmodule\n"
+    wrap = WRAP.replace("endmodule", "spare other(.a(a)); endmodule")
+    _, verdict = check(tmp_path, {"parts.v": spare + WRONG, "wrap.v": wrap, "wrap_tb.v": bench_of("wrap")})
+    assert verdict.status == "mismatch" and "spare, bump" in said(verdict, "chosen-module")
 
 
 OPTION_BENCH = """module bump_tb; parameter P = 0; reg [3:0] a = 3; wire [3:0] y; bump dut(a, y);

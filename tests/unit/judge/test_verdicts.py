@@ -271,6 +271,11 @@ STYLES = {
         last='#99 $display("Simulation failed"); $finish;',
         members='always @(posedge clk) if (y == 14) begin $display("seen"); $finish; end',
     ),
+    "one task for every failure": case(
+        "if (y !== e) halt;",
+        first="#1 if (done === 1) halt;",
+        members='task halt; begin $display("E"); $finish; end endtask',
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
