@@ -72,9 +72,14 @@ class Endings:
     def _is_closing(self, segment: Segment, summaries: set[BenchStatement]) -> bool:
         speaks = segment.tone == Tone.PASSES or (segment.branch in summaries and segment.body is segment.guard)
         counts = any(self._outcomes.counters.polarity(key) is not None for key in segment.labels)
-        if not (speaks or counts) or segment.body.process.kind == "final":
+        if not (speaks or counts) or segment.body.process.kind == "final" or self._follows_a_failure(segment):
             return False
         return segment.ends or self._concludes(segment.body, segment.statements[-1] if segment.statements else None)
+
+    def _follows_a_failure(self, segment: Segment) -> bool:
+        """Return True for `if (errors == 4) $fatal;` inside a check's failing arm, which a right design never reaches."""
+        around = [one for one in segment.body.outwards() if one is not segment.guard and not one.implied]
+        return any(one.body is one.guard and one.body in around for one in self._outcomes.levels)
 
     def _concludes(self, body: Body, after: BenchStatement | None, depth: int = 0) -> bool:
         """Return True if only the end of the test follows a statement, or an empty arm."""

@@ -139,6 +139,9 @@ class _ShapeRules:
             return self._by_calls(segment)
         if any(one.ends for one in others) and not segment.prints:
             return None
+        denied = segment.tone == 0 and any(denies(one.text, segment.text) for one in others)
+        if denied and outcomes.is_disciplined() and segment.shape.strength < COMPUTED:
+            return "doubtful"  # The words blame the other arm, and the testbench counts neither.
         if self._expects(segment) or (outcomes.looks(segment) and shows_expectation(segment.text)):
             return "likely"
         if outcomes.is_endless(guard) or not outcomes.looks(segment):

@@ -88,6 +88,7 @@ _EXCUSED = re.compile(
     r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*|expected|intended)\)|[,;-] (?:retrying|will retry|trying again)",
     re.IGNORECASE,
 )
+_HEADING = re.compile(r"(?i)^(?:[a-z]+(?: [a-z]+)?(?: {2,}| *\| *)){2,}(?:errors|failures|fails|mismatches)$")
 _SEVERITY = re.compile(r"-[EF]-|\*[EF],|%%?Error|\[[EF]\]")
 _SPACED = re.compile(r"\b(?:[A-Z] ){3,}[A-Z]\b")
 _DENIAL = _words(_NOT, "false|out of|outside|too|without|unable|cannot|nein", marks="[未不没無无]")
@@ -98,7 +99,7 @@ _ESCAPES = re.compile(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
 def tone_of(message: str) -> Tone:
     """Return the tone of a format string, as it is written in the source."""
     text = _SPACED.sub(lambda found: found[0].replace(" ", ""), _ESCAPES.sub(" ", message[:400])).strip()
-    if text.startswith(verilogeval.HINT) or _EXCUSED.search(text):
+    if text.startswith(verilogeval.HINT) or _EXCUSED.search(text) or _HEADING.match(text):
         return Tone.NEUTRAL
     text, none = _NO_FAILURE.subn(" ", _SUBJECT.sub(" ", text))
     if _TAG.search(text[:80]) or _SEVERITY.match(text):

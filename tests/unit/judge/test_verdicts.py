@@ -276,6 +276,15 @@ STYLES = {
         first="#1 if (done === 1) halt;",
         members='task halt; begin $display("E"); $finish; end endtask',
     ),
+    "a limit on failures, in the failing arm": case(
+        'assert (y === e) else begin $error("y"); n++; if (n == 4) $fatal(2, "too many"); end'
+    ),
+    "a table under a heading": case(
+        "n += y !== e;",
+        "",
+        members='always @(posedge clk) if (y == 14 || i == 8) begin #11 $display("output  samples  errors"); '
+        '$display("y       %7d  %6d", 8, n); $finish; end',
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
@@ -308,6 +317,9 @@ def test_only_the_lines_of_failing_branches_are_failures(tmp_path):
 DOUBTS = {
     "the summary ignores a difference": case(COUNT + 'if (y !== i) $display("y is %0d", y);', SUMMARY),
     "the arms are swapped": case('if (y === e) $display("FAIL"); else $display("PASS");'),
+    "the words blame the other arm": case(
+        COUNT, 'if (y == 0) $display("no signal"); else $display("ends at %h", y); $display("errors=%0d", n); $finish;'
+    ),
     "a timer ends the checks": case(COUNT, SUMMARY, members="initial #50 $finish;"),
     "events are only printed": case(
         'if (done) $display("got %d", y); if (!done) $display("idle"); $display("%s", y[1] ? "A" : "B");'
