@@ -38,7 +38,7 @@ def file_diagnostics(slang: Sequence[Diagnostic], icarus: Compiled) -> list[Diag
     wrong = without_header(wrong) if icarus.lacks_header else wrong
     if icarus.accepted:
         # Icarus does not look into a generate branch that is switched off.
-        slang = [_switched_off(d) if d.code == "undeclared" else d for d in slang]
+        slang = [_switched_off(d) if _names_nothing(d) else d for d in slang]
     refused = [d for d in icarus.diagnostics if d.code in _COMPILER_ERRORS]
     rest = [d for d in icarus.diagnostics if d not in refused]
     doubtful = [d for d in slang if d.code == "nonstandard"]
@@ -90,6 +90,10 @@ def _compile_errors(project: Project, refused: list[Diagnostic]) -> Iterator[Dia
     else:
         note = _only_icarus(first, f"{first.place.file.name}:{first.place.line}")
         yield replace(note, place=project.design.place, related=((first.place, first.message),))
+
+
+def _names_nothing(error: Diagnostic) -> bool:
+    return error.code == "undeclared" or (error.code == "semantic" and "does not exist in" in error.message)
 
 
 def _switched_off(error: Diagnostic) -> Diagnostic:

@@ -29,6 +29,8 @@ _PLAIN = re.compile(
 _ILLEGAL = ("CannotIndexScalar", "UnsizedInConcat", "MisplacedTrailingSeparator")
 # These are so usual, as `output wire led = 0` is, or so bound to one set of parameters, that nobody would act on them.
 _TOLERATED = ("DisallowedPortDefault", "AssignmentPatternNoContext", "FormatUnspecifiedType")
+# These only say that the module was checked with no parent.
+_OF_A_TOP = ("TopModuleIfacePort", "TopModuleRefPort", "TopModuleUnnamedRefPort")
 
 
 def is_plain_error(name: str) -> bool:
@@ -38,4 +40,4 @@ def is_plain_error(name: str) -> bool:
 
 def is_illegal(name: str, is_error: bool) -> bool:
     """Return True if slang's diagnostic of this name is a breach of the standard that is worth a mention."""
-    return (is_error or name in _ILLEGAL) and name not in _TOLERATED
+    return (is_error or name in _ILLEGAL) and name not in (*_TOLERATED, *_OF_A_TOP)

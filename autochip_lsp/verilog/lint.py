@@ -38,8 +38,6 @@ _ERRORS = {
     "UndeclaredIdentifier": "undeclared",
     "TypoIdentifier": "undeclared",
     "AssignToNet": "assign-to-net",
-    "PortDoesNotExist": "undeclared",
-    "ParameterDoesNotExist": "undeclared",
     "UnknownPackage": "missing-package",
     "UnknownClassOrPackage": "missing-package",
 }
@@ -63,6 +61,8 @@ def lint(files: FileSet, path: Path, cancel: Cancel | None = None, quiet: bool =
             break
         if cancel:
             cancel.check()
+    breaches = {d.place.line: d for d in reversed(found) if d.code == "nonstandard"}
+    found = [d for d in found if d.code != "nonstandard" or breaches[d.place.line] is d]
     return list(dict.fromkeys(found))[:_MAX_DIAGNOSTICS]
 
 

@@ -23,7 +23,6 @@ _DECLARATIONS = ("DataDeclaration", "NetDeclaration")
 _INSTANCE_SHAPE = re.compile(
     rf"(?<![\w$.`'])(?<!\bmodule\s)({scanner.NAME})(?=\s*#|\s+`|\s+(?:{scanner.NAME}|\\\S+)\s*[\[(])"
 )
-_NAMED_INSTANCE = re.compile(rf"\b({scanner.NAME})\b\s*(?:#\s*\(\s*\.|\s{scanner.NAME}\s*\(\s*\.)")
 _PORT_TYPE = re.compile(
     rf"(?:[(,]|\bvirtual\s(?:\s*interface\s)?)\s*({scanner.NAME})(?:\.\w+)?\s+{scanner.NAME}\s*[,)\[;]"
 )
@@ -114,13 +113,6 @@ def mentioned(text: str) -> frozenset[str]:
     """Return a superset of the modules and packages that the text uses, under every `ifdef` and in broken code too."""
     code = scanner.code(text)
     return frozenset(_INSTANCE_SHAPE.findall(code)) | _scopes(code) | port_types(text)
-
-
-@text_cache(256)
-def surely_used(text: str) -> frozenset[str]:
-    """Return the packages, and the modules of the instances that slang sees or that have named ports."""
-    code = scanner.code(text)
-    return _scopes(code).union(_NAMED_INSTANCE.findall(code), (one.module for one in interface(text).instances))
 
 
 @text_cache(256)

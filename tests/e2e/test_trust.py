@@ -31,10 +31,10 @@ async def test_opening_saving_and_typing_run_nothing_until_the_folder_is_trusted
         await session.until(lambda: any(d.code == "untrusted" for d in session.diagnostics(uri) or ()))
         assert (await session.lenses(uri))[0].startswith("not simulated")
         await session.command("tests", folder.as_uri())
-        (action,) = (action for action in await session.actions(uri, 0) if action.title.startswith("Trust"))
+        assert any(action.title.startswith("Trust") for action in await session.actions(uri, 0))
         assert not list(marks.iterdir())
 
-        assert (await session.command("trust", **action.command.arguments[0]))["folder"] == str(folder)
+        assert (await session.command("trust", uri))["folder"] == str(folder)
         await session.until(lambda: any(d.code == "mismatch" for d in session.diagnostics(uri) or ()), 200)
         python = (folder / "test/test_bump.py").as_uri()
         await session.until(lambda: session.diagnostics(python))

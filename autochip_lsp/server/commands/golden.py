@@ -14,5 +14,5 @@ async def save(call: Call) -> PathAnswer:
     title = f"AutoChip: saving the log of {project.design.name}"
     path = await cancellable(session, project.design, title, "simulation", partial(save_golden, project, settings))
     session.live.check(project.design.path, "command")
-    session.tell_result(f"The testbench's output must now equal {path.name}.")
+    session.say(f"The testbench's output must now equal {path.name}.")
     return PathAnswer(path=str(path))

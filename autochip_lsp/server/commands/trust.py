@@ -16,5 +16,5 @@ async def trust(call: Call) -> TrustAnswer:
     await asyncio.to_thread(set_trust, folder, True)
     call.session.live.check_again(list(call.session.live.documents))
     message = f"{folder} is trusted, so its tests run by themselves. To undo this, run `autochip trust --revoke` there."
-    call.session.tell_result(message, types.MessageType.Info)
+    call.session.say(message, types.MessageType.Info)
     return TrustAnswer(folder=str(folder))

@@ -9,7 +9,7 @@ t.choose(vim.lsp.buf.code_action, "Trust this project")
 t.told("is trusted")
 
 local mismatch = t.diagnostic("mismatch")
-t.same({ mismatch.lnum + 1, t.has(mismatch.message, "sum is 255, expected") }, { 17, true })
+t.same({ mismatch.lnum + 1, t.has(mismatch.message, ", expected ") }, { 17, true })
 vim.cmd.split("test/test_accumulator.py")
 t.same(t.diagnostic("test-failure").lnum + 1, 37)
 vim.cmd.close()

@@ -119,7 +119,7 @@ CASES = {
     "a name that is declared twice": (body("wire w = c;\nwire w = s;"), ["error semantic"]),
     "a parameter that the module lacks": (
         {"chip.v": CHIP.replace("BITS(8)", "BITS(8), .DEPTH(2)"), "bank.v": BANK},
-        ["error undeclared"],
+        ["error semantic"],
     ),
     "a reversed range": (body("assign y = a[0:3];"), ["error semantic"]),
     "a variable under assign and always": (body("assign q = 1;\nalways @(posedge c) q <= 0;"), ["error semantic"]),

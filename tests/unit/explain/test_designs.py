@@ -7,8 +7,8 @@ import pytest
 from support.projects import BAD, GOOD, counter, judge_of, write
 
 from autochip_lsp.explain import explain
-from autochip_lsp.explain.explanation import _TOKEN
 from autochip_lsp.judge import Cancel, Cancelled
+from autochip_lsp.text.tokens import count_tokens
 
 pytestmark = pytest.mark.icarus
 
@@ -272,7 +272,7 @@ def test_feedback_is_short_for_many_wide_outputs_and_hides_the_testbench(tmp_pat
     explanation = explained(tmp_path, body, "<< 300", "<< 301", width=512, outputs=outputs)
     feedback = explanation.feedback()
     assert len(explanation.diagnostics()) == 12
-    assert len(_TOKEN.findall(feedback)) <= 500
+    assert count_tokens(feedback) <= 500
     assert "`wire [511:0] mixed = d ^ (d << 301);`" in feedback
     assert not re.search("secret|golden|<< 300", feedback)
     assert explanation.failures[0].actual != explanation.failures[0].expected
