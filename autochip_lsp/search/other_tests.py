@@ -12,6 +12,7 @@ from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.patch_rules import module_texts
 from autochip_lsp.simulators.process.runner import cores
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
 
@@ -62,7 +63,7 @@ class OtherTests:
             return []
         with self._lock:
             if (key := patch_digest(project, patch)) not in self._after:
-                others = tests_of_patch(project, patch, self._workspace)
+                others = list(filter(self._can_judge, tests_of_patch(project, patch, self._workspace)))
 
                 def run(other: Project) -> Verdict:
                     return self._of(other).patched({p: t for p, t in patch.items() if p in other.texts}).check(cancel)
@@ -70,6 +71,12 @@ class OtherTests:
                 with ThreadPoolExecutor(cores()) as pool:
                     self._after[key] = list(zip(others, pool.map(run, others), strict=True))
             return self._after[key]
+
+    def _can_judge(self, other: Project) -> bool:
+        """Return False for a test that only prints, or is known to give no verdict: it may run to the time limit."""
+        if (before := self._before.get(other.test_key)) is not None:
+            return before.status in ("pass", "mismatch")
+        return bool(other.has_golden or other.values("pass") or other.values("fail")) or not analyse(other).only_prints
 
     def _verdict_before(self, other: Project, cancel: Cancel | None) -> Verdict:
         if other.test_key not in self._before:

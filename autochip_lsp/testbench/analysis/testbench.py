@@ -262,7 +262,13 @@ def _only_prints(outcomes: Outcomes, checks: list[CheckSite], endings: Endings) 
     if any(check.statement not in late for check in checks):
         return False
     calls = (s.expr for one in outcomes.segments if one not in outcomes.levels for s in one.statements if s.expr)
-    shows = any(call.name in system_tasks.PRINTS and (flow.carried if checks else flow.depends)(call) for call in calls)
+    # `wait (port === 8'hAB)` checks the port, so a monitor that prints it leaves nothing to the reader.
+    compared = (w for w in endings.waits if (test := w.statement.expr) and flow.shape(test, True).strength >= EXACT)
+    awaited = {name for wait in compared for name in wait.outputs}
+    prints = [
+        one for one in calls if one.name in system_tasks.PRINTS and not frozenset() < flow.carried(one) <= awaited
+    ]
+    shows = any(map(flow.carried if checks else flow.depends, prints))
     if checks or shows:
         return shows
     # A wait is a check of sorts, where the testbench says that it passed or complains when the wait is too long.

@@ -285,6 +285,11 @@ STYLES = {
         members='always @(posedge clk) if (y == 14 || i == 8) begin #11 $display("output  samples  errors"); '
         '$display("y       %7d  %6d", 8, n); $finish; end',
     ),
+    "waits for values, beside a monitor": case(
+        last="",
+        members='always @(y) $display("y = %b", y); initial begin #999 $display("Timeout, test failed"); $finish; end '
+        'initial begin wait (y === 6); wait (y === 14); $display("Test passed"); $finish; end',
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
