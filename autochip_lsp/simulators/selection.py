@@ -1,5 +1,6 @@
 """Choosing the simulator for a project: Icarus, unless the user names another or Icarus lacks what the project uses."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 
 _REMEMBERED = 64
+_LENIENT = re.compile(r"\b(\w+)\s*[!=]==\s*\(\s*\1\s*\^\s*\w+\s*\^\s*\1\s*\)")
 _gaps: OrderedDict[int, Diagnostic] = OrderedDict()
 """What Icarus was found to lack, by the hash of a project's texts."""
 
@@ -38,7 +40,12 @@ def simulator_for(project: Project, settings: Settings) -> Simulator:
         return Verilator(project, settings)
     if settings.preset == "paper" or project.options.standard.startswith("1364"):
         return Icarus(project, settings)
-    return _IcarusFirst(project, settings, may_switch=not named)
+    return _IcarusFirst(project, settings, may_switch=not named and not _relies_on_x(project))
+
+
+def _relies_on_x(project: Project) -> bool:
+    """Return True if the testbench lets an X of its reference match anything. With two states, right designs would fail."""
+    return any(_LENIENT.search(project.texts.get(path, "")) for path in project.testbench)
 
 
 def has_verilator(settings: Settings) -> bool:

@@ -226,6 +226,7 @@ class _Reader:
                 if form[-1] not in "tm%" and value.op != "?:" and (form[-1] != "s" or value.name == ".name"):
                     text, after = self._label(segment, value, text, after)
                 text += form + after
+        quoted = [one for one in quoted if all(one != end.port for end in self.flow.program.connections)]
         # A test's name, given as an argument, does not speak against the format's own words.
         segment.messages += [text] if tone_of(text) else [*quoted, text]
 

@@ -290,6 +290,9 @@ STYLES = {
         members='always @(y) $display("y = %b", y); initial begin #999 $display("Timeout, test failed"); $finish; end '
         'initial begin wait (y === 6); wait (y === 14); $display("Test passed"); $finish; end',
     ),
+    "an output's name as an argument": case(
+        COUNT, 'if (n) $display("%s has %0d", "y", n); else $display("%s is as meant", "parity_err"); ' + SUMMARY
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 

@@ -37,6 +37,12 @@ def test_it_takes_over_where_icarus_lacks_a_construct_and_says_so(verilator, tmp
     assert judge.verdict(judge.project.design.module.replace("+ 1", "+ 1 + never_set")).status == "mismatch"
 
 
+def test_it_does_not_take_over_a_test_in_which_x_matches_anything(verilator, tmp_path):
+    lenient = SINK_TB.replace("endmodule", "logic want, got; wire same = want === (want ^ got ^ want);\nendmodule")
+    verdict = judge_of(write(tmp_path, {"sink.sv": SINK, "sink_tb.sv": lenient}), "sink").check()
+    assert verdict.status == "testbench-error" and "@simulator verilator" in verdict.diagnostics[0].message
+
+
 def test_a_failure_is_explained(verilator, tmp_path):
     failure = examine(judge_of(example("verilator", tmp_path) / "stage.sv")).explanation.failures[0]
     assert (failure.output, 17 in [suspect.place.line for suspect in failure.suspects[:3]]) == ("out_data", True)
