@@ -30,7 +30,7 @@ from autochip_lsp.simulators.project_copy import ProjectCopy, project_copy
 
 HERE = "@AUTOCHIP_SCRATCH@"
 """Stands for the scratch folder in all that is recorded."""
-_VERSION = 1
+_VERSION = 2
 _MAX_STORED_BYTES = 32 * 2**20
 _NOT_THE_FLOWS = re.compile(r"AUTOCHIP_\w+|PATH|PWD|OLDPWD|_|SHLVL|MAKE\w*|MFLAGS|ICARUS_BIN_DIR|VERILATOR_BIN_DIR")
 _OF_THE_SESSION = re.compile(
@@ -174,7 +174,7 @@ def _record(
     bare: Mapping[str, str],
     cancel: Cancel | None,
 ) -> Recipe:
-    entry, before = copy.inside(test.entry), copy.files()
+    before = copy.files()
     if test.kind in ("make", "module") and not shutil.which("make", path=cocotb.path):
         raise SetupError(f"{test.entry.name} is run by `make`, which is not on PATH. Install it.", "no-make")
     with scratch_folder() as tools:
@@ -182,7 +182,7 @@ def _record(
             (tools / name).write_text(_REMEMBERING if name == "cocotb-config" else stand_in.LAUNCHER)
             (tools / name).chmod(0o755)
         (tools / "Makefile").write_text(_BARE_MAKEFILE)
-        inherited = copy.environment(settings, entry.parent)
+        inherited = copy.environment(settings, copy.inside(test.entry.parent))
         ours = {
             "PATH": os.pathsep.join([str(tools), cocotb.path]),
             "AUTOCHIP_REAL_PATH": cocotb.path,
@@ -196,14 +196,21 @@ def _record(
         }
         limits = Limits(settings.command_seconds, settings.memory_mb, settings.output_mb, settings.jobs)
         said: ProcessResult | None = None
-        for command, chosen in _attempts(test, cocotb, tools, simulator):
-            environment = {**inherited, **ours, **bare, **({"SIM": chosen} if chosen else {})}
-            finished = runner.run(command, entry.parent, limits, cancel, environment=environment)
+        calls: list[RecordedCall] = []
+        for folder, command, chosen in _attempts(test, copy, cocotb, tools, simulator):
+            if calls and chosen != simulator:
+                break
+            environment = {**inherited, **ours, **bare, "PWD": str(folder), **({"SIM": chosen} if chosen else {})}
+            (tools / "calls").unlink(missing_ok=True)
+            finished = runner.run(command, folder, limits, cancel, environment=environment)
             said = said or finished
             if finished.limit:
                 raise SetupError(_failure(test, copy, finished), "bad-flow")
-            if calls := _calls(tools / "calls", inherited, copy):
+            found = _calls(tools / "calls", inherited, copy)
+            if found and (test.kind in ("make", "module") or _sources_exist(found, copy)):
+                calls = found
                 break
+            calls = calls or found
     simulations = _paired(calls)
     assert said is not None
     if not simulations:
@@ -226,22 +233,35 @@ def _answers_folder(cocotb: Installation) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _attempts(test: CocotbTest, cocotb: Installation, tools: Path, simulator: str) -> list[tuple[list[str], str]]:
-    """Return the commands that may start the flow, each with the simulator to ask for. The first that does counts."""
-    name = test.entry.name
-    if test.kind == "script":
-        commands = [[*cocotb.python, name]]
-    elif test.kind == "pytest":
-        commands = [[*cocotb.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", name]]
+def _attempts(
+    test: CocotbTest, copy: ProjectCopy, cocotb: Installation, tools: Path, simulator: str
+) -> list[tuple[Path, list[str], str]]:
+    """Return the ways to start the flow: a folder, a command, and the simulator to ask for. The first that works counts."""
+    entry = copy.inside(test.entry)
+    if test.kind in ("script", "pytest"):
+        # A script's relative paths may start from any folder above it, and often from the project's root.
+        above = [folder for folder in entry.parents if folder.is_relative_to(copy.root)]
+        python = [*cocotb.python, *(("-m", "pytest", "-q", "-p", "no:cacheprovider") if test.kind == "pytest" else ())]
+        ways = [(folder, [*python, str(entry.relative_to(folder))]) for folder in (above[0], *above[:0:-1])]
     else:
-        make = ["make", "-f", str(tools / "Makefile") if test.kind == "module" else name]
-        commands = [[*make, test.goal]] if test.goal else [[*make, "sim"], make]
+        make = ["make", "-f", str(tools / "Makefile") if test.kind == "module" else entry.name]
+        ways = [(entry.parent, command) for command in ([[*make, test.goal]] if test.goal else [[*make, "sim"], make])]
     choices = [simulator] if simulator else ["", "icarus"]
     return [
-        ([*command, f"SIM={chosen}"] if chosen and command[0] == "make" else command, chosen)
+        (folder, [*command, f"SIM={chosen}"] if chosen and command[0] == "make" else command, chosen)
         for chosen in choices
-        for command in commands
+        for folder, command in ways
     ]
+
+
+def _sources_exist(calls: Sequence[RecordedCall], copy: ProjectCopy) -> bool:
+    """Return True if each Verilog file that a compiler was given is there."""
+    return all(
+        Path(*(part.replace(HERE, str(copy.scratch)) for part in (call.folder, word))).exists()
+        for call in calls
+        for word in call.arguments
+        if call.made and word.endswith(SOURCE_SUFFIXES) and not word.startswith(("-", "+", ".v", ".sv"))
+    )
 
 
 def _calls(log: Path, inherited: Mapping[str, str], copy: ProjectCopy) -> list[RecordedCall]:

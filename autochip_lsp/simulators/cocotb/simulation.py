@@ -78,6 +78,7 @@ class CocotbBuild:
             failed = bool(finished.code) or "Include file " in finished.output or not self._program.exists()
             finished = replace(finished, code=int(failed))
             found = compiler_messages.read_messages(finished.output[:500_000], failed)
+        found = [replace(m, text=self.copy.restored(m.text)) for m in found]
         located = [replace(m, file=str(self.copy.outside(folder / m.file))) if m.file else m for m in found]
         return replace(finished, output=self.copy.restored(finished.output)), located
 

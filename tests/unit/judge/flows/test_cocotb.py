@@ -145,6 +145,20 @@ def test_cocotb_test_is_a_flow(cocotb, tmp_path):
     assert judge_of(bump_project(tmp_path, makefile=None, **{"test/test_run.py": COCOTB_TEST})).check().passed
 
 
+def test_a_script_may_name_its_sources_from_the_projects_root(cocotb, tmp_path):
+    cocotb("1.9.2")
+    script = COCOTB_TEST.replace('here + "/../src', '"src')
+    assert judge_of(bump_project(tmp_path, makefile=None, **{"test/test_run.py": script})).check().passed
+
+
+def test_a_source_that_a_script_lacks_is_named_by_the_users_path(cocotb, tmp_path):
+    cocotb("1.9.2")
+    script = COCOTB_TEST.replace('bump.v"', 'bump.v", here + "/lost.v"')
+    verdict = judge_of(bump_project(tmp_path, makefile=None, **{"test/test_run.py": script})).check()
+    assert verdict.status == "testbench-error"
+    assert str(tmp_path.resolve() / "test" / "lost.v") in errors(verdict)[0].message
+
+
 def test_a_test_module_needs_no_makefile_and_the_projects_environment_no_activation(cocotb, tmp_path, monkeypatch):
     (tmp_path / ".venv").symlink_to(cocotb())
     monkeypatch.delenv("VIRTUAL_ENV")
