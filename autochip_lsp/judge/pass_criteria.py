@@ -290,6 +290,11 @@ class _Conclusion:
                 f"The branch at {reading.where(segment)} ran{f' and printed `{said}`' if said else ''}. That may be a "
                 f"failure{summary}. If it is one, call $error there; if not, name the real failures with `// @fail REGEX`."
             )
+            if segment.branch and segment.branch.kind == "printed":
+                message = (
+                    f"The line at {reading.where(segment)} printed an output that differs from its expected value, and no "
+                    "check looks at that output. Add one, or name the real failures with `// @fail REGEX`."
+                )
             return self._no_verdict(message, at=segment)
         if self.analysis.relays_text and not reading.runs and read_output(self.run.output).outcome != "pass":
             return self._no_verdict(SILENT)

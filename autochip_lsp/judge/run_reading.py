@@ -120,7 +120,7 @@ class RunReading:
             leads = [one for one in self.analysis.leads if one in wait.owners and self.activity.is_unfinished(one)]
             others = [one for one in leads if end is None or end.owners != {one} or not (whole or end.decided)]
             # A monitor that has had its turns may wait for one more while another process closes the test.
-            if others and not ((whole or closed) and self._had_its_turn(wait)):
+            if wait.timed or (others and not ((whole or closed) and self._had_its_turn(wait))):
                 names = ", ".join(f"`{name}`" for name in sorted(wait.outputs)) or "an output"
                 message = f"The simulation ended with the testbench still waiting for {names}"
                 return Shortfall(message, wait.statement)

@@ -44,6 +44,8 @@ class Dataflow:
         self.callers: dict[str, list[BenchStatement]] = defaultdict(list)
         self.values: dict[str, list[tuple[Expr, BenchStatement | None]]] = defaultdict(list)
         """Each value that a variable is given, and the statement that gives it."""
+        self.drained: set[str] = set()
+        """The queues from which something is taken, as from a scoreboard."""
         self._formals = {key for routine in program.routines.values() for key, _ in routine.formals}
         for key, value in program.flows:
             self.values[key].append((value, None))
@@ -94,6 +96,10 @@ class Dataflow:
             elif call.name in (".push_back", ".push_front", ".put", ".insert", *system_tasks.FORMATS) and call.args:
                 for key in written(call.args[0]):
                     self.values[key].append((Expr("other", call.args[1:]), statement))
+            elif call.name in (".pop_front", ".pop_back") and call.args:
+                # How many are left depends on whatever decides that this runs.
+                self.values[call.args[0].name].append((Expr("other"), statement))
+                self.drained.add(call.args[0].name)
             elif call.name in system_tasks.FILLS_ARGUMENTS or call.name == ".get":
                 filled = call.args[:1] if call.name in ("$fgets", "$fread") else call.args[1:]
                 for key in (key for given in filled for key in written(given)):

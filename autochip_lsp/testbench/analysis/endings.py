@@ -29,6 +29,8 @@ class Wait:
     statement: BenchStatement
     owners: frozenset[BenchProcess]
     outputs: frozenset[str]
+    timed: bool = False
+    """It comes before a comparison in a fork's branch, and another branch of that fork is only a timer."""
 
 
 class Endings:
@@ -44,8 +46,9 @@ class Endings:
         """What the testbench says last, of which something has to run."""
         work = checks | summaries | {statement for one in self.closings for statement in one.statements}
         workers = {process for statement in work for process in owners.get(statement, ())}
+        timed = self._against_a_timer(checks)
         self.waits = [
-            Wait(one, frozenset(processes), flow.carried(one.expr))
+            Wait(one, frozenset(processes), flow.carried(one.expr), one in timed)
             for one, processes in owners.items()
             if (one.kind == "wait" or one.polls) and flow.depends(one.expr) and not outcomes.is_endless(one.body)
         ]
@@ -68,6 +71,15 @@ class Endings:
             and not any(one.kind == "loop" and one.expr is None for one in process.body.statements)
         ]
         """The `initial` processes that check, sum up, or wait for the design before they end the test."""
+
+    def _against_a_timer(self, checks: set[BenchStatement]) -> set[BenchStatement]:
+        flow, found = self._flow, set[BenchStatement]()
+        for fork in (one for one in flow.program.statements() if one.kind == "fork"):
+            for branch in fork.bodies if any(map(self._outcomes.is_a_timer, fork.bodies)) else ():
+                statements = flow.reach(branch)
+                if any(one in checks and flow.shape(one.expr, True).strength for one in statements):
+                    found.update(statements)
+        return found
 
     def _is_closing(self, segment: Segment, summaries: set[BenchStatement]) -> bool:
         speaks = segment.tone == Tone.PASSES or (segment.branch in summaries and segment.body is segment.guard)

@@ -168,7 +168,7 @@ class Outcomes:
         loops = (one for one in segment.before[-2:] if one.kind in ("loop", "fork"))
         if any(one.kind == "exit" or _is_an_end(one) for loop in loops for body in loop.bodies for one in body.walk()):
             return "sure" if ends or late or tone == Tone.TAGGED else None
-        if not self._is_a_timer(segment.body):
+        if not self.is_a_timer(segment.body):
             return "watchdog" if ends and self._outlasts_the_test(segment) else None
         return "watchdog" if ends and segment.body.parent is None else "sure"
 
@@ -182,13 +182,13 @@ class Outcomes:
     def is_a_mere_stop(self, segment: Segment) -> bool:
         """Return True for a `$fatal` that is the only way for the test to end, as is usual in VHDL."""
         body = segment.body
-        if not segment.ends or body.parent is not None or body.process.kind != "initial" or self._is_a_timer(body):
+        if not segment.ends or body.parent is not None or body.process.kind != "initial" or self.is_a_timer(body):
             return False
         ends = (one for one in self.flow.program.statements() if _is_an_end(one) and one not in segment.statements)
         leaves = any(one.kind == "exit" for one in body.walk())
         return not leaves and all(one.expr and one.expr.name == "$fatal" for one in ends)
 
-    def _is_a_timer(self, body: Body) -> bool:
+    def is_a_timer(self, body: Body) -> bool:
         """Return True for a process, or a fork's branch, that only lets time pass before it speaks."""
         whole = next(one for one in body.outwards() if one.parent is None or one.parent.kind == "fork")
         statements = self.flow.reach(whole)

@@ -20,8 +20,11 @@ _SHOULD_BE_ZERO = re.compile(
 )
 
 
-def add_printed_checks(flow: Dataflow) -> list[Body]:
-    """Put a branch before each print that shows an output beside its expected value. Return the arms for "differs"."""
+def add_printed_checks(flow: Dataflow, checked: frozenset[str] | None = None) -> list[Body]:
+    """Put a branch before each print that shows an output beside its expected value. Return the arms for "differs".
+
+    With the outputs that are `checked` already, only prints about other outputs count.
+    """
     added = []
     for statement in list(flow.program.statements()):
         call, body = statement.expr, statement.body
@@ -32,6 +35,7 @@ def add_printed_checks(flow: Dataflow) -> list[Body]:
             and not body.process.implicit
             and (test := _comparison(flow, call, body.parent is None and body.process.kind == "initial"))
             and flow.is_pure(test)
+            and (checked is None or (flow.carried(test) and flow.carried(test).isdisjoint(checked)))
         ):
             branch = add_branch(statement, test)
             added.append(branch.bodies[test.op == "name" and not flow.shape(test, True).differs])

@@ -32,7 +32,8 @@ def weigh(flow: Dataflow, segments: Sequence[Segment], told: Mapping[Segment, Le
     ]
     for rule in (*words, shapes.note_of_a_difference, shapes.remark_on_a_difference, shapes.same_task_elsewhere):
         outcomes.apply(rule)
-    outcomes.apply(shapes.one_of_two_messages)
+    for rule in (shapes.leftovers, shapes.expired_wait, shapes.one_of_two_messages):
+        outcomes.apply(rule)
     for rule in (outcomes.by_weak_words, shapes.same_note_elsewhere, shapes.complaint, outcomes.by_counters):
         outcomes.apply(rule)
     for segment in segments:
@@ -158,6 +159,27 @@ class _ShapeRules:
             if any(one.body.process in reached and not outcomes.looks(one) for one in outcomes.levels)
             else None
         )
+
+    def leftovers(self, segment: Segment) -> Level | None:
+        """Weigh what is printed once, if a scoreboard's queue is not empty."""
+        guard = segment.guard
+        if not (guard and guard.test and segment.prints and self._is_open(segment) and self.flow.runs_once(guard)):
+            return None
+        sized = {one.args[0].name for one in guard.test.walk() if one.name == ".size"} & self.flow.drained
+        return "likely" if any(full and key in sized for key, full in self._flags(guard.test, guard.truth)) else None
+
+    def expired_wait(self, segment: Segment) -> Level | None:
+        """Weigh `while (!valid && n < 20) n++; if (n == 20) $display("..."); else check;`, which skips the check."""
+        outcomes, guard, branch = self.outcomes, segment.guard, segment.branch
+        if not (guard and guard.test and branch and guard.truth and segment.prints) or outcomes.passes(segment):
+            return None
+        if guard.test.op not in ("==", "===", ">=", ">") or segment.body is not guard:
+            return None
+        earlier = branch.body.statements[: branch.body.statements.index(branch)]
+        polls = (one.expr for one in earlier if one.polls and one.expr and self.flow.carried(one.expr))
+        is_the_count = not outcomes.looks(segment) and any(guard.test.args[0].name in one.reads() for one in polls)
+        skips = any(one.branch and one.branch.body.parent is branch for one in outcomes.known)
+        return "doubtful" if is_the_count and skips else None
 
     def one_of_two_messages(self, segment: Segment) -> Level | None:
         """Weigh `if (locked) $display("...") else $display("...")`, on something that the testbench has measured."""

@@ -219,6 +219,10 @@ def _conclude(flow: Dataflow, failing: tuple[str, ...]) -> TestbenchAnalysis:
     if not checks and not any(_failure_counters(outcomes)) and (differing := add_printed_checks(flow)):
         outcomes = weighed(differing)
         checks, summaries = _branches(outcomes)
+    elif checks and not counts_samples:
+        tests = (one.test for one in outcomes.segments if one in outcomes.levels or outcomes.passes(one))
+        checked = frozenset[str]().union(*map(flow.carried, tests), *(check.outputs for check in checks))
+        outcomes.levels |= {Segment(arm, [], arm): "doubtful" for arm in add_printed_checks(flow, checked)}
     endings = Endings(outcomes, {check.statement for check in checks}, summaries)
     counters = list(_failure_counters(outcomes))
     relays = any(_relays(flow, call) for call in prints)

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from autochip_lsp.rtl.ir import four_state
 
-_VALUE = (
-    r"(?:\s+(?:value|result|output|to be|be|was|is))?(?:\s+\w+\s*=)?\s*[:=]?\s*(-?(?:\d*'[bdh]|0[xb])?[0-9a-fxz_]+)\b"
-)
+_VALUE = r"(?:\s+(?:value|result|output|to be|be|was|is))?(?:\s+\w+\s*=)?\s*[:=]?\s*(-?(?:(?:0x)?\d*'[bdh]|0[xb])?[0-9a-fxz_]+)\b"
 _EXPECTED = re.compile(rf"\b(?:exp(?:ect(?:ed|ing)?)?|want(?:ed)?|should)(?![a-z]){_VALUE}", re.IGNORECASE)
 _ACTUAL = re.compile(rf"\b(?:got|actual(?:ly)?|received|found|saw|observed)(?![a-z]){_VALUE}", re.IGNORECASE)
 _PREFIXES = {"'b": 2, "0b": 2, "'d": 10, "'h": 16, "0x": 16}
@@ -34,7 +32,7 @@ def expected_in(lines: Sequence[str], outputs: Mapping[str, str]) -> dict[str, s
 
 
 def _parsed(text: str, base: int, width: int) -> str | None:
-    prefixed = re.fullmatch(r"(?:\d*('[bdh])|(0[xb]))(.+)", text.lower())
+    prefixed = re.fullmatch(r"(?:(?:0x)?\d*('[bdh])|(0[xb]))(.+)", text.lower())
     if prefixed and not (base == 16 and prefixed.group(2) == "0b"):
         text, base = prefixed.group(3), _PREFIXES[prefixed.group(1) or prefixed.group(2)]
     try:

@@ -12,6 +12,7 @@ RIGHT = """module dbl (input clk, go, input [3:0] a, output reg done = 0, output
 endmodule"""
 WRONG = {
     "value": RIGHT.replace("2 * a", "(2 * a) & 7"),
+    "lossy": RIGHT.replace("done <= go", "done <= go && a < 6"),
     "silent": RIGHT.replace("done <= go", "done <= 0"),
 }
 FRAME = """{before}
@@ -293,6 +294,18 @@ STYLES = {
     "an output's name as an argument": case(
         COUNT, 'if (n) $display("%s has %0d", "y", n); else $display("%s is as meant", "parity_err"); ' + SUMMARY
     ),
+    "a timer in a fork, in any words": case(
+        members='initial begin fork for (k = 0; k < 8; k++) begin @(posedge done) #1 if (y !== 2 * k) $error("y"); end '
+        'begin #400 $display("No response"); end join_any $finish; end',
+        last="",
+        wrong="value lossy",
+    ),
+    "what is left in a scoreboard": case(
+        "q.push_back(e);",
+        '#20 if (q.size() != 0) $display("%0d items left", q.size()); $finish;',
+        members='reg [4:0] q[$], w; always @(posedge clk) if (done) begin w = q.pop_front(); if (y !== w) $error("y"); end',
+        wrong="value lossy",
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
@@ -327,6 +340,12 @@ DOUBTS = {
     "the arms are swapped": case('if (y === e) $display("FAIL"); else $display("PASS");'),
     "the words blame the other arm": case(
         COUNT, 'if (y == 0) $display("no signal"); else $display("ends at %h", y); $display("errors=%0d", n); $finish;'
+    ),
+    "a check is skipped when a wait expires": case(
+        'k = 0; while (!parity_err && k < 3) #1 k++; if (k == 3) $display("skipping"); else ' + COUNT, SUMMARY
+    ),
+    "an unchecked output is printed beside another value": case(
+        COUNT + '$display("done=%b expected=%b", done, go);', SUMMARY
     ),
     "a timer ends the checks": case(COUNT, SUMMARY, members="initial #50 $finish;"),
     "events are only printed": case(
