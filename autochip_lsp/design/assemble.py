@@ -4,19 +4,20 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from autochip_lsp.design import layout
 from autochip_lsp.design.answers import read_answers
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.data_files import data_files, kept_apart
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
-from autochip_lsp.design.editable import peers, protected_files
-from autochip_lsp.design.file_lists import Links
+from autochip_lsp.design.editable import covers, peers, protected_files
+from autochip_lsp.design.file_lists import Links, exclusions
 from autochip_lsp.design.golden_log import find_golden
 from autochip_lsp.design.index import Index
 from autochip_lsp.design.infer_header import infer_header
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Oracle, Project, reachable
 from autochip_lsp.design.setup_checks import find_problems, missing_macros
-from autochip_lsp.design.unincluded import macro_files, unnamed_roots
+from autochip_lsp.design.unincluded import macro_files, switches_of_testbench, type_files, unnamed_roots
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
@@ -46,8 +47,10 @@ def assemble(design: Design, index: Index, links: Links, testbench: list[Path], 
     if index.workspace.neighbours and oracle is None:
         project = replace(project, bench_modules=project.bench_modules - peers(project))
     files = project.files()
+    if not project.order and (switches := switches_of_testbench(project, files)):
+        project = replace(project, defines={**project.defines, **switches})
     theirs = oracle.texts if oracle else {}
-    project = replace(project, protected=protected_files(files.texts, index.root, links.excluded))
+    project = _with_protected(project, files, index, links)
     project = _with_path_delays(project, links.options, files)
     project = _with_data(project, files, oracle, index, links.run_folder)
     watched = {*files.texts, *theirs, *links.lists, *links.scripts, *links.absent, *library.absent}
@@ -136,7 +139,8 @@ def _completed(project: Project, library: Library, links: Links) -> Project:
     """Return the project with the macro files and the extra roots that it needs though nothing names them."""
     while library.workspace.neighbours:
         files = project.files()
-        headers, roots = macro_files(files, library.index), unnamed_roots(project, files, library.index)
+        headers = macro_files(files, library.index) or type_files(files, library.index)
+        roots = unnamed_roots(project, files, library.index)
         if not (headers or roots):
             break
         for path in headers:
@@ -150,6 +154,23 @@ def _completed(project: Project, library: Library, links: Links) -> Project:
             bench_modules=project.bench_modules | set(roots),
         )
     return project
+
+
+def _with_protected(project: Project, files: FileSet, index: Index, links: Links) -> Project:
+    """Mark the files that no fix may change. An @exclude counts wherever in the project it stands."""
+    workspace, design = index.workspace, project.design
+    known = index.files if workspace.neighbours else {}
+    excluding = (path for path, file in known.items() if file.excludes)
+    elsewhere = [one for path in excluding for d in read_designs(path, workspace.read(path)) for one in exclusions(d)]
+    idle = [one for one in dict.fromkeys(elsewhere) if not any(covers(one, path) for path in (*known, *files.texts))]
+    notes = [
+        Diagnostic(
+            design.place, "warning", "bad-directive", f"@exclude matches no file: {layout.shown(Path(one), index.root)}"
+        )
+        for one in idle
+    ]
+    protected = protected_files(files.texts, design.path, index.root, [*links.excluded, *elsewhere])
+    return replace(project, protected=protected, notes=(*project.notes, *notes))
 
 
 def _with_path_delays(project: Project, options: CompileOptions, files: FileSet) -> Project:

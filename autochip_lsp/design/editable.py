@@ -29,7 +29,7 @@ _TESTS = re.compile(r"\$(?:finish|stop|fatal|error|u?random)")
 _NO_COMPARISON = re.compile(r"\s*(?:wire|reg|logic|bit|var)\b[^=]*$|[^=]*\$(?:monitor|display|write|strobe)")
 
 
-def protected_files(texts: Mapping[Path, str], root: Path, excluded: Iterable[str]) -> dict[Path, str]:
+def protected_files(texts: Mapping[Path, str], design: Path, root: Path, excluded: Iterable[str]) -> dict[Path, str]:
     """Return the files that no fix may touch, each with a phrase that says why.
 
     `excluded` holds absolute glob patterns, each of which also covers what lies under it.
@@ -39,7 +39,7 @@ def protected_files(texts: Mapping[Path, str], root: Path, excluded: Iterable[st
         folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else path.parts[-4:-1]
         first = scanner.modules(text)[0].start if scanner.modules(text) else len(text)
         banner = "\n".join(text[start:end] for start, end in scanner.comments(text[: min(first, 6000)]))
-        if any(fnmatch(at.as_posix(), pattern) for at in (path, *path.parents) for pattern in patterns):
+        if any(covers(pattern, path) for pattern in patterns):
             found[path] = "is excluded from fixes"
         elif (
             any(_VENDOR_FOLDER.fullmatch(folder.lower()) for folder in folders)
@@ -49,7 +49,13 @@ def protected_files(texts: Mapping[Path, str], root: Path, excluded: Iterable[st
             found[path] = "is a vendor's library"
         elif _GENERATED_MARK.search(banner):
             found[path] = "is generated"
+        elif scanner.modules(text) and layout.in_test_folder(path, root) and not layout.in_test_folder(design, root):
+            found[path] = "belongs to the testbench"
     return found
+
+
+def covers(pattern: str, path: Path) -> bool:
+    return any(fnmatch(at.as_posix(), pattern) for at in (path, *path.parents))
 
 
 def peers(project: Project) -> set[str]:

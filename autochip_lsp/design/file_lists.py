@@ -97,9 +97,16 @@ def path_arguments(design: Design, arguments: tuple[Argument, ...]) -> tuple[Arg
 
 def _from_settings(design: Design, workspace: Workspace) -> Links:
     root = workspace.root_of(design.path)
-    links = Links(excluded=[_pattern(root, pattern) for pattern in workspace.excluded])
+    # As in .gitignore, a bare name counts at any depth.
+    anywhere = [f"*/{name}" for name in workspace.excluded if len(Path(name).parts) == 1]
+    links = Links(excluded=[_pattern(root, pattern) for pattern in (*workspace.excluded, *anywhere)])
     ListReader(links, workspace, design.place).read_words(workspace.options, root, "The setting `compile_options`")
     return links
+
+
+def exclusions(design: Design) -> list[str]:
+    """Return the absolute patterns of a design's @exclude directives."""
+    return [_pattern(design.path.parent, argument.text) for argument in design.arguments("exclude")]
 
 
 def _pattern(base: Path, pattern: str) -> str:

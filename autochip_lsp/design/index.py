@@ -41,6 +41,7 @@ _NETLIST_CHARACTERS = 2_000_000
 _ACTS = re.compile(r"\b(?:initial|always\w*)\b|`")
 _NAMED_INSTANCE = re.compile(r"\w\s*\(\s*\.\s*[\w*]")
 _CHECKS = re.compile(r"\$(?:error|fatal)|assert|fail|mismatch|error|pass|expect", re.IGNORECASE)
+_TYPEDEF = re.compile(r"\btypedef\b(?:[^;{]|\{[^}]*\})*?(\w+)\s*(?:\[[^\]]*\]\s*)*;")
 _DIRECTIVE = re.compile(r"^\W*[@＠][A-Za-z]", re.MULTILINE)
 
 
@@ -69,6 +70,10 @@ class IndexedFile:
     checks: bool = False
     """Whether it has the words of a self-checking testbench. It only serves to choose among tests."""
     directives: bool = False
+    excludes: bool = False
+    """Whether it may have an @exclude, which holds for the whole project."""
+    types: frozenset[str] = frozenset()
+    """The types that it declares, if it has no module or package for them to be in."""
 
 
 def indexed(path: Path, workspace: Workspace) -> IndexedFile:
@@ -228,6 +233,10 @@ def _scan_buffer(text: str, path: Path) -> IndexedFile:
     return _scan(path, text)
 
 
+def declared_types(code: str) -> frozenset[str]:
+    return frozenset(_TYPEDEF.findall(code)) if "typedef" in code else frozenset()
+
+
 def _scan(path: Path, text: str) -> IndexedFile:
     code, modules = scanner.code(text), []
     for span in scanner.modules(text):
@@ -246,4 +255,6 @@ def _scan(path: Path, text: str) -> IndexedFile:
         frozenset() if modules else mentioned(text),
         tests and bool(_CHECKS.search(scanner.without_comments(text))),
         "@" in text and bool(_DIRECTIVE.search(text)),
+        "@" in text and "@exclude" in text.lower(),
+        frozenset() if scanner.defined_names(text) else declared_types(code),
     )

@@ -130,6 +130,7 @@ class Library:
             # Vivado's wizard leaves empty modules behind.
             real = [path for path in (*holders, *others) if not self._is_empty(name, path)]
             holders = [path for path in holders if path in real] if real else holders
+            holders += self._behind_stand_ins(name, user, holders, real)
         if len(holders) > 1:
             ranks = {path: self._rank(name, path, user) for path in holders}
             holders.sort(key=lambda path: (ranks[path], len(path.name)))
@@ -137,6 +138,22 @@ class Library:
         if holders:
             self.add(holders[0])
         return bool(holders)
+
+    def _behind_stand_ins(self, name: str, user: Path, holders: list[Path], others: list[Path]) -> list[Path]:
+        """Return the design's own definitions, where the nearest are stubs or copies in the testbench's folder.
+
+        One that needs a vendor's cell is left out, since the stub is then there for that reason.
+        """
+        root = self.index.root
+        if not holders or not all(layout.in_test_folder(path, root) for path in holders):
+            return []
+
+        def can_be_built(path: Path) -> bool:
+            return all(self.index.holders(one.module) for one in interface(self.workspace.read(path), name).instances)
+
+        nearest = max(layout.closeness(user, path) for path in holders)
+        own = (path for path in others if not layout.in_test_folder(path, root) and not layout.is_leftover(path, root))
+        return [path for path in own if layout.closeness(user, path) >= nearest and can_be_built(path)]
 
     def _rank(self, name: str, path: Path, user: Path) -> tuple[int, ...]:
         facts, root = indexed(path, self.workspace), self.index.root
@@ -150,6 +167,7 @@ class Library:
             layout.is_leftover(path.with_name("any.v"), user.parent),
             self._lacks_a_port(name, path, user),
             -layout.closeness(user, path),
+            layout.in_test_folder(path, root),
             path.parent != user.parent,
             not any(re.search(rf"(?<![\w.-]){re.escape(path.name)}\b", script) for script in self._scripts),
             len(Path(os.path.relpath(path, user.parent)).parts),

@@ -160,7 +160,7 @@ class Project:
         paths = [self.design.path if n == self.design.name else self.units[n].path for n in self.under_test]
         compiled = self.files().texts
         shared = [self.units[n].path for n in self.reachable([*self.modules, *mentioned(self.design.module)])]
-        shared = self._with_includes([*paths, *shared, *self.preamble], self.texts)
+        shared = self.with_includes([*paths, *shared, *self.preamble], self.texts)
         paths += [path for path in shared if path in compiled and not scanner.modules(self.texts[path])]
         barred = {*self.protected, *self.testbench, *([self.oracle.path] if self.oracle else [])} - {*paths[:1]}
         return [path for path in dict.fromkeys(paths) if path not in barred]
@@ -213,7 +213,7 @@ class Project:
         texts = {**self.texts, design.path: design.with_module(module)}
         paths = [*self.preamble, design.path, *bench]
         while True:
-            chosen = self._with_includes(paths, texts)
+            chosen = self.with_includes(paths, texts)
             loose = [name for path in chosen for name in sorted(mentioned(outside_modules(texts[path])))]
             needed = [name for name in self.reachable([*seeds, *loose]) if name not in own]
             more = [self.units[name].path for name in needed if self.units[name].path not in chosen]
@@ -245,7 +245,7 @@ class Project:
         more += [self.order] if self.order else []
         return hashlib.sha256(repr((*facts, *more)).encode("utf-8", "replace")).hexdigest()
 
-    def _with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
+    def with_includes(self, paths: list[Path], texts: Mapping[Path, str]) -> list[Path]:
         chosen = list(dict.fromkeys(paths))
         for path in chosen:
             targets = (self.includes.get((path, include.name)) for include in scanner.includes(texts[path]))

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.design.unincluded import undefined_macros
+from autochip_lsp.design.unincluded import is_conditional, undefined_macros
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
@@ -125,7 +125,7 @@ def _missing_packages(project: Project, files: FileSet) -> Iterator[Diagnostic]:
     for path, code in codes.items():
         for use in re.finditer(rf"(?<![\w$`:])({scanner.NAME})\s*::", code):
             name = use[1]
-            conditional = _is_conditional(code, use.start())
+            conditional = is_conditional(code, use.start())
             # A class or a type may stand before `::` too, and is then named somewhere without it.
             if name in said or conditional or re.search(rf"(?<![\w$]){re.escape(name)}\b(?!\s*::)", everything):
                 continue
@@ -154,14 +154,8 @@ def missing_macros(project: Project, files: FileSet) -> Iterator[Diagnostic]:
         for start, end in scanner.definitions(code):
             code = code[:start] + scanner.blank(code[start:end]) + code[end:]
         use = re.search(rf"`{re.escape(name)}\b", code)
-        if use and path in project.testbench and path != project.design.path and not _is_conditional(code, use.start()):
+        if use and path in project.testbench and path != project.design.path and not is_conditional(code, use.start()):
             message = (
                 f"No file defines the macro `{name}. Give it the value that your own flow does: @define {name}=VALUE."
             )
             yield Diagnostic(Place.of_span(path, files.texts[path], *use.span()), "warning", "missing-macro", message)
-
-
-def _is_conditional(code: str, offset: int) -> bool:
-    """Return True if the offset lies inside an `ifdef, other than an include guard."""
-    conditions = re.findall(r"`(ifn?def|endif)\b", code[:offset])
-    return 2 * conditions.count("endif") + scanner.has_include_guard(code) < len(conditions)

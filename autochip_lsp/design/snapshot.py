@@ -159,7 +159,7 @@ def _choice_note(design: Design, tests: list[Path], root: Path) -> Diagnostic:
     if others:
         names = ", ".join(layout.shown(path, root) for path in others[:3])
         more = f" and {len(others) - 3} more" if len(others) > 3 else ""
-        message += f" It is also reached by {names}{more}. Choose another with @testbench or --testbench."
+        message += f" It is also reached by {names}{more}, which this check does not run. Choose another with @testbench or --testbench."
     related = tuple((Place(path), "A test that reaches it") for path in (chosen, *others[:8]))
     return Diagnostic(design.place, "information" if others else "hint", "chosen-test", message, related)
 

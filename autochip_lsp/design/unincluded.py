@@ -1,11 +1,11 @@
-"""What a project's own flow compiles though no file names it: files of macros, and extra roots such as `glbl`."""
+"""What a project's own flow compiles though no file names it: files of macros or types, and roots such as `glbl`."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from autochip_lsp.design import layout
-from autochip_lsp.design.index import Index
+from autochip_lsp.design.index import Index, declared_types
 from autochip_lsp.design.project import Project
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet
@@ -15,6 +15,7 @@ _TESTED = re.compile(rf"`(?:ifn?def|elsif)\s+({scanner.NAME})")
 _DIRECTIVE = re.compile(
     r"`(?:timescale|include|default_nettype|ifn?def|elsif|undef)\b[^\n]*|`(?:else|endif|resetall)\b"
 )
+_TYPED = re.compile(rf"(?<![\w$.`:])({scanner.NAME})(?=\s+[A-Za-z_]|\s*'\s*\()")
 _HIERARCHICAL = re.compile(rf"(?<![\w$.`'])({scanner.NAME})\.[A-Za-z_]")
 
 
@@ -25,6 +26,40 @@ def macro_files(files: FileSet, index: Index) -> list[Path]:
         if holders := [other for other in holders if _stands_alone(other, index)]:
             return [min(holders, key=lambda other: _rank(other, path, index))]
     return []
+
+
+def type_files(files: FileSet, index: Index) -> list[Path]:
+    """Return the next file to compile first, if it declares a type that the files use and none of them declares."""
+    holders = {path: file.types for path, file in index.files.items() if file.types and path not in files.texts}
+    codes = {path: scanner.code(text) for path, text in files.texts.items()} if holders else {}
+    declared = frozenset[str]().union(*map(declared_types, codes.values()))
+    for path, code in codes.items():
+        used = set(_TYPED.findall(code)) - declared
+        if wanted := [other for other, types in holders.items() if types & used and _stands_alone(other, index)]:
+            return [min(wanted, key=lambda other: _rank(other, path, index))]
+    return []
+
+
+def switches_of_testbench(project: Project, files: FileSet) -> dict[str, str]:
+    """Return the macros that the testbench defines only for the design's `ifdef to see, as when it is compiled first."""
+    bench = project.with_includes([path for path in project.testbench if path != project.design.path], files.texts)
+    headers = [path for path in bench if path in project.testbench or not scanner.modules(files.texts[path])]
+    theirs = project.with_includes([path for path in files.texts if path not in headers], files.texts)
+    tested = {name for path in theirs for name in _TESTED.findall(scanner.code(files.texts[path]))}
+    tested = tested.difference(files.defines, *(scanner.macros(files.texts[path]) for path in theirs))
+    found = {}
+    for text in (files.texts[path] for path in headers if tested):
+        code = scanner.code(text)
+        for start, end in scanner.definitions(text):
+            macros = {} if is_conditional(code, start) else scanner.macros(text[start:end])
+            found |= {name: body for name, body in macros.items() if name in tested}
+    return found
+
+
+def is_conditional(code: str, offset: int) -> bool:
+    """Return True if the offset lies inside an `ifdef, other than an include guard."""
+    conditions = re.findall(r"`(ifn?def|endif)\b", code[:offset])
+    return 2 * conditions.count("endif") + scanner.has_include_guard(code) < len(conditions)
 
 
 def undefined_macros(files: FileSet) -> Iterator[tuple[Path, str]]:

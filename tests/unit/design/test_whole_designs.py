@@ -295,3 +295,45 @@ def test_a_test_that_checks_is_taken_before_a_nearer_one_that_only_prints(tmp_pa
     terse = prints.replace("$display(y)", 'if (y[0]) $display("FAIL"); else $display("PASS")')
     assert check(tmp_path, files | {"bump_tb.v": terse})[0].tops == ("bump_tb",)
     assert check(tmp_path, files | {"bump_tb.golden": " 5\n"})[0].tops == ("bump_tb",)
+
+
+@pytest.mark.parametrize("stand_ins", [["tb/bump_stub.v"], ["tb/bump.v"], ["tb/bump.v", "tb/wrap.v"]])
+def test_the_design_is_tested_and_not_its_copy_beside_the_testbench(tmp_path, stand_ins):
+    files = {"tb/wrap_tb.v": bench_of("wrap"), "rtl/wrap.v": WRAP, "rtl/core/bump.v": WRONG, **ROOT}
+    _, verdict = check(tmp_path, files | {name: WRAP if "wrap" in name else BUMP for name in stand_ins})
+    assert verdict.status == "mismatch" and "from rtl/core/bump.v" in said(verdict, "chosen-module")
+
+
+def test_a_stub_for_a_vendors_cell_is_used_and_never_changed(tmp_path):
+    cell = BUMP.replace("assign y = a + 4'd1;", "VENDOR_ADD add (.A(a), .Y(y));")
+    files = {"rtl/wrap.v": WRAP, "rtl/ip/bump.v": cell, "tb/bump.v": BUMP, "tb/wrap_tb.v": bench_of("wrap"), **ROOT}
+    project, verdict = check(tmp_path, files)
+    assert verdict.passed and project.editable == [tmp_path / "rtl/wrap.v"]
+
+
+@pytest.mark.parametrize("holder", ["wrap.v", "bump.v", "other.v"])
+def test_an_exclusion_holds_wherever_it_stands(tmp_path, holder):
+    files = {"wrap.v": WRAP, "bump.v": WRONG, "other.v": BUMP.replace("bump", "other"), "wrap_tb.v": bench_of("wrap")}
+    project, verdict = check(tmp_path, files | {holder: f"// @exclude bump.v bimp.v\n{files[holder]}"})
+    assert (project.editable, said(verdict, "bad-directive")) == (
+        [tmp_path / "wrap.v"],
+        "@exclude matches no file: bimp.v",
+    )
+
+
+def test_a_bare_name_in_the_setting_exclude_counts_at_any_depth(tmp_path):
+    files = {"rtl/wrap.v": WRAP, "rtl/frozen/bump.v": WRONG, "wrap_tb.v": bench_of("wrap"), **ROOT}
+    assert open_project(write(tmp_path, files), Workspace(excluded=("frozen/",))).editable == [tmp_path / "rtl/wrap.v"]
+
+
+@pytest.mark.parametrize("opening", ["`define SIM\n", '`include "config.vh"\n'])
+def test_the_designs_ifdef_sees_a_macro_of_the_testbench(tmp_path, opening):
+    design = BUMP.replace("4'd1", "\n`ifdef SIM\n1\n`else\n2\n`endif\n")
+    files = {"bump.v": design, "bump_tb.v": opening + bench_of("bump"), "config.vh": "`define SIM\n"}
+    assert check(tmp_path, files)[1].passed
+
+
+def test_a_file_of_types_that_nothing_includes_is_compiled_first(tmp_path):
+    design = "module bump (input nibble_t a, output nibble_t y); assign y = a + STEP; endmodule"
+    types = "typedef logic [3:0] nibble_t;\nparameter STEP = 1;\n"
+    assert check(tmp_path, {"bump.sv": design, "bump_tb.sv": bench_of("bump"), "types.sv": types})[1].passed
