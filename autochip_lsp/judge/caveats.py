@@ -9,9 +9,13 @@ from autochip_lsp.verilog.lint import lint
 from autochip_lsp.verilog.module_interface import Port, interface
 from autochip_lsp.verilog.parser import kind, parse
 
+_ASSERTION, _IFDEF, _ATTRIBUTE = (f"removes an {what} of yours" for what in ("assertion", "`ifdef", "attribute"))
+LOSSES = frozenset((_ASSERTION, _IFDEF, _ATTRIBUTE))
+"""The caveats about code that is gone, and that no simulation would miss."""
+
 
 def caveats(project: Project, module: str) -> list[str]:
-    """Phrases that follow "It"."""
+    """Return what is worth knowing about a new module, as phrases that follow "It"."""
     design = project.design
     found = []
     if design.module and (change := _port_change(interface(design.module).ports, interface(module, design.name).ports)):
@@ -20,12 +24,14 @@ def caveats(project: Project, module: str) -> list[str]:
         found.append("adds initial values, which an ASIC does not have")
     if _latches(project, module) > (0 if design.generate else _latches(project, design.module)):
         found.append("adds a latch")
-    if _own_checks(module) < _own_checks(design.module):
-        found.append("removes an assertion of yours")
     if pragmas.hidden_lines(module) - pragmas.hidden_lines(design.module):
         found.append("has new code under `translate_off`, which synthesis will drop")
+    if _own_checks(module) < _own_checks(design.module):
+        found.append(_ASSERTION)
     if _conditions(design.module) - _conditions(module):
-        found.append("removes an `ifdef of yours")
+        found.append(_IFDEF)
+    if _attributes(design.module) - _attributes(module):
+        found.append(_ATTRIBUTE)
     if lost := (_comments(design.module) - _comments(module)).total():
         found.append(f"removes {lost} of your comments" if lost > 1 else "removes a comment of yours")
     return found
@@ -62,6 +68,10 @@ def _own_checks(module: str) -> int:
 
 def _conditions(module: str) -> Counter[str]:
     return Counter(re.findall(r"`(?:ifn?def|elsif)\s+(\w+)", scanner.code(module)))
+
+
+def _attributes(module: str) -> Counter[str]:
+    return Counter("".join(str(node.name).split()) for node in parse(module).find("AttributeSpec"))
 
 
 def _comments(module: str) -> Counter[str]:

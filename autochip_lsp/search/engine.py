@@ -27,7 +27,7 @@ from autochip_lsp.search.options import Options
 from autochip_lsp.search.other_tests import OtherTests
 from autochip_lsp.search.prompts import Turn
 from autochip_lsp.search.proposal import Review, as_candidate, glance, known_fixes, review, worth_offering
-from autochip_lsp.search.readiness import no_model_advice, require_ready
+from autochip_lsp.search.readiness import no_model_advice, protected_suspect, require_ready
 from autochip_lsp.search.requests import play_round
 from autochip_lsp.search.result import SearchResult, StopReason
 from autochip_lsp.search.schedule import Schedule
@@ -323,6 +323,8 @@ class Search:
         elif self.project.answers and reason == "exhausted" and self._started:
             said = await until(in_thread(partial(why_no_fix_agrees, self.judge)), self._cancelled)
             self._message = f"{said or ''} {self._message}".strip()
+        elif self._started and (barred := protected_suspect(self.judge.snapshot, self._explanations.get(USER))):
+            self._message = f"{barred} {self._message}".strip()
         best, verdict = worth_offering(scope, tree, explanation_applied(self._own, self._explanations.get(USER)))
         result = SearchResult(
             self.project.design, verdict, reason, None, self._costs.spending, (), self._message, self._setup_failed

@@ -7,7 +7,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.patch import Patch, focused
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.after_pass import PROVED
-from autochip_lsp.judge.caveats import caveats
+from autochip_lsp.judge.caveats import LOSSES, caveats
 from autochip_lsp.judge.patch_rules import changed_modules
 from autochip_lsp.judge.reseed import fails_stored_answers, places_of
 from autochip_lsp.mutation.score import is_weak, measure_strength
@@ -103,6 +103,8 @@ def review(
             best = _confirmed(scope, as_candidate(scope, tree, choice.best), cancel)
     found = [*glance(scope, tree, best).caveats, *others.remarks(best.patch, cancel)]
     found += choice.best.doubts if choice else ()
+    if choice and LOSSES.intersection(found):
+        choice = replace(choice, confidence="guess")
     if best.stimulus == "fixed" and fails_stored_answers(_judge_of(scope, best), best.module or "", cancel):
         found = [_STORED_ANSWERS, *(caveat for caveat in found if caveat != _STIMULUS["fixed"])]
     is_proved = choice is not None and choice.confidence == "proved"

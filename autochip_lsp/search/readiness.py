@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from autochip_lsp.design.design_file import Design
+from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
+from autochip_lsp.explain import Explanation
 from autochip_lsp.models import Model
 from autochip_lsp.models.providers.errors import USE_A_LOCAL_MODEL
 from autochip_lsp.settings import Settings
@@ -18,6 +20,14 @@ def no_model_advice(settings: Settings) -> str:
     if settings.local_only:
         return f"Local repair found no fix, and `local_only` rules out hosted models. To go on, {USE_A_LOCAL_MODEL}."
     return f"Local repair found no fix, and no model was asked, as there is no API key. {_NAME_A_MODEL}"
+
+
+def protected_suspect(project: Project, explanation: Explanation | None) -> str:
+    """Say that the likeliest fault is in a file that no fix may change. Empty if it is not."""
+    for suspect in explanation.failures[0].suspects[:1] if explanation else ():
+        if why := project.protected.get(file := suspect.place.file):
+            return f"The likeliest fault is at {file.name}:{suspect.place.line}, which {why}, so mend it by hand or at its source."
+    return ""
 
 
 def require_model(settings: Settings, models: Sequence[Model], purpose: str) -> None:

@@ -24,6 +24,8 @@ _DECLARES = re.compile(
     r"\s*(?:\(\*.*?\*\)\s*)?(?:input|output|inout|wire|reg|logic|integer|int|bit|parameter|localparam|genvar|typedef"
     r"|`define)\b"
 )
+# Words, or one end of a block comment, without which its lines would read as code.
+_SAYS_SOMETHING = re.compile(r"[^\W_]|^\s*/\*(?!.*\*/)|^(?!.*/[*/]).*\*/")
 _ASSIGNED = re.compile(r"(?<![\w$,{} ])([\w$,{} ]*+)<?=(?!=)|\bfunction\b([^;(]*)")
 
 Lines = dict[Path, set[int]]
@@ -186,7 +188,7 @@ class SourceListing:
         hidden.update(n for n, line in enumerate(prose, 1) if line not in kept and not code[n - 1].strip())
         for number, line in enumerate(self._lines[path], 1):
             is_directive = not code[number - 1].strip() and re.match(r"\s*(?://+|/?\*+)\s*@", line)
-            if number not in hidden and not is_directive and (code[number - 1].strip() or re.search(r"[^\W_]", line)):
+            if number not in hidden and not is_directive and (code[number - 1].strip() or _SAYS_SOMETHING.search(line)):
                 yield number
 
     def _regions(self, path: Path) -> Iterator[Region]:
