@@ -45,6 +45,7 @@ class Elaboration:
             path: self.manager.assignText(str(_FOLDER / str(number)), self._virtual(path) if self.complete else "")
             for number, path in enumerate(self._paths)
         }
+        self._files_of_buffers: dict[int, Path | None] = {}
         bag = options(legacy, files.defines, includes=True)
         try:
             self.tree = syntax.SyntaxTree.fromBuffers([buffers[path] for path in files.roots], self.manager, bag)
@@ -72,8 +73,10 @@ class Elaboration:
     def locate(self, location: Any) -> tuple[Path, int] | None:
         """Return the file and the offset of a slang location. Inside a macro, that is where the macro is used."""
         location = self.manager.getFullyExpandedLoc(location)
-        name = self.manager.getFullPath(location.buffer).name if location.buffer else ""
-        return (self._paths[int(name)], location.offset) if name.isdigit() else None
+        if (buffer := location.buffer).id not in self._files_of_buffers:
+            name = self.manager.getFullPath(buffer).name if buffer else ""
+            self._files_of_buffers[buffer.id] = self._paths[int(name)] if name.isdigit() else None
+        return (path, location.offset) if (path := self._files_of_buffers[buffer.id]) else None
 
     def _virtual(self, path: Path) -> str:
         """Return a file's text with each `include naming a buffer, so that slang opens no file. No offset moves."""

@@ -57,7 +57,8 @@ def options(legacy: bool = False, defines: Mapping[str, str] | None = None, incl
 
 
 def kind(node: Node) -> str:
-    return str(node.kind.name)
+    # `name` is a descriptor written in Python, and this is the commonest call of every analysis.
+    return str(node.kind._name_)
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -81,10 +82,10 @@ def find(under: Node, *kinds: str) -> list[Node]:
 def bare(node: Node) -> Node:
     """Return an expression without parentheses, and without the nodes that slang puts round an argument or a condition."""
     while True:
-        if kind(node) == "ConditionalPredicate" and len(node.conditions) == 1:
+        if (shape := kind(node)) == "ConditionalPredicate" and len(node.conditions) == 1:
             node = node.conditions[0].expr
-        elif kind(node) in _WRAPPERS or (kind(node) in ("OrderedArgument", "NamedArgument") and node.expr is not None):
-            node = node.expression if kind(node) == "ParenthesizedExpression" else node.expr
+        elif shape in _WRAPPERS or (shape in ("OrderedArgument", "NamedArgument") and node.expr is not None):
+            node = node.expression if shape == "ParenthesizedExpression" else node.expr
         else:
             return node
 

@@ -6,6 +6,7 @@ with `@`.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -52,7 +53,11 @@ class Expr:
 
     def reads(self) -> set[str]:
         """Return the keys of the variables and functions that it reads."""
-        return {one.name for one in self.walk() if one.op in ("name", "call")}
+        return set(self._reads)
+
+    @cached_property
+    def _reads(self) -> frozenset[str]:
+        return frozenset(one.name for one in self.walk() if one.op in ("name", "call"))
 
 
 @dataclass(eq=False)
