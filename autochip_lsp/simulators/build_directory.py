@@ -21,6 +21,7 @@ ROOT = "autochip.v"
 _NOWHERE = "autochip-nowhere/"
 _LOCATION = re.compile(r"(?:\.[/\\])?autochip_(\d+)\.v(?::(\d+))?")
 _PROLOGUE_LINES = 2
+_TIME_LITERAL = re.compile(r"(?<![\w$'])\d[\d_.]*[munp]s\b")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ def stage(project: Project, files: FileSet, icarus: int, paper: bool = False, ex
     in_order = [*(path for path in project.testbench if path in files.texts), *files.texts]
     stated = (scanner.timescale(files.texts[path]) for path in in_order)
     timescale = project.options.timescale or next(filter(None, stated), None)
+    benches = (scanner.code(files.texts[path]) for path in project.testbench if path in files.texts)
+    if not timescale and any(map(_TIME_LITERAL.search, benches)):
+        timescale = "1ns/1ps"  # at the default precision of a second, `#5ns` would be no delay
     fresh = [] if paper else ["`default_nettype wire", *([f"`timescale {timescale}"] if timescale else [])]
     root = [f"`define {name} {value}" for name, value in files.defines.items()]
     for path in (*files.roots, *guarded):

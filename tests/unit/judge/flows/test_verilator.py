@@ -43,6 +43,12 @@ def test_it_does_not_take_over_a_test_in_which_x_matches_anything(verilator, tmp
     assert verdict.status == "testbench-error" and "@simulator verilator" in verdict.diagnostics[0].message
 
 
+@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+def test_a_delay_with_a_unit_takes_time_where_no_timescale_is_stated(verilator, tmp_path, simulator):
+    bench = bench_of("bump").replace("#1 if (", "#5ns if ($realtime == 0 || ")
+    assert judge_of(write(tmp_path, {"bump.v": BUMP, "bump_tb.v": bench}), simulator=simulator).check().passed
+
+
 def test_a_failure_is_explained(verilator, tmp_path):
     failure = examine(judge_of(example("verilator", tmp_path) / "stage.sv")).explanation.failures[0]
     assert (failure.output, 17 in [suspect.place.line for suspect in failure.suspects[:3]]) == ("out_data", True)
