@@ -118,7 +118,8 @@ class FileAnalysis:
         files = self.context
         includes = ((path, one.name) for path, own in files.texts.items() for one in scanner.includes(own))
         lacks_header = bool(unknown) and any(include not in files.includes for include in includes)
-        if not (lacks_header or (unknown and unknown.keys() <= self.given_macros)):
+        families = {name.partition("_")[0] for name in self.given_macros}
+        if not (lacks_header or (unknown and all(name.partition("_")[0] in families for name in unknown))):
             return found
         stubs = stubbed(text, unknown.keys() | (foreign_macros(files.texts.values(), text) - files.defines.keys()))
         errors = [d for d in stubs.certain(self._slang(stubs.text, cancel)) if not unknown_macro(d)]

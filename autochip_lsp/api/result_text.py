@@ -64,7 +64,7 @@ def _first_failure(failure: FailureInfo, name: Namer) -> list[str]:
             tuple(Row(row.name, row.role, row.width, tuple(row.values)) for row in failure.window.rows),  # type: ignore[arg-type]
         )
         lines.append(window.table(before=4, after=1, signals=6))
-    lines.append("Suspects, likeliest first:" if failure.confident else "Suspects, likeliest first (none stands out):")
+    lines.append("Suspects, likeliest first:" if failure.confident else "Suspects, likeliest first (none is certain):")
     shown = [one for one in failure.suspects[:_SUSPECTS] if one.score >= _LEAST_SHARE or not failure.confident]
     return lines + [f"  {_suspect(suspect, name)}" for suspect in shown or failure.suspects[:1]]
 

@@ -16,7 +16,7 @@ from autochip_lsp.text.diagnostic import Diagnostic, Place, Severity
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 from autochip_lsp.verilog.error_kinds import is_illegal, is_plain_error
-from autochip_lsp.verilog.lint_noise import is_noise
+from autochip_lsp.verilog.lint_noise import comes_from_a_placeholder, is_noise
 from autochip_lsp.verilog.parser import Node, children, find, is_legacy, kind, root_name
 from autochip_lsp.verilog.unknown_macros import foreign_macros, stubbed, unknown_macro
 
@@ -98,7 +98,7 @@ def confirmed(found: Iterable[Diagnostic], refused: Container[int]) -> list[Diag
 
 def without_header(errors: list[Diagnostic]) -> list[Diagnostic]:
     """Return the errors that stand even though a header is missing, which might have declared or defined anything."""
-    return [error for error in errors if error.code in ("syntax", "assign-to-net")]
+    return [d for d in errors if d.code in ("syntax", "assign-to-net") or d.message.startswith("redefinition of")]
 
 
 def _stages(files: FileSet, path: Path, quiet: bool) -> Iterator[Iterable[Diagnostic]]:
@@ -224,6 +224,8 @@ def _diagnostics(
         if at is None or at[0] != path:
             continue
         message = engine.formatMessage(item)
+        if quiet and comes_from_a_placeholder(name, message, text):
+            continue
         if quiet and name in _WARNINGS and is_noise(name, graded[1], message, _node_at(elaboration, path, at[1])):
             continue
         yield Diagnostic(Place.of_span(path, text, *_extent(elaboration, item, text, at[1])), *graded, message)

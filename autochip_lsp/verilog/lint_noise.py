@@ -23,6 +23,13 @@ def is_noise(name: str, code: str, message: str, node: Node) -> bool:
     return code == "truncation" and _is_meant_truncation(name, message, node)
 
 
+def comes_from_a_placeholder(name: str, message: str, text: str) -> bool:
+    """Return True for an error that a parameter's default causes, such as `parameter type T = logic` or a width of 0."""
+    if name == "InvalidMemberAccess" and (alias := re.search(r"'(\w+)' \(aka", message)):
+        return bool(re.search(rf"\btype\s+{alias[1]}\s*=", scanner.code(text)))
+    return name == "RangeSelectReversed" and "[-1:0]" in message
+
+
 def _is_meant_truncation(name: str, message: str, node: Node) -> bool:
     """Return True unless a number, a concatenation or a whole wire is too wide for what it is assigned to."""
     if name == "VectorLiteralOverflow":

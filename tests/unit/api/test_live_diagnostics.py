@@ -121,6 +121,19 @@ CASES = {
         {"chip.v": CHIP.replace("BITS(8)", "BITS(8), .DEPTH(2)"), "bank.v": BANK},
         ["error semantic"],
     ),
+    "a placeholder type": (
+        {"m.sv": "module m #(parameter type T = logic) (input T rule, output y); assign y = rule.hit; endmodule"},
+        ["information unsupported"],
+    ),
+    "a placeholder width": (body("assign y = a[$clog2(A + 1) - 1:0];"), ["information unsupported"]),
+    "one of a family of macros from elsewhere": (
+        body("assign y = `CFG_A + `CFG_B;") | {"n.v": "module n (output y); assign y = `CFG_A; endmodule"},
+        ["information missing-macro"],
+    ),
+    "a name declared twice, without its header": (
+        body('`include "gone.vh"\nwire w, w;'),
+        ["error semantic", "information missing-include"],
+    ),
     "a reversed range": (body("assign y = a[0:3];"), ["error semantic"]),
     "a variable under assign and always": (body("assign q = 1;\nalways @(posedge c) q <= 0;"), ["error semantic"]),
     "an instance with no name": (
