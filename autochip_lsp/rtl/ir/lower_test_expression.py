@@ -122,10 +122,21 @@ class ProgramExpressions(Expressions):
         unit, precision = ticks_of(self.scope)
         if delay.type.isFloating:
             if not isinstance(value := delay.eval(ast.EvalContext(self.scope)).value, float):
-                raise Unsupported
+                return self._divided_ticks(unconverted(delay))
             return terms.constant(four_state.bits_of(int(value * unit / precision + 0.5) * precision, _TIME_BITS))
         scale = terms.constant(four_state.bits_of(unit, _TIME_BITS))
         return Term("Multiply", _TIME_BITS, (terms.resized(self.value(delay), _TIME_BITS), scale))
+
+    def _divided_ticks(self, delay: Ast) -> Term:
+        """Return the length of a delay that is an integer over a real constant, as in `#(period / 2.0)`."""
+        if delay.kind.name != "BinaryOp" or delay.op.name != "Divide" or unconverted(delay.left).type.isFloating:
+            raise Unsupported
+        unit, precision = ticks_of(self.scope)
+        divisor = delay.right.eval(ast.EvalContext(self.scope)).value
+        if not isinstance(divisor, float) or divisor <= 0 or unit / divisor % precision:
+            raise Unsupported
+        scale = terms.constant(four_state.bits_of(int(unit / divisor), _TIME_BITS))
+        return Term("Multiply", _TIME_BITS, (terms.resized(self.value(unconverted(delay.left)), _TIME_BITS), scale))
 
     def fixed_ticks(self, timing: Ast) -> int:
         """Return the length of a constant delay, or else 0."""

@@ -134,6 +134,7 @@ BENCHES = {
     "watchdog": 'fork : race begin #90 $display("late"); end begin @(posedge clk) disable race; end join '
     '#100 $display("%0d", $time);',
     "any": 'fork #4 $display("a"); #9 $display("b"); join_any $display("first"); #9;',
+    "divided delay": 'seed = 6; #(seed / 2.0) $display("%0d", $time);',
     "event": 'fork begin @(go) $display("%0d", $time); end #3 -> go; join',
     "leave": 'begin : search for (seed = 0; seed < 9; seed++) #1 if (seed == 4) disable search; end $display("%0d", seed);',
     "file": 'file = $fopen("data.hex", "r"); while ($fscanf(file, "%h\\n", d) == 1) $display("%d", d);',

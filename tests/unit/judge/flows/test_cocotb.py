@@ -10,8 +10,10 @@ from support.flows import COCOTB_VERSIONS, MAKEFILE, WRONG_BUMP, bump_project, c
 from support.projects import BUMP, judge_of
 
 from autochip_lsp.api.check import check_result, examine
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
+from autochip_lsp.explain.whole_run.locate import locate, program_of
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import confirm
 from autochip_lsp.repair.design_repair import repairs
@@ -67,6 +69,14 @@ def test_local_repair_screens_on_the_recording_and_confirms_on_other_seeds(cocot
     repair = next(repairs(judge, examine(judge).explanation, 200))
     assert repair.patch == {path: path.read_text().replace("total[7] ?", "total[8] ?")}
     assert (repair.verdict.summary, repair.stimulus) == ("passes 2/2 tests", "fresh")
+
+
+def test_the_whole_recording_is_followed_for_an_explanation(cocotb, tmp_path):
+    cocotb()
+    judge = judge_of(example("cocotb", tmp_path) / "src/accumulator.v")
+    replay, verdict = judge.in_verilog(None, judge.check())
+    program = program_of(replay.project, replay.project.files(), Cancel())
+    assert locate(replay.project, program, verdict, 0, Cancel()).trace is not None
 
 
 def test_a_pass_on_the_pinned_seed_alone_is_not_confirmed(cocotb, tmp_path):
