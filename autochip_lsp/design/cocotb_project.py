@@ -27,10 +27,13 @@ def test_behind(testbench: Sequence[Path], index: Index) -> CocotbTest | None:
         return None
     path = testbench[0]
     names = {module.name for module in indexed(path, index.workspace).modules}
-    tests = [test for test in cocotb_tests(index) if test.top in names and holder_of_top(test, index) == path]
-    if not tests or "$finish" in scanner.code(index.workspace.read(path)):
+    if not names or "$finish" in scanner.code(index.workspace.read(path)):
         return None
-    return min(tests, key=lambda test: (test.entry.parent != path.parent, test.entry.name != "Makefile", test.entry))
+    # Reading all of a large project's Makefiles takes seconds, and the one beside the top comes first anyway.
+    for folder in (path.parent, None):
+        if tests := [t for t in cocotb_tests(index, folder) if t.top in names and holder_of_top(t, index) == path]:
+            return min(tests, key=lambda test: (test.entry.name != "Makefile", test.entry))
+    return None
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,8 @@ def is_flow_file(path: Path) -> bool:
     return path.suffix.lower() == ".py" or is_makefile(path)
 
 
-def cocotb_tests(index: Index) -> list[CocotbTest]:
-    """Return the project's tests. A script does not count where a Makefile runs the same test."""
+def cocotb_tests(index: Index, folder: Path | None = None) -> list[CocotbTest]:
+    """Return the project's tests, or those in one folder. A script does not count where a Makefile runs the same test."""
     makefiles = [path for path in index.build_files if is_flow_file(path)]
     scripts = [
         path
@@ -70,6 +70,7 @@ def cocotb_tests(index: Index) -> list[CocotbTest]:
         if layout.is_test_name(path.stem) or "run" in path.stem or layout.in_test_folder(path, index.root)
     ]
     paths = [path for path in (*makefiles, *scripts[:_MAX_PYTHON_FILES]) if not layout.is_leftover(path, index.root)]
+    paths = [path for path in paths if folder in (None, path.parent)]
     found = [test for path in paths for test in _read(path) if test.kind != "module" and (test.top or test.sources)]
     by_make = {(test.entry.parent, name) for test in found if test.kind == "make" for name in (test.top, *test.modules)}
     return [

@@ -170,12 +170,14 @@ class CocotbJudge(FlowJudge):
         cocotb = find_cocotb(test.entry.parent, self.root)
         unsaved = {path: text for path, text in test.workspace.buffers.items() if path.is_relative_to(self.root)}
         overlay = {**unsaved, **self._for_the_copy(texts)}
-        if learnt.recipe is None:
-            learnt.recipe = recipe_for(self.snapshot, self.settings, cocotb, overlay, learnt.simulator, cancel)
         with ExitStack() as stack:
-            builds = []
-            for simulation in learnt.recipe.simulations:
-                copy = stack.enter_context(project_copy(self.root, {}, cancel))
+            builds, copy = [], stack.enter_context(project_copy(self.root, {}, cancel))
+            if learnt.recipe is None:
+                learnt.recipe = recipe_for(
+                    self.snapshot, self.settings, cocotb, copy, overlay, learnt.simulator, cancel
+                )
+            for number, simulation in enumerate(learnt.recipe.simulations):
+                copy = stack.enter_context(project_copy(self.root, {}, cancel)) if number else copy
                 learnt.recipe.prepare(copy)
                 copy.put(overlay)
                 build = CocotbBuild(simulation, copy, cocotb, self.settings, cancel, test.module)

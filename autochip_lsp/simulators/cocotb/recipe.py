@@ -93,17 +93,18 @@ def recipe_for(
     project: Project,
     settings: Settings,
     cocotb: Installation,
+    copy: ProjectCopy,
     texts: Mapping[Path, str],
     simulator: str,
     cancel: Cancel | None,
 ) -> Recipe:
     """Return the recipe of the project's test, from the cache if nothing that it came from has changed.
 
-    `texts` stand in for the project's files, and `simulator` is empty for the flow's own choice.
+    `copy` tells what has changed, and is left as it is. `texts` stand in for the project's files, and `simulator` is
+    empty for the flow's own choice.
     """
     assert project.cocotb is not None
-    with project_copy(project.cocotb.root, texts, cancel) as copy:
-        recipe = _kept_or_recorded(project, settings, cocotb, copy, simulator, cancel)
+    recipe = _kept_or_recorded(project, settings, cocotb, copy, texts, simulator, cancel)
     used = {"icarus" if one.compile.program == "iverilog" else "verilator" for one in recipe.simulations}
     if simulator and used != {simulator}:
         message = f"{project.cocotb.entry.name} keeps to its own simulator, though {simulator} is needed."
@@ -112,7 +113,13 @@ def recipe_for(
 
 
 def _kept_or_recorded(
-    project: Project, settings: Settings, cocotb: Installation, copy: ProjectCopy, simulator: str, cancel: Cancel | None
+    project: Project,
+    settings: Settings,
+    cocotb: Installation,
+    copy: ProjectCopy,
+    texts: Mapping[Path, str],
+    simulator: str,
+    cancel: Cancel | None,
 ) -> Recipe:
     test = project.cocotb
     assert test is not None
@@ -137,7 +144,8 @@ def _kept_or_recorded(
                 Simulation(RecordedCall(**s["compile"]), RecordedCall(**s["run"])) for s in kept["simulations"]
             ]
             return Recipe(simulations, kept["generated"])
-    recipe = _record(test, settings, cocotb, copy, simulator, bare, cancel)
+    with project_copy(test.root, texts, cancel) as own:
+        recipe = _record(test, settings, cocotb, own, simulator, bare, cancel)
     key = keys[any(name.endswith(SOURCE_SUFFIXES + HEADER_SUFFIXES) for name in recipe.generated)]
     content = json.dumps({"version": _VERSION, "key": key, **asdict(recipe)}).encode()
     if len(content) < _MAX_STORED_BYTES:

@@ -4,6 +4,7 @@ import pytest
 from support.flows import MAKEFILE, bump_project, cocotb_test
 from support.projects import BUMP, WRAP, bench_of, write
 
+from autochip_lsp.design import cocotb_tests
 from autochip_lsp.design.target import open_project, open_tests
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.errors import SetupError
@@ -31,6 +32,14 @@ def test_each_file_leads_to_the_same_test(chip, start):
     project = open_project(chip / start, Workspace())
     assert (project.cocotb.entry, project.cocotb.root) == (chip / "test/Makefile", chip)
     assert (sorted(project.under_test), project.bench_modules) == (["bump", "wrap"], {"tb"})
+
+
+def test_no_other_makefile_is_evaluated_where_one_is_beside_the_top(chip, monkeypatch):
+    write(chip, {"other/Makefile": MAKEFILE})
+    read, makefile = [], cocotb_tests.Makefile
+    monkeypatch.setattr(cocotb_tests, "Makefile", lambda path, given: read.append(path) or makefile(path, given))
+    assert open_project(chip / "src/bump.v", Workspace()).cocotb.entry == chip / "test/Makefile"
+    assert read == [chip / "test/Makefile"]
 
 
 def test_a_folder_lists_it_once(chip):
