@@ -4,8 +4,9 @@ python benchmarks/flows.py agreement TESTS.json CLONES RESULTS.jsonl [--only REG
 python benchmarks/flows.py bugs BUGS.json CLONES RESULTS.jsonl [--part set-aside] [--only REGEX] [--seconds 120]
 
 The files are those of real_bug_set.py, with a Makefile as the testbench. For `agreement`, a test has `own`: the shell
-command that runs it in the clone and exits with 0 for a pass. It is run on a copy, with its first bug and with none.
-`environment` names the virtual environment for both, and `flags` are added to `autochip check`.
+command that runs it in the clone and exits with 0 for a pass. It is run on a copy, with its first bug (if it has one)
+and then with none, which gives the times. `environment` names the virtual environment for both, and `flags` are added
+to `autochip check`.
 
 All times are processor time. `--seconds` covers the check, the explanation and the repair together, and 0 tries no
 repair. What RESULTS.jsonl holds already is not run again.
@@ -70,7 +71,8 @@ def compared(entry: Row, clones: Path) -> Row:
             for path, text in test.texts(changed).items():
                 (root / path.relative_to(test.root)).write_text(text)
 
-        bug = next(bug for bug in entry["bugs"] if bug.get("status") != "timeout")
+        none = {"file": entry["design"], "edits": []}
+        bug = next((bug for bug in entry.get("bugs", ()) if bug.get("status") != "timeout"), none)
         original = (file := test.root / bug["file"]).read_bytes()
         # The project's own flow runs last, as what it leaves in the folder would make our recording of it stale.
         for side, command in (("ours", [*check, "--no-history"]), ("own", ["sh", "-c", entry["own"]])):

@@ -103,7 +103,7 @@ def _outputs(project: Project, name: str) -> str:
                 #1 clock = 0;
                 #5;
             end
-            $finish;
+            $finish(0);
         end
         endmodule"""
     files = project.files(with_testbench=False)
