@@ -1,7 +1,7 @@
 """Prove that a design equals its reference, or find inputs on which the simulator shows them to differ."""
 
+import random
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,20 +10,16 @@ from autochip_lsp.design.answers import Answer, Row
 from autochip_lsp.design.data_files import REFERENCE_PREFIX
 from autochip_lsp.design.project import Project
 from autochip_lsp.judge.playback import Subject, modules_below, play, subject_of
-from autochip_lsp.rtl.dataflow import AlwaysBlock, ModuleAnalysis, anatomies
+from autochip_lsp.judge.proof_guards import objections
+from autochip_lsp.rtl.ports import shapes_in
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.yosys.equivalence import GATE, GOLD, Equivalence, check_equivalence
 from autochip_lsp.text import edits
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.syntax_tree import NAMES, tree_of
 
 _DIRECTIVE = re.compile(r"`(?:begin_keywords|end_keywords|timescale|default_nettype|line)\b.*")
-_SIMULATED_OTHERWISE = {
-    r"\b(?:full_case|parallel_case|unique0?|priority)\b": "synthesis may assume more of a `case` than simulation does",
-    r"(?<!\w)(?:force|tri[01]|bufif[01]|notif[01]|pullup|pulldown|specify)\b": "Yosys models no strengths or forces",
-    r"[=!]==\s*\d*'s?[bodh]?[\da-f_]*[xz]": "a comparison with X or Z means nothing in synthesis",
-}
+_RANDOM_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,12 @@ def prove(project: Project, settings: Settings, seconds: float, cancel: Cancel |
     )
     if found.result == "differs":
         return _replayed(project, settings, subject, golden, found, ports, cancel)
-    if reason := found.reason or next(_objections(text), ""):
+    if reason := found.reason or next(objections(text), ""):
         return _unknown(reason)
+    if _first_difference(project, settings, subject, golden, _random_rows(subject), 1, cancel):
+        return _unknown("it differs from the reference on random inputs in the simulator, though not once synthesised")
+    if len({shape.values for shape in shapes_in(project.files(), list(project.tops), subject.module).values()}) > 1:
+        return _unknown("the test uses it with several sets of parameters, and only one was compared")
     if found.result == "bounded":
         cycles = f"{found.depth} cycles" if found.depth > 1 else "cycle"
         return Proof(
@@ -88,43 +88,6 @@ def _wrapper(name: str, subject: Subject, ports: dict[str, str]) -> str:
     return f"module {name} ({declared}); {subject.instance(subject.module, 'inner', ports)} endmodule"
 
 
-def _objections(text: str) -> Iterator[str]:
-    """Yield each way in which the text simulates differently from the netlist that Yosys made of it."""
-    code, tree = scanner.code(text), tree_of(text)
-    yield from (reason for pattern, reason in _SIMULATED_OTHERWISE.items() if re.search(pattern, code, re.IGNORECASE))
-    if tree.find("DelayControl", "Delay3"):
-        yield "Yosys ignores delays"
-    if any(
-        part.parent and part.parent.kind != "ScopedName" for part in tree.find("ScopedName") if "::" not in part.text
-    ):
-        yield "Yosys does not follow every hierarchical name"
-    for literal in tree.find("IntegerVectorExpression", "UnbasedUnsizedLiteralExpression"):
-        arm = literal.above("StandardCaseItem")
-        if re.search("[z?]", literal.text, re.IGNORECASE) and (arm is None or arm.parts[-1].holds(literal)):
-            yield "Yosys takes Z for a don't-care"
-    for module in anatomies(text):
-        for process in module.processes:
-            events = process.control.find("SignalEventExpression") if process.control else []
-            if process.edges and len(process.edges) < len(events):
-                yield "a sensitivity list mixes edges with levels"
-            elif not process.edges:
-                yield from _stale_reads(module, process, {event.text for event in events})
-
-
-def _stale_reads(module: ModuleAnalysis, process: AlwaysBlock, listed: set[str]) -> Iterator[str]:
-    """Yield an objection for each signal whose change this combinational block would miss."""
-    own = module.inside(process.part)
-    lefts = {part for one in own for part in (one.left, *one.left.parts) if part.kind in NAMES}
-    for part in process.body.find(*NAMES):
-        if part in lefts or module.role(part) in ("constant", "index", ""):
-            continue
-        writes = [one for one in own if part.name in one.targets]
-        if writes and not any(one.part.end <= part.start and one.part.tokens[0].text != "<=" for one in writes):
-            yield f"a combinational block reads `{part.name}` before it has set it"
-        elif listed and not writes and part.name not in listed and part.text not in listed:
-            yield f"a sensitivity list lacks `{part.name}`, and Yosys ignores sensitivity lists"
-
-
 def _replayed(
     project: Project,
     settings: Settings,
@@ -144,9 +107,37 @@ def _replayed(
         for step in found.steps[1:]:
             steps += [{**steps[-1], **{name: step.get(name, 0) for name in clocks}}, step]
     rows: list[Row] = [tuple(step.get(ports[pin.name], 0) for pin in subject.inputs) for step in steps]
+    difference = _first_difference(project, settings, subject, golden, rows, 4 if found.levels else 1, cancel)
+    return difference or _unknown(
+        "Yosys found a difference that the simulator does not show, which usually comes from an X"
+    )
+
+
+def _random_rows(subject: Subject) -> list[Row]:
+    """Return seeded random inputs, with a reset at the start and now and then."""
+    chance, active = random.Random(0), {reset.pin.name: reset.active for reset in subject.resets}
+    return [
+        tuple(
+            active[pin.name] ^ bool(number % 50) if pin.name in active else chance.getrandbits(pin.width)
+            for pin in subject.inputs
+        )
+        for number in range(_RANDOM_ROWS)
+    ]
+
+
+def _first_difference(
+    project: Project,
+    settings: Settings,
+    subject: Subject,
+    golden: Subject,
+    rows: list[Row],
+    reset_samples: int,
+    cancel: Cancel | None,
+) -> Proof | None:
+    """Simulate both designs on these rows, and return the first difference as a counterexample."""
     ours, theirs = (play(project, settings, one, [{}], [rows], cancel)[0] for one in (subject, golden))
     # Until the first reset has been clocked in, what a register holds is no part of the behaviour.
-    first = (4 if found.levels else 1) if subject.resets and len(rows) > 1 else 0
+    first = reset_samples if subject.resets and len(rows) > 1 else 0
     pairs = list(enumerate(zip(ours[0], theirs[0], strict=True))) if ours and theirs else []
     for sample, (got, wanted) in pairs[first:]:
         for pin, mine, right in zip(subject.shape.outputs, got.split(), wanted.split(), strict=True):
@@ -154,4 +145,4 @@ def _replayed(
                 value = int(re.sub("[xz]", "0", right), 2)
                 answer = Answer(subject.vector(rows, sample), pin.name, (value,))
                 return Proof("differs", counterexample=answer, exact=right.isdigit())
-    return _unknown("Yosys found a difference that the simulator does not show, which usually comes from an X")
+    return None

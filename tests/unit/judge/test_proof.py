@@ -63,6 +63,17 @@ def test_equal_designs_are_proved(tmp_path, body, reference):
             "always @(posedge clk) case (q) 0: q <= 1; 1: q <= 2; default: q <= 0; endcase",
             "",
         ),
+        (
+            "function f(input s); f = s & b; endfunction always @* q = f(a);",
+            "always @* q = a & b;",
+            "function reads `b`",
+        ),
+        (
+            "reg t; always @(posedge clk) q = t; always @(posedge clk) t = a;",
+            "reg t; always @(posedge clk) begin t <= a; q <= t; end",
+            "race for `t`",
+        ),
+        ("reg k; always @* k = 1; always @* q = a & k;", "always @* q = a;", "on random inputs"),
         ("real r; always @* begin r = a; q = $rtoi(r) + $random; end", "always @* q = a;", "cannot read"),
     ],
 )
@@ -97,6 +108,15 @@ def test_parameters_are_those_of_the_test(tmp_path):
         proof_of(tmp_path, "assign y = &a;", "assign y = |a;", head=head, directives="// @param W=2\n").result
         == "differs"
     )
+
+
+def test_a_second_set_of_parameters_is_not_taken_for_proved(tmp_path):
+    head = "module m #(parameter W = 1) (input [W-1:0] a, output y);"
+    instances = "m #(1) one (a[0], y[0]); m #(2) two (a, y[1]); m #(1) three (a[1], y[2]);"
+    write(
+        tmp_path, {"m_tb.v": f"module m_tb; reg [1:0] a = 0; wire [2:0] y; {instances} initial #5 $finish; endmodule"}
+    )
+    assert proof_of(tmp_path, "assign y = &a;", "assign y = |a;", head=head).result != "proved"
 
 
 def test_a_counterexample_fails_the_design_and_is_explained(tmp_path):
