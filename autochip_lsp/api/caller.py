@@ -10,7 +10,7 @@ from pathlib import Path
 from autochip_lsp.api.sources import workspace_for
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.target import open_for_command, open_project, open_tests
-from autochip_lsp.design.workspace import Workspace, canonical
+from autochip_lsp.design.workspace import LIST_SUFFIXES, Workspace, canonical
 from autochip_lsp.errors import SetupError
 from autochip_lsp.settings import Settings, load
 from autochip_lsp.settings.trusted_folders import is_trusted
@@ -78,6 +78,8 @@ class Caller:
             return
         texts = {**project.files().texts, **(project.oracle.texts if project.oracle else {})}
         read = [*texts, *(file.path for file in project.data), *filter(os.path.isfile, absolute_names(project))]
+        read += [path for path in project.watched if path.suffix.lower() in LIST_SUFFIXES and path.is_file()]
+        read += filter(Path.is_file, [project.answers_file, *([project.golden.path] if project.golden else [])])
         if outside := next((path for path in read if not self.holds(path)), None):
             raise SetupError(
                 f"The test of `{project.design.name}` reads {outside}, which is outside the folders that this server "

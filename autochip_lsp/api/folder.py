@@ -48,6 +48,8 @@ def check_folder(
     `only` picks tests by their `id`. With `reuse`, a test whose inputs are unchanged is not run again.
     """
     projects = [p for p in caller.tests(path, module) if only is None or listed_test(p).id in only]
+    if module and not projects and caller.tests(path):
+        raise SetupError(f"No test in {path} reaches a module `{module}`. Check its name.", "unknown-module")
     stop, entries = Cancel(cancel), dict[int, FolderEntry]()
     # One more thread than simulations, so that our own work on a test overlaps the others' runs.
     with ThreadPoolExecutor((caller.settings(path).jobs or cores()) + 1) as pool:

@@ -15,7 +15,7 @@ from autochip_lsp.api.check import check_file
 from autochip_lsp.api.folder import check_folder
 from autochip_lsp.api.testbench_strength import measure, strength_result, time_limit
 from autochip_lsp.cancel import in_thread
-from autochip_lsp.design.answers import read_answer
+from autochip_lsp.design.answers import Answer, read_answer
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import canonical
 from autochip_lsp.errors import SetupError
@@ -77,9 +77,11 @@ async def run_async(
     from autochip_lsp.api.run import Options, run_result, run_search, written
     from autochip_lsp.design.selection import select_lines
 
+    if lines and (len(lines) != 2 or not all(isinstance(line, int) for line in lines)):
+        raise SetupError("`lines` is the first and the last line, as in lines=(40, 52).", "usage")
     project, chosen = await _open(path, module, _named(testbench, reference, vectors), settings)
     options = Options(force, with_model, select_lines(project.design, *lines) if lines else None, weigh=True)
-    options = replace(options, workspace=_caller(settings).workspace(chosen), answers=tuple(map(read_answer, answers)))
+    options = replace(options, workspace=_caller(settings).workspace(chosen), answers=_answers(answers))
     outcome = await run_search(project, chosen, options, record=Path(out) if out else True, on_progress=on_progress)
     return run_result(*written(outcome, chosen)) if write else run_result(outcome)
 
@@ -110,7 +112,7 @@ async def fix_async(
 
     named, options = (
         _named(testbench, reference, vectors),
-        Options(force, with_model, answers=tuple(map(read_answer, answers))),
+        Options(force, with_model, answers=_answers(answers)),
     )
     request = FixRequest(canonical(Path(path)), module, named, None, options, Path(out) if out else True)
     found = await fix_design(_caller(settings), request, on_progress=on_progress)
@@ -184,3 +186,7 @@ check = _blocking(check_async, "check")
 fix = _blocking(fix_async, "fix")
 run = _blocking(run_async, "run")
 strength = _blocking(strength_async, "strength")
+
+
+def _answers(answers: Sequence[str]) -> tuple[Answer, ...]:
+    return tuple(map(read_answer, [answers] if isinstance(answers, str) else answers))

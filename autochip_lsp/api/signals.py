@@ -28,7 +28,9 @@ def open_judge(caller: Caller, path: Path, named: Mapping[str, Sequence[Path]], 
 
 
 def _not_simulated(judge: Judge, cancel: Cancel) -> SetupError:
-    sentence = verdict_sentence(judge.project.design.name, judge.check(cancel))
+    verdict = judge.check(cancel)
+    causes = [d.message for d in verdict.diagnostics if d.code == "needs-command"]
+    sentence = causes[0] if causes else verdict_sentence(judge.project.design.name, verdict)
     return SetupError(f"The signals cannot be recorded. {sentence}", "no-waveform")
 
 

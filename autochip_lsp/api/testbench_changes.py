@@ -32,7 +32,7 @@ def note_result(project: Project, status: str, rerun: Rerun) -> TestbenchChange 
         stored, now = by_test.read(), _test_files(project)
         first = [] if "passed_at" in stored else stored.get("versions", [])[:1]
         by_test.write(versions=[now] if first == [now] else [*first, now])
-        by_design.write(directives=_directives(project))
+        by_design.write(directives=_directives(project), test=[str(path) for path in project.test_files[:1]])
         return None
     return _changed_files(project, by_test, rerun) or _changed_directives(project, by_design)
 
@@ -67,6 +67,9 @@ def _changed_files(project: Project, state: StoredState, rerun: Rerun) -> Testbe
 
 def _changed_directives(project: Project, state: StoredState) -> TestbenchChange | None:
     stored = state.read()
+    if gone := [file for file in stored.get("test", ()) if not Path(file).exists()]:
+        message = f"{Path(gone[0]).name}, which it last failed, is gone. Check that the test in its place is no weaker."
+        return TestbenchChange(files=gone, earlier_passes=None, message=message) if _reminds(state, stored) else None
     if stored and stored["directives"] == _directives(project):
         state.delete()
     elif stored and _reminds(state, stored):

@@ -18,7 +18,7 @@ from autochip_lsp.design.workspace import HEADER_SUFFIXES, LIST_SUFFIXES, SOURCE
 from autochip_lsp.errors import SetupError
 from autochip_lsp.text.cache import text_cache
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import mentioned
+from autochip_lsp.verilog.module_interface import interface, mentioned
 
 MAX_SOURCE_FILES = 5000
 _BUILD_FILES = (
@@ -40,6 +40,7 @@ _REUSE_SECONDS = 2.0
 _NETLIST_CHARACTERS = 2_000_000
 _ACTS = re.compile(r"\b(?:initial|always\w*)\b|`")
 _NAMED_INSTANCE = re.compile(r"\w\s*\(\s*\.\s*[\w*]")
+_TAKES_INPUT = re.compile(r"\b(?:input|inout)\b")
 _CHECKS = re.compile(r"\$(?:error|fatal)|assert|fail|mismatch|error|pass|expect", re.IGNORECASE)
 _TYPEDEF = re.compile(r"\btypedef\b(?:[^;{]|\{[^}]*\})*?(\w+)\s*(?:\[[^\]]*\]\s*)*;")
 _DIRECTIVE = re.compile(r"^\W*[@＠][A-Za-z]", re.MULTILINE)
@@ -54,7 +55,8 @@ class IndexedModule:
     has_ports: bool
     acts: bool
     """Whether it has a process, or a macro that may hold one."""
-    named_instances: bool
+    instantiates: bool
+    """Whether it has no ports and surely holds an instance, even of a module that no file defines."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ class Index:
 
     def is_test(self, module: IndexedModule) -> bool:
         """Return True for the top of a testbench: it has no ports, drives something, and nothing holds it."""
-        if module.has_ports or not (self.uses(module) or module.named_instances):
+        if module.has_ports or not (self.uses(module) or module.instantiates):
             return False
         if any(not user.has_ports and user.path.parent == module.path.parent for user in self.users(module.name)):
             return False
@@ -242,9 +244,14 @@ def _scan(path: Path, text: str) -> IndexedFile:
     for span in scanner.modules(text):
         body = code[span.start : span.end]
         uses = mentioned(body) if len(body) < _NETLIST_CHARACTERS else frozenset()
-        ports = scanner.has_ports(body)
-        acts, named = (not ports and bool(shape.search(body)) for shape in (_ACTS, _NAMED_INSTANCE))
-        modules.append(IndexedModule(span.name, path, uses, ports, acts, named))
+        is_named_a_test = layout.is_test_name(span.name)
+        # A testbench's top may show its result on outputs.
+        ports = scanner.has_ports(body) and not (
+            is_named_a_test and "$finish" in body and not _TAKES_INPUT.search(body)
+        )
+        acts, holds = (not ports and bool(shape.search(body)) for shape in (_ACTS, _NAMED_INSTANCE))
+        holds = holds or (acts and is_named_a_test and bool(interface(text[span.start : span.end]).instances))
+        modules.append(IndexedModule(span.name, path, uses, ports, acts, holds))
     tests = any(not module.has_ports for module in modules)
     return IndexedFile(
         tuple(modules),

@@ -178,7 +178,7 @@ class Library:
     def _is_empty(self, name: str, path: Path) -> bool:
         modules = [module for module in indexed(path, self.workspace).modules if module.name == name]
         return any(
-            not (module.has_ports or module.acts or module.named_instances or self.index.uses(module))
+            not (module.has_ports or module.acts or module.instantiates or self.index.uses(module))
             for module in modules
         )
 

@@ -19,7 +19,8 @@ from autochip_lsp.design.project import Project, reachable
 from autochip_lsp.design.snapshot import Named, snapshot, through, with_notes, with_testbench
 from autochip_lsp.design.workspace import Workspace, canonical
 from autochip_lsp.errors import SetupError
-from autochip_lsp.text.diagnostic import Diagnostic
+from autochip_lsp.text.diagnostic import Diagnostic, Place
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.module_interface import mentioned
 
 _MAX_COMPARED = 20
@@ -141,9 +142,7 @@ def project_of_test(test: Design, index: Index, module: str | None = None) -> Pr
     except SetupError as error:
         if error.code == "unknown-module":
             raise
-        problem = Diagnostic(test.place, "error", error.code, str(error))
-        root, path = workspace.root_of(test.path), test.path
-        return Project(test, root, {path: test.text}, testbench=(path,), problems=(problem,), watched=frozenset([path]))
+        return _with_a_problem(test, workspace, Diagnostic(test.place, "error", error.code, str(error)))
     whole, part = (choose_design(units[n].path, library.texts[units[n].path], n) for n in (name, module or name))
     parent = whole if part != whole and whole.directives else None
     return with_testbench(part, test.path, test.name, index, None, parent)
@@ -261,11 +260,32 @@ def _all_tests(folder: Path, index: Index) -> Iterator[Project]:
         if any(path.is_relative_to(folder) for path in (test.entry, *test.sources)) or not test.sources:
             with suppress(SetupError):
                 yield _project_of_cocotb(test, test.named, index)
+    yield from _unreadable_tests(folder, index)
     wanted = _reaching(folder, index)
     for module in index.modules():
         if index.is_test(module) and not layout.is_leftover(module.path, folder) and module in wanted:
             text = index.workspace.read(module.path)
             yield project_of_test(choose_design(module.path, text, module.name), index)
+
+
+def _unreadable_tests(folder: Path, index: Index) -> Iterator[Project]:
+    """Yield a set-up error for each file that is named as a test and has a module's end, but no module."""
+    included = {Path(name).name for file in index.files.values() for name in file.includes}
+    for path, file in index.files.items():
+        if file.defined or not layout.is_test_name(path.stem) or path.name in included:
+            continue
+        with suppress(SetupError):
+            code = scanner.code(text := index.workspace.read(path))
+            is_broken = "endmodule" in scanner.words(code) or text.count("/*") > text.count("*/")
+            if is_broken and path.is_relative_to(folder) and not layout.is_leftover(path, folder):
+                message = f"No module can be read in {path.name}. Look for a misspelt `module`, or an unclosed comment."
+                problem = Diagnostic(Place.of_line(path, text, 1), "error", "syntax", message)
+                yield _with_a_problem(replace(read_designs(path, text)[0], name=path.stem), index.workspace, problem)
+
+
+def _with_a_problem(test: Design, workspace: Workspace, problem: Diagnostic) -> Project:
+    root, path = workspace.root_of(test.path), test.path
+    return Project(test, root, {path: test.text}, testbench=(path,), problems=(problem,), watched=frozenset([path]))
 
 
 def _reaching(folder: Path, index: Index) -> set[IndexedModule]:

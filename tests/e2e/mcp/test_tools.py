@@ -179,6 +179,8 @@ def test_strength(tools, folder):
         ("check", {"path": "HERE/link.v"}, "outside this server's folders"),
         ("check", {"path": "HERE/rtl/half.v", "testbench": "../outside.v"}, "Send a `testbench` under"),
         ("check", {"path": "HERE/reaching.v"}, "outside the folders"),
+        ("check", {"path": "HERE/logged.v"}, "outside the folders"),
+        ("check", {"path": "HERE/listed.v"}, "outside the folders"),
         ("check", {"path": "a\0b"}, "is not a path"),
         ("check", {"file": "HERE"}, "It takes: path"),
         ("check", {"path": "HERE/rtl/half.v", "module": "whole"}, "It holds: half"),
@@ -190,6 +192,9 @@ def test_strength(tools, folder):
 def test_a_bad_argument_says_what_to_send(tools, folder, server, tool, arguments, said):
     outside = write(server.home, {"outside.v": bench("reaching", "a")})
     gates(folder, {"reaching.v": f"// @testbench {outside}\n{gate('reaching', 'assign y = a;')}"})
+    for name, directive, file in (("logged", "golden", "out.log"), ("listed", "sources", "out.f")):
+        design = f"// @{directive} {write(server.home, {file: 'private'})}\n{gate(name, 'assign y = a;')}"
+        write(folder, {f"{name}.v": design, f"{name}_tb.v": bench(name, "a")})
     (folder / "link.v").symlink_to(outside)
     assert said in tools.refusal(tool, **json.loads(json.dumps(arguments).replace("HERE", folder.name)))
 

@@ -83,3 +83,11 @@ async def test_cancelling_ends_the_simulators(tmp_path):
     task.cancel()
     await asyncio.wait([task])
     assert task.cancelled() and simulators() == []
+
+
+def test_lines_and_answers_in_the_command_lines_form(tmp_path):
+    path = counter(tmp_path, GOOD)
+    with pytest.raises(autochip_lsp.SetupError, match=r"lines=\(40, 52\)"):
+        autochip_lsp.run(path, lines="3:3", no_model=True)
+    with pytest.raises(autochip_lsp.SetupError, match="The answer `nonsense`"):
+        autochip_lsp.fix(path, answers="nonsense", no_model=True)

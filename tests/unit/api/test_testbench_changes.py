@@ -54,3 +54,9 @@ def test_naming_an_easier_testbench_is_seen(after):
     easy = {"tb/easy.v": bench("gate_and", "a | b").replace("gate_and_tb", "easy")}
     result = after(easy, {"rtl/gate_and.v": f"// @testbench ../tb/easy.v\n{WRONG_AND['rtl/gate_and.v']}"})
     assert result.passed and "directives in gate_and.v" in result.testbench_change.message
+
+
+def test_a_weakened_testbench_under_another_name_is_seen(after, tmp_path):
+    (tmp_path / TESTBENCH).unlink()
+    result = after({"tb/easy.v": bench("gate_and", "a | b").replace("gate_and_tb", "easy")})
+    assert result.passed and "gate_and_tb.v, which it last failed, is gone" in result.testbench_change.message

@@ -337,3 +337,24 @@ def test_a_file_of_types_that_nothing_includes_is_compiled_first(tmp_path):
     design = "module bump (input nibble_t a, output nibble_t y); assign y = a + STEP; endmodule"
     types = "typedef logic [3:0] nibble_t;\nparameter STEP = 1;\n"
     assert check(tmp_path, {"bump.sv": design, "bump_tb.sv": bench_of("bump"), "types.sv": types})[1].passed
+
+
+POSITIONAL = "module bump_tb; reg [3:0] a = 3; wire [3:0] y; bump dut (a, y); initial #1 $finish; endmodule"
+
+
+@pytest.mark.parametrize(
+    ("design", "test", "status"),
+    [
+        (BUMP.replace("bump", "renamed"), POSITIONAL, "testbench-error"),
+        (BUMP, POSITIONAL.replace("module bump_tb", "modul bump_tb"), "testbench-error"),
+        (BUMP, f"/* {POSITIONAL}", "testbench-error"),
+        (
+            WRONG,
+            POSITIONAL.replace("bump_tb", "bump_tb (output bad)").replace("#1", "#1 if (y !== 4) $error; else"),
+            "mismatch",
+        ),
+    ],
+)
+def test_a_broken_test_does_not_vanish_from_its_folder(tmp_path, design, test, status):
+    write(tmp_path, {"bump.v": design, "bump_tb.v": test})
+    assert [Judge(one, Settings()).check().status for one in open_tests(tmp_path, Workspace())] == [status]
