@@ -128,7 +128,7 @@ class FileAnalysis:
         name, first = [*unknown.items()][-1]
         message = f"`{name} is defined outside this file's sources. To simulate, add `// @define {name}=VALUE` above the module."
         note = Diagnostic(first.place, "information", "missing-macro", message)
-        return [*(d for d in errors if d.code != "semantic"), note]
+        return [*(d for d in errors if d.code != "semantic" or without_header([d])), note]
 
     def compile(self, settings: Settings, cancel: Cancel) -> Compiled:
         """Run Icarus on each outermost module without its testbench."""

@@ -38,7 +38,7 @@ def main(options: Namespace) -> int:
     if options.json:
         print(json.dumps(fix_result(outcome, wrote).as_json()))
     else:
-        run.show_outcome(found.project, outcome, written=wrote, asked=options.write, shown=shown)
+        run.show_outcome(found.project, outcome, written=wrote, asked=options.write, shown=shown, holds_guesses=True)
     if outcome.message:
         say(outcome.message, "yellow")
     # After --write, 0 means that the files on disk pass.

@@ -98,7 +98,9 @@ def show_proposal(outcome: SearchResult) -> None:
         show(f"Also passes: {'; '.join(other.steps) or f'another version by {other.author}'}{doubts}", "dim")
 
 
-def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: bool, shown: bool) -> None:
+def show_outcome(
+    project: Project, outcome: SearchResult, written: bool, asked: bool, shown: bool, holds_guesses: bool = False
+) -> None:
     """Print the result. With `shown`, its proposal and question are on the screen already."""
     design, verdict, proposal = outcome.design, outcome.verdict, outcome.proposal
     style = "bold green" if verdict.passed else "bold red"
@@ -116,7 +118,8 @@ def show_outcome(project: Project, outcome: SearchResult, written: bool, asked: 
         if written:
             show(f"Wrote {', '.join(short(change.file) for change in outcome.changes)}")
         elif proposal.verdict.passed and not asked:
-            show("Run again with --write to apply it, or pipe this output to `patch`.", "dim")
+            flags = "--write --accept-guess" if holds_guesses and outcome.confidence == "guess" else "--write"
+            show(f"Run again with {flags} to apply it, or pipe this output to `patch`.", "dim")
         elif asked and not proposal.verdict.passed:
             show("Not written, since it does not pass.", "dim")
     if outcome.run_dir:

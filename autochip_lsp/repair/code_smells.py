@@ -66,7 +66,7 @@ def _needless_terms(module: ModuleAnalysis) -> Iterator[str]:
         if part.kind in NEGATIONS:
             yield from ["a double negation"] * (part.parts[-1].bare.kind in NEGATIONS)
         elif part.kind not in _CHAINS:
-            fixed = part.kind in COMPARISONS and module.is_constant(part)
+            fixed = part.kind in COMPARISONS and (module.is_constant(part) or _is_out_of_reach(module, part))
             yield from ["a comparison that is settled"] * (fixed or _key(part.parts[0]) == _key(part.parts[-1]))
         elif part.parent is None or part.parent.kind != part.kind:
             terms = _terms(part, (part.kind,))
@@ -79,6 +79,13 @@ def _needless_terms(module: ModuleAnalysis) -> Iterator[str]:
                 if mine <= theirs or theirs <= mine or (not one.bare.parts[1:] and _opposite(one) == _key(other)):
                     yield "a term that another makes needless"
             yield from ("a constant in logic" for term in terms if module.width(term) == 1 and module.is_constant(term))
+
+
+def _is_out_of_reach(module: ModuleAnalysis, comparison: SyntaxNode) -> bool:
+    """Return True for `(a && b) != 8`, where a truth value is compared with a number that it cannot be."""
+    sides = comparison.parts[0].bare, comparison.parts[-1].bare
+    is_a_truth = any(side.kind in (*LOGICAL, *COMPARISONS) for side in sides)
+    return is_a_truth and any((value_of(side, module.signals) or 0) > 1 for side in sides)
 
 
 def _covered_terms(module: ModuleAnalysis) -> Iterator[str]:

@@ -71,7 +71,7 @@ class Counters:
                 left, right, op = right, left, _MIRRORED.get(op, op)
             if (nonzero := self._means_nonzero(left, op, right.value)) is not None:
                 yield from self.states(left, truth == nonzero, depth)
-        elif test.name == ".size":
+        elif test.name == ".size" and test.args:
             yield from self.states(test.args[0], truth, depth)
         elif test.op in ("name", "call") and test.name in self.flow.dependent:
             yield test.name, truth

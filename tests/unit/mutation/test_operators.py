@@ -193,6 +193,7 @@ def test_a_macro_from_another_file_is_no_obstacle():
         ("always @(*) case (d) 4'd1: y = 1; 4'b0001: y = 0; endcase", "a label that occurs twice"),
         (CLOCKED + "begin y <= a; y <= b; end", "an assignment that is overwritten"),
         ("always @(*) y = (a ^ b) | (a & ~b & rst);", "a term that the others cover"),
+        ("always @(*) y = (a && d) != 8;", "a comparison that is settled"),
         ("wire t = a;", "a signal that nothing reads"),
         (STATES + CLOCKED + "case (s) A: s <= A; B: s <= A; endcase", "a state that is never entered"),
     ],
