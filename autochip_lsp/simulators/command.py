@@ -26,6 +26,7 @@ _CANNOT_START = re.compile(
 )
 _OF_THE_BUILD = re.compile(
     r"\S*make(?:\[\d+\])?:|\S*(?:ccache|[cg]\+\+|gcc|clang|verilator|iverilog|vvp|\bar|ranlib|\brm|mkdir|python3?) |Archive |echo |- "
+    r"|INFO: (?:Preparing|Setting up|Building|Running|Generating)\b"
 )
 _PLACE = r"""(?P<file>[^\s"'(),:\[]+\.s?vh?)(?:[:(]|",? |,)(?P<line>\d+)"""
 _COMPILE_ERRORS = tuple(

@@ -63,6 +63,12 @@ class CommandJudge(FlowJudge):
         if verdict.status == "mismatch" and (found := recording_from_vcd(project, run.vcd, verdict.failures)):
             driven, recording = found
             self._adopt(project, replay_judge(driven, self.settings, driven.tops[0], recording, (), {}, cancel))
+        if verdict.status == "mismatch" and self._replay is None and self._runs_testbench:
+            # A project may have a C++ harness beside its Verilog testbench, whose suspects would then mislead.
+            bench = project.testbench[0]
+            self._runs_testbench = bench == project.design.path or (
+                bench.is_relative_to(self.root) and self._command.reads(bench, texts, run.finished, cancel)
+            )
         return verdict
 
     def _candidate_verdict(self, texts: Texts, cancel: Cancel | None) -> Verdict:

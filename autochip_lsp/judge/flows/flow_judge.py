@@ -64,6 +64,8 @@ class FlowJudge(Judge, ABC):
         super().__init__(replace(project, oracle=None), settings, confined)
         self._unasked = confined
         self._replay: Judge | None = None
+        self._runs_testbench = bool(project.testbench) and not project.cocotb
+        """Whether the test may run the Verilog testbench that was found, from which it can then be explained."""
         self._saved = dict(project.texts)
         self._verdicts: dict[frozenset[tuple[Path, str]], Verdict] = {}
         """By the texts that differ from `_saved`. The judges that derive from this one share both."""
@@ -139,9 +141,7 @@ class FlowJudge(Judge, ABC):
         if verdict.status not in ("mismatch", "timeout") or verdict.broken_answer:
             return self, verdict
         if self._replay is None:
-            # A command may well run the Verilog testbench that was found. Without one, nothing drives the design.
-            driven = self.snapshot.testbench and not self.snapshot.cocotb
-            return self, verdict if driven else refusal("no-verdict")
+            return self, verdict if self._runs_testbench else refusal("no-verdict")
         return self._replay, self._replay.check(cancel) if module is None else self._replay.verdict(module, cancel)
 
     def _check(self, cancel: Cancel | None) -> Verdict:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.flows import WRONG_BUMP, contents, errors, example
-from support.projects import BUMP, WRAP, fenced, judge_of, write
+from support.projects import BUMP, WRAP, bench_of, fenced, judge_of, write
 from support.provider_stub import ProviderStub
 
 from autochip_lsp.api.check import examine
@@ -35,6 +35,19 @@ def test_the_exit_status_decides_and_the_waveform_explains(tmp_path):
     assert judge.verdict(BUMP.strip()).passed
     assert judge.verdict(BUMP.strip().replace("a + ", "b + ")).status == "compile-error"
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("bench", "explained"), [("bump_tb.v", True), ("bench.txt", False)])
+def test_only_a_testbench_that_the_command_reads_explains_its_failure(tmp_path, bench, explained):
+    failing = bench_of("bump").replace('$display("FAIL")', '$fatal(1, "FAIL")')
+    path = write(tmp_path, {"bump.v": WRONG_BUMP, "bump_tb.v": failing, "bench.txt": failing, "autochip.toml": ""})
+    found = examine(judge_of(path, command=f"iverilog -g2012 -o sim bump.v {bench} && vvp -n sim"))
+    assert (found.verdict.status, found.explanation is not None) == ("mismatch", explained)
+
+
+def test_fusesocs_progress_is_not_taken_for_the_failure(tmp_path):
+    command = f"echo 'INFO: Preparing ::bump:0'; ({COMMAND}) > log"
+    assert judge_of(project(tmp_path), command=command).check().failures == ("it exited with status 1",)
 
 
 @pytest.mark.parametrize("start", [".", "rtl/wrap.v", "rtl/bump.v"])
