@@ -143,6 +143,10 @@ class FileAnalysis:
                 continue
             said = _icarus(replace(project, cocotb=None), icarus, cancel)
             accepted &= all(d.severity == "warning" or d.code == "missing-module" for d in said)
+            first = next((d for d in said if d.severity == "error"), None)
+            if first and first.place.file != self.path and is_about(first.message, "syntax-error"):
+                # What follows a syntax error in another file is only its echo.
+                said = [d for d in said if d.code not in _REFUSALS]
             if named_simulator(project, settings) == "verilator":
                 said = [d for d in said if d.code not in _REFUSALS]
             refused |= {d.place.line for d in said if d.code in _REFUSALS and d.place.file == self.path}

@@ -1,5 +1,6 @@
 """Why a module fails its testbench, as plain data, and in words for a person and for a model."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -185,7 +186,22 @@ def explanation_applied(verdict: Verdict, explanation: Explanation | None) -> Ve
     told = [one for one in verdict.diagnostics if one.code == "mismatch" or one.code.startswith("limit-")]
     anchor, code = (told[0].place, told[0].code) if told else (None, "mismatch")
     others = (diagnostic for diagnostic in verdict.diagnostics if diagnostic not in told)
-    return replace(verdict, diagnostics=(*explanation.diagnostics(anchor, code), *others))
+    found = [_with_own_words(one, explanation.failures[0], verdict) for one in explanation.diagnostics(anchor, code)]
+    return replace(verdict, diagnostics=(*found, *others))
+
+
+def _with_own_words(error: Diagnostic, failure: Failure, verdict: Verdict) -> Diagnostic:
+    """Tie an error to the testbench's first message: quote it on the check, and give our decimals in its hex."""
+    printed = next(iter(verdict.failures), "")
+    if error.message != failure.message or not printed or printed not in verdict.simulator_output:
+        return error
+    if error.place == failure.check:
+        return replace(error, message=f"{error.message.rstrip('.')}. It printed: {shortened(printed, 120)}")
+    values = [int(one) for one in (failure.actual, failure.expected or "") if one.isdigit()]
+    in_hex = len(values) == 2 and all(re.search(rf"(?i)(?<![\da-f])0*{one:x}\b", printed) for one in values)
+    if in_hex and max(values) > 9:
+        return replace(error, message=f"{error.message.rstrip('.')}. In hex: {values[0]:x}, expected {values[1]:x}.")
+    return error
 
 
 def suspect_outside(explanation: Explanation | None) -> Suspect | None:

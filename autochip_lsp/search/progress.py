@@ -17,18 +17,19 @@ class Progress:
         self.model = ""
         self.best: float | None = None
         self.spending = Spending()
-        self._doing = "checking"
+        self._doing, self._has_a_model = "checking", True
 
     def update(self, event: events.Event) -> str | None:
         """Take in an event, and return a line for a log, if the event is worth one."""
         match event:
-            case events.Started(verdict):
+            case events.Started(verdict, models):
+                self._has_a_model = bool(models)
                 self.best = verdict.score if verdict.score >= 0 else None
             case events.Explained(explanation, True) if suspect := suspect_outside(explanation):
                 where = f"{suspect.place.file.name}:{suspect.place.line}"
                 return f"The first suspect is in `{suspect.module}` ({where}), which this search cannot change."
             case events.Repairing():
-                self._doing = "local repair"
+                self._doing = "local repair" if self._has_a_model else "local repair, with no model to follow"
                 return "Trying local repair"
             case events.RoundStarted(depth, model, host, requests, _, handoff):
                 self.depth, self.model = depth, model

@@ -36,6 +36,10 @@ def read_messages(output: str, failed: bool) -> list[CompilerMessage]:
             messages.append(CompilerMessage(file, number, "warning", "compile-warning", text))
         elif label in ("sorry", "internal error"):
             messages.append(CompilerMessage(file, number, "error", "unsupported", f"Icarus Verilog lacks this: {text}"))
+        elif "`default_nettype directives must appear outside" in text:
+            # We put that directive between the files.
+            unclosed = "syntax error: a module before this point does not end. Look for a missing `endmodule` or `;`."
+            messages.append(CompilerMessage(file, number, "error", "compile-error", unclosed))
         elif missing := re.match(r"Include file (.*) not found", text):
             messages.append(CompilerMessage(file, max(number - 1, 1), "error", "missing-include", missing.group()))
         else:

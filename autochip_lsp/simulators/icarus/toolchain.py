@@ -69,9 +69,8 @@ def find_toolchain(named: str | None = None) -> Toolchain:
             else "Icarus Verilog is not on PATH"
         )
         cure = _INSTALL.get(sys.platform, _INSTALL["linux"])
-        raise SetupError(
-            f"{cause}. Install it with {cure}, or set `iverilog` to its path in your settings.", "no-icarus"
-        )
+        setting = "give its path or folder in the setting `iverilog` (in VS Code, autochip.iverilog)"
+        raise SetupError(f"{cause}. Install it with {cure}, or {setting}.", "no-icarus")
     return _inspect(found)
 
 

@@ -20,8 +20,8 @@ export function middleware(status: Status, routed: ReadonlyMap<string, string>):
       for (const diagnostic of diagnostics.filter((one) => one.code === "mismatch" && one.relatedInformation?.length)) {
         const link = commandLink(WAVEFORM, { uri: uri.toString(), line: diagnostic.range.start.line });
         diagnostic.code = { value: "show waveform", target: vscode.Uri.parse(link) };
-        // A hover is 250 pixels high, and these would push its table out of sight. The waveform's view lists them.
-        diagnostic.relatedInformation = undefined;
+        // A hover is 250 pixels high, so links stay only where the error is not on a suspect. The waveform lists all.
+        diagnostic.relatedInformation = diagnostic.relatedInformation?.filter((one) => /^Suspect:/.test(one.message));
       }
       next(uri, diagnostics);
     },

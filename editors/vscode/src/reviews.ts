@@ -15,6 +15,13 @@ interface Review {
   proposal: Proposal;
 }
 
+function showFirstChange(editor: vscode.TextEditor, source: string): void {
+  const now = editor.document.getText().split(/\r?\n/);
+  const line = source.split(/\r?\n/).findIndex((text, number) => text !== now[number]);
+  const range = editor.document.validateRange(new vscode.Range(Math.max(line, 0), 0, Math.max(line, 0), 0));
+  editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+}
+
 export class Reviews implements vscode.Disposable {
   private readonly previews = new Previews("autochip-proposal");
   private readonly open = new Map<string, Review>();
@@ -35,7 +42,9 @@ export class Reviews implements vscode.Disposable {
       this.open.set(preview.toString(), { choice, file, preview, proposal });
       this.previews.set(preview, source);
       const part = changes.length > 1 ? ` (${index + 1} of ${changes.length} files)` : "";
-      const title = `${name}${part} ↔ ${choice.candidate ? proposal.earned : `AutoChip: ${proposal.headline}`}`;
+      // The confidence comes first, since a narrow tab shows only the start.
+      const headline = proposal.headline.split(" · ").reverse().join(" · ");
+      const title = `${name}${part} ↔ ${choice.candidate ? proposal.earned : headline}`;
       const options = { viewColumn, preview: changes.length === 1 };
       await vscode.commands.executeCommand("vscode.diff", document.uri, preview, title, options);
     }
@@ -70,7 +79,7 @@ export class Reviews implements vscode.Disposable {
     const question = `Replace your edits to ${proposal.module}?`;
     const detail = "The module has changed since the search began. Undo brings your version back.";
     if (proposal.replaces_edits && !(await confirm(question, detail, "Replace"))) return;
-    for (const { uri } of [...proposal.changes].reverse()) await this.reveal(uri);
+    for (const { uri, source } of [...proposal.changes].reverse()) showFirstChange(await this.reveal(uri), source);
     const { applied } = await this.server.ask("accept", { ...choice, replace_edits: proposal.replaces_edits });
     if (!applied)
       throw new SetupError("The editor refused the edit. Check that the file is writable, and accept again.", "setup");

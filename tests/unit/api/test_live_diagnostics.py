@@ -134,6 +134,7 @@ CASES = {
         body('`include "gone.vh"\nwire w, w;'),
         ["error semantic", "information missing-include"],
     ),
+    "a lost semicolon in a submodule's file": ({"chip.v": CHIP, "bank.v": BANK.replace("q);", "q)")}, []),
     "a reversed range": (body("assign y = a[0:3];"), ["error semantic"]),
     "a variable under assign and always": (body("assign q = 1;\nalways @(posedge c) q <= 0;"), ["error semantic"]),
     "an instance with no name": (
