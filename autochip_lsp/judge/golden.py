@@ -1,5 +1,6 @@
 """Judging a run by a golden log."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -12,6 +13,8 @@ from autochip_lsp.testbench.generate.golden_checks import with_golden_checks
 from autochip_lsp.testbench.log.failure_lines import shown
 from autochip_lsp.text import lines
 from autochip_lsp.text.diagnostic import Diagnostic, Place
+
+_NUMBERS = re.compile(r"(?i)[\s\da-fxz-]")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ def checked_by_golden(project: Project, verdict: Verdict) -> Project | None:
     golden, actual = (
         [line.text for line in comparable(log)] for log in (project.golden.text, verdict.simulator_output)
     )
+    # A line of another kind shifts all that follow, whose values would then blame the wrong statements.
+    first = next(((want, got) for want, got in zip(golden, actual, strict=False) if want != got), ("", ""))
+    if len({_NUMBERS.sub("", line) for line in first}) > 1:
+        return None
     analysis = analyse(project)
     patch = with_golden_checks(analysis, {path: project.texts[path] for path in analysis.texts}, golden, actual)
     return replace(patched(project, patch), golden=None) if patch else None

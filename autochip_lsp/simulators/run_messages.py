@@ -5,6 +5,7 @@ import re
 _OWN = re.compile(
     r"(?:VCD|LXT2?|FST) (?:info|warning)|WARNING: .+?:\d+: \$|\s+Time: \d+\s+Scope: |.+:\d+: \$(?:finish|stop) called"
     r"|- .+:\d+: Verilog \$finish|- S i m u l a t i o n|- Verilator: "
+    r"|.+:\d+: (?:Warning: Calling system function|\s+The functions return value will be ignored)"
 )
 _UNDEFINED = re.compile(r"^(.+?):(\d+): Error: System task/function (\$[\w$]+)\(\) is not defined", re.MULTILINE)
 _SHORT = re.compile(

@@ -100,3 +100,17 @@ def test_nothing_is_written_where_a_log_would_be_wrong(tmp_path, parts):
     with pytest.raises(SetupError):
         save_golden(project_of(path), Settings())
     assert {file: file.read_bytes() for file in tmp_path.rglob("*.*")} == before
+
+
+def test_the_simulators_own_warning_is_no_part_of_the_log(tmp_path):
+    path = write(tmp_path, files('integer k; initial begin $sscanf("1", "%d", k); #20 $display("n=%0d", n); end'))
+    write(tmp_path, {"count_tb.golden": "n=1\n"})
+    assert judge_of(path).check().passed
+
+
+def test_a_line_that_shifts_the_log_blames_no_statement(tmp_path):
+    path = write(tmp_path, files())
+    save_golden(project_of(path), Settings())
+    write(tmp_path, files(f'initial $display("starting"); {PRINTS["display"]}'))
+    errors = [one.code for one in examine(judge_of(path)).verdict.diagnostics if one.severity == "error"]
+    assert errors == ["golden-mismatch"]
