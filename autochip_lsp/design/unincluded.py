@@ -47,7 +47,7 @@ def switches_of_testbench(project: Project, files: FileSet) -> dict[str, str]:
     theirs = project.with_includes([path for path in files.texts if path not in headers], files.texts)
     tested = {name for path in theirs for name in _TESTED.findall(scanner.code(files.texts[path]))}
     tested = tested.difference(files.defines, *(scanner.macros(files.texts[path]) for path in theirs))
-    found = {}
+    found: dict[str, str] = {}
     for text in (files.texts[path] for path in headers if tested):
         code = scanner.code(text)
         for start, end in scanner.definitions(text):

@@ -66,6 +66,8 @@ def explain(
         inner = Judge(checked, judge.settings, judge.confined)
         again = inner.verdict(module or checked.design.module, cancel)
         return explain(inner, module, again, cancel, quick) if again.status == "mismatch" else None
+    if any(one.code == "golden-mismatch" for one in verdict.diagnostics):
+        return None  # The line that differs shows no output's value, so there is nothing to trace.
     cancel, project, notes = cancel or Cancel(), judge.project, list[str]()
     near, quick = None, quick or module is not None
     files, work = project.files(module), _QUICK_WORK if quick else _WORK

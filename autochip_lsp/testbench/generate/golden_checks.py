@@ -17,6 +17,9 @@ from autochip_lsp.verilog import scanner
 
 _FORMAT = re.compile(r"%-?[\d.]*([a-zA-Z])")
 _BASES = {"b": "b", "o": "o", "d": "d", "h": "h", "x": "h"}
+# A field takes only what its format can print, so that a heading such as `time, y` is no row.
+_DECIMAL, _HEX, _TEXT = r"-?[\d.xzXZ]++(?:e[+-]\d+)?", r"[\da-fA-FxzXZ]++", r"[\w.]*+(?: [munpf]?s\b)?"
+_FIELDS = {"h": _HEX, "x": _HEX, **dict.fromkeys("tsmcvp", _TEXT)}
 _MOST_ROWS = 2000
 _Row = tuple[str, ...]
 
@@ -105,7 +108,7 @@ def _layout(analysis: TestbenchAnalysis, statement: BenchStatement) -> tuple[_La
                 pattern += "".join(rf"\s*{re.escape(word)}" for word in words)
             else:
                 value = waiting.pop(0) if waiting and piece != "m" else Expr("const")
-                pattern += r"\s*+(-?[\w.]++)" if piece not in "tsm" else r"\s*+([\w.]*+(?: [munpf]?s\b)?)"
+                pattern += rf"\s*+({_FIELDS.get(piece.lower(), _DECIMAL)})"
                 is_output = value.code and analysis.flow.carried(value) and analysis.flow.is_pure(value)
                 fields.append((_BASES.get(piece.lower(), "") if is_output else "", value))
     return _Layout(rf"{pattern}\s*", tuple(base for base, _ in fields)), [value for _, value in fields]

@@ -112,5 +112,14 @@ def test_a_line_that_shifts_the_log_blames_no_statement(tmp_path):
     path = write(tmp_path, files())
     save_golden(project_of(path), Settings())
     write(tmp_path, files(f'initial $display("starting"); {PRINTS["display"]}'))
-    errors = [one.code for one in examine(judge_of(path)).verdict.diagnostics if one.severity == "error"]
-    assert errors == ["golden-mismatch"]
+    errors = [one for one in examine(judge_of(path)).verdict.diagnostics if one.severity == "error"]
+    assert {one.place.line for one in errors if one.place.file == path} == {1}
+
+
+def test_a_heading_is_no_row(tmp_path):
+    table = 'initial begin $display("time, n"); repeat (8) #10 $display("%g,%b", $time, n); end'
+    path = write(tmp_path, files(table))
+    save_golden(project_of(path), Settings())
+    write(tmp_path, files(table, SKIPPING))
+    failure = examine(judge_of(path)).explanation.failures[0]
+    assert (failure.time, failure.actual, failure.expected) == (20, "3", "1")
