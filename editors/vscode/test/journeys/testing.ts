@@ -31,6 +31,8 @@ async function walk({ page, user, step }: Scene): Promise<void> {
     await test("pwm_tb").locator(".codicon-testing-failed-icon").first().waitFor();
     await user.openFile("pwm.v");
     await page.locator(".test-error-content-widget", { hasText: "pulse is 1, expected 0" }).first().waitFor();
+    // The editor does not always open this view by itself.
+    await user.palette("Test Results: Focus on Test Results View");
     await page.locator(".monaco-list-row", { hasText: "Suspect 1: pulse <= phase <= duty;" }).first().waitFor();
   });
 }
