@@ -14,6 +14,7 @@ from autochip_lsp.explain.localize.near_failure import findings as findings
 from autochip_lsp.explain.suspects import is_confident, suspects_of
 from autochip_lsp.explain.trace.samples import Trace
 from autochip_lsp.explain.whole_run.account import account_of
+from autochip_lsp.explain.whole_run.baseline import spinning_loop
 from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate, program_of
 from autochip_lsp.explain.whole_run.loops import loop_statements
 from autochip_lsp.judge import Judge, Verdict
@@ -127,9 +128,12 @@ def _whole(
     notes += [located.note] if located.note and not valued else []
     if not located.scores or (located.trace is None and valued):
         return failures
-    if any(one.code == "limit-stall" for one in verdict.diagnostics) and (loop := _loop(located, files)):
-        notes.clear()
-        return (replace(account_of(replace(located, trace=None), project, files, verdict), **loop),)
+    if any(one.code == "limit-stall" for one in verdict.diagnostics):
+        found = loop_statements(program, located.trace.baseline if located.trace else None)
+        if found := found or ([] if located.trace else spinning_loop(project, program, verdict, work, cancel)):
+            notes.clear()
+            plain = account_of(replace(located, trace=None), project, files, verdict)
+            return (replace(plain, **_loop(located, found, files)),)
     if not valued:
         account = account_of(located, project, files, verdict)
         agree = len(failures) == 1 and failures[0].time == account.time and account.output and not account.expected
@@ -168,16 +172,15 @@ def _trust(near: NearFailure, cured: bool) -> tuple[float, float]:
     return (0.3, 1.0) if near.sufficient or near.convinced else (1.0, 0.4)
 
 
-def _loop(located: Located, files: FileSet) -> dict[str, Any]:
-    """Return the fields of a failure that name a zero-delay loop, or none if it is not found."""
+def _loop(located: Located, found: list[int], files: FileSet) -> dict[str, Any]:
+    """Return the fields of a failure that name these statements as a zero-delay loop."""
     program = located.program
-    found = loop_statements(program, located.trace.baseline if located.trace else None)
     suspects = suspects_of(program.circuit.statements, files.texts, dict.fromkeys(found, 1.0))
     places = ", ".join(f"{one.place.file.name}:{one.place.line}" for one in suspects)
     is_loop = len(found) == 1 and program.circuit.statements[found[0]].kind == "loop"
     cause = f"the loop at {places} never ends" if is_loop else f"a zero-delay loop runs through {places}"
     summary = f"Simulated time stands still: {cause}."
-    return {"kind": "loop", "summary": summary, "suspects": suspects, "confident": True} if found else {}
+    return {"kind": "loop", "summary": summary, "suspects": suspects, "confident": True}
 
 
 def _elsewhere(failure: Failure, design: str) -> Suspect | None:

@@ -140,6 +140,8 @@ class Editor:
         for variable in (*self.site.reads, *(target.variable for target in self.site.targets)):
             others |= {int(bits, 2): 2.0 for bits in self.circuit.variables[variable].names if four_state.known(bits)}
         others |= {(value + 1) % (1 << width): 1.0} | ({value - 1: 1.0} if value else {})
+        if value == 0 and self.site.deferred and term is expression.bare(self.site.value):
+            others = {other: cost + 1.5 for other, cost in others.items()}  # A register is seldom cleared by mistake.
         # As a difference, since a genvar gives each instance another constant.
         yield from ((cost, partial(_moved, other - value)) for other, cost in others.items() if other != value)
 

@@ -167,3 +167,9 @@ def run_baseline(
         if baseline.checkpoints and baseline.agreement(verdict) >= _AGREEMENT:
             return baseline
     return "the test uses something that AutoChip's own model of it does not reproduce"
+
+
+def spinning_loop(project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel) -> list[int]:
+    """Return the loop that never ends, if the model meets one. That may be at time 0, before a run can be traced."""
+    run = FailingRun(project, CompiledTest(program), LineReading(project, verdict), True, work, cancel)
+    return [run.spinning] if run.spinning >= 0 else []

@@ -187,6 +187,21 @@ def test_a_watchdog_is_explained_by_the_state_that_the_design_is_stuck_in(tmp_pa
     assert failure.suspects[0].place.line == 12
 
 
+def test_the_stuck_state_has_its_name(tmp_path):
+    design = """module slave (input clk, output reg ack = 0);
+      localparam IDLE = 0, BUSY = 1, DONE = 2; reg [1:0] st = IDLE; reg [2:0] n = 0;
+      always @(posedge clk) case (st)
+        IDLE: st <= BUSY;
+        BUSY: begin n <= n + 1; if (n == 8) st <= DONE; end
+        DONE: begin ack <= 1; st <= IDLE; end
+      endcase
+    endmodule"""
+    testbench = """module slave_tb; reg clk = 0; wire ack; slave dut (clk, ack); always #5 clk = ~clk;
+      initial begin wait (ack); $display("PASS"); $finish; end initial #900 $fatal(1, "TIMEOUT"); endmodule"""
+    failure = first_failure(judge_of(write(tmp_path, {"slave.v": design, "slave_tb.v": testbench})))
+    assert "dut.st has been BUSY since t=5" in failure.message
+
+
 @pytest.mark.parametrize(
     ("body", "lines"),
     [
@@ -194,6 +209,7 @@ def test_a_watchdog_is_explained_by_the_state_that_the_design_is_stuck_in(tmp_pa
             "always @* begin p = 0; y = a; if (r || !r) p = 1; end\nalways @* begin r = 0; if (p || a != 9) r = 1; end",
             [3, 4],
         ),
+        ("reg [2:0] k;\nalways @* begin y = a;\nfor (k = 0; k < 8; k = k + 1)\nr = 0; end", [5]),
         ("always @* y = a;\nalways @* p = a == 2 ? !r : 0;\nalways @* r = p;", [4, 5]),
         ("always @* begin y = a; p = 1;\nwhile (a == 2 && p)\nr = 0; end", [4]),
     ],
