@@ -23,6 +23,7 @@ from autochip_lsp.results.verdict import exit_status
 
 _STYLES = {0: "green", 1: "bold red", 2: "bold yellow"}
 _PASSES_LISTED = 20
+_DOUBTS_OF_A_PASS = ("verilog-error", "asserts-nothing", "prints-a-failure", "blind-check")
 
 
 def main(options: Namespace) -> int:
@@ -110,7 +111,7 @@ def _progress() -> Iterator[OnResult]:
 def _show_table(result: FolderResult) -> None:
     """Print a row for each test, failures last. Of many tests, only those that need attention are listed."""
     many, name = len(result.results) > _PASSES_LISTED, relative_to(canonical(Path.cwd()))
-    shown = [entry for entry in result.results if not (many and entry.passed and not entry.testbench_change)]
+    shown = [entry for entry in result.results if not (many and entry.passed and not _reservation(entry))]
     shown.sort(key=lambda entry: exit_status(entry.status))
     rows = [(entry.status, entry.test.name, short(Path(entry.test.file))) for entry in shown]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -120,9 +121,16 @@ def _show_table(result: FolderResult) -> None:
         console().print(
             plain(status, _STYLES[exit_status(entry.status)]) + plain(f"  {test}  {file}  {took:>7}  {entry.label}")
         )
-        if entry.testbench_change:
-            show(f"    {clipped(entry.testbench_change.message, 400)}", "yellow")
+        if reservation := _reservation(entry):
+            show(f"    {clipped(reservation, 400)}", "yellow")
         elif not entry.passed and entry.diagnostics:
             first = min(entry.diagnostics, key=lambda diagnostic: diagnostic.severity != "error")
             show(f"    {diagnostic_text(first, name)}")
     show(result.summary, _STYLES[exit_status(result.status)])
+
+
+def _reservation(entry: FolderEntry) -> str:
+    """Return what casts doubt on a test's pass, if anything does."""
+    if entry.testbench_change:
+        return entry.testbench_change.message
+    return next((d.message for d in entry.diagnostics if entry.passed and d.code in _DOUBTS_OF_A_PASS), "")

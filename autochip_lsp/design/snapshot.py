@@ -41,9 +41,16 @@ def snapshot(
     named = {name: paths for name, paths in (named or {}).items() if paths}
     project = _with_verilog_test(design, index, named, parent)
     chosen = named or parent or names_an_oracle(design) or project.cocotb
-    if chosen or not workspace.neighbours or any(indexed(path, workspace).checks for path in project.testbench):
+    if chosen or not workspace.neighbours:
         return project
-    return _through_cocotb(design, index) or project
+    if not any(indexed(path, workspace).checks for path in project.testbench):
+        return _through_cocotb(design, index) or project
+    left_out = [test.named for test in tests_of(design.name, design.path, index)]
+    return (
+        with_notes(project, _choice_note(design, [project.testbench[0], *left_out], index.root))
+        if left_out
+        else project
+    )
 
 
 def _through_cocotb(design: Design, index: Index) -> Project | None:

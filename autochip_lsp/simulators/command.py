@@ -18,6 +18,7 @@ from autochip_lsp.simulators.verilator.toolchain import find_verilator
 
 _MAX_LOG_BYTES = 2**20
 _MAX_VCD_BYTES = 32 * 2**20
+_SHELL_LACKS = re.compile(r"^\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found\s*\Z", re.MULTILINE)
 _CANNOT_START = re.compile(
     r"^.*(?:: (?:command )?not found|: Permission denied|\] Error 12[67]|No rule to make target.*|No targets specified.*"
     r"|^\S*make\S*: \S+: No such file or directory|can't open file.*|No module named.*|cannot open \S+: No such file"
@@ -58,7 +59,8 @@ class CommandRun:
     def failure_to_start(self) -> str | None:
         """The line which says that the command, or a program that it needs, could not be started."""
         code, output = self.finished.code, self.finished.output
-        found = _CANNOT_START.search(output[-3000:]) if code else None
+        # A pipe, as into `tee`, hides the exit status, but not the shell's own complaint.
+        found = (_CANNOT_START if code else _SHELL_LACKS).search(output[-3000:])
         return (
             found.group().strip()
             if found

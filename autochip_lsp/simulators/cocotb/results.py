@@ -134,7 +134,9 @@ def verilog_error(log: str) -> str:
 
 def python_error(log: str) -> str:
     """Return the last exception in a log with its cure, or an empty string."""
-    error, message = _exception(log)
+    # After a failed import, cocotb 2.0 trips over itself with another exception.
+    missing = re.search(r"^\s*ModuleNotFoundError: (.*)", log, re.MULTILINE)
+    error, message = ("ModuleNotFoundError", missing[1]) if missing else _exception(log)
     return explained(error, message) if error else ""
 
 

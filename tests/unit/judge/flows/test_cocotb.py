@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 from support.flows import COCOTB_VERSIONS, MAKEFILE, WRONG_BUMP, bump_project, cocotb_test, contents, errors, example
-from support.projects import BUMP, judge_of
+from support.projects import BUMP, bench_of, judge_of
 
 from autochip_lsp.api.check import check_result, examine
 from autochip_lsp.cancel import Cancel
@@ -232,3 +232,15 @@ open({str(tmp_path / "pid")!r}, "w").write(str(child.pid))"""
     with contextlib.suppress(psutil.NoSuchProcess):
         child = psutil.Process(pid)
         assert psutil.wait_procs([child], timeout=20)[0] or child.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("version", COCOTB_VERSIONS)
+def test_a_missing_package_is_named(cocotb, version, tmp_path):
+    cocotb(version)
+    verdict = judge_of(bump_project(tmp_path, test=cocotb_test("assert True", "import absent_package"))).check()
+    assert "No module named 'absent_package'. Install it" in verdict.diagnostics[0].message
+
+
+def test_a_cocotb_test_that_a_check_leaves_out_is_named(tmp_path):
+    path = bump_project(tmp_path, **{"src/bump_tb.v": bench_of("bump")})
+    assert "also reached by test/Makefile" in " ".join(d.message for d in judge_of(path).check().diagnostics)

@@ -70,6 +70,7 @@ def test_a_command_that_names_the_project_by_its_full_path_still_runs_in_the_cop
     [
         ("no-such-program --all", "command-cannot-start"),
         ("make no-such-target", "command-cannot-start"),
+        (f"{COMMAND.replace('vvp', 'no-such-vvp')} | tee log", "command-cannot-start"),
         ("true", "command-ignores-design"),
         ("echo FAIL; false", "command-ignores-design"),
         (f"{COMMAND}; true", "command-ignores-design"),
