@@ -64,7 +64,7 @@ def judged(folder: Path, passes: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cycles", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3, help="the best of so many is taken")
+    parser.add_argument("--rounds", type=int, default=7, help="the median ratio of so many pairs is taken")
     arguments = parser.parse_args()
     cases = [(name, check, DESIGN) for name, check in CHECKS.items()]
     cases.append(("if with !==, failing", CHECKS["if with !=="], DESIGN.replace("q + d", "q - d")))
@@ -75,7 +75,7 @@ def main() -> None:
             (folder / "acc_tb.v").write_text(TESTBENCH.format(cycles=arguments.cycles, check=check))
             works = partial(plain, folder), partial(judged, folder, design == DESIGN)
             rounds = [[seconds(work) for work in works] for _ in range(arguments.rounds)]
-        theirs, ours = map(min, zip(*rounds, strict=True))
+        theirs, ours = sorted(rounds, key=lambda pair: pair[1] / pair[0])[len(rounds) // 2]
         print(f"{name}: plain {theirs:.2f} s, verdict {ours:.2f} s, ratio {ours / theirs:.2f}", flush=True)
 
 
