@@ -9,6 +9,7 @@ from autochip_lsp.api.live_diagnostics import enabled, file_diagnostics, verdict
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.settings import Settings
+from autochip_lsp.simulators.icarus.toolchain import find_toolchain
 
 pytestmark = pytest.mark.icarus
 
@@ -178,6 +179,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_shown(tmp_path, case):
     files, expected = CASES[case]
+    if case == "a parameter that the module lacks" and find_toolchain().major == 11:
+        expected = ["warning semantic"]  # That Icarus accepts it.
     assert shown(tmp_path, files) == expected
 
 

@@ -6,6 +6,8 @@ The design doubles `a`, a clock after `go`. Each testbench must pass it, and fai
 import pytest
 from support.projects import judge_of, write
 
+from autochip_lsp.simulators.icarus.toolchain import find_toolchain
+
 pytestmark = pytest.mark.icarus
 RIGHT = """module dbl (input clk, go, input [3:0] a, output reg done = 0, output reg [4:0] y = 0, output reg parity_err = 0);
   always @(posedge clk) begin done <= go; if (go) y <= 2 * a; parity_err <= go && a == 3; end
@@ -313,6 +315,8 @@ STYLES = {
 @pytest.mark.parametrize("name", STYLES)
 def test_the_right_design_passes_and_wrong_ones_fail(tmp_path, name):
     parts, wrong = STYLES[name]
+    if name == "a status that is an enumerator" and find_toolchain().major == 11:
+        pytest.skip("Icarus 11 lacks an enum's name()")
     found = judge(tmp_path, **parts)
     own = found.check()
     assert own.passed and "words of the log" not in own.reason, own.reason
