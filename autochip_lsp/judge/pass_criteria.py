@@ -173,6 +173,9 @@ class _Conclusion:
         sure = reading.taken("sure")
         if self.failing:
             return [one for one in sure if one.raises or "fail" in one.text.lower()]
+        if report and not report.mismatches:
+            # Its hints count glitches of single outputs too, which its own total does not hold against the design.
+            sure = [one for one in sure if one.raises or one.tone < 0]
         if not self.vouched and not reading.passing_summary:
             sure += reading.taken("likely")
         if reading.watchdog and not (report and report.cut_short) and not self.has_golden:
@@ -192,7 +195,7 @@ class _Conclusion:
         severe = [line for line in severe if not any(place in line for place in provoked)]
         told = [*severe, *matching(self.failing, self.lines), *self._relayed_failures()]
         unpassed = None if self.vouched else reading.unpassed()
-        left = 0 if self.failing else activity.counted
+        left = 0 if self.failing or (report and not report.mismatches) else activity.counted
         returned = (
             self.run.code > 0
             and reading.end is not None

@@ -308,6 +308,12 @@ STYLES = {
         members='reg [4:0] q[$], w; always @(posedge clk) if (done) begin w = q.pop_front(); if (y !== w) $error("y"); end',
         wrong="value lossy",
     ),
+    "a total of samples, beside a hint that counts glitches": case(
+        COUNT + "if (parity_err !== 0) errors_flag++;",
+        'if (errors_flag) $display("Hint: Output \'%s\' has %0d mismatches.", "flag", errors_flag); '
+        '$display("Mismatches: %0d in %0d samples", n, i); $finish;',
+        members="int errors_flag = 0;",
+    ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
 
