@@ -144,10 +144,9 @@ class FileAnalysis:
             said = _icarus(replace(project, cocotb=None), icarus, cancel)
             accepted &= all(d.severity == "warning" or d.code == "missing-module" for d in said)
             first = next((d for d in said if d.severity == "error"), None)
-            if first and first.place.file != self.path and is_about(first.message, "syntax-error"):
-                # What follows a syntax error in another file is only its echo.
-                said = [d for d in said if d.code not in _REFUSALS]
-            if named_simulator(project, settings) == "verilator":
+            # What follows a syntax error in another file is only its echo.
+            is_echo = first and first.place.file != self.path and is_about(first.message, "syntax-error")
+            if is_echo or named_simulator(project, settings) == "verilator":
                 said = [d for d in said if d.code not in _REFUSALS]
             refused |= {d.place.line for d in said if d.code in _REFUSALS and d.place.file == self.path}
             if name in self.parameterised and not any(is_about(d.message, "syntax-error") for d in said):

@@ -253,9 +253,10 @@ def _scan(path: Path, text: str) -> IndexedFile:
         holds = holds or (acts and is_named_a_test and bool(interface(text[span.start : span.end]).instances))
         modules.append(IndexedModule(span.name, path, uses, ports, acts, holds))
     tests = any(not module.has_ports for module in modules)
+    defined = scanner.defined_names(text)
     return IndexedFile(
         tuple(modules),
-        scanner.defined_names(text),
+        defined,
         frozenset(scanner.macros(text)),
         frozenset(scanner.macro_uses(text)),
         tuple(include.name for include in scanner.includes(text)),
@@ -263,5 +264,5 @@ def _scan(path: Path, text: str) -> IndexedFile:
         tests and bool(_CHECKS.search(scanner.without_comments(text))),
         "@" in text and bool(_DIRECTIVE.search(text)),
         "@" in text and "@exclude" in text.lower(),
-        frozenset() if scanner.defined_names(text) else declared_types(code),
+        frozenset() if defined else declared_types(code),
     )

@@ -274,10 +274,11 @@ def _unreadable_tests(folder: Path, index: Index) -> Iterator[Project]:
     for path, file in index.files.items():
         if file.defined or not layout.is_test_name(path.stem) or path.name in included:
             continue
+        if not path.is_relative_to(folder) or layout.is_leftover(path, folder):
+            continue
         with suppress(SetupError):
             code = scanner.code(text := index.workspace.read(path))
-            is_broken = "endmodule" in scanner.words(code) or text.count("/*") > text.count("*/")
-            if is_broken and path.is_relative_to(folder) and not layout.is_leftover(path, folder):
+            if "endmodule" in scanner.words(code) or text.count("/*") > text.count("*/"):
                 message = f"No module can be read in {path.name}. Look for a misspelt `module`, or an unclosed comment."
                 problem = Diagnostic(Place.of_line(path, text, 1), "error", "syntax", message)
                 yield _with_a_problem(replace(read_designs(path, text)[0], name=path.stem), index.workspace, problem)

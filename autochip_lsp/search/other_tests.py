@@ -12,7 +12,7 @@ from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.patch_rules import module_texts
 from autochip_lsp.simulators.process.runner import cores
-from autochip_lsp.testbench.analysis.testbench import analyse
+from autochip_lsp.testbench.monitors.check_coverage import can_report_a_pass
 from autochip_lsp.text.diagnostic import Diagnostic
 from autochip_lsp.verilog import scanner
 
@@ -76,7 +76,7 @@ class OtherTests:
         """Return False for a test that only prints, or is known to give no verdict: it may run to the time limit."""
         if (before := self._before.get(other.test_key)) is not None:
             return before.status in ("pass", "mismatch")
-        return bool(other.has_golden or other.values("pass") or other.values("fail")) or not analyse(other).only_prints
+        return can_report_a_pass(other)
 
     def _verdict_before(self, other: Project, cancel: Cancel | None) -> Verdict:
         if other.test_key not in self._before:

@@ -61,8 +61,8 @@ def stuck_account(trace: RunTrace, variable: int, texts: Mapping[Path, str]) -> 
     """Return sentences on the state that the design is stuck in, and on what keeps a variable from changing."""
     program, variables = trace.program, trace.program.circuit.variables
     cone = program.cone(program.writers.get(variable, ()))
-    near = dict.fromkeys(n for site in cone if program.in_design(site.statement) for n in site.reads)
-    near = {n: None for n in near if variables[n].name}  # without the copy that a `case` keeps of its selector
+    reads = (n for site in cone if program.in_design(site.statement) for n in site.reads)
+    near = dict.fromkeys(n for n in reads if variables[n].name)  # without the copy that a `case` keeps of its selector
     registers = [n for n in near if variables[n].clocked and variables[n].word == 1 and _is_still(trace, n)]
     sentences = []
     if state := next((n for n in registers if variables[n].names), None):
