@@ -3,6 +3,7 @@
 The file lists tests: `{repository, commit, design, module, testbench, directives, bugs}`. The clone is the folder
 named by `folder`, or else by the repository's last part. A bug is `{name, file, lines, fix_commit, kind, edits}`, where
 each edit is `[byte offset, bytes to remove, text to insert]`. A bug with a `fix_commit` is a real one, put back.
+A third of the projects, chosen by a hash of their names, are set aside, unless a test has its own `set_aside`.
 """
 
 import argparse
@@ -34,11 +35,8 @@ class RealTest:
     module: str
     testbench: tuple[Path, ...]
     directives: tuple[str, ...]
-
-    @property
-    def set_aside(self) -> bool:
-        """Whether the project is in the third, chosen by a hash of its name, on which nothing is tuned."""
-        return hashlib.sha256(self.repository.encode()).digest()[0] % 3 == 0
+    set_aside: bool
+    """Whether nothing is tuned on the project."""
 
     def texts(self, changed: Mapping[Path, str]) -> dict[Path, str]:
         """Return the changed files, and the design with the test's directives on the line of its `module`."""
@@ -90,7 +88,8 @@ def read_test(entry: Mapping[str, Any], clones: Path) -> RealTest:
     root = canonical(clones / entry.get("folder", entry["repository"].split("/")[-1]))
     testbench = tuple(root / name for name in entry["testbench"])
     directives = tuple(entry.get("directives", ()))
-    return RealTest(entry["repository"], root, root / entry["design"], entry["module"], testbench, directives)
+    aside = entry.get("set_aside", hashlib.sha256(entry["repository"].encode()).digest()[0] % 3 == 0)
+    return RealTest(entry["repository"], root, root / entry["design"], entry["module"], testbench, directives, aside)
 
 
 def read_bugs(listing: Path, clones: Path) -> list[RealBug]:

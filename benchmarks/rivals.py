@@ -120,7 +120,7 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
     if found is None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
-    reach = PoolReach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation))
+    reach = PoolReach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation), search=found.search)
     choice: Choice | None = weigh(judge, [fix_of(found)], None, reach)
     row |= {"rival_seconds": processor_seconds() - started, "confidence": choice.confidence, "steps": choice.best.steps}
     row |= {"probability": choice.probability, "question": choice.question and choice.question.text}

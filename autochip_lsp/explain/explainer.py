@@ -11,7 +11,7 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.explain.explanation import Explanation, Failure, Suspect
 from autochip_lsp.explain.localize.near_failure import NearFailure, near_failure
 from autochip_lsp.explain.localize.near_failure import findings as findings
-from autochip_lsp.explain.suspects import is_confident, suspects_of
+from autochip_lsp.explain.suspects import MAX_SUSPECTS, is_confident, suspects_of
 from autochip_lsp.explain.trace.samples import Trace
 from autochip_lsp.explain.whole_run.account import account_of
 from autochip_lsp.explain.whole_run.baseline import spinning_loop
@@ -31,6 +31,7 @@ _WORK = 60_000_000
 _QUICK_WORK = 3_000_000
 _LONG_SECONDS, _RECORDING_COST = 3, 2
 _MANY_STATEMENTS = 200
+_MOST_RANKED = 500
 _CLEARLY = 0.9
 _LIMITS = ("limit-time", "limit-stall", "limit-output")
 
@@ -126,7 +127,7 @@ def _whole(
     located = located or by_structure(program, verdict, "")
     valued = bool(failures) and failures[0].expected is not None
     notes += [located.note] if located.note and not valued else []
-    if not located.scores or (located.trace is None and valued):
+    if not located.scores or (located.trace is None and valued and failures[0].confident):
         return failures
     if any(one.code == "limit-stall" for one in verdict.diagnostics):
         found = loop_statements(program, located.trace.baseline if located.trace else None)
@@ -147,15 +148,18 @@ def _whole(
         open_rivals = (
             n for n, one in enumerate(statements) if near.sufficient and one in near.cured and untried.get(n, 1)
         )
-        scores |= {number: max(scores.get(number, 0), max(scores.values()) / 2) for number in open_rivals}
+        scores |= {number: max(scores.get(number, 0), max(scores.values()) / 3) for number in open_rivals}
         usual = sorted(scores.values())[len(scores) * 3 // 4]
         declared = (n for n, one in enumerate(statements) if one.kind in ("declaration", "event") and near.share(one))
         scores |= {number: max(scores.get(number, 0), usual) for number in declared}
-        own, theirs = _trust(near, bool(located.findings.cured))
-        scores = {n: score**own * (0.01 + near.share(statements[n])) ** theirs for n, score in scores.items()}
-    suspects = suspects_of(statements, files.texts, scores)
+    if near:
+        own, theirs = _trust(near, located)
+        shares = {n: max(near.share(statements[n]), 0.05 * (n in located.findings.cured)) for n in scores}
+        scores = {n: score**own * (0.01 + shares[n]) ** theirs for n, score in scores.items()}
+    ranked = suspects_of(statements, files.texts, scores, _MOST_RANKED)
+    suspects = ranked[:MAX_SUSPECTS]
     confident = located.trace is not None and is_confident(suspects, cured)
-    first = replace(failures[0], suspects=suspects, confident=confident)
+    first = replace(failures[0], suspects=suspects, confident=confident, lesser=ranked[MAX_SUSPECTS:])
     # One fault often spoils several outputs, and an edit that passes the whole test accounts for them all.
     alike = bool(located.findings.cured)
     later = (
@@ -165,11 +169,15 @@ def _whole(
     return first, *later
 
 
-def _trust(near: NearFailure, cured: bool) -> tuple[float, float]:
-    """Return the exponents of the whole run's score and of the last moments' share, by which found an edit."""
-    if cured:
-        return (0.7, 1.0) if near.convinced else (1.0, 0.5 if near.cured else 0.15)
-    return (0.3, 1.0) if near.sufficient or near.convinced else (1.0, 0.4)
+def _trust(near: NearFailure, located: Located) -> tuple[float, float]:
+    """Return the exponents of the whole run's score and of the last moments' share, by what each could see and found."""
+    if near.failures[0].expected is None:
+        return 1.0, 0.25
+    if located.trace is None:
+        return 0.5, 1.0
+    if located.findings.cured:
+        return (0.7, 1.0) if near.convinced else (1.0, 0.4)
+    return (0.3, 0.75) if near.sufficient or near.convinced else (1.0, 0.15)
 
 
 def _loop(located: Located, found: list[int], files: FileSet) -> dict[str, Any]:

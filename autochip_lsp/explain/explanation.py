@@ -69,6 +69,8 @@ class Failure:
     """The message, where no single output's value tells the failure."""
     declaration: Place | None = None
     """Of the output."""
+    lesser: tuple[Suspect, ...] = field(default=(), repr=False, compare=False)
+    """The suspects after the first dozen, which only steer local repair."""
 
     @property
     def message(self) -> str:

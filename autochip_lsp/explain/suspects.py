@@ -20,7 +20,7 @@ _CURED_FIRST, _CURED_THREE, _UNCURED_FIRST = 0.6, 0.9, 0.8
 
 
 def suspects_of(
-    statements: Sequence[Statement], texts: Mapping[Path, str], scores: Mapping[int, float]
+    statements: Sequence[Statement], texts: Mapping[Path, str], scores: Mapping[int, float], most: int = MAX_SUSPECTS
 ) -> tuple[Suspect, ...]:
     """Return the likeliest, each with its share. `IDLE: next = RUN;` is two statements on one line, and one suspect."""
     by_line: dict[tuple[Path, int], list[int]] = defaultdict(list)
@@ -30,7 +30,7 @@ def suspects_of(
     total = sum(scores.values()) or 1
     shares = [(sum(scores[number] for number in group) / total, group) for group in by_line.values()]
     shares.sort(key=lambda share: -share[0])
-    return tuple(_suspect([statements[n] for n in group], texts, share) for share, group in shares[:MAX_SUSPECTS])
+    return tuple(_suspect([statements[n] for n in group], texts, share) for share, group in shares[:most])
 
 
 def is_confident(suspects: Sequence[Suspect], cured: Collection[Statement]) -> bool:

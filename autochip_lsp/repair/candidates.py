@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -60,11 +60,21 @@ class Candidates:
         self._portions: list[_Portion] = []
         ordered, size = sorted(chances, key=lambda line: (-chances[line], line)), _FIRST_RING
         while ring := ordered[:size]:
-            best = -math.log(chances[ring[0]])
-            self._portions += [
-                _Portion(best + rank, tiers, ring) for tiers, rank in zip(_TIERS, _TIER_RANKS, strict=True)
-            ]
+            self._add_ring(ring)
             ordered, size = ordered[size:], min(size * 3, _LARGEST_RING)
+
+    def favour(self, lines: Collection[Line]) -> dict[Line, float]:
+        """Make these lines the likeliest, and return by how much that lowers the rank of each one's edits."""
+        top = max(self._chances.values(), default=1.0)
+        gains = {line: math.log(top / self._chances.get(line, top)) for line in lines}
+        self._chances = {**self._chances, **dict.fromkeys(lines, top)}
+        if lines:
+            self._add_ring(sorted(lines))
+        return gains
+
+    def _add_ring(self, ring: list[Line]) -> None:
+        best = -math.log(self._chances[ring[0]])
+        self._portions += [_Portion(best + rank, tiers, ring) for tiers, rank in zip(_TIERS, _TIER_RANKS, strict=True)]
         self._portions.sort()
 
     @property
@@ -106,9 +116,9 @@ class Candidates:
                 if node not in self._analyses:
                     self._analyses[node] = ModuleAnalysis(node)
                     self._analyses[node].ports = self._ports
-                module = self._analyses[node].focused(inside)
+                modules = self._analyses[node].focused(inside)
                 for rule in (rule for rule in DESIGN_RULES if rule.tier in tiers):
-                    yield from _suggested(rule, module, cancel)
+                    yield from _suggested(rule, modules, cancel)
 
 
 def _ports(module: SyntaxNode) -> list[str]:
@@ -116,12 +126,12 @@ def _ports(module: SyntaxNode) -> list[str]:
     return [part.name for part in header.find("Declarator", "PortReference")] if header else []
 
 
-def _suggested(rule: Rule, module: ModuleAnalysis, cancel: Cancel) -> list[Mutation]:
+def _suggested(rule: Rule, modules: list[ModuleAnalysis], cancel: Cancel) -> list[Mutation]:
     try:
-        return changes_of(rule, [module], cancel)
+        return changes_of(rule, modules, cancel)
     except (IndexError, KeyError, ValueError):
         # Real code has more shapes than a rule foresees, and the other rules may still hold the fix.
-        _log.warning("The rule %s failed on %s", rule.name, module.module.parts[0].name, exc_info=True)
+        _log.warning("The rule %s failed on %s", rule.name, modules[0].module.parts[0].name, exc_info=True)
         return []
 
 

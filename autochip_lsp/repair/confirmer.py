@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.patch import Patch
@@ -12,7 +12,7 @@ from autochip_lsp.judge.reseed import Stimulus, confirmation
 from autochip_lsp.judge.vacuity import activity, is_vacuous
 from autochip_lsp.mutation.mutation import leaving_out
 from autochip_lsp.repair.code_smells import flaws
-from autochip_lsp.repair.design_search import Lead
+from autochip_lsp.repair.design_search import DesignSearch, Lead
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
@@ -38,6 +38,8 @@ class DesignRepair:
     """It only takes back what was changed since the last version that passed."""
     from_history: bool = False
     """It undoes or corrects just the changes that broke the test."""
+    search: DesignSearch | None = field(default=None, repr=False, compare=False)
+    """The search of the whole design, which can go on to look for rivals once `repairs` has been closed."""
 
 
 class Confirmer:

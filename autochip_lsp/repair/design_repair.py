@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import module_patch
@@ -27,16 +28,20 @@ def repairs(
     stop, seen = Deadline(seconds, cancel), list[object]()
     try:
         verdict = judge.check(cancel)
-        for repair in _searched(judge, verdict, explanation, stop) if not verdict.passed else ():
+        runs = verdict.status in ("mismatch", "timeout")
+        search = DesignSearch(judge, verdict, suspect_lines(explanation)) if runs else None
+        for repair in _searched(judge, verdict, explanation, search, stop) if not verdict.passed else ():
             if repair.patch not in seen:
                 seen.append(repair.patch)
-                yield repair
+                yield replace(repair, search=search)
     except Cancelled:
         if cancel is not None:
             cancel.check()
 
 
-def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, stop: Cancel) -> Iterator[DesignRepair]:
+def _searched(
+    judge: Judge, verdict: Verdict, explanation: Explanation | None, search: DesignSearch | None, stop: Cancel
+) -> Iterator[DesignRepair]:
     """Give turns to the search of the whole design, and to the deeper one of each module that is small and quick."""
     project, suspects = judge.snapshot, suspect_lines(explanation)
     blame: Counter[str] = Counter()
@@ -46,8 +51,7 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
     for place in (d.place for d in verdict.diagnostics if d.code != "mismatch" and d.severity == "error"):
         if place.file in project.texts:
             blame[module_at(project, (place.file, place.line))] += 1
-    runs = verdict.status in ("mismatch", "timeout")
-    search, confirmer = DesignSearch(judge, verdict, suspects) if runs else None, Confirmer(judge, verdict)
+    confirmer = Confirmer(judge, verdict)
     yield from history_repairs(judge, verdict, confirmer, stop)
     waiting = sorted(project.under_test, key=lambda name: -blame[name])
     repairers: dict[str, tuple[Judge, Repairer]] = {}
@@ -70,7 +74,7 @@ def _searched(judge: Judge, verdict: Verdict, explanation: Explanation | None, s
             waiting.remove(name)
 
     turn, first = 1, waiting[0]
-    quick = runs and is_quick(judge.focused(first), verdict)
+    quick = search is not None and is_quick(judge.focused(first), verdict)
     while (busy := search is not None and search.rank < math.inf) or waiting:
         shares = quick and first in waiting
         yield from whole_design(_RUNS_A_TURN * (2 * turn - 1) ** 2 if shares else math.inf)

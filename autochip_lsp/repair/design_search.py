@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -34,6 +34,7 @@ _PROBE_BONUS = 1.5
 """What a probe may gain an edit, by showing that it first acts just before the failure."""
 _ALONE_PENALTY = 1.0
 _SECOND_EDIT = 2.5
+_AFTER_A_LATE_START = {"clean": -4.0, "later": -3.0, "changed": 2.0}
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class DesignSearch:
         self._bases = [_Base(judge)]
         self._jobs = judge.settings.jobs or cores()
         self._leads: list[tuple[float, Lead]] = []
-        self._held_until = 0.0
+        self._held_until, self._most_edits = 0.0, _MOST_EDITS
         self._gains: set[tuple[_Base, Line, int]] = set()
         self.counts: Counter[str] = Counter()
         """How many variants were left out as `inert`, and how many runs had each result."""
@@ -136,6 +137,17 @@ class DesignSearch:
                     (task.put_back if isinstance(future.exception(), Cancelled) else future.result())()
         self._leads.sort(key=itemgetter(0))
         return self._leads.pop(0)[1] if self._leads else None
+
+    def favour(self, lines: Collection[Line]) -> None:
+        """Try the edits to these lines next, and no more second edits: a fix has been found, and rivals are wanted."""
+        del self._bases[1:]
+        self._most_edits, self._suspects = 1, {**self._suspects, **dict.fromkeys(lines, 1.0)}
+        for base in self._bases:
+            gains = base.candidates.favour(lines) if base.candidates else {}
+            for candidate in (candidate for queue in base.queues.values() for candidate in queue):
+                candidate.rank -= gains.get(candidate.line, 0.0)
+            for line in lines:
+                del base.in_vain[line]
 
     def _bar(self, stop: Cancel) -> float:
         """Return the rank that work must be better than to be worth doing."""
@@ -242,16 +254,17 @@ class DesignSearch:
         return all(start <= edit.start and edit.end <= end for edit in mutation.edits)
 
     def _probe(self, base: _Base, batch: list[RankedEdit], cancel: Cancel) -> Callable[[], None]:
-        assert base.screen is not None
-        base.screen.probe([candidate.edit for candidate in batch], cancel)
-        baseline = base.screen.baseline
+        screen = base.screen
+        assert screen is not None
+        screen.probe([candidate.edit for candidate in batch], cancel)
 
         def record() -> None:
             for candidate in batch:
                 if candidate.edit.first is None:
                     self.counts["inert"] += 1
                 else:
-                    candidate.rank -= 0.6 * lateness(baseline, candidate.edit.decided)
+                    candidate.rank -= 0.6 * lateness(screen.baseline, candidate.edit.decided)
+                    candidate.edit.late = screen.gains_by_late_start(candidate.edit)
                     base.queues["run"].append(candidate)
 
         return record
@@ -272,6 +285,7 @@ class DesignSearch:
                 if candidate.edit in results:
                     self._record(base, candidate, results[candidate.edit])
                 else:
+                    candidate.edit.late &= bool(results)
                     base.queues["run" if candidate.edit.placed and results else "alone"].append(candidate)
 
         return record
@@ -279,7 +293,12 @@ class DesignSearch:
     def _record(self, base: _Base, candidate: RankedEdit, screened: Screened) -> None:
         result = screened.result
         self.counts[result] += 1
-        if result in ("same", "earlier"):
+        if candidate.edit.late:
+            # The cause may lie before the late start, so the edit keeps its turn for a whole run.
+            candidate.edit.late = False
+            candidate.rank += _AFTER_A_LATE_START.get(result, 3.0)
+            base.queues["run"].append(candidate)
+        elif result in ("same", "earlier"):
             base.in_vain[candidate.line] += 1
         elif result == "clean":
             if not self._leads and base.screen is not None:
@@ -287,13 +306,15 @@ class DesignSearch:
             self._leads.append((base.handicap + candidate.rank, _lead(base, candidate)))
         elif result == "unfinished" and base.screen is not None and candidate.attempt + 1 < _MOST_ATTEMPTS:
             advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps)
-            candidate.rank += candidate.attempt + (-1.0 if advanced else 3.0)
+            # Where the design's own test came to its end, one that goes on and on has more often lost its way.
+            promise = 1.0 if base.screen.baseline.progress.event == "ended" else -1.0
+            candidate.rank += candidate.attempt + (promise if advanced else 3.0)
             candidate.attempt, candidate.steps = candidate.attempt + 1, screened.steps
             base.queues["run" if candidate.edit.placed else "alone"].append(candidate)
         elif result == "later" and (gain := (base, candidate.line, screened.steps)) not in self._gains:
             self._gains.add(gain)
             lead = _lead(base, candidate)
-            if len(lead.steps) < _MOST_EDITS:
+            if len(lead.steps) < self._most_edits:
                 # It has shown its worth, so little of its own rank counts against what follows from it.
                 handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
                 own = self._bases[0].judge

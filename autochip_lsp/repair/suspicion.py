@@ -20,7 +20,7 @@ _MEMBERS = ("ContinuousAssign", "NamedPortConnection", "OrderedPortConnection", 
 _HEADS = ("SignalEventExpression", "LoopGenerate", "PrimitiveInstantiation", "OrderedParamAssignment")
 _WORD = re.compile(scanner.NAME)
 _MOST_WATCHED = 3000
-_TRUST = 0.6
+_TRUST = 0.75
 """The share of the suspicion that the suspects get. Every line that runs shares the rest."""
 _INHERITED = 0.4
 
@@ -35,10 +35,13 @@ def suspect_lines(explanation: Explanation | None) -> dict[Line, float]:
     """Return the suspects' lines with their scores. The earliest failure counts most."""
     found = defaultdict[Line, float](float)
     for number, failure in enumerate(explanation.failures if explanation else ()):
-        for rank, suspect in enumerate(failure.suspects):
+        ranked = (*failure.suspects, *failure.lesser)
+        # A line that an edit cured has nearly all of the score. The roots tell the others apart, in case it is not the one.
+        roots = sum(suspect.score**0.5 for suspect in ranked) or 1
+        for suspect in ranked:
             span = range(suspect.place.line, suspect.place.line + suspect.text.count("\n") + 1)
             for line in span:
-                share = (suspect.score + 0.1 / (rank + 1)) / (number + 1) ** 2 / len(span) ** 0.5
+                share = (suspect.score + 0.6 * suspect.score**0.5 / roots) / (number + 1) ** 2 / len(span) ** 0.5
                 found[suspect.place.file, line] += share
     return found
 

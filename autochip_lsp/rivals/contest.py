@@ -120,15 +120,16 @@ class Contest:
         pool, answered = self.pool, bool(self.judge.project.answers)
         is_fresh = first.fix is not None and first.fix.stimulus == "fresh" and not answered
         # A fix that an answer has ruled out still shows where to look.
-        pool.search_near(first, stop)
+        pool.search_near(first, False, stop)
         while True:
             self._drop_disagreeing(stop)
             wanted = _FRESH_LOOK if is_fresh else next(count for score, count in _LOOKS if pool.best_score >= score)
             if (left := wanted * (_AFTER_AN_ANSWER if answered else 1) - pool.screened) <= 0:
                 return
             for best in sorted(pool.contenders, key=lambda one: -one.score)[:1] or [first]:
-                pool.search_near(best, stop)
-                if self._reach.anywhere and (pool.best_score < _LOOKS[0][0] or answered):
+                widely = pool.best_score < _LOOKS[0][0] or answered
+                pool.search_near(best, widely, stop)
+                if self._reach.anywhere and widely:
                     pool.search_elsewhere(best, stop)
             if not pool.screen(min(left, _BATCH), stop):
                 return

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from autochip_lsp.repair.code_smells import flaws
 from autochip_lsp.rivals.token_diff import Hunk, hunks, is_name, tokens, value_of
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies, likeness
 from autochip_lsp.rtl.signals import COMPARISONS, LOGICAL
 from autochip_lsp.rtl.signals import value_of as constant_of
 from autochip_lsp.text import lines
@@ -208,7 +208,10 @@ def _value(line: str) -> list[str]:
 def _structure(before: _Facts, after: _Facts) -> Iterator[Clue]:
     if used := sorted((before.unused - after.unused) & after.module.signals.keys()):
         yield Clue("uses-unused", 1, f"uses `{used[0]}`, which nothing read")
-    elif before.unused and any(before.module.signals[name].role == "input" for name in before.unused):
+    ignored = sorted(name for name in before.unused & after.unused if before.module.signals[name].role == "input")
+    if alike := [name for name in ignored if any(likeness(name, other) > 0.6 for other in used)]:
+        yield Clue("half-done", 1, f"still ignores `{alike[0]}`")
+    elif ignored and not used:
         yield Clue("ignores-unused")
     if dropped := sorted(after.unused - before.unused):
         yield Clue("leaves-unused", 1, f"leaves `{dropped[0]}` unused")

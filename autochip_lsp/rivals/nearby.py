@@ -17,6 +17,7 @@ from autochip_lsp.text import lines
 from autochip_lsp.verilog.literals import literal_of
 
 _AROUND = 400
+_RARE = 3
 _SAME_LINE, _SUSPECT, _UNUSED, _STRAY_BIT, _VARIATION = -0.3, -0.7, -1.2, 0.6, -0.5
 
 
@@ -36,14 +37,18 @@ class NearbyEdit:
 
 
 def other_edits(
-    design: Design, fixed: str, suspects: Mapping[Line, float], cancel: Cancel | None
+    design: Design, fixed: str, suspects: Mapping[Line, float], rare: bool, cancel: Cancel | None
 ) -> Iterator[NearbyEdit]:
-    """Yield single edits of the user's module. Those on a suspect line or the fix's, or that use an unused signal, cost less."""
+    """Yield single edits of the user's module: the `rare` kinds, or the others.
+
+    Those on a suspect line or the fix's, or that use an unused signal, cost less.
+    """
     own, spec, above = design.module, design.spec, lines.position(design.text, design.start)[0] - 1
     worst = max(suspects.values(), default=0) or 1
     spans = [(hunk.old_start, hunk.old_end) for hunk in hunks(own, fixed)]
     touched, unused = _lines(own, spans), unused_signals(own)
-    for mutation in suggestions(own, [*DESIGN_RULES, _comment_rule(spec)], cancel=cancel):
+    rules = [rule for rule in (*DESIGN_RULES, _comment_rule(spec)) if (rule.tier == _RARE) == rare]
+    for mutation in suggestions(own, rules, cancel=cancel):
         if (text := applied(own, mutation)) is not None:
             written = " ".join(edit.text for edit in mutation.edits)
             cost = mutation.cost + (_UNUSED if unused.intersection(re.findall(r"\w+", written)) else 0)
@@ -60,7 +65,7 @@ def variations(own: str, fixed: str, spec: str, cancel: Cancel | None) -> Iterat
     if not spans:
         return
     inserted = _inserted(own, fixed)
-    rules = [*(rule for rule in RULES if rule.tier < 3), _comment_rule(spec)]
+    rules = [*(rule for rule in RULES if rule.tier < _RARE), _comment_rule(spec)]
     region = max(spans[0][0] - _AROUND, 0), max(len(fixed) - spans[-1][1] - _AROUND, 0)
     for mutation in suggestions(fixed, rules, cancel=cancel, region=region):
         inside = all(any(e.start <= end and start <= e.end for start, end in spans) for e in mutation.edits)

@@ -18,7 +18,7 @@ from autochip_lsp.repair.confirmer import Confirmer, place_of
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
-from autochip_lsp.rivals.evidence import Clue, read_evidence
+from autochip_lsp.rivals.evidence import Clue, read_evidence, unused_signals
 from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
 from autochip_lsp.rivals.ranking import Contender, score_of
 from autochip_lsp.rivals.token_diff import hunks, sentences
@@ -29,6 +29,7 @@ from autochip_lsp.verilog import scanner
 _SMALL_DESIGN = 5_000
 _QUICK_SECONDS = 0.1
 _MOST_LEADS = 12
+_FARTHEST = 4.0
 _OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "other-ports")
 """A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
 
@@ -41,6 +42,8 @@ class _Site:
     screen: Screen
     waiting: list[tuple[NearbyEdit, Contender]] = field(default_factory=list)
     """Each edit with the fix that led to it, the cheapest last."""
+    kinds: set[bool] = field(default_factory=set)
+    """Whether the rare edits, and the others, have been queued."""
 
     @cached_property
     def warnings(self) -> Counter[str]:
@@ -59,11 +62,14 @@ class PoolReach:
     """Otherwise only the modules that the given fixes change are searched."""
     suspects: Mapping[Line, float] = field(default_factory=dict)
     """The lines that the failure's explanation points at. Edits there are tried sooner."""
+    search: DesignSearch | None = None
+    """The search that found the fix, if one did. To go on with it saves all that it has prepared."""
 
 
 class Pool:
     def __init__(self, judge: Judge, reach: PoolReach) -> None:
         self._judge, self._allowed, self._suspects = judge, reach.allowed, reach.suspects
+        self._search = reach.search
         self.contenders: list[Contender] = []
         self.screened = 0
         self._sites: dict[str, _Site] = {}
@@ -97,7 +103,21 @@ class Pool:
         elif author != LOCAL:
             evidence = [Clue("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
             evidence += [Clue("read-spec")] if project.design.spec else []
+        else:
+            evidence += self._suspicion(patch)
         return Contender(patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author)
+
+    def _suspicion(self, patch: Patch) -> list[Clue]:
+        """Return a clue against a fix that leaves alone the lines that the failure points at."""
+        top = max(self._suspects.values(), default=0.0)
+        near = ((path, line + step) for path, line in self._lines_of(patch) for step in (0, -1))
+        own = max((self._suspects.get(line, 0.0) for line in near), default=0.0)
+        return [Clue("off-suspects", min(math.log(top / max(own, 1e-9)), _FARTHEST))] if top else []
+
+    def _lines_of(self, patch: Patch) -> set[Line]:
+        texts = self._judge.project.texts
+        changes = ((path, hunk) for path, text in patch.items() for hunk in hunks(texts[path], text))
+        return {(path, lines.position(texts[path], hunk.old_start)[0]) for path, hunk in changes}
 
     def is_quick(self, contender: Contender) -> bool:
         """Return True if whole copies of the module that a fix changes can be screened by the dozen."""
@@ -115,23 +135,19 @@ class Pool:
     def search_design(self, near: Contender, stop: Cancel) -> None:
         """Search a larger design as repair does, from the lines of a fix outwards. Raises `Cancelled` at `stop`."""
         judge, project = self._judge, self._judge.project
-        suspects = {
-            (path, lines.position(project.texts[path], hunk.old_start)[0]): 1.0
-            for path, text in near.patch.items()
-            for hunk in hunks(project.texts[path], text)
-        }
         if project.tops and (verdict := judge.check(stop)).status in ("mismatch", "timeout"):
-            search = DesignSearch(judge, verdict, {**self._suspects, **suspects})
+            search = self._search or DesignSearch(judge, verdict, self._suspects)
+            search.favour(self._lines_of(near.patch))
             while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
                 steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
                 if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
                     contender.evidence.append(Clue("found-later"))
                     self.contenders.append(contender)
 
-    def search_near(self, contender: Contender, cancel: Cancel | None) -> None:
-        """Queue the edits that may be rivals of this fix."""
+    def search_near(self, contender: Contender, widely: bool, cancel: Cancel | None) -> None:
+        """Queue the edits that may be rivals of this fix; `widely`, also those of rare kinds."""
         judge = self._judge
-        if contender in self._searched or not self.is_quick(contender):
+        if not self.is_quick(contender):
             return
         [(name, fixed)] = contender.modules.items()
         if name not in self._sites:
@@ -140,10 +156,14 @@ class Pool:
             self._sites[name] = _Site(inner, Screen(inner, fixed, contender.fix.verdict, cancel))
         site = self._sites[name]
         design = site.judge.project.design
-        found = list(variations(design.module, fixed, design.spec, cancel))
+        found = [] if contender in self._searched else list(variations(design.module, fixed, design.spec, cancel))
         if judge.check(cancel).status in ("mismatch", "timeout"):
-            is_first = not any(name in other.modules for other in self._searched)
-            found += other_edits(design, fixed, self._suspects, cancel) if is_first else ()
+            # The rare kinds are most of the work, and come too late in the queue to matter beside a plausible fix.
+            wanted = {False, *([True] if widely or unused_signals(design.module) else [])} - site.kinds
+            found += [
+                edit for rare in sorted(wanted) for edit in other_edits(design, fixed, self._suspects, rare, cancel)
+            ]
+            site.kinds |= wanted
         self._searched.add(contender)
         site.waiting = sorted([*site.waiting, *((edit, contender) for edit in found)], key=lambda pair: -pair[0].cost)
 
@@ -156,9 +176,10 @@ class Pool:
                 inner = judge.focused(name)
                 design = inner.project.design
                 if design.path in judge.snapshot.editable:
-                    found = sorted(other_edits(design, design.module, self._suspects, cancel), key=lambda e: -e.cost)
+                    found = list(other_edits(design, design.module, self._suspects, False, cancel))
+                    found.sort(key=lambda edit: -edit.cost)
                     screen = Screen(inner, design.module, verdict, cancel)
-                    self._sites[name] = _Site(inner, screen, [(edit, near) for edit in found])
+                    self._sites[name] = _Site(inner, screen, [(edit, near) for edit in found], {False})
 
     def screen(self, count: int, cancel: Cancel | None) -> bool:
         """Screen the next edits, and take in those that seem to pass. Return False if none were left."""
@@ -192,6 +213,7 @@ class Pool:
                         near.modules[design.name], edit.text, lines.position(design.text, design.start)[0]
                     )
                 patch = module_patch(site.judge.project, edit.text)
+                evidence += self._suspicion(patch) if near.author == LOCAL else []
                 self.contenders.append(Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL))
         return True
 

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.rtl.clocks_resets import is_reset_name
-from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, DeclaredSignal, signals_of, width_of
+from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, ROUTINES, DeclaredSignal, signals_in, signals_of, width_of
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
 from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode, tree_of
@@ -99,11 +99,23 @@ class ModuleAnalysis:
         self.assignments = list(self._assignments())
         self._starts = [assignment.part.start for assignment in self.assignments]
 
-    def focused(self, spans: Iterable[tuple[int, int]]) -> "ModuleAnalysis":
-        """Return the same module with only these ranges, and the signals that they decide, offered for change."""
+    def focused(self, spans: Iterable[tuple[int, int]]) -> list["ModuleAnalysis"]:
+        """Return the same module with only these ranges, and the signals that they decide, offered for change.
+
+        There is a copy for each function or task that they touch, which knows its local variables.
+        """
+        scopes, routines = defaultdict[SyntaxNode | None, list[tuple[int, int]]](list), self.module.find(*ROUTINES)
+        for start, end in spans:
+            scopes[next((one for one in routines if one.start <= end and start <= one.end), None)].append((start, end))
+        return [self._focused(inside, routine) for routine, inside in scopes.items()]
+
+    def _focused(self, spans: list[tuple[int, int]], routine: SyntaxNode | None) -> "ModuleAnalysis":
         _ = self._followers, self._clocks, self.undriven  # worked out once, for every copy
         other = copy.copy(self)
         other._focus = sorted(spans)
+        if routine is not None:
+            other.signals = signals_in(routine, self.signals)
+            other.__dict__["undriven"] = []
         for name in ("suspects", "sites"):
             other.__dict__.pop(name, None)
         choices = [part for part in self.module.find(IF, "CaseStatement") if other.in_focus(part.parts[0])]
@@ -131,16 +143,20 @@ class ModuleAnalysis:
             uses = self.unfocused._uses.get(name, [])
             at = bisect_left(uses, near.start)
             distance = min((abs(use - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
-            unread = name not in self.unfocused._read and self.signals[name].role != "output"
-            return math.log(distance + 60) - 5 * likeness(near.name, name) - 3 * unread
+            return math.log(distance + 60) - 5 * likeness(near.name, name) - 3 * (not self.is_read(name))
 
         return sorted(names, key=score)[:_LIKELIEST]
 
+    def is_read(self, name: str) -> bool:
+        """Return True for a signal that the module reads or puts out, and for a constant that is more than a label."""
+        return name in self.unfocused._read or self.signals[name].role == "output"
+
     @cached_property
     def undriven(self) -> list[DeclaredSignal]:
-        """The outputs and internal signals that nothing assigns to or is wired to."""
+        """The outputs and internal signals that nothing assigns to, and that no instance can drive."""
         driven = {name for assignment in self.assignments for name in assignment.targets}
-        driven.update(name for names, _ in self._instances for name in names)
+        registers = {s.name for s in self.signals.values() if s.type is not None and s.type.kind == "RegType"}
+        driven.update(name for names, _ in self._instances for name in names - registers)
         return [s for s in self.signals.values() if s.role in ("internal", "output") and s.name not in driven]
 
     @cached_property
@@ -152,7 +168,7 @@ class ModuleAnalysis:
 
     @cached_property
     def _read(self) -> set[str]:
-        lefts = {assignment.left for assignment in self.assignments}
+        lefts = {part for one in self.assignments for part in one.left.terms(("ConcatenationExpression",))}
         labels = {
             label for arm in self.module.find(ARMS[0]) for label in arm.parts[:-1] if self.role(label) == "constant"
         }
@@ -210,8 +226,16 @@ class ModuleAnalysis:
             if not (process and process.reset and process.reset.statement is statement and process.reset.edge):
                 targets, clocked = frozenset(self.written(statement)), bool(process and process.edges)
                 found.append(MutationPoint(statement.parts[0], targets, clocked, 1 if statement.kind == IF else None))
+        found += [MutationPoint(part, frozenset(), False, None) for part in self._other_values() if self.in_focus(part)]
         connections = [(end, driven) for driven, ends in self._instances for end in ends if self.in_focus(end)]
         return found + [MutationPoint(end, driven, False, None) for end, driven in connections]
+
+    def _other_values(self) -> Iterator[SyntaxNode]:
+        """Yield what a function returns, the arguments of a call to a task, and the conditions of `while` loops."""
+        yield from (part.parts[0] for part in self.module.find("ReturnStatement", "LoopStatement") if part.parts)
+        for call in self.module.find("InvocationExpression"):
+            if call.parent and call.parent.kind == "ExpressionStatement" and call.parts[0].kind == "IdentifierName":
+                yield from (given.parts[0] for given in call.parts[-1].parts if given.parts)
 
     def expressions(self, *kinds: str) -> Iterator[tuple[SyntaxNode, MutationPoint]]:
         return ((part, site) for site in self.sites for part in site.root.find(*kinds))
@@ -237,6 +261,7 @@ class ModuleAnalysis:
             signal
             for signal in self.signals.values()
             if signal.role in ("input", "output", "internal") and signal.name not in barred and not signal.array
+            if signal.is_visible(site.root)
         ]
 
     def downstream(self, names: Iterable[str]) -> set[str]:
@@ -319,6 +344,7 @@ class ModuleAnalysis:
             if part.kind.endswith("AssignmentExpression") and parent in ("ExpressionStatement", "ContinuousAssign"):
                 left, right = part.parts[0], part.parts[-1]
                 names = [n.name for n in left.find(*NAMES) if not left.holds(n.above("ElementSelect") or self.module)]
+                names = [left.text] if left.kind == "Macro" else names
                 process = processes.get(part.above(*ALWAYS) or part)
                 right = right.parts[-1] if right.kind == "TimingControlExpression" else right
                 yield Assignment(part, left, right, names, process)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from autochip_lsp.text import edits
@@ -34,6 +34,7 @@ _FOLDED = _ARITHMETIC | {
     "LogicalShiftLeftExpression": lambda a, b: a << min(abs(b), 64),
     "LogicalShiftRightExpression": lambda a, b: a >> abs(b),
 }
+ROUTINES = ("FunctionDeclaration", "TaskDeclaration")
 _PORTS = ("ImplicitAnsiPort", "PortDeclaration")
 _DECLARATIONS = (*_PORTS, "DataDeclaration", "NetDeclaration", "ParameterDeclaration", "EnumType")
 
@@ -57,6 +58,21 @@ class DeclaredSignal:
     def width(self) -> int | None:
         return abs(self.bounds[0] - self.bounds[1]) + 1 if self.bounds else None
 
+    def is_visible(self, place: SyntaxNode) -> bool:
+        """Return False if it is declared in a block that does not hold the place."""
+        return not self.scopes or any(scope.holds(place) for scope in self.scopes)
+
+    @cached_property
+    def scopes(self) -> list[SyntaxNode]:
+        return [
+            scope for part in self.declarators if (scope := part.above("SequentialBlockStatement", "GenerateBlock"))
+        ]
+
+    @property
+    def is_logic(self) -> bool:
+        """Whether both a process and an `assign` may drive it."""
+        return self.type is not None and self.type.kind == "LogicType"
+
 
 Signals = Mapping[str, DeclaredSignal]
 
@@ -66,7 +82,7 @@ def signals_of(module: SyntaxNode) -> dict[str, DeclaredSignal]:
     enums = {part.name: part.parts[0] for part in module.find("TypedefDeclaration") if part.child("EnumType")}
     direction, written = "", None
     for declaration in module.find(*_DECLARATIONS):
-        if declaration.above("FunctionDeclaration", "TaskDeclaration"):
+        if declaration.above(*ROUTINES):
             continue
         header = declaration.parts[0] if declaration.kind in _PORTS else declaration
         if declaration.kind != "ImplicitAnsiPort" or header.text.strip() or written is None:
@@ -87,10 +103,41 @@ def signals_of(module: SyntaxNode) -> dict[str, DeclaredSignal]:
             if constant:
                 _evaluate(signal, declarator, signals)
     _ask_slang(module, signals)
-    for loop in module.find("ForLoopStatement", "LoopGenerate"):
-        name = loop.name or next((part.name for part in loop.parts[0].walk() if part.name), "")
+    for end in (end for gate in module.find("PrimitiveInstantiation") for end in gate.find("IdentifierName")):
+        if end.parent and end.parent.kind == "OrderedPortConnection":
+            signals.setdefault(end.name, DeclaredSignal(end.name, "internal", bounds=(0, 0)))  # an implicit net
+    for name in map(loop_variable, module.find("ForLoopStatement", "LoopGenerate")):
         signals[name] = DeclaredSignal(name, "index", signals[name].declarators if name in signals else [])
     return signals
+
+
+def signals_in(routine: SyntaxNode, outer: Signals) -> dict[str, DeclaredSignal]:
+    """Return what a function or task declares, with the module's constants and those of its signals that it uses."""
+    used, written = routine.mentions(), None
+    signals = {name: s for name, s in outer.items() if s.role == "constant" or name in used}
+    for declaration in routine.find("FunctionPrototype", "FunctionPort", "PortDeclaration", "DataDeclaration"):
+        header = declaration.parts[0] if declaration.kind == "PortDeclaration" else declaration
+        direction = next((t.text for t in header.tokens if t.text in ("input", "output", "inout")), "")
+        own = next((part for part in header.parts if part.kind.endswith("Type")), None)
+        written = own if own or direction else written
+        role = {"FunctionPrototype": "output", "DataDeclaration": "internal"}.get(
+            declaration.kind, direction or "input"
+        )
+        for part in (part for part in declaration.parts if part.kind in ("Declarator", "IdentifierName")):
+            if part.name not in signals or signals[part.name].role != "index":
+                bounds, array = _bounds(written, outer) if written else (0, 0), bool(part.child("VariableDimension"))
+                signals[part.name] = DeclaredSignal(part.name, role, [part], written, bounds, array, variable=True)
+    return signals
+
+
+def routine_name(routine: SyntaxNode) -> str:
+    return next((part.name for part in routine.parts[0].parts if part.kind == "IdentifierName"), "")
+
+
+def loop_variable(loop: SyntaxNode) -> str:
+    """Return the name that a `for` loop's head uses most, so that one slip in the head does not hide it."""
+    names = [part.name for head in loop.parts[:-1] for part in head.find("IdentifierName", "Declarator")]
+    return loop.name or max(names, key=names.count, default="")
 
 
 def value_of(part: SyntaxNode, signals: Signals) -> int | None:
@@ -119,6 +166,8 @@ def width_of(part: SyntaxNode, signals: Signals) -> int | None:
         signal, select = signals[part.name], part.parts[-1].parts[0]
         if select.kind == "BitSelect":
             return signal.width if signal.array and len(part.parts) == 1 else 1
+        if len(select.parts) != 2:
+            return None  # a macro stands for the range
         left, right = (value_of(side, signals) for side in select.parts)
         if select.kind != "SimpleRangeSelect":
             return right

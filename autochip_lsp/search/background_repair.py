@@ -14,6 +14,7 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.reseed import Stimulus
 from autochip_lsp.repair import Repairer
 from autochip_lsp.repair.design_repair import DesignRepair, repairs
+from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.search.tree import USER, Candidate
 
 _COLLECTING_SECONDS = 0.05
@@ -39,6 +40,8 @@ class LocalRepair(ABC):
     def __init__(self, judge: Judge, seconds: float, found: Found) -> None:
         self._judge, self._found = judge, found
         self.remaining = seconds
+        self.search: DesignSearch | None = None
+        """The one that found a repair. After `close`, it can go on to look for rivals."""
         self._has_work = False
         self._unreported: LocalFind | None = None
         self._background: asyncio.Task[None] | None = None
@@ -161,6 +164,7 @@ class DesignWideRepair(LocalRepair):
         self._has_work = repair is not None
         if repair is None:
             return None
+        self.search = repair.search
         return LocalFind(repair.patch, repair.verdict, repair.steps, repair.stimulus, undo=repair.undo)
 
     async def close(self) -> None:

@@ -306,7 +306,7 @@ class Search:
 
     async def _review(self, best: Candidate) -> Review:
         seconds = min(_RIVALS_SHARE * (time.monotonic() - self._began), _MOST_RIVALS_SECONDS)
-        reach = PoolReach(seconds, suspects=suspect_lines(self._explanations.get(USER)))
+        reach = PoolReach(seconds, suspects=suspect_lines(self._explanations.get(USER)), search=self._local.search)
         reviewed = await in_thread(partial(review, self._scope, self._tree, best, self._others, reach))
         choice, models = reviewed.choice, self._schedule.models
         if choice and choice.question and choice.confidence == "guess" and self.settings.model_opinion and models:

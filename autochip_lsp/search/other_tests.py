@@ -76,7 +76,7 @@ class OtherTests:
         """Return False for a test that only prints, or is known to give no verdict: it may run to the time limit."""
         if (before := self._before.get(other.test_key)) is not None:
             return before.status in ("pass", "mismatch")
-        return can_report_a_pass(other)
+        return other.oracle is not None or can_report_a_pass(other)
 
     def _verdict_before(self, other: Project, cancel: Cancel | None) -> Verdict:
         if other.test_key not in self._before:

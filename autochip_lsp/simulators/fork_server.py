@@ -3,9 +3,9 @@
 It takes a small VPI module, which is compiled on first use where there is a C compiler. Nothing depends on it but speed.
 """
 
+import math
 import re
 import sys
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from autochip_lsp.simulators.process.runner import Limits
 from autochip_lsp.simulators.process.scratch import scratch_folder
 from autochip_lsp.simulators.simulator import Build, Simulator
 
+STALLED = "@@autochip stalled\n"
 _LIBRARY = "autochip_fork.vpi"
-_COPY = re.compile(r"@@autochip fork (\d+)\n(.*?)(?:@@autochip join \1\n|\Z)", re.DOTALL)
+_JOIN = re.compile(r"@@autochip join \d+\n")
 
 
 def can_fork(simulator: Simulator) -> bool:
@@ -26,9 +27,12 @@ def can_fork(simulator: Simulator) -> bool:
     return simulator.name == Icarus.name and _library() is not None
 
 
-def fork_call(number: int, work_seconds: float) -> str:
-    """Return a Verilog expression that splits the run, and is 1 in the copy. The original waits for the copy's end."""
-    return f"$autochip_fork({number}, {max(round(work_seconds * 1000), 1)})"
+def fork_call(number: int, work_seconds: float, stall_seconds: float) -> str:
+    """Return a Verilog expression that splits the run, and is 1 in the copy. The original waits for the copy's end.
+
+    The copy's output ends with `STALLED` if it spent `stall_seconds` of processor time at one simulated time.
+    """
+    return f"$autochip_fork({number}, {math.ceil(work_seconds * 1000)}, {math.ceil(stall_seconds * 1000)})"
 
 
 def load_into(build: Build) -> None:
@@ -40,12 +44,25 @@ def load_into(build: Build) -> None:
         program.write_bytes(program.read_bytes().replace(b":vpi_module", line, 1))
 
 
-def outputs_of_copies(output: str) -> Iterator[tuple[int, str]]:
-    """Yield each copy's number, and all that it would have printed in a run of its own."""
-    shared, done = "", 0
-    for copy in _COPY.finditer(output):
-        shared, done = shared + output[done : copy.start()], copy.end()
-        yield int(copy[1]), shared + copy[2]
+class CopyReader:
+    """Tells the copies' outputs apart, in the output of a run that may come in pieces."""
+
+    def __init__(self) -> None:
+        self._shared, self._rest = "", list[str]()
+
+    def read(self, piece: str) -> list[tuple[int, str]]:
+        """Return each copy that has now ended: its number, and all that it would have printed in a run of its own."""
+        self._rest.append(piece)
+        if "@@autochip join" not in "".join(self._rest[-2:]):
+            return []
+        *ended, rest = _JOIN.split("".join(self._rest))
+        self._rest, found = [rest], []
+        for text in ended:
+            before, _, copy = text.partition("@@autochip fork ")
+            number, _, own = copy.partition("\n")
+            self._shared += before
+            found.append((int(number), self._shared + own))
+        return found
 
 
 @cache

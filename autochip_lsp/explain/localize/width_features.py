@@ -59,7 +59,7 @@ def _assigned(circuit: Circuit) -> Iterator[Misfit]:
             if needed > room:
                 yield site.statement, holder, "too narrow"
         elif value.op in _PLAIN:
-            if needed != room and _INTEGER not in (needed, room):
+            if needed != room and (_INTEGER not in (needed, room) or abs(needed - room) == 1):
                 yield site.statement, holder if needed > room else value, "too narrow"
         elif _INTEGER != needed > room:
             yield site.statement, holder, "drops bits"

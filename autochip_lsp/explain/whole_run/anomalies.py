@@ -10,23 +10,27 @@ from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Action, Branch, StatementInstance, actions_in, bodies_of
 from autochip_lsp.rtl.ir.program import WholeTest
 
-FACTORS = {
-    "logical on a vector": 25.0,
-    "reads an undriven variable": 15.0,
+_SELDOM_MEANT = {
     "open port": 60.0,
     "second driver": 40.0,
-    "overwritten": 8.0,
+    "too narrow": 40.0,
+    "logical on a vector": 25.0,
+    "misfit": 15.0,
     "repeated label": 10.0,
-    "too narrow": 8.0,
-    "never read": 5.0,
+    "overwritten": 8.0,
+}
+"""Sound designs hardly have these, so their factors are squared."""
+_UNUSUAL = {
+    "only one value": 16.0,
+    "reads an undriven variable": 13.0,
+    "never read": 8.0,
     "odd timing": 5.0,
     "same source": 3.0,
-    "odd edge": 3.0,
+    "odd edge": 2.5,
     "drops bits": 2.0,
-    "misfit": 6.0,
-    "odd target": 1.5,
+    "odd target": 1.4,
 }
-_KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "parameter": 0.6}
+_KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "parameter": 1.2}
 _TABLE = 24
 
 
@@ -34,7 +38,7 @@ def sizes(program: WholeTest) -> dict[int, float]:
     """Return how much room for a mistake each statement has. `a <= b` has 1."""
     hidden = ("resize", "Truth", "TwoState")
     return {
-        s.statement: sum(term.op not in hidden for term in expression.nodes(s.value)) ** 0.5 for s in program.guards
+        s.statement: sum(term.op not in hidden for term in expression.nodes(s.value)) ** 0.375 for s in program.guards
     }
 
 
@@ -56,15 +60,32 @@ def anomalies(program: WholeTest, needed: set[int]) -> dict[int, float]:
     circuit = program.circuit
     signs = {*oddities(circuit), *misfits(circuit, (), needed), *_in_sites(program)}
     signs.update((n, "open port") for n, net in program.open_ports if net in needed and net not in program.writers)
+    signs.update((program.writers[number][0].statement, "only one value") for number in starved(program, needed))
     for process in circuit.processes:
         signs.update(_in_sequence(program, process.body))
         for action in actions_in(process.body):
             signs.update(sign for body in bodies_of(action) for sign in _in_sequence(program, body))
-    signs = {(statement, sign) for statement, sign in signs if sign in FACTORS and program.in_design(statement)}
+    signs = {(statement, sign) for statement, sign in signs if program.in_design(statement)}
     counts, found = Counter(sign for _, sign in signs), defaultdict[int, float](lambda: 1.0)
-    for statement, sign in sorted(signs):
-        found[statement] += (FACTORS[sign] - 1) / max(counts[sign] - 1, 1)
+    for factors, power in ((_SELDOM_MEANT, 2), (_UNUSUAL, 1)):
+        sums = defaultdict[int, float](lambda: 1.0)
+        for statement, sign in sorted(pair for pair in signs if pair[1] in factors):
+            sums[statement] += (factors[sign] - 1) / max(counts[sign] - 1, 1)
+        found.update({statement: found[statement] * total**power for statement, total in sums.items()})
     return dict(found)
+
+
+def starved(program: WholeTest, needed: set[int]) -> Iterator[int]:
+    """Yield the variables that a process with branches only ever gives one constant, as if an assignment were lost."""
+    circuit = program.circuit
+    for number in needed:
+        sites = program.writers.get(number, ())
+        processes = [circuit.processes[circuit.sites[site]] for site in sites]
+        values = {expression.bare(site.value).bits.lstrip("0") for site in sites}
+        is_fixed = len(values) == 1 and not any(site.reads for site in sites) and circuit.variables[number].word == 1
+        actions = (action for one in processes if not one.once for action in actions_in(one.body))
+        if is_fixed and any(isinstance(action, Branch) for action in actions):
+            yield number
 
 
 def is_logical_on_vector(term: Term) -> bool:

@@ -51,6 +51,7 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
     """
     lab, hypotheses, found = _Lab(baseline, work), Hypotheses(baseline.program, spectrum), Findings()
     times = sorted(spectrum.since.values()) or [0]
+    beside_gaps = hypotheses.beside_gaps()
     order, end, best = count(), work, 0.0
     deadline = time.thread_time() + _MAX_SECONDS
     queue: list[tuple[float, int, int, int, int]] = []
@@ -58,7 +59,7 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
     starts: dict[int, list[int]] = {}
 
     def push(statement: int, index: int, stage: int) -> None:
-        cost = lists[statement][index].cost if statement in lists else 0.0
+        cost = lists[statement][index].cost if statement in lists else -2.0 * (statement in beside_gaps)
         worth = weights[statement] * math.exp(-cost) * 0.5**stage / lab.cost(starts[statement][stage]) ** 0.7
         heapq.heappush(queue, (-worth, next(order), statement, index, stage))
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from autochip_lsp.explain.localize.mutants import Editor, TermMutation, inverted, shape, shifted
+from autochip_lsp.explain.whole_run.anomalies import starved
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.explain.whole_run.term_edits import further_edits
 from autochip_lsp.rtl.ir import expression, four_state
@@ -134,9 +135,9 @@ class Hypotheses:
             variable, others = self.circuit.variables[number], written.get(number, [])
             if not variable.name or variable.word > 1 or variable.name.rpartition(".")[2] not in anchor.scope:
                 continue
-            is_fixed = len({site.value for site in others}) <= 1 and not any(site.reads for site in others)
+            is_fixed = number in self._starved
             cost = 3.5 - 2 * beside[number] / max(len(arm.siblings) - 1, 1)
-            cost = 0.5 if number in self.spectrum.unset else min(cost, 1.5) if is_fixed else cost
+            cost = 0.5 if number in self.spectrum.unset or not others else -1.5 if is_fixed else cost
             after = max((n for n in here if n < number), default=None)
             site = anchor if after is None else here[after]
             deferred = others[0].deferred if others else bool(arm.process.edges)
@@ -173,6 +174,19 @@ class Hypotheses:
 
         written = [moved(place) for place in added.written]
         return [site, StatementInstance(site.statement, site.scope, moved(added.value), written, added.deferred, site)]
+
+    def beside_gaps(self) -> set[int]:
+        """Return the statements after which a variable that only ever gets one value may have been meant to get another."""
+        circuit, found = self.circuit, set[int]()
+        for process in {circuit.processes[circuit.sites[s]] for n in self._starved for s in self.program.writers[n]}:
+            found.update(
+                site.statement for site, added in self._missing(process).items() if min(h.cost for h in added) < 0
+            )
+        return found
+
+    @cached_property
+    def _starved(self) -> set[int]:
+        return set(starved(self.program, self.spectrum.needed))
 
     @cached_property
     def _undriven(self) -> set[int]:

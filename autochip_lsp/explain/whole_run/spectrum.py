@@ -93,7 +93,7 @@ def _weigh_slice(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> Non
         (failures if outcome.failed else passes).update(led)
         telling += outcome.failed and bool(led)
     # A wide known answer tests everything at once. Otherwise a fault is likely to show soon after it first runs.
-    recency = 0.1 if trace.baseline.compared_width > 32 else 0.5
+    recency = 0.075 if trace.baseline.compared_width > 32 else 0.375
     span = max(failed_at - trace.start, 1)
     for (number, _), time in earliest.items():
         if number < 0:

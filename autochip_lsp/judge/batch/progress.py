@@ -3,6 +3,7 @@
 A step of progress is a moment at which the testbench checks or prints something.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ _STEP = """if ($time > last_step || steps == 0) begin
     last_step = $time;
 end"""
 _STATE = re.compile(r"@@autochip (\w+) at((?: \d+){5})\n")
+_PRINT_SLOTS = 1024
 _STOPS = ("failed", "said", "stuck")
 MARK = re.compile(r"@@autochip (?:\w+ at|hit|waiting) [\d ]*\n")
 """What the selector prints."""
@@ -60,8 +62,12 @@ def report(event: str) -> str:
     return f'begin $display("@@autochip {event} at %0d %0d %0d %0d %0d", {state}); $fflush; end'
 
 
-def progress_members(project: Project, watch: Watch) -> str:
-    """Return the members of the selector that follow the judge's counts and the marks of `with_marks`."""
+def progress_members(project: Project, watch: Watch, most_prints: int) -> str:
+    """Return the members of the selector that follow the judge's counts and the marks of `with_marks`.
+
+    Unless `most_prints` is 0, a `$display` falls silent after so many lines, and is progress no longer. That is for a
+    test that hangs beside a monitor which prints in every cycle.
+    """
     analysis = watch.analysis
     keys = [key for c in analysis.checks for key in (("ran", c.statement), *(("arm", b) for b in c.statement.bodies))]
     checks = [f"{NAME}.n{slot}" for slot in sorted({watch.slots[key] for key in keys if key in watch.slots})]
@@ -72,6 +78,7 @@ def progress_members(project: Project, watch: Watch) -> str:
     counts = [*(f"{NAME}.n{slot}" for slot in sorted(slot for slot in slots if slot is not None)), *analysis.rising]
     failed = " || ".join(f"{count} > 0" for count in counts if not project.values("fail")) or "1'b0"
     return f"""reg printed = 0, said = 0, trusts_prints = 1;
+        int prints [0:{_PRINT_SLOTS - 1}]; int most_prints = {most_prints};
         longint steps = 0;
         time last_step = 0, last_gap = 0, longest_gap = 0;
         always begin wait (printed); printed = 0; {_STEP} end
@@ -100,11 +107,16 @@ def _marked(text: str, modules: frozenset[str], patterns: tuple[str, ...] | None
 
 def _marks(text: str, patterns: tuple[str, ...] | None) -> Iterator[TextEdit]:
     """With `patterns`, a print that reads as a failure is marked as one."""
+    slots = itertools.count(len(text))  # so that two files seldom share one
     for call in _CALL.finditer(scanner.code(text)):
         if call[1] in system_tasks.PRINTS and call[0].count("(") == call[0].count(")") and "`define" not in call[0]:
             fails = patterns is not None and _is_failure(text[call.start() : call.end()], patterns)
-            yield TextEdit(call.start(), call.start(), f"begin {SELECTOR}.{'said' if fails else 'printed'} = 1; ")
-            yield TextEdit(call.end(), call.end(), " end ")
+            head, tail = f"begin {SELECTOR}.{'said' if fails else 'printed'} = 1; ", " end "
+            if call[1] == "$display" and not fails:
+                count, most = f"{SELECTOR}.prints[{next(slots) % _PRINT_SLOTS}]", f"{SELECTOR}.most_prints"
+                head, tail = f"begin if ({most} == 0 || {count} < {most}) {head}{count} = {count} + 1; ", " end end "
+            yield TextEdit(call.start(), call.start(), head)
+            yield TextEdit(call.end(), call.end(), tail)
 
 
 def _is_failure(call: str, patterns: tuple[str, ...]) -> bool:

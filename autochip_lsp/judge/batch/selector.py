@@ -39,7 +39,10 @@ one that comes earlier, or a hang; cut short with no failure; and not compiled."
 _HIT = re.compile(r"@@autochip hit (\d+) (\d+)\n")
 _NEVER = 10**13
 _SHORT_SECONDS = 0.02
+_LATE_SECONDS = 0.04
+_STALL_SECONDS = 0.01
 _HANG_SECONDS = 0.5
+_PRINTS_OF_A_HANG = 100
 _PATIENCE = 6
 """How many times longer each further attempt at an unfinished variant may take."""
 
@@ -54,6 +57,8 @@ class Edit:
     """When it first acts unlike the design; None if it never does before the failure."""
     decided: int = 0
     """The same, but where the design's own value is known."""
+    late: bool = False
+    """Whether to switch it on only shortly before the failure, which shows cheaply whether it can cure that."""
     placed: tuple[Alternative, ...] | None = field(default=None, repr=False)
     """Empty for one that has to be compiled by itself."""
 
@@ -92,6 +97,7 @@ class SelectorScreen:
         self._files, self._watch = self._project.files(), watch_checks(self._project)
         self._stalls = any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics)
         """In a zero-delay loop, no process of ours gets a turn to report."""
+        self._most_prints = _PRINTS_OF_A_HANG if verdict.status == "timeout" and not self._project.has_golden else 0
         self._ports_of = cache(self._project.interface_of)
         self.sources = source_files(self._files)
         self.forks = fork_server.can_fork(self._simulator)
@@ -126,7 +132,9 @@ class SelectorScreen:
     def place(self, edit: Edit) -> bool:
         """Return True if the edit can share a build with others."""
         if edit.placed is None:
-            edit.placed = switches.alternatives(edit.source, edit.changes, self._ports_of)
+            # A loop at time 0 would keep the selector from ever switching a variant on.
+            at_once = self._stalls and not self.baseline.progress.time
+            edit.placed = () if at_once else switches.alternatives(edit.source, edit.changes, self._ports_of)
         return bool(edit.placed)
 
     def probe(self, variants: Sequence[Edit], cancel: Cancel) -> None:
@@ -154,7 +162,7 @@ class SelectorScreen:
 
         It may return before all have run. An edit that only fails to compile beside others is left out, and unplaced.
         """
-        alone = len(variants) == 1
+        alone = len(variants) == 1 and not variants[0].late
         forks, seconds = self.forks and not alone, self._seconds(attempt)
         placed = {n: () if alone else edit.placed or () for n, edit in enumerate(variants)}
 
@@ -163,22 +171,34 @@ class SelectorScreen:
             if alone:
                 source = variants[0].source
                 texts = {source.path: edits.apply(source.text, variants[0].changes)[source.skip :]}
-            starts = {n: max((variants[n].first or 0) - 1, 0) for n in kept}
+            starts = {n: self._late_start if variants[n].late else max((variants[n].first or 0) - 1, 0) for n in kept}
             return texts, self._selection(starts, members, attempt, seconds if forks else None)
 
         outputs: dict[int, str] = {}
         with self._built(placed, selecting, cancel) as (build, kept):
             if build is not None and forks:
                 fork_server.load_into(build)
-                outputs = dict(fork_server.outputs_of_copies(build.run(until=self._stop_at_clean()).output))
+                outputs = dict(fork_server.CopyReader().read(build.run(until=self._stop_at_clean()).output))
                 self.forks &= bool(outputs) or not kept
             elif build is not None:
                 outputs = {n: build.run([f"autochip_variant={n}"], work_seconds=seconds).output for n in kept}
         if alone and not outputs:
             return {variants[0]: Screened("broken")}
         for edit in (edit for n, edit in enumerate(variants) if n not in kept):
-            edit.placed = ()
+            edit.placed, edit.late = (), False
         return {variants[n]: self._screened(output) for n, output in outputs.items()}
+
+    def gains_by_late_start(self, edit: Edit) -> bool:
+        """Return True if most of this edit's run would be the part of a long test that already passes."""
+        end = self.baseline.end
+        is_long = self.forks and self.baseline.seconds > _LATE_SECONDS and self._verdict.status == "mismatch"
+        return is_long and edit.first is not None and 3 * (end - self._late_start) < end - edit.first
+
+    @property
+    def _late_start(self) -> int:
+        baseline = self.baseline
+        recent = baseline.end - baseline.progress.last_step + 2 * baseline.progress.last_gap
+        return max(baseline.end - max(recent, baseline.end // 16), 0)
 
     def _seconds(self, attempt: int) -> float:
         whole = self._verdict.seconds if self._verdict.status != "timeout" else 0.0
@@ -188,16 +208,11 @@ class SelectorScreen:
         """Return what ends a batch of a long test as soon as one variant has got through it."""
         if self.baseline.seconds < _SHORT_SECONDS:
             return None
-        seen = bytearray()
+        reader = fork_server.CopyReader()
 
         def is_found(piece: bytes) -> bool:
-            seen.extend(piece)
-            if b"@@autochip join" not in piece or not piece.rstrip().rpartition(b"\n")[2].startswith(
-                b"@@autochip join"
-            ):
-                return False
-            *_, (_, output) = fork_server.outputs_of_copies(seen.decode("utf-8", "replace"))
-            return self._screened(output).result == "clean"
+            copies = reader.read(piece.decode("latin-1"))
+            return any(self._screened(output).result == "clean" for _, output in copies)
 
         return is_found
 
@@ -213,7 +228,11 @@ class SelectorScreen:
         if state.event != "failed" and (reached or self._verdict.status == "timeout"):
             # The last gap may be a hang, of which only the start, where the design still does new things, is needed.
             gap = min(gap, 8 * max(longest, novelty, last_gap // 500) + 2)
-        if state.event == "alive" and self._verdict.status == "timeout":
+        if self._stalls:
+            gap = _NEVER  # the run ended before it showed how long anything takes
+        elif state.event == "ended" and seconds < _SHORT_SECONDS:
+            gap = max(gap, end)  # it may have ended by a watchdog, which is too quick to be worth cutting short
+        elif state.event == "alive" and self._verdict.status == "timeout":
             cut = min(end, state.last_step + 16 * gap)
             end, seconds = cut, seconds * cut / max(end, 1)
         return Baseline(
@@ -221,6 +240,8 @@ class SelectorScreen:
         )
 
     def _screened(self, output: str) -> Screened:
+        if output.endswith(fork_server.STALLED):
+            return Screened("earlier")
         state, text, before = read_progress(output), MARK.sub("", output), self.baseline
         steps, own = state.steps, before.progress.steps
         if text == before.output and steps == own and state.event == before.progress.event != "alive":
@@ -262,17 +283,22 @@ class SelectorScreen:
     ) -> str:
         """Return the members of the selector that switch a variant on at its time, and end it once it is stuck."""
         choices, now = [], 0
+        # No moment of a sound run takes as long as the whole of the design's own, unless that stalls too.
+        stall = _STALL_SECONDS + (0.05 * _PATIENCE**attempt if self._stalls else min(self.baseline.seconds, 1.0))
         for number, start in sorted(starts.items(), key=lambda pair: pair[1]):
-            chosen = f"wanted == {number}" if seconds is None else f"{fork_server.fork_call(number, seconds)} != 0"
+            chosen = (
+                f"wanted == {number}" if seconds is None else f"{fork_server.fork_call(number, seconds, stall)} != 0"
+            )
             flags = " ".join(f"s{n} = 1;" for n, numbers in enumerate(members) if number in numbers)
             delay = f"#(64'd{start - now});" if start > now else ""
             choices.append(f"if (variant < 0) begin {delay} if ({chosen}) begin variant = {number}; {flags} end end")
             now = start
         beyond, newline = self.baseline.progress.steps, "\n"
-        return f"""int variant = -1, wanted = 0; longint seen = -1;
+        return f"""int wanted = 0; longint seen = -1;
             {" ".join(f"reg s{n} = 0;" for n in range(len(members)))}
             initial begin
                 trusts_prints = {int(attempt == 0)};
+                most_prints = {self._most_prints * _PATIENCE ** (2 * attempt)};
                 if ($value$plusargs("autochip_variant=%d", wanted)) seen = -1;
                 {newline.join(choices)}
                 if (variant < 0) $finish(0);
@@ -296,7 +322,7 @@ class SelectorScreen:
         for _ in range(6):
             texts, members = write(variants)
             files = with_marks(self._project, self._watch, replace(self._files, texts={**self._files.texts, **texts}))
-            members = f"{progress_members(self._project, self._watch)}\n{members}"
+            members = f"int variant = -1; reg never = 0; {progress_members(self._project, self._watch, self._most_prints)}\n{members}"
             selector = self._watch.beside + Monitor(f"module {SELECTOR};\n{members}\nendmodule", (SELECTOR,))
             with self._simulator.build(files, cancel, selector) as build:
                 if build.ok and not (self._confined and build.unconfined_call()):

@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from autochip_lsp.judge.batch.sensitivity import Wrap, own_sensitivity
 from autochip_lsp.rtl.clocks_resets import is_clock_name
 from autochip_lsp.rtl.dataflow import ALWAYS, IF
+from autochip_lsp.rtl.signals import ROUTINES, routine_name
 from autochip_lsp.rtl.source_files import SourceFile
 from autochip_lsp.text import edits
 from autochip_lsp.text.edits import TextEdit
@@ -24,7 +26,6 @@ from autochip_lsp.verilog.syntax_tree import SyntaxNode
 SELECTOR = "autochip_select"
 BLAME = re.compile(r"/\*autochip ([\d ]+)\*/")
 """Ends each line that we add, and names the variants that the line is there for."""
-_ROUTINES = ("FunctionDeclaration", "TaskDeclaration")
 _CONTAINERS = ("ModuleDeclaration", "GenerateBlock", "GenerateRegion")
 _PLAIN_ASSIGNMENTS = ("AssignmentExpression", "NonblockingAssignmentExpression")
 _UNMOVABLE = re.compile(r"`(?:ifn?def|elsif|else|endif|define|undef|include)\b|\b(?:begin|fork)\s*:|\\")
@@ -72,7 +73,7 @@ def alternatives(
 
 def switchable(statement: SyntaxNode) -> bool:
     """Return True for a statement that can be wrapped in another, and that may read a signal of another module."""
-    holder, parent = statement.above(*ALWAYS, *_ROUTINES), statement.parent
+    holder, parent = statement.above(*ALWAYS, *ROUTINES), statement.parent
     if holder is None or parent is None or (parent is holder and statement.kind == "TimingControlStatement"):
         return False
     return holder.kind in ALWAYS or not _is_constant_function(holder)
@@ -105,7 +106,7 @@ def with_switches(
                 f"{SELECTOR}.variant == {n} ? {test}({one.text}) : {_blame(n)}" for n, one in options.items()
             )
             wraps.append((node, f"({flag} ? ({mark}{arms}1'sb0) : {test}(", "))"))
-    return _wrapped(source, wraps), members
+    return _wrapped(source, [*wraps, *_insulated(source, variants)]), members
 
 
 def with_probes(source: SourceFile, variants: Mapping[int, Sequence[Alternative]]) -> str:
@@ -121,7 +122,12 @@ def with_probes(source: SourceFile, variants: Mapping[int, Sequence[Alternative]
             wraps.append((switch.owner, "", f"\nalways @* if ({SELECTOR}.live) begin\n{probes}end\n"))
         else:
             wraps.append((switch.owner, f"begin\n{probes}", " end "))
-    return _wrapped(source, wraps)
+    return _wrapped(source, [*wraps, *_insulated(source, variants)])
+
+
+def _insulated(source: SourceFile, variants: Mapping[int, Sequence[Alternative]]) -> Iterator[Wrap]:
+    ours = (one for options in variants.values() for one in options if one.switch.source is source)
+    return own_sensitivity(((one.switch.owner, one.text) for one in ours), SELECTOR)
 
 
 def _probe(number: int, one: Alternative) -> str:
@@ -148,7 +154,7 @@ def _by_switch(
     return found
 
 
-def _wrapped(source: SourceFile, wraps: list[tuple[SyntaxNode, str, str]]) -> str:
+def _wrapped(source: SourceFile, wraps: list[Wrap]) -> str:
     """Return the user's file with text around some nodes, properly nested."""
     wraps.sort(key=lambda wrap: (wrap[0].start, -wrap[0].end, wrap[0].number))
     closing = [node.after(after) for node, _, after in reversed(wraps)]
@@ -271,6 +277,5 @@ def _is_constant_function(routine: SyntaxNode) -> bool:
     module = routine.above("ModuleDeclaration")
     if module is None:
         return True
-    name = next((part.name for part in routine.parts[0].parts if part.kind == "IdentifierName"), "")
     users = module.find("ParameterDeclaration", "VariableDimension", "ParameterValueAssignment")
-    return any(name in user.mentions() for user in users)
+    return any(routine_name(routine) in user.mentions() for user in users)

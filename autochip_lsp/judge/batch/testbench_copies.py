@@ -27,6 +27,8 @@ _WRITES = re.compile(r"""\$(?:system|writemem\w|fopen\s*\((?![^;]*,\s*"rb?"))"""
 _PRINTS = re.compile(r"\$(?:(?:display|write)[bho]?|error|warning|info)\b")
 _DROPPED = re.compile(r"\$(?:monitor\w*|dump\w+|strobe[bho]?)\b")
 _ENDS = re.compile(r"\$(?:finish|stop|fatal)\b")
+_ANY = 7_406_135_982_217
+"""Stands for the number of a copy."""
 _PATIENCE = 4
 """Copies that still run at this many times the end of the latest that ran its course are waiting in vain."""
 
@@ -44,7 +46,9 @@ class Copies:
     def harness(self, numbers: Sequence[int], trial: Trial) -> Harness:
         tops = self._project.tops
         bench = "\n".join(with_keywords(scanner.without_comments(text), legacy) for text, legacy in self._texts)
-        texts = [numbered(f"{bench}\n{self._own(n, trial)}", self._names, n, (*tops, _OWN)) for n in numbers]
+        # Finding the names takes far longer than numbering them.
+        form = numbered(f"{bench}\n{self._own(_ANY, trial)}", self._names, _ANY, (*tops, _OWN))
+        texts = [form.replace(str(_ANY), str(n)) for n in numbers]
         texts.append(f"""module autochip_copies;
             integer left = {len(numbers)}; real latest = 0;
             always @(left) if (left == 0) $finish;

@@ -44,6 +44,22 @@ def wrong_label(module: ModuleAnalysis) -> Iterator[Mutation]:
                 )
 
 
+def label_value(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for arm in module.module.find("StandardCaseItem"):
+        for label in (label for label in arm.parts[:-1] if module.in_focus(label)):
+            if literal := literal_of(label):
+                size = min(literal.size or literal.value.bit_length() + 1, 16)
+                values = [literal.value + 1, literal.value - 1, *(literal.value ^ 1 << bit for bit in range(size))]
+                fitting = (value for value in dict.fromkeys(values) if 0 <= value < 2 ** (literal.size or 32))
+                yield from (becomes(label, literal.written(value)) for value in fitting)
+            for name in label.find("IdentifierName"):
+                if signal := module.signals.get(name.name):
+                    named = signal.role == "constant"
+                    others = (s for s in module.signals.values() if s is not signal and (s.role == "constant") == named)
+                    alike = [s.name for s in others if named or s.width == signal.width]
+                    yield from (becomes(name, other) for other in module.likeliest(alike, name))
+
+
 def moved_label(module: ModuleAnalysis) -> Iterator[Mutation]:
     for case in module.statements("CaseStatement"):
         arms = _arms(case)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from autochip_lsp.mutation.mutation import Mutation, quoted
+from autochip_lsp.mutation.mutation import Mutation, listed, quoted
+from autochip_lsp.mutation.rewrite.statements import edited
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import LITERALS, Literal, literal_of, numbers_in
@@ -15,6 +16,9 @@ _HEAD = re.compile(r"`define\s+(\w+)")
 _OPERATORS = {"+": "-", "-": "+", "<<": ">>", ">>": "<<", "*": "+", "/": "*"}
 _HOLDERS = ("ParameterDeclaration", "EnumType", "ParameterValueAssignment")
 
+Number = tuple[str, int, int, Literal]
+"""What it is in the definition of, its start and its end."""
+
 
 def definition_changes(tree: SyntaxNode, spans: Sequence[tuple[int, int]]) -> Iterator[Mutation]:
     """Yield other values for the definitions that touch these ranges of the text."""
@@ -22,7 +26,7 @@ def definition_changes(tree: SyntaxNode, spans: Sequence[tuple[int, int]]) -> It
     def wanted(start: int, end: int) -> bool:
         return any(start <= high and low <= end for low, high in spans)
 
-    code, numbers = scanner.code(tree.whole), list[tuple[str, int, int, Literal]]()
+    code, numbers = scanner.code(tree.whole), list[Number]()
     for start, end in scanner.definitions(tree.whole):
         if head := _HEAD.match(code, start):
             numbers += [(head[1], *number) for number in numbers_in(code, head.end(), end)]
@@ -46,6 +50,16 @@ def definition_changes(tree: SyntaxNode, spans: Sequence[tuple[int, int]]) -> It
         if one[0] != other[0] and one[3].size == other[3].size and wanted(one[1], other[2]):
             swaps = tuple(TextEdit(a[1], a[2], a[3].written(b[3].value)) for a, b in ((one, other), (other, one)))
             yield Mutation(f"the values of `{one[0]}` and `{other[0]}` swapped", swaps, 1.3, _RULE)
+            yield from _both_moved(one, other)
+
+
+def _both_moved(*numbers: Number) -> Iterator[Mutation]:
+    """Move two neighbours by the same step, as the ends of a range of addresses or the places of two fields."""
+    literal, names = numbers[0][3], listed(number[0] for number in numbers)
+    for step in (sign * size for size in (1, 2, 4, 8, 16) for sign in (1, -1) if size <= 2 or literal.base == "h"):
+        if all(0 <= number[3].value + step < 2 ** (literal.size or 32) for number in numbers):
+            moves = tuple(TextEdit(start, end, old.written(old.value + step)) for _, start, end, old in numbers)
+            yield Mutation(f"{names} {'raised' if step > 0 else 'lowered'} by {abs(step)}", moves, 1.7, _RULE)
 
 
 def _other_values(literal: Literal) -> Iterator[tuple[int, float]]:
@@ -71,6 +85,13 @@ def _expression_changes(name: str, definition: SyntaxNode) -> Iterator[Mutation]
     for part in (part for part in value.walk() if len(part.parts) == 2 and part.tokens):
         if new := _OPERATORS.get(part.tokens[0].text):
             options += [[part.tokens[0].to(new)], [part.to(part.parts[0].text)]]
-    for (edit,) in options:
-        new = value.text[: edit.start - value.start] + edit.text + value.text[edit.end - value.start :]
-        yield Mutation(f"{quoted(value.text)} changed to {quoted(new)} in `{name}`", (edit,), 1.2, _RULE)
+            left, right = part.parts
+            options += [[left.before("("), right.parts[0].after(")")]] if _is_binary(right) else []
+            options += [[left.parts[1].before("("), right.after(")")]] if _is_binary(left) else []
+    for option in options:
+        sentence = f"{quoted(value.text)} changed to {quoted(edited(value, option))} in `{name}`"
+        yield Mutation(sentence, tuple(option), 1.2, _RULE)
+
+
+def _is_binary(part: SyntaxNode) -> bool:
+    return len(part.parts) == 2 and len(part.tokens) == 1 and part.tokens[0].text in _OPERATORS

@@ -40,15 +40,17 @@ def far_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
                     yield becomes(part, literal.written(new))
 
 
-def loop_bound(module: ModuleAnalysis) -> Iterator[Mutation]:
-    for loop in module.module.find("ForLoopStatement", "LoopGenerate"):
-        test = next((part for part in loop.parts if part.kind in COMPARISONS), None)
-        if test is not None and (new := {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}.get(test.tokens[0].text)):
-            yield rewrite(test, test.tokens[0].to(new))
-        for part in (part for head in loop.parts[:2] for part in head.find(*LITERALS)):
-            if literal := literal_of(part):
-                values = (literal.value + 1, literal.value - 1)
-                yield from (becomes(part, literal.written(value)) for value in values if value >= 0)
+def wide_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Change one bit or digit of a wide constant, or swap two digits."""
+    for part, width in numbers(module):
+        if (literal := literal_of(part)) and module.in_focus(part) and (bits := literal.size or width or 0) > 4:
+            value, digit = literal.value, 1 if literal.base == "b" else 4
+            values = [value ^ 1 << bit for bit in range(min(bits, 64))]
+            for at in range(0, min(bits, 64), digit) if literal.base in "bh" else ():
+                differ = (value >> at ^ value >> at + digit) % 2**digit
+                values += [value ^ differ * (2**digit + 1) << at, value + (1 << at), value - (1 << at)]
+            fitting = (new for new in dict.fromkeys(values) if new != value and 0 <= new < 2**bits)
+            yield from (becomes(part, literal.written(new)) for new in fitting)
 
 
 def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:

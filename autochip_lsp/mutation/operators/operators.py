@@ -6,6 +6,7 @@ from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, re
 from autochip_lsp.mutation.operators.operands import of_width, stand_ins, tests_for
 from autochip_lsp.mutation.rewrite.statements import edited, negated, removal_from_list, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
+from autochip_lsp.rtl.operator_families import kin_of
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, REDUCTIONS, SHIFTS
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
@@ -17,6 +18,7 @@ _OTHERS = {
     **{"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": "<= >", "<=": "< >=", ">": ">= <", ">=": "> <="},
 }
 _DUAL = {"&": "|", "|": "&", "&&": "||", "||": "&&"}
+_ACROSS_FAMILIES = {"+": "^ | &", "-": "^", "^": "+", "|": "+", "&": "+", "*": "/", "/": "*"}
 _GATES = ("and", "or", "xor", "nand", "nor", "xnor")
 
 
@@ -52,6 +54,15 @@ def wrong_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield from (becomes(gate.tokens[0], name) for name in _GATES if name != gate.tokens[0].text)
 
 
+def rare_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Try any operator of the same family, and a sum for a gate. `wrong_operator` has the likely ones first."""
+    kinds = (*BITWISE, *COMPARISONS, *SHIFTS, "AddExpression", "SubtractExpression", "MultiplyExpression")
+    for part, _ in module.expressions(*kinds, "DivideExpression"):
+        mark = part.tokens[0]
+        others = [*kin_of(mark.text), *_ACROSS_FAMILIES.get(mark.text, "").split()]
+        yield from (rewrite(part, mark.to(new)) for new in others)
+
+
 def polarity(module: ModuleAnalysis) -> Iterator[Mutation]:
     for site in (site for site in module.sites if not site.selects):
         for part in _truths(module, site):
@@ -60,6 +71,25 @@ def polarity(module: ModuleAnalysis) -> Iterator[Mutation]:
         for part in site.root.find(*NEGATIONS):
             if (module.width(part.parts[-1]) or 1) > 1:
                 yield rewrite(part, part.tokens[0].to("!" if part.tokens[0].text == "~" else "~"))
+
+
+def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Add or remove a `~` in a port's connection, a concatenation, a sum or a comparison."""
+    for part, site in module.expressions(*NAMES, "UnaryBitwiseNotExpression", "UnaryLogicalNotExpression"):
+        parent = part.parent.kind if part.parent else ""
+        if (
+            not module.is_constant(part)
+            and not parent.startswith(("Unary", "Invocation"))
+            and not part.above("ElementSelect")
+        ):
+            yield becomes(part, negated(part, "~"), cost=0.0 if part is site.root or part.kind not in NAMES else 0.4)
+
+
+def extra_negation(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Remove a `~` or a `!` before a constant, a macro or a comparison, which `polarity` leaves alone."""
+    for part, _ in module.expressions(*NEGATIONS):
+        if module.is_constant(part) or part.parts[-1].bare.kind in COMPARISONS:
+            yield becomes(part, negated(part))
 
 
 def extra_term(module: ModuleAnalysis) -> Iterator[Mutation]:

@@ -200,7 +200,8 @@ def _defaults(module: ModuleAnalysis, process: AlwaysBlock, name: str) -> list[s
 
 
 def mark_of(module: ModuleAnalysis, process: AlwaysBlock) -> str:
-    return "<=" if any(a.part.tokens[0].text == "<=" for a in module.inside(process.part)) else "="
+    marks = {a.part.tokens[0].text for a in module.inside(process.part)}
+    return "<=" if "<=" in marks or (process.edges and not marks) else "="
 
 
 def _running(module: ModuleAnalysis) -> list[Assignment]:

@@ -195,9 +195,21 @@ def _mixed(*origins: PinOrigin | None) -> PinOrigin | None:
 
 
 def converted(convert: Callable[[Any], Any], value: Any) -> Any:
-    """Return `convert(value)`, which holds the same bits in another form."""
+    """Return `convert(value)`, which holds the same bits in another form.
+
+    Where an X or a Z keeps it from being a number, those bits count as 0, so that the assertion after it is seen.
+    """
     count = len(_reads)
-    result = convert(value)
+    try:
+        result = convert(value)
+    except ValueError:
+        origin = _since(count) or _origin(value)
+        bits = [_reads[bit[0]][-1 - bit[1]] if bit else "0" for bit in (origin and origin.bits) or ()]
+        _state["failures"] += 1
+        if origin is None or set(bits) <= {"0", "1"} or _state["muted"] or _state["failures"] >= _MAX_SOFT_FAILURES:
+            raise
+        _emit("unknown", sorted(origin.used))
+        result = sum(1 << n for n, bit in enumerate(bits) if bit == "1")
     return _marked(result, _since(count) or _origin(value))
 
 
@@ -301,7 +313,7 @@ def _wanted(actual: Any, expected: Any) -> list[list[int]] | None:
     found = []
     for n, source in enumerate(origin.bits):
         if source is not None:
-            inverted = got is not None and str(got >> n & 1) != _reads[source[0]][-1 - source[1]]
+            inverted = got is not None and got >> n & 1 != (_reads[source[0]][-1 - source[1]] == "1")
             found.append([*source, (want >> n & 1) ^ inverted])
         elif got is not None and (got ^ want) >> n & 1:
             return None

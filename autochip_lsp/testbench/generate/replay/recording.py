@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 Moment = tuple[int, int]
 """A time in femtoseconds, and a step within it. Writes take even steps, and reads odd ones."""
-Action = Literal["write", "force", "release", "check", "follow", "differ", "begin"]
+Action = Literal["write", "force", "release", "check", "follow", "differ", "known", "begin"]
 
 _MAX_WAITING_READS = 2000
 _MAX_ROWS_AFTER_FAILURE = 6000
@@ -25,7 +25,8 @@ class ReplayRow:
     """One step of a replay.
 
     `check` compares some bits of a signal with `bits`. `follow` does too, but a difference only means that the rest of
-    this test is unknown. `differ` fails unless that has happened. `begin` starts the next test.
+    this test is unknown. `differ` fails unless that has happened. `known` fails on an X or a Z. `begin` starts the next
+    test.
     """
 
     moment: Moment
@@ -45,6 +46,8 @@ class PinRead:
     wanted: dict[int, str] = field(default_factory=dict)
     """The asserted value of some bits, which count from the lowest."""
     steering: set[int] = field(default_factory=set)
+    numeric: set[int] = field(default_factory=set)
+    """The bits that the test could not take as a number, for an X or a Z among them."""
     site: int | None = None
     usable: bool = True
 
@@ -90,7 +93,7 @@ class PinRecording:
         rows = sorted([*self.writes, *(row for test in self.tests for row in _rows(test))], key=lambda row: row.moment)
         failure = self.failure
         first = sum(row.moment <= failure.moment for row in rows) if failure else len(rows)
-        end = max((n + 1 for n, row in enumerate(rows) if row.action in ("check", "differ")), default=0)
+        end = max((n + 1 for n, row in enumerate(rows) if row.action in ("check", "differ", "known")), default=0)
         return rows[: min(end, first + _MAX_ROWS_AFTER_FAILURE)]
 
     def rehearsal(self) -> list[tuple[ReplayRow, PinRead | None]]:
@@ -131,6 +134,10 @@ def read_recording(lines: Iterable[bytes], names: Sequence[frozenset[str]], outc
         elif kind == "branch":
             for read, bit in facts[0]:
                 reads[read].steering.add(bit)
+        elif kind == "unknown":
+            for read, bit in facts[0]:
+                reads[read].numeric.add(bit)
+            test.assertions.append(Assertion((time, reading), None, False, True, [reads[facts[0][0][0]]]))
         elif kind == "check":
             test.assertions.append(_assertion((time, reading), facts, reads, test, names[facts[0]]))
         elif kind == "failed":
@@ -240,6 +247,8 @@ def _rows(test: RecordedTest) -> Iterator[ReplayRow]:
         kinds: list[Action | None] = [
             "check"
             if bit in read.wanted or (bit in steers and not suspect and read.bits[-1 - bit] in "01")
+            else "known"
+            if bit in read.numeric
             else "follow"
             if bit in steers and suspect
             else None
@@ -249,7 +258,8 @@ def _rows(test: RecordedTest) -> Iterator[ReplayRow]:
             chosen = list(run)
             bits = "".join(read.wanted.get(bit, read.bits[-1 - bit]) for bit in reversed(chosen))
             if action is not None:
-                yield ReplayRow(read.moment, action, read.path, bits, chosen[0], read.site)
+                site = 0 if read.site is None and read.numeric else read.site
+                yield ReplayRow(read.moment, action, read.path, bits, chosen[0], site)
     for one in (one for one in test.assertions if not one.holds and not one.known):
         before = [read for read in test.reads if read.usable and read.moment <= one.moment and not read.wanted]
         if subject := next(reversed(one.reads or before), None):

@@ -95,7 +95,7 @@ class ReplayBench:
         lines.append(f"{self.top} {self.ports.overrides(parameter_values(self.project))} autochip_top ({ends});")
         for n, (action, path, _, size) in enumerate(cases):
             lines.append(f"reg [{size - 1}:0] autochip_value{n};")
-            if action in ("check", "follow", "differ"):
+            if action in ("check", "follow", "differ", "known"):
                 lines.append(f"wire [{self.widths[path] - 1}:0] autochip_seen{n} = {self._signal(path)};")
         return [
             *lines,
@@ -131,6 +131,7 @@ class ReplayBench:
             "release": f"release {signal};",
             "check": f"if (autochip_following) begin {sample} if ({seen} !== {value}) {count} end",
             "follow": f"autochip_following = autochip_following & ({seen} === {bits});",
+            "known": f"if (autochip_following) begin {sample} if (^{seen} === 1'bx) {count} end",
             "differ": f"if (autochip_following) begin {sample} if ({seen} === {value}) {count} end",
         }[action]
 

@@ -1,0 +1,121 @@
+"""An operand that an expression lacks. Such code mostly stands somewhere near, so it is taken from there."""
+
+from collections.abc import Iterator
+
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted
+from autochip_lsp.mutation.operators.names import MOST_NAMES
+from autochip_lsp.mutation.operators.operands import of_width, tests_for
+from autochip_lsp.mutation.rewrite.statements import negated, tight
+from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS
+from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
+
+_SUMS = ("AddExpression", "SubtractExpression")
+_OPERANDS = (*NAMES, "Macro")
+_NEARBY = 1500
+"""How many characters away a borrowed operand may stand."""
+
+
+def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
+    for site in (site for site in module.sites if (site.width or 0) > 1):
+        root = site.root
+        text = root.text if root.kind in _SUMS else tight(root)
+        if not module.is_constant(root) or root.find("Macro"):
+            for name in [*of_width(module, site, site.width)[:MOST_NAMES], *of_width(module, site, 1)[:4]]:
+                yield from (becomes(root, f"{text} {sign} {name}", cost=0.3 * (sign == "-")) for sign in "+-")
+
+
+def missing_accumulation(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Build on a register's old value, or on the register that a next value is for: `n <= 1` becomes `n <= n + 1`."""
+    for assignment in module.suspects:
+        left, right = assignment.left, assignment.right
+        olds = [a.left.text for a in module.assignments if a.clocked and a.right.text == left.text]
+        olds += [left.text] if assignment.process and left.kind in NAMES and not assignment.in_reset else []
+        for old in (old for old in olds[:2] if old not in right.mentions()):
+            for mark in ("|", "&", "^") if module.width(left) == 1 else ("+", "|", "^", "-"):
+                text = right.text if mark == "+" and right.kind in _SUMS else tight(right)
+                yield becomes(right, f"{old} {mark} {text}", cost=0.0 if mark == "+" else 0.4)
+
+
+def borrowed_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Join a value with a slice or a macro that stands nearby, or with the same slice of another signal."""
+    for site in module.sites:
+        root, width = site.root, site.width or module.width(site.root)
+        if width == 1 or root.kind in ("ElementSelect", "ConditionalExpression") or site.selects:
+            continue
+        own = [root.tokens[0].text] if root.kind in (*BITWISE, "AddExpression") else []
+        for term in _borrowed(module, site, root, width)[:MOST_NAMES]:
+            for mark in own or ("^", "&", "|", "+"):
+                yield _joined(root, f"{root.text if own else tight(root)} {mark} {term}", mark, term)
+
+
+def missing_inner_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Give one operand of a larger expression a partner: `a ^ (b & c)` becomes `(a & c) ^ (b & c)`."""
+    for chain, site in module.expressions(*BITWISE, *LOGICAL, "AddExpression"):
+        for part in (part for part in chain.parts if _is_plain(part.bare)):
+            width, mark = module.width(part), chain.tokens[0].text
+            # What the other operands are made of is the likeliest, and most of all if the parentheses are there.
+            beside = [other.bare for other in chain.terms((chain.kind,)) if other.bare.kind in (*BITWISE, *LOGICAL)]
+            marks = [other.tokens[0].text for other in beside[:1]]
+            marks += {"&&": ["||"], "||": ["&&"], "&": ["|"], "+": []}.get(mark, ["&"])
+            if width == 1:
+                terms = tests_for(module, site, "!" if chain.kind in LOGICAL else "~")[: 2 * MOST_NAMES]
+            else:
+                terms = [*(p.text for p in site.root.find(*_OPERANDS) if module.width(p) == width)]
+                terms += _borrowed(module, site, part.bare, width)[:4] + of_width(module, site, width)[:6]
+                terms = [text for term in dict.fromkeys(terms) for text in (term, f"~{term}")]
+            for mark in dict.fromkeys(marks):
+                for term in (term for term in terms if term.lstrip("~!") != part.bare.text.lstrip("~!")):
+                    text = f"({part.bare.text} {mark} {term})"
+                    yield _joined(part, text, mark, term, -0.4 if part is not part.bare else 0.0)
+
+
+def missing_comparison(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Compare a constant that stands alone in a condition, or add a second comparison to one, as for a range."""
+    compared = sorted(module.module.find(*COMPARISONS), key=module.distance)[:40]
+    for site in (site for site in module.sites if site.width == 1):
+        for part in site.root.find("IdentifierName"):
+            above = part.parent.kind if part.parent else ""
+            if module.role(part) == "constant" and module.width(part) != 1 and above in (IF, *LOGICAL):
+                subjects = dict.fromkeys(one.parts[0].text for one in compared if module.is_constant(one.parts[-1]))
+                yield from (becomes(part, f"{text} == {part.text}", cost=-0.8) for text in list(subjects)[:4])
+        for test in site.root.find(*COMPARISONS[4:])[:2]:
+            subject, limit = test.parts[0], test.parts[-1]
+            names = module.states(limit.name) if module.role(limit) == "constant" else []
+            mark = {"<": ">=", "<=": ">=", ">": "<", ">=": "<="}[test.tokens[0].text]
+            for name in module.likeliest([name for name in names if name != limit.name], limit)[:6]:
+                term = f"{subject.text} {mark} {name}"
+                yield _joined(test, f"{test.text} && {term}", "&&", term)
+        # `tests_for` has what the module tests elsewhere. A flag that it computes is borrowed here, negated too.
+        flags = [a.right for a in module.assignments if a.right.bare.kind in COMPARISONS and a.right is not site.root]
+        for flag in sorted(flags, key=module.distance)[:3] if site.root.parent and site.root.parent.kind == IF else ():
+            for mark in ("&&", "||"):
+                for term in (flag.text, negated(flag)):
+                    yield _joined(site.root, f"{tight(site.root)} {mark} {term}", mark, term, 0.2)
+
+
+def _is_plain(part: SyntaxNode) -> bool:
+    return part.kind in _OPERANDS or (part.kind in NEGATIONS and part.parts[-1].kind in _OPERANDS)
+
+
+def _joined(part: SyntaxNode, text: str, mark: str, term: str, cost: float = 0.0) -> Mutation:
+    return change(f"{quoted(f'{mark} {term}')} added to {quoted(part.text)}", part.to(text), cost=cost)
+
+
+def _borrowed(module: ModuleAnalysis, site: MutationPoint, beside: SyntaxNode, width: int | None) -> list[str]:
+    """Return slices and macros of this width that could be read at a site, the likeliest first."""
+    usable = {signal.name: signal for signal in module.usable(site)}
+    found = []
+    for select in beside.find("IdentifierSelectName")[:1]:
+        own = module.signals.get(select.name)
+        alike = [name for name, s in usable.items() if own and s is not own and s.bounds == own.bounds]
+        found += [name + select.text[len(select.name) :] for name in module.likeliest(alike, select)[:4]]
+    targets = {a.left.text for a in module.assignments if a.part.holds(site.root)}
+    near = (p for p in module.module.find("IdentifierSelectName", "Macro") if abs(p.start - beside.start) < _NEARBY)
+    for part in sorted(near, key=lambda part: abs(part.start - beside.start)):
+        is_operand = part.parent is not None and not part.parent.kind.endswith(("Select", "Statement", *SHIFTS))
+        fits = width in (module.width(part), None) or part.kind == "Macro"
+        is_visible = part.name not in module.signals or module.signals[part.name].is_visible(beside)
+        if is_operand and fits and is_visible and part.text not in targets and part.text != beside.text:
+            found.append(part.text)
+    return list(dict.fromkeys(found))

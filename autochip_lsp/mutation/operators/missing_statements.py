@@ -1,0 +1,204 @@
+"""An assignment that a larger design lacks: one like those beside the gap, or like the variable's others."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from autochip_lsp.mutation.mutation import Mutation, change, quoted
+from autochip_lsp.mutation.operators.names import MOST_NAMES
+from autochip_lsp.mutation.operators.statements import branches_of, mark_of
+from autochip_lsp.mutation.rewrite.statements import above, added, below, starts_line
+from autochip_lsp.rtl.dataflow import BLOCK, AlwaysBlock, Assignment, ModuleAnalysis, items, likeness
+from autochip_lsp.rtl.signals import DeclaredSignal, value_of
+from autochip_lsp.text.edits import TextEdit
+from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.literals import constant
+from autochip_lsp.verilog.syntax_tree import SyntaxNode
+
+_MOST_TARGETS = 40
+_NUMBER = re.compile(r"\d+")
+
+Option = tuple[str, float]
+"""A value, and what it adds to the cost."""
+
+
+def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Assign to a suspect variable in a branch that leaves it alone, or to a net that nothing drives."""
+    read = {name for site in module.sites for name in site.root.mentions()}
+    for process in module.processes:
+        names = [name for name in module.written(process.part) if module.suspect([name])]
+        names += [s.name for s in module.undriven if s.variable and s.name in read]
+        for branch, where in _branches(module, process) if names else ():
+            yield from _additions(module, process, branch, where, names, MOST_NAMES // 2)
+    for signal in (s for s in module.undriven if (not s.variable or s.is_logic) and not s.array):
+        beside = [a for a in module.assignments if a.statement.kind == "ContinuousAssign"]
+        for value, cost in (
+            _values(module, signal, beside, module.module)
+            if module.suspect([signal.name]) or signal.name in read
+            else ()
+        ):
+            if signal.name not in value.split():
+                text = f"assign {signal.name} = {value};"
+                yield change(f"{quoted(text)} added", above(module.module.tokens[-1], text), cost=cost - 0.6)
+
+
+def missing_neighbour(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Assign to any variable of the process, or one that nothing drives, in a branch that has a suspect line."""
+    undriven = [s.name for s in module.undriven if s.variable and module.is_read(s.name)]
+    for process in (process for process in module.processes if module.in_focus(process.part)):
+        counts = Counter(name for one in module.inside(process.part) for name in one.targets)
+        for branch, where in _branches(module, process):
+            heads = [s if s.kind == "ExpressionStatement" else s.parts[0] for s in items(branch) if s.parts]
+            opening = branch.tokens[0] if branch.tokens else branch
+            if any(map(module.in_focus, [opening, *heads])):
+                names = list(dict.fromkeys([*undriven, *sorted(counts, key=lambda name: counts[name] > 1)]))
+                yield from _additions(module, process, branch, where, names[:_MOST_TARGETS], MOST_NAMES)
+
+
+def missing_use(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Assign from a suspect variable that nothing reads, or from one bit of it, in any branch."""
+    for source in (s for s in module.signals.values() if s.role != "constant" and not module.is_read(s.name)):
+        for process in module.processes if module.suspect([source.name]) and not source.array else ():
+            targets = [module.signals[name] for name in module.written(process.part) if name in module.signals]
+            options = [(s, source.name) for s in targets if s.width == source.width and s is not source]
+            options += [(s, bit) for s in targets if s.width == 1 for bit in _bits_of(module, source)]
+            for branch, where in _branches(module, process) if len(options) < _MOST_TARGETS else ():
+                own = [a for a in module.inside(branch) if a.statement in items(branch)]
+                for signal, value in (pair for pair in options if all(pair[0].name not in a.targets for a in own)):
+                    text = f"{signal.name} {mark_of(module, process)} {value};"
+                    yield change(f"{quoted(text)} added {where}", *_placed(module, branch, own, signal, text))
+
+
+def _branches(module: ModuleAnalysis, process: AlwaysBlock) -> Iterator[tuple[SyntaxNode, str]]:
+    yield process.body, "to its block"
+    if process.reset:
+        yield process.reset.statement.parts[1], "to the reset"
+    yield from branches_of(module, process)
+    yield from ((loop.parts[-1], "to the loop") for loop in process.body.find("ForLoopStatement"))
+
+
+def _additions(
+    module: ModuleAnalysis, process: AlwaysBlock, branch: SyntaxNode, where: str, names: list[str], most: int
+) -> Iterator[Mutation]:
+    """Yield each of these variables' likeliest assignments that a branch lacks."""
+    statements, everywhere = items(branch), module.inside(process.part)
+    own = [a for a in module.inside(branch) if a.statement in statements]
+    done = {name for a in own if a.left.kind != "IdentifierSelectName" for name in a.targets}
+    mark = mark_of(module, process)
+    for signal in (module.signals[name] for name in names if name in module.signals and name not in done):
+        if not signal.is_visible(branch):
+            continue
+        others = [a for a in everywhere if signal.name in a.targets]
+        word = next((a.left.parts[0].text for a in own if _is_word(module, a.left)), "") if signal.array else ""
+        options = [
+            (f"{signal.name}{word} {mark} {value};", cost) for value, cost in _values(module, signal, own, branch)
+        ]
+        options = options if word or not signal.array else []
+        copies = Counter(
+            " ".join(a.statement.text.split()) for a in others if not a.statement.above("ForLoopStatement")
+        )
+        options += [(text, 0.1) for text, _ in copies.most_common(4)]
+        # A variable that is only ever given one value, or none, is the plainest sign of a lost line.
+        starved = len({a.right.text for a in others}) <= 1 and all(module.is_constant(a.right) for a in others)
+        in_reset = bool(process.reset and process.reset.statement.parts[1] is branch)
+        extra = -0.7 * (starved or in_reset) + 0.4 * (branch is process.body and bool(process.edges))
+        present = {" ".join(a.statement.text.split()) for a in own}
+        for text, cost in sorted((option for option in options if option[0] not in present), key=lambda o: o[1])[:most]:
+            yield change(
+                f"{quoted(text)} added {where}", *_placed(module, branch, own, signal, text), cost=cost + extra
+            )
+
+
+def _is_word(module: ModuleAnalysis, part: SyntaxNode) -> bool:
+    return part.kind == "IdentifierSelectName" and part.name in module.signals and module.signals[part.name].array
+
+
+def _placed(
+    module: ModuleAnalysis, branch: SyntaxNode, own: list[Assignment], signal: DeclaredSignal, text: str
+) -> list[TextEdit]:
+    """Return the edits that add a statement after what it reads, and before whatever reads or overrides it."""
+    statements, words = items(branch), set(re.findall(scanner.NAME, text)) - {signal.name}
+    if branch.kind != BLOCK or not statements or not all(map(starts_line, statements)):
+        return added(branch, text, last=signal.name not in branch.mentions())
+    users = [s for s in statements if signal.name in s.mentions()]
+    before = [a for a in own if not users or a.part.end <= users[0].start]
+    sources = [a for a in before if words.intersection(a.targets) and a.part.tokens[0].text == "="]
+    alike = sorted(before, key=lambda a: (likeness(a.left.text, signal.name), a.left.text < signal.name))[-1:]
+    if anchors := [*sources, *alike]:
+        return [below(max((a.statement for a in anchors), key=lambda s: s.start), text)]
+    return [above(statements[0], text)]
+
+
+def _values(
+    module: ModuleAnalysis, signal: DeclaredSignal, beside: list[Assignment], place: SyntaxNode
+) -> list[Option]:
+    """Return what could be assigned to a signal, beside these assignments."""
+    if signal.role == "index" or not signal.declarators:
+        return []
+    name, signals = signal.name, module.signals
+    like = sorted(beside, key=lambda a: -likeness(a.left.text, name))[:4]
+    found = [(text, -0.4) for one in like if (text := _by_analogy(module, one, name))]
+    found += [(text, 0.1) for one in like if signal.width == 1 for text in _next_bits(one.right)]
+    named = [a.right.name for a in module.assignments if a.targets == [name] and module.role(a.right) == "constant"]
+    states = module.likeliest(module.states(named[0]), signals[named[0]].declarators[0]) if named else []
+    others = [
+        s for s in signals.values() if s is not signal and s.role != "index" and not s.array and s.is_visible(place)
+    ]
+    alike = module.likeliest([s.name for s in others if s.width == signal.width], signal.declarators[0])
+    found += [(other, -0.3) for other in alike[:8] if not module.is_read(other)]
+    if states and signal.width != 1:
+        found += [(state, 0.0) for state in states[:MOST_NAMES]]
+    elif signal.width == 1:
+        found += [("1'b1", 0.0), ("1'b0", 0.0), *((other, 0.3) for other in alike[:3]), (f"~{name}", 0.4)]
+        unread = (s for s in others if s.role != "constant" and not module.is_read(s.name))
+        found += [(text, 0.1) for vector in unread for text in _bits_of(module, vector)]
+    else:
+        steps = [(f"{old} {sign} 1'b1", 0.1 + 0.2 * (sign == "-")) for old in _olds(module, name) for sign in "+-"]
+        found += [(constant(0, signal.width), 0.0), *steps, *((other, 0.3) for other in alike[:3])]
+    return list({text: (text, cost) for text, cost in sorted(found, key=lambda option: -option[1])}.values())[::-1]
+
+
+def _next_bits(value: SyntaxNode) -> list[str]:
+    index = value_of(value.find("BitSelect")[0].parts[0], {}) if value.find("BitSelect") and value.name else None
+    return [] if index is None else [f"{value.name}[{index + step}]" for step in (1, -1) if index + step >= 0]
+
+
+def _olds(module: ModuleAnalysis, name: str) -> list[str]:
+    """Return the register that a signal is the next value of, or else the signal."""
+    return [a.left.text for a in module.assignments if a.clocked and a.right.text == name][:1] or [name]
+
+
+def _bits_of(module: ModuleAnalysis, vector: DeclaredSignal) -> list[str]:
+    """Return the likely bits of a vector: those that a counter of its size picks, and its ends."""
+    size = ((vector.width or 1) - 1).bit_length()
+    counters = [s.name for s in module.signals.values() if s.role == "internal" and s.width in (size, size + 1)]
+    return [f"{vector.name}[{index}]" for index in (*counters[:3], *(vector.bounds or ()))] if size else []
+
+
+def _by_analogy(module: ModuleAnalysis, model: Assignment, name: str) -> str | None:
+    """Return the value that is to a name what a model's is to its target: `b2_in` for `b2`, beside `b1 <= b1_in`."""
+    old, text = model.left.text, " ".join(model.right.text.split())
+    head = len(os.path.commonprefix([old, name]))
+    tail = len(os.path.commonprefix([old[head:][::-1], name[head:][::-1]]))
+    was, now = old[head : len(old) - tail], name[head : len(name) - tail]
+    if model.left.kind != "IdentifierName" or not was:
+        return None
+    numbers = [_NUMBER.findall(one) for one in (old, name)]
+    counts = _NUMBER.sub("", old) == _NUMBER.sub("", name) and len(numbers[0]) == len(numbers[1]) == 1
+    step = int(numbers[1][0]) - int(numbers[0][0]) if counts else 0
+
+    def stepped(number: re.Match[str]) -> str:
+        return str(int(number[0]) + step).zfill(len(number[0]))
+
+    def renamed(word: re.Match[str]) -> str:
+        options = [word[0].replace(old, name), _NUMBER.sub(stepped, word[0], count=1)]
+        options += [
+            word[0][:at] + now + word[0][at + len(was) :] for at in range(len(word[0])) if word[0].startswith(was, at)
+        ]
+        return next((one for one in options if one != word[0] and one in module.signals), word[0])
+
+    new = re.sub(rf"(?<!')\b{scanner.NAME}", renamed, text)
+    if new == text and step:
+        new = re.sub(r"(?<=\[)\d+(?=\])", stepped, text)
+    return new if new != text and "[-" not in new else None
