@@ -56,6 +56,7 @@ def explain(
     `module` is the candidate that got this verdict, and None for the user's own. A candidate's explanation, like a
     `quick` one, spends little on trying edits, and none where the last moments show the failure.
     """
+    hung = verdict.status == "timeout"
     judge, verdict = judge.in_verilog(module, verdict, cancel)
     if not is_explainable(verdict):
         return None
@@ -93,9 +94,17 @@ def explain(
         failures = whole(near)
     if not failures:
         return None
+    if hung and verdict.status == "mismatch" and failures[0].output:
+        failures = (_as_a_wait(failures[0]),)
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
     trace = near.trace if near else Trace()
     return Explanation(failures, design, _elsewhere(failures[0], design), trace, private, tuple(notes))
+
+
+def _as_a_wait(failure: Failure) -> Failure:
+    """Return the failure of a replay as what it stands for: the replay of a test that hangs fails where that waits."""
+    summary = f"The test hangs: it waits for {failure.output}, which is still {failure.actual} at t={failure.time}."
+    return replace(failure, kind="hang", summary=summary, expected=None, pattern=None, mismatches=None, samples=None)
 
 
 def _tried(work: Callable[[], T], doing: str, notes: list[str]) -> T | None:

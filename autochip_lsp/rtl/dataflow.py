@@ -255,7 +255,9 @@ class ModuleAnalysis:
 
     def usable(self, site: MutationPoint) -> list[DeclaredSignal]:
         """Return the signals that an expression could read without closing a combinational loop."""
-        barred = set() if site.clocked else self.downstream(site.targets)
+        # An instance may hold a register. On a few lines, it is worth trying whether it does.
+        links = self._followers if self.unfocused is self else self._plain_followers
+        barred = set() if site.clocked else _closure(site.targets, links)
         barred |= self._clocks if site.clocked else set()
         return [
             signal
@@ -291,12 +293,18 @@ class ModuleAnalysis:
 
     @cached_property
     def _followers(self) -> dict[str, set[str]]:
-        flows = [(a.targets, self.reads(a)) for a in self.assignments if not a.clocked]
-        flows += [(list(driven), {name for end in ends for name in end.mentions()}) for driven, ends in self._instances]
+        found = defaultdict(set, {name: set(targets) for name, targets in self._plain_followers.items()})
+        for driven, ends in self._instances:
+            for name in (name for end in ends for name in end.mentions()):
+                found[name].update(driven)
+        return found
+
+    @cached_property
+    def _plain_followers(self) -> dict[str, set[str]]:
         found = defaultdict[str, set[str]](set)
-        for targets, reads in flows:
-            for name in reads:
-                found[name].update(targets)
+        for assignment in (one for one in self.assignments if not one.clocked):
+            for name in self.reads(assignment):
+                found[name].update(assignment.targets)
         return found
 
     @cached_property

@@ -26,6 +26,7 @@ from autochip_lsp.simulators import fork_server
 from autochip_lsp.simulators.process.runner import ProcessResult
 from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Build, Monitor
+from autochip_lsp.testbench.generate.replay import testbench as replay
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.monitors.check_coverage import Watch, watch_checks
 from autochip_lsp.text import edits, lines
@@ -98,6 +99,7 @@ class SelectorScreen:
         self._stalls = any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics)
         """In a zero-delay loop, no process of ours gets a turn to report."""
         self._most_prints = _PRINTS_OF_A_HANG if verdict.status == "timeout" and not self._project.has_golden else 0
+        self._is_replay = replay.TOP in self._project.tops
         self._ports_of = cache(self._project.interface_of)
         self.sources = source_files(self._files)
         self.forks = fork_server.can_fork(self._simulator)
@@ -228,10 +230,10 @@ class SelectorScreen:
         if state.event != "failed" and (reached or self._verdict.status == "timeout"):
             # The last gap may be a hang, of which only the start, where the design still does new things, is needed.
             gap = min(gap, 8 * max(longest, novelty, last_gap // 500) + 2)
-        if self._stalls:
-            gap = _NEVER  # the run ended before it showed how long anything takes
+        if self._stalls or (state.event != "alive" and self._is_replay):
+            gap = _NEVER  # a stall shows nothing of how long things take, and a replay never waits
         elif state.event == "ended" and seconds < _SHORT_SECONDS:
-            gap = max(gap, end)  # it may have ended by a watchdog, which is too quick to be worth cutting short
+            gap = max(gap, end + 2)  # it may have ended by a watchdog, which is too quick to be worth cutting short
         elif state.event == "alive" and self._verdict.status == "timeout":
             cut = min(end, state.last_step + 16 * gap)
             end, seconds = cut, seconds * cut / max(end, 1)
@@ -246,6 +248,9 @@ class SelectorScreen:
         steps, own = state.steps, before.progress.steps
         if text == before.output and steps == own and state.event == before.progress.event != "alive":
             return Screened("same", steps)
+        # A variant may leave a recording before any check, and then only the real test can tell.
+        if self._is_replay and replay.NO_MISMATCH in text:
+            return Screened("clean", steps)
         verdict = self._concluded(text) if state.event in ("ended", "stuck") else None
         if verdict and verdict.passed:
             return Screened("clean", steps)

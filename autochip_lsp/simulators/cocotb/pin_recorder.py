@@ -23,6 +23,7 @@ _MAX_BITS = 4096
 _simulator: Any = None
 _file: Any = None
 _reads: list[str] = []
+_driven: dict[str, str] = {}
 _origins: dict[int, tuple[Any, PinOrigin]] = {}
 """By the id of a value, which is kept alive so that the id stays its own."""
 _state: dict[str, Any] = {"entry": None, "events": 0, "quiet": 0, "failures": 0, "muted": 0}
@@ -76,7 +77,8 @@ class _Pin:
 
     def get_signal_val_binstr(self) -> str:
         bits: str = self.handle.get_signal_val_binstr()
-        if not _state["muted"] and not self.handle.get_const():
+        # An input that the test reads back is its own value, and often a part of the one that it expects.
+        if not _state["muted"] and not self.handle.get_const() and _driven.get(self.path) != bits.lower():
             _reads.append(bits)
             _emit("read", self.path, bits.lower())
         return bits
@@ -86,13 +88,18 @@ class _Pin:
         return self.handle.get_signal_val_long()
 
     def set_signal_val_binstr(self, action: int, bits: str) -> None:
-        _emit("write", self.path, bits.lower(), action)
+        self._written(bits.lower(), action)
         self.handle.set_signal_val_binstr(action, bits)
 
     def set_signal_val_int(self, action: int, value: int) -> None:
         width = len(self.handle.get_signal_val_binstr())
-        _emit("write", self.path, format(value % 2**width, f"0{width}b"), action)
+        self._written(format(value % 2**width, f"0{width}b"), action)
         self.handle.set_signal_val_int(action, value)
+
+    def _written(self, bits: str, action: int) -> None:
+        _emit("write", self.path, bits, action)
+        if self.path.count(".") == 1:
+            _driven[self.path] = bits
 
 
 class _Tests(logging.Filter):

@@ -13,6 +13,7 @@ from autochip_lsp.testbench.generate.replay.recording import ReplayRow
 from autochip_lsp.text.diagnostic import Place
 
 TOP = "autochip_replay"
+NO_MISMATCH = "Mismatches: 0 in"
 DIFFERING_ROW = re.compile(r"^@@autochip row (\d+)$", re.MULTILINE)
 """What a rehearsal prints for each row that does not hold."""
 _OF_THE_TEST = ("param", "top", "pass", "fail", "golden", "testbench", "simulator")
@@ -122,6 +123,8 @@ class ReplayBench:
         signal, bits, value = self._signal(path), f"autochip_bits[{size - 1}:0]", f"autochip_value{n}"
         seen, count = f"autochip_seen{n}[{low + size - 1}:{low}]", "autochip_errors = autochip_errors + 1;"
         sample = f"{value} = {bits}; autochip_samples = autochip_samples + 1;"
+        # Without the word, a count of equal values would be read as one of passes.
+        alarm = f'begin {count} $display("FAIL: {path.partition(".")[2]} is %b", {seen}); end'
         if rehearsal and action == "check":
             return f'if ({seen} !== {bits}) $display("@@autochip row %0d", autochip_row);'
         forced = f"begin {value} = {bits}; force {signal} = {value}; end"
@@ -131,8 +134,8 @@ class ReplayBench:
             "release": f"release {signal};",
             "check": f"if (autochip_following) begin {sample} if ({seen} !== {value}) {count} end",
             "follow": f"autochip_following = autochip_following & ({seen} === {bits});",
-            "known": f"if (autochip_following) begin {sample} if (^{seen} === 1'bx) {count} end",
-            "differ": f"if (autochip_following) begin {sample} if ({seen} === {value}) {count} end",
+            "known": f"if (autochip_following) begin {sample} if (^{seen} === 1'bx) {alarm} end",
+            "differ": f"if (autochip_following) begin {sample} if ({seen} === {value}) {alarm} end",
         }[action]
 
 
