@@ -62,7 +62,9 @@ class Confirmer:
     def passed(self, patch: Patch, cancel: Cancel, trusted: bool = False) -> tuple[Verdict, Stimulus] | None:
         """Return the verdict on a patch that passes. One that is not `trusted` must also hold on fresh stimulus."""
         verdict = self._judge.verdict_of(patch, cancel)
-        if not verdict.passed or (not trusted and _warnings(verdict) > _warnings(self._verdict)):
+        # The verdict on a hang may have come from a model of the test, and so lack the compiler's warnings.
+        warns = self._verdict.status != "timeout" and _warnings(verdict) > _warnings(self._verdict)
+        if not verdict.passed or (warns and not trusted):
             return None
         judge = self._judge.patched(patch)
         module = judge.snapshot.design.module

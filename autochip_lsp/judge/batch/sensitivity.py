@@ -36,9 +36,10 @@ def own_sensitivity(additions: Iterable[tuple[SyntaxNode, str]], selector: str) 
         is_listed = process.parent is not None and process.parent.kind in (*_SCOPES, "GenerateRegion")
         if is_implicit and is_listed and (new := sorted(used & _unread(process))):
             net, joined, inner = f"autochip_w{process.number}", f"{{{', '.join(new)}}}", body.parts[-1]
-            yield process, f"wire [$bits({joined})-1:0] {net} = ~{joined}; ", ""
+            # Only inside a generate block does Icarus know every signal's width in time.
+            yield process, f"if (1) begin : {net} wire [$bits({joined})-1:0] moved = ~{joined}; end ", ""
             yield body, "begin ", " end "
-            wait = f"if ({selector}.never) begin : autochip_c{process.number} $write({net}, {selector}.variant);"
+            wait = f"if ({selector}.never) begin : autochip_c{process.number} $write({net}.moved, {selector}.variant);"
             yield body.parts[0], "", f" {wait} {inner.text} end "
 
 
