@@ -73,7 +73,7 @@ class OtherTests:
             return self._after[key]
 
     def _can_judge(self, other: Project) -> bool:
-        """Return False for a test that only prints, or is known to give no verdict: it may run to the time limit."""
+        """Return False for a test that only prints and has no oracle, or is known to give no verdict: it may run to the time limit."""
         if (before := self._before.get(other.test_key)) is not None:
             return before.status in ("pass", "mismatch")
         return other.oracle is not None or can_report_a_pass(other)

@@ -136,6 +136,14 @@ def test_a_fix_that_breaks_another_test_is_not_offered(ask):
     assert (list(changed(result)), "two.v, which passes without it" in prompts[1]) == (["wrap.v"], True)
 
 
+def test_another_test_that_only_prints_is_held_to_its_reference(ask):
+    prints = """module two; reg [3:0] a = 0; wire [3:0] y; bump dut (.a(a), .y(y));
+        initial begin repeat (8) #1 begin $display(y); a = a + 1; end $finish; end endmodule"""
+    files = FILES | {"rtl/bump.v": f"// @reference ../ref.v\n{WRONG}", "ref.v": WRONG.replace("bump", "model")}
+    result, _ = ask(files | {"tb/bump_tb.v": prints}, RIGHT)
+    assert result.changes == [] and "breaks tb/bump_tb.v" in result.message
+
+
 @pytest.mark.parametrize("kept", ["`ifdef FORMAL\nwire checked;\n`endif\n", "(* keep *) wire probe;\n"])
 def test_a_fix_that_drops_what_no_test_sees_is_a_guess(ask, kept):
     files = FILES | {"tb/wrap_tb.v": EVERY_INPUT, "rtl/bump.v": WRONG.replace("endmodule", f"{kept}endmodule")}
