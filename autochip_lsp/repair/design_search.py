@@ -296,7 +296,8 @@ class DesignSearch:
         if candidate.edit.late:
             # The cause may lie before the late start, so the edit keeps its turn for a whole run.
             candidate.edit.late = False
-            candidate.rank += _AFTER_A_LATE_START.get(result, 3.0)
+            advanced = base.screen is not None and screened.steps > base.screen.baseline.progress.steps
+            candidate.rank += _AFTER_A_LATE_START.get("later" if result == "unfinished" and advanced else result, 3.0)
             base.queues["run"].append(candidate)
         elif result in ("same", "earlier"):
             base.in_vain[candidate.line] += 1

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from autochip_lsp.explain import Explanation
-from autochip_lsp.judge.batch.selector import Baseline
+from autochip_lsp.judge.batch.baseline import Baseline
 from autochip_lsp.judge.batch.switches import switchable
 from autochip_lsp.rtl.dataflow import IF
 from autochip_lsp.rtl.source_files import SourceFile

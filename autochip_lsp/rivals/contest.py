@@ -17,7 +17,7 @@ from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
 from autochip_lsp.rivals.evidence import Clue, numbers_in
 from autochip_lsp.rivals.pool import Pool, PoolReach
 from autochip_lsp.rivals.question import find_question
-from autochip_lsp.rivals.ranking import Comparison, Contender, chances, grouped, observe, score_of
+from autochip_lsp.rivals.ranking import Comparison, Contender, by_line, chances, grouped, observe, score_of
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
@@ -30,6 +30,8 @@ _MOST_COMPARED = 16
 _MOST_ALTERNATIVES = 3
 _MANY_SAMPLES = 30
 _FEW_ROWS = 4
+_LONG_TEST = 160
+"""Beyond so many cycles, a test is mostly longer for a slower design, and checks no more."""
 _FRESH_LOOK = 16
 _QUICK_PATIENCE = 20.0
 
@@ -102,7 +104,10 @@ class Contest:
         self._quick = self.pool.is_quick(first)
         try:
             if self._quick and self._reach.seconds and not self._is_well_tested(first):
-                self._screen(first, Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
+                self._screen(first, stop := Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
+                # It knows more kinds of edit, such as those inside a function.
+                if self._reach.search and len(self.pool.contenders) <= 1 and self.pool.best_score < _LOOKS[0][0]:
+                    self.pool.search_design(first, stop, _LOOKS[1][1])
             elif first.fix and first.fix.stimulus != "fresh" and self._reach.seconds > 4 * first.fix.verdict.seconds:
                 self.pool.search_design(first, Deadline(self._reach.seconds, cancel))
         except Cancelled:
@@ -168,7 +173,7 @@ class Contest:
         if subject.module not in self._drives:
             self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
         driven = self._drives[subject.module].rows
-        none.append(Clue("test-length", math.log(max(len(driven), 8) / 8)))
+        none.append(Clue("test-length", math.log(min(max(len(driven), 8), _LONG_TEST) / 8)))
         if 0 < len(driven) < _FEW_ROWS:
             none.append(Clue("tiny-test", math.log(_FEW_ROWS / len(driven))))
         if not subject.clocks and len(set(driven)) >> sum(pin.width for pin in subject.inputs):
@@ -193,7 +198,9 @@ class Contest:
             one: trace for one, trace in zip([*contenders, None], [*traces, before], strict=True) if trace
         }
         if found.get(groups[0][0]) in (None, before):
+            # The stimulus never met the bug, so that these fixes agree on it says nothing.
             none.append(Clue("not-compared"))
+            groups = sorted([*by_line(groups[0]), *groups[1:]], key=lambda group: -group[0].score)
         return Comparison(groups, none, subject, stimulus, found)
 
     def _leaders(self, cancel: Cancel | None) -> list[Contender]:

@@ -98,26 +98,29 @@ class Pool:
             evidence += [piece for d in changed for piece in read_evidence(old.get(d.name, ""), d.module, d.spec)]
             evidence += [] if changed else read_evidence(was, text, "")
             told += sentences(was, text, 1)
+        changed_lines = self._lines_of(patch)
         if author == HISTORY:
             evidence = [Clue("from-history", 1, "returns to a version that passed"), *_of_a_rewrite(evidence)]
         elif author != LOCAL:
             evidence = [Clue("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
             evidence += [Clue("read-spec")] if project.design.spec else []
         else:
-            evidence += self._suspicion(patch)
-        return Contender(patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author)
+            evidence += self._suspicion(changed_lines)
+        return Contender(
+            patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author, changed_lines
+        )
 
-    def _suspicion(self, patch: Patch) -> list[Clue]:
+    def _suspicion(self, changed: frozenset[Line]) -> list[Clue]:
         """Return a clue against a fix that leaves alone the lines that the failure points at."""
         top = max(self._suspects.values(), default=0.0)
-        near = ((path, line + step) for path, line in self._lines_of(patch) for step in (0, -1))
+        near = ((path, line + step) for path, line in changed for step in (0, -1))
         own = max((self._suspects.get(line, 0.0) for line in near), default=0.0)
         return [Clue("off-suspects", min(math.log(top / max(own, 1e-9)), _FARTHEST))] if top else []
 
-    def _lines_of(self, patch: Patch) -> set[Line]:
+    def _lines_of(self, patch: Patch) -> frozenset[Line]:
         texts = self._judge.project.texts
         changes = ((path, hunk) for path, text in patch.items() for hunk in hunks(texts[path], text))
-        return {(path, lines.position(texts[path], hunk.old_start)[0]) for path, hunk in changes}
+        return frozenset((path, lines.position(texts[path], hunk.old_start)[0]) for path, hunk in changes)
 
     def is_quick(self, contender: Contender) -> bool:
         """Return True if whole copies of the module that a fix changes can be screened by the dozen."""
@@ -132,13 +135,14 @@ class Pool:
             and size + sum(map(len, texts.values())) < _SMALL_DESIGN
         )
 
-    def search_design(self, near: Contender, stop: Cancel) -> None:
-        """Search a larger design as repair does, from the lines of a fix outwards. Raises `Cancelled` at `stop`."""
+    def search_design(self, near: Contender, stop: Cancel, runs: float = math.inf) -> None:
+        """Search as repair does, from the lines of a fix outwards, for so many runs. Raises `Cancelled` at `stop`."""
         judge, project = self._judge, self._judge.project
         if project.tops and (verdict := judge.check(stop)).status in ("mismatch", "timeout"):
             search = self._search or DesignSearch(judge, verdict, self._suspects)
-            search.favour(self._lines_of(near.patch))
-            while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop)):
+            search.favour(near.lines)
+            runs += search.runs
+            while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop, runs)):
                 steps = tuple(f"{mutation.sentence} ({place_of(project, line)})" for line, mutation in lead.steps)
                 if self._is_new(contender := self._contender(lead.patch(project), steps, LOCAL)):
                     contender.evidence.append(Clue("found-later"))
@@ -213,8 +217,9 @@ class Pool:
                         near.modules[design.name], edit.text, lines.position(design.text, design.start)[0]
                     )
                 patch = module_patch(site.judge.project, edit.text)
-                evidence += self._suspicion(patch) if near.author == LOCAL else []
-                self.contenders.append(Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL))
+                changed = self._lines_of(patch)
+                evidence += self._suspicion(changed) if near.author == LOCAL else []
+                self.contenders.append(Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL, changed))
         return True
 
     def confirm(self, contender: Contender, cancel: Cancel | None, to_offer: bool) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.judge.playback import Subject, Trace
+from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import Fix
 from autochip_lsp.rivals.evidence import Clue
@@ -22,6 +23,8 @@ class Contender:
     evidence: list[Clue]
     steps: tuple[str, ...] = ()
     author: str = ""
+    lines: frozenset[Line] = frozenset()
+    """Those of the user's text that it changes."""
     fix: Fix | None = None
     observed: list[Clue] = field(default_factory=list)
     """Evidence from its behaviour beside that of its rivals."""
@@ -60,6 +63,14 @@ def grouped(contenders: Sequence[Contender], traces: Sequence[Trace | None]) -> 
     groups: dict[tuple[str, ...] | None, list[Contender]] = {}
     for contender, trace in sorted(zip(contenders, traces, strict=True), key=lambda pair: -pair[0].score):
         groups.setdefault(None if trace is None else tuple(trace), []).append(contender)
+    return list(groups.values())
+
+
+def by_line(group: Sequence[Contender]) -> list[list[Contender]]:
+    """Split a group by the lines that its fixes change. Those of one line are more often one fix in other words."""
+    groups: dict[frozenset[Line], list[Contender]] = {}
+    for contender in group:
+        groups.setdefault(contender.lines, []).append(contender)
     return list(groups.values())
 
 

@@ -16,7 +16,8 @@ from typing import Literal
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge.batch import switches
-from autochip_lsp.judge.batch.progress import MARK, RunReach, progress_members, read_progress, report, with_marks
+from autochip_lsp.judge.batch.baseline import NEVER, SHORT_SECONDS, Baseline, read_baseline
+from autochip_lsp.judge.batch.progress import MARK, progress_members, read_progress, report, with_marks
 from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
 from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.pass_criteria import conclude
@@ -38,8 +39,6 @@ Result = Literal["clean", "later", "changed", "same", "earlier", "unfinished", "
 one that comes earlier, or a hang; cut short with no failure; and not compiled."""
 
 _HIT = re.compile(r"@@autochip hit (\d+) (\d+)\n")
-_NEVER = 10**13
-_SHORT_SECONDS = 0.02
 _LATE_SECONDS = 0.04
 _STALL_SECONDS = 0.01
 _HANG_SECONDS = 0.5
@@ -70,22 +69,6 @@ class Screened:
     steps: int = 0
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """How the unchanged design fails."""
-
-    progress: RunReach
-    end: int
-    """The time of the first failure, or at which a hang is taken for one."""
-    gap: int
-    """How long a variant may go without progress."""
-    output: str
-    score: float
-    seconds: float
-    reached: Mapping[SyntaxNode, int] | None
-    """When each statement that runs before the failure first does. None if that cannot be told."""
-
-
 class SelectorScreen:
     """`survey` comes first. The other methods may then be called from several threads."""
 
@@ -99,6 +82,7 @@ class SelectorScreen:
         self._stalls = any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics)
         """In a zero-delay loop, no process of ours gets a turn to report."""
         self._most_prints = _PRINTS_OF_A_HANG if verdict.status == "timeout" and not self._project.has_golden else 0
+        self._probing_pays = True
         self._is_replay = replay.TOP in self._project.tops
         self._ports_of = cache(self._project.interface_of)
         self.sources = source_files(self._files)
@@ -111,7 +95,7 @@ class SelectorScreen:
         probes = {
             n: (Alternative(Switch(source, "statement", node, node), ""),) for n, (source, node) in enumerate(nodes)
         }
-        beats = f"initial while ($time < 64'd{_NEVER}) begin #(1 + $time / 4); {report('alive')} end"
+        beats = f"initial while ($time < 64'd{NEVER}) begin #(1 + $time / 4); {report('alive')} end"
         began, hangs = time.monotonic(), self._verdict.status == "timeout"
 
         def has_hung(piece: bytes) -> bool:
@@ -123,6 +107,9 @@ class SelectorScreen:
             with self._built(attempt, lambda kept: self._probing(kept, beats), cancel) as (build, kept):
                 if build is not None:
                     run = build.run(work_seconds=_HANG_SECONDS if self._stalls else seconds, until=has_hung)
+                    # Where a build takes seconds, it is quicker to run each variant of a short test than to probe it.
+                    building = 0 if self.builds_cheaply else build.compiled.work_seconds
+                    self._probing_pays = 100 * (run.work_seconds - building) >= building
                     hits = {int(number): int(when) for number, when in reversed(_HIT.findall(run.output))}
                     reached = {node: hits.get(n, 0) for n, (_, node) in enumerate(nodes) if n in hits or n not in kept}
                     self.baseline = self._baseline(
@@ -142,7 +129,7 @@ class SelectorScreen:
     def probe(self, variants: Sequence[Edit], cancel: Cancel) -> None:
         """Find when each of these placed edits first acts differently. Where that cannot be told, it stays at 0."""
         baseline = self.baseline
-        if self._stalls:
+        if self._stalls or not self._probing_pays:
             return
         stop = f"initial begin #(64'd{baseline.end + 1}); $finish(0); end"
         probes = {n: edit.placed or () for n, edit in enumerate(variants)}
@@ -173,8 +160,11 @@ class SelectorScreen:
             if alone:
                 source = variants[0].source
                 texts = {source.path: edits.apply(source.text, variants[0].changes)[source.skip :]}
-            starts = {n: self._late_start if variants[n].late else max((variants[n].first or 0) - 1, 0) for n in kept}
-            return texts, self._selection(starts, members, attempt, seconds if forks else None)
+            starts = {
+                n: self.baseline.late_start if variants[n].late else max((variants[n].first or 0) - 1, 0) for n in kept
+            }
+            limits = {n: seconds * (self.baseline.late_share if variants[n].late else 1) for n in kept} if forks else {}
+            return texts, self._selection(starts, members, attempt, limits)
 
         outputs: dict[int, str] = {}
         with self._built(placed, selecting, cancel) as (build, kept):
@@ -194,13 +184,7 @@ class SelectorScreen:
         """Return True if most of this edit's run would be the part of a long test that already passes."""
         end = self.baseline.end
         is_long = self.forks and self.baseline.seconds > _LATE_SECONDS and self._verdict.status == "mismatch"
-        return is_long and edit.first is not None and 3 * (end - self._late_start) < end - edit.first
-
-    @property
-    def _late_start(self) -> int:
-        baseline = self.baseline
-        recent = baseline.end - baseline.progress.last_step + 2 * baseline.progress.last_gap
-        return max(baseline.end - max(recent, baseline.end // 16), 0)
+        return is_long and edit.first is not None and 3 * (end - self.baseline.late_start) < end - edit.first
 
     def _seconds(self, attempt: int) -> float:
         whole = self._verdict.seconds if self._verdict.status != "timeout" else 0.0
@@ -208,7 +192,7 @@ class SelectorScreen:
 
     def _stop_at_clean(self) -> Callable[[bytes], bool] | None:
         """Return what ends a batch of a long test as soon as one variant has got through it."""
-        if self.baseline.seconds < _SHORT_SECONDS:
+        if self.baseline.seconds < SHORT_SECONDS:
             return None
         reader = fork_server.CopyReader()
 
@@ -219,27 +203,11 @@ class SelectorScreen:
         return is_found
 
     def _baseline(self, output: str, seconds: float, reached: Mapping[SyntaxNode, int] | None) -> Baseline:
-        state, text = read_progress(output), MARK.sub("", output)
-        newest = max([state.last_step, *(reached or {}).values()])
-        # Our own heartbeat outlives a testbench that ends by running out of events.
-        end = state.time if state.time < _NEVER else 2 * newest + 1
-        last_gap = end - state.last_step or state.last_gap
-        longest = max(state.longest_gap, state.last_gap if end > state.last_step else 0)
-        novelty = max((reached or {}).values(), default=0) - (end - last_gap)
-        gap = 3 * max(longest, last_gap) + 2
-        if state.event != "failed" and (reached or self._verdict.status == "timeout"):
-            # The last gap may be a hang, of which only the start, where the design still does new things, is needed.
-            gap = min(gap, 8 * max(longest, novelty, last_gap // 500) + 2)
-        if self._stalls or (state.event != "alive" and self._is_replay):
-            gap = _NEVER  # a stall shows nothing of how long things take, and a replay never waits
-        elif state.event == "ended" and seconds < _SHORT_SECONDS:
-            gap = max(gap, end + 2)  # it may have ended by a watchdog, which is too quick to be worth cutting short
-        elif state.event == "alive" and self._verdict.status == "timeout":
-            cut = min(end, state.last_step + 16 * gap)
-            end, seconds = cut, seconds * cut / max(end, 1)
-        return Baseline(
-            state, end, gap, text, self._concluded(text).score if state.event == "ended" else 0.0, seconds, reached
-        )
+        found = read_baseline(output, seconds, reached, self._verdict.status == "timeout")
+        # A stall shows nothing of how long things take, and a replay never waits.
+        if self._stalls or (found.progress.event != "alive" and self._is_replay):
+            found = replace(found, gap=NEVER, seconds=seconds)
+        return replace(found, score=self._concluded(found.output).score) if found.progress.event == "ended" else found
 
     def _screened(self, output: str) -> Screened:
         if output.endswith(fork_server.STALLED):
@@ -284,16 +252,18 @@ class SelectorScreen:
         return texts, members
 
     def _selection(
-        self, starts: Mapping[int, int], members: list[list[int]], attempt: int, seconds: float | None
+        self, starts: Mapping[int, int], members: list[list[int]], attempt: int, limits: Mapping[int, float]
     ) -> str:
-        """Return the members of the selector that switch a variant on at its time, and end it once it is stuck."""
+        """Return the members of the selector that switch a variant on at its time, and end it once it is stuck.
+
+        A variant with a limit, in seconds of processor time, runs in a forked copy.
+        """
         choices, now = [], 0
         # No moment of a sound run takes as long as the whole of the design's own, unless that stalls too.
         stall = _STALL_SECONDS + (0.05 * _PATIENCE**attempt if self._stalls else min(self.baseline.seconds, 1.0))
         for number, start in sorted(starts.items(), key=lambda pair: pair[1]):
-            chosen = (
-                f"wanted == {number}" if seconds is None else f"{fork_server.fork_call(number, seconds, stall)} != 0"
-            )
+            call = number in limits and fork_server.fork_call(number, limits[number], stall)
+            chosen = f"{call} != 0" if call else f"wanted == {number}"
             flags = " ".join(f"s{n} = 1;" for n, numbers in enumerate(members) if number in numbers)
             delay = f"#(64'd{start - now});" if start > now else ""
             choices.append(f"if (variant < 0) begin {delay} if ({chosen}) begin variant = {number}; {flags} end end")
@@ -309,7 +279,7 @@ class SelectorScreen:
                 if (variant < 0) $finish(0);
                 while (seen != steps) begin
                     seen = steps;
-                    #(64'd{min(self.baseline.gap * _PATIENCE**attempt, _NEVER)} * (steps > {beyond} ? 16 : 1));
+                    #(64'd{min(self.baseline.gap * _PATIENCE**attempt, NEVER)} * (steps > {beyond} ? 16 : 1));
                 end
                 {report("stuck")}
                 $finish(0);

@@ -102,7 +102,7 @@ def _additions(
         # A variable that is only ever given one value, or none, is the plainest sign of a lost line.
         starved = len({a.right.text for a in others}) <= 1 and all(module.is_constant(a.right) for a in others)
         in_reset = bool(process.reset and process.reset.statement.parts[1] is branch)
-        extra = -0.7 * (starved or in_reset) + 0.4 * (branch is process.body and bool(process.edges))
+        extra = -0.7 * (starved or in_reset) + 1.0 * (branch is process.body and bool(process.edges))
         present = {" ".join(a.statement.text.split()) for a in own}
         for text, cost in sorted((option for option in options if option[0] not in present), key=lambda o: o[1])[:most]:
             yield change(

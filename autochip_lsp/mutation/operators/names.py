@@ -32,8 +32,8 @@ def wrong_function(module: ModuleAnalysis) -> Iterator[Mutation]:
             given = [argument.parts[0] for argument in call.parts[-1].parts if argument.parts]
             if len(given) == 1:
                 yield becomes(call, tight(given[0]), cost=0.4)
-            for one, other in pairwise(given):
-                yield rewrite(call, one.to(other.text), other.to(one.text), cost=0.2)
+            for first, second in pairwise(given):
+                yield rewrite(call, first.to(second.text), second.to(first.text), cost=0.2)
 
 
 def wrong_macro(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -56,7 +56,7 @@ def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
         for left in (part for part in whole.terms(("ConcatenationExpression",)) if part.kind in NAMES):
             names = dict.fromkeys([*_by_likeness(left.name, free), *(name for a in beside for name in a.targets)])
             # An instance may drive these, or only read them.
-            names = dict.fromkeys(_by_likeness(left.name, wired)[:4]) | names
+            names = dict.fromkeys(_by_likeness(left.name, [n for n in wired if _fits(module, left, n)])[:4]) | names
             fitting = [n for n in names if n != left.name and n in module.signals and _fits(module, left, n)]
             for name in fitting[: 2 * MOST_NAMES]:
                 cost = (-0.4 if name in free else 0.0) - 0.3 * likeness(name, left.name)

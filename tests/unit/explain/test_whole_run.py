@@ -115,6 +115,11 @@ def first_failure(judge):
     return explain(judge, None, judge.check()).failures[0]
 
 
+def test_a_net_that_is_one_bit_short_is_the_first_suspect(tmp_path):
+    failure = first_failure(mixer(tmp_path, "wire [31:0] turned", "wire [30:0] turned"))
+    assert "turned" in failure.suspects[0].text and failure.suspects[0].place.line == 2
+
+
 def test_the_mixer_passes(tmp_path):
     assert mixer(tmp_path).check().passed
 

@@ -1,5 +1,7 @@
 """Screening edits behind switches gives what the judge gives for each edit alone."""
 
+from dataclasses import replace
+
 import pytest
 from support.projects import judge_of, write
 
@@ -95,4 +97,60 @@ def test_prints_count_as_progress_after_one_at_time_zero(tmp_path):
     judge = judge_of(write(tmp_path, {"m.v": design, "m_tb.v": bench}))
     screen = SelectorScreen(judge, judge.check())
     assert screen.survey({}, 10, Cancel())
-    assert screen.baseline.progress.steps >= 4 and screen.baseline.gap == 32
+    assert screen.baseline.progress.steps >= 4 and screen.baseline.progress.longest_gap == 10
+
+
+def screened(folder, design, bench, changes, **settings):
+    """Return the screen, and each change as an edit that has been placed and probed."""
+    judge = judge_of(write(folder, {"m.v": design, "m_tb.v": bench}), **settings)
+    screen = SelectorScreen(judge, judge.check())
+    assert screen.survey({}, 10, Cancel())
+    source = screen.sources[judge.project.design.path]
+    variants = [Edit(source, (TextEdit(at := design.index(old), at + len(old), new),)) for old, new in changes]
+    assert all(map(screen.place, variants))
+    screen.probe(variants, Cancel())
+    return screen, variants
+
+
+def results(screen, variants):
+    found = screen.run(variants, 0, Cancel())
+    return [found[edit].result for edit in variants]
+
+
+def test_a_variant_that_loops_spoils_no_other_and_a_wide_new_operand_wakes_its_block(tmp_path, tool):
+    tool("cc")
+    design = """module m (input [7:0] a, zeta, output reg [7:0] p, q);
+        always @* begin p = 0; p = a + 1; end
+        always @* begin q = 0; q = p + a; end
+        endmodule"""
+    bench = """module tb; reg [7:0] a = 1, zeta = 1; wire [7:0] p, q; m dut (.*);
+        initial begin #5 a = 2; zeta = 2; #5 zeta = 130; #5 if (q !== 133) $fatal(1); $finish; end endmodule"""
+    screen, variants = screened(tmp_path, design, bench, [("a + 1", "q + 1"), ("p + a", "p + zeta")])
+    assert [result == "clean" for result in results(screen, variants)] == [False, True]
+
+
+SLOW = """module m (input clk, output reg [19:0] n = 0, output [19:0] y, output done);
+    always @(posedge clk) n <= n + 1;
+    assign y = n == 150000 ? 0 : n;
+    assign done = n == 20'd50 && n == 20'd51;
+    endmodule"""
+SLOW_HEAD = "module tb; reg clk = 0; wire [19:0] n, y; wire done; m dut (.*); always #1 clk = ~clk;"
+
+
+def test_a_monitor_that_prints_in_each_cycle_of_a_hang_is_no_progress(tmp_path, tool):
+    tool("cc")
+    bench = f"""{SLOW_HEAD} always @(posedge clk) $display("n is %0d", n);
+        initial begin wait (done); if (y !== 50) $fatal(1); $finish; end endmodule"""
+    screen, variants = screened(tmp_path, SLOW, bench, [("&&", "||"), ("20'd51", "20'd52")], simulate_seconds=3)
+    assert screen.baseline.progress.steps <= 101 and variants[1].first is None
+    assert results(screen, variants[:1]) == ["clean"]
+
+
+def test_in_a_long_test_an_edit_is_first_switched_on_just_before_the_failure(tmp_path, tool):
+    tool("cc")
+    bench = f"{SLOW_HEAD} initial begin repeat (150010) @(negedge clk) if (y !== n) $fatal(1); $finish; end endmodule"
+    changes = [("150000", "150020"), ("150000", "5"), (": n", ": n + 1")]
+    screen, variants = screened(tmp_path, SLOW, bench, changes)
+    assert list(map(screen.gains_by_late_start, variants)) == [False, True, True]
+    assert results(screen, variants[1:]) == ["earlier", "earlier"]
+    assert results(screen, [replace(variants[1], late=True)]) == ["clean"]

@@ -57,3 +57,10 @@ def test_a_change_is_told_by_line():
     assert sentences("a;\n  y = c == 10;", "a;\n  y = c == 9;", 5) == (
         "`y = c == 10` changed to `y = c == 9` (line 6)",
     )
+
+
+def test_a_fix_that_uses_one_of_two_forgotten_inputs_says_so():
+    old = "module m (input on1, on2, a, output y); assign y = a; endmodule"
+    half, whole = (read_evidence(old, old.replace("= a", f"= a{more}"), "") for more in (" & on1", " & on1 & on2"))
+    assert "still ignores `on2`" in [piece.phrase for piece in half]
+    assert score_of(whole, OF_A_FIX) > score_of(half, OF_A_FIX)

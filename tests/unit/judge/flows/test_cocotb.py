@@ -94,6 +94,7 @@ def test_a_pass_on_the_pinned_seed_alone_is_not_confirmed(cocotb, tmp_path):
         ("if dut.y.value != 4:\n    raise ValueError('wrong')", "4"),
         ("y = float(int(dut.y.value)) / 4\nassert y == 1.0", "4"),
         ("assert dut.y.value[0] == 0", "0"),
+        ("assert dut.y.value == int(dut.a.value) + 1", "4"),
     ],
 )
 def test_the_expected_value_is_followed_from_the_assertion_to_the_pins(cocotb, tmp_path, body, expected):
@@ -109,6 +110,25 @@ def test_an_assertion_that_names_no_value_is_shown_on_its_line_with_suspects(coc
     failure = found.explanation.failures[0]
     assert (failure.expected, failure.suspects[0].place.line) == (None, 2)
     assert any(d.place.file.name == "test_bump.py" and d.severity == "error" for d in found.verdict.diagnostics)
+
+
+@pytest.mark.parametrize("version", COCOTB_VERSIONS)
+def test_an_x_that_is_no_number_still_shows_what_was_expected(cocotb, version, tmp_path):
+    cocotb(version)
+    design = BUMP.replace("4'd1", "4'bx")
+    path = bump_project(tmp_path, design, cocotb_test("y = int(dut.y.value)\nassert y == 4"))
+    failure = examine(judge_of(path)).explanation.failures[0]
+    assert (failure.output, failure.actual, failure.expected) == ("y", "x", "4")
+
+
+def test_a_test_that_waits_for_ever_is_explained_and_repaired(cocotb, tmp_path):
+    cocotb()
+    body = 'while dut.y.value != 4:\n    await Timer(1, "ns")'
+    path = bump_project(tmp_path, BUMP.replace("+", "-"), cocotb_test(body))
+    judge = judge_of(path, simulate_seconds=12)
+    explanation = examine(judge).explanation
+    assert explanation.failures[0].message.startswith("The test hangs: it waits for y, which is still 2")
+    assert next(repairs(judge, explanation, 200)).patch == {path: BUMP}
 
 
 def test_a_test_that_is_meant_to_fail_asks_nothing_of_a_fix(cocotb, tmp_path):

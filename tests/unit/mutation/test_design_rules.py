@@ -1,0 +1,117 @@
+"""The rules for a few suspect lines of a larger design."""
+
+import pytest
+
+from autochip_lsp.mutation.mutation import applied
+from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, changes_of
+from autochip_lsp.mutation.operators.definitions import definition_changes
+from autochip_lsp.rtl.dataflow import anatomies
+from autochip_lsp.verilog.parser import Source
+
+HEAD = """`define ONE w[1]
+`define TWO w[2]
+module m #(parameter N = 4, M = 8, AT = 4'd3, TO = 4'd9)
+    (input clk, rst, a, b, input [3:0] d, e, input [7:0] w, output reg y, z, output reg [3:0] p, q);
+integer i;
+"""
+CLOCKED = "always @(posedge clk) "
+TWO_FUNCTIONS = "function f(input u); f = u; endfunction function g(input u); g = !u; endfunction\n"
+LOOP = "always @* for (i = 0; §) q[i] = d[i];"
+
+# The rule, a body with the place of the mistake marked, what stands there, and what should.
+CASES = [
+    ("wrong-function", TWO_FUNCTIONS + "always @* y = §(a);", "f", "g"),
+    ("wrong-macro", "always @* y = §;", "`ONE", "`TWO"),
+    ("wrong-connection", "sub u (.l(§));", "", "d"),
+    ("wrong-loop-variable", "always @* for (i = 0; i < 3; i = i + 1) q[i] = d[§];", "1", "i + 1"),
+    ("field-boundary", "always @* q = {§};", "d[0], d[3:1]", "d[1:0], d[3:2]"),
+    ("declared-range", "reg [§:0] r;", "N-2", "N-1"),
+    ("moved-field", "always @* case ({a, d}) {§}: y = 1; endcase", "4'd2, 1'b1", "1'b1, 4'd2"),
+    ("label-value", "always @* case (d) §: y = 1; endcase", "N", "AT"),
+    ("loop-head", LOOP, "i < 4; i = i - 1", "i < 4; i = i + 1"),
+    ("loop-head", LOOP, "i < 4; i = i", "i < 4; i = i + 1"),
+    ("loop-head", LOOP, "d < 4; i = i + 1", "i < 4; i = i + 1"),
+    ("loop-head", LOOP, "i < M; i = i + 1", "i < N; i = i + 1"),
+    ("inverted-operand", "always @* q = d + §;", "e", "~e"),
+    ("extra-negation", "always @* q = §;", "~(AT)", "AT"),
+    ("swapped-names", "always @* q = §;", "d - e", "e - d"),
+    ("other-width", "always @* q = §;", "a", "d"),
+    ("wrong-target", "wire k, l; assign {k, §} = d[1:0]; sub u (l);", "k", "l"),
+    ("wrong-vector", "always @* y = §[2];", "w", "d"),
+    ("wrong-parameter", "reg [§-1:0] r;", "N", "M"),
+    ("far-index", "always @* q = w[§:4];", "5", "7"),
+    ("far-index", "always @* q = w[(§ - d) * 2 +: 4];", "1", "3"),
+    ("rare-operator", "always @* q = d § e;", "+", "^"),
+    ("wide-constant", "always @* y = w == §;", "8'h5a", "8'ha5"),
+    ("missing-accumulation", CLOCKED + "q <= §;", "d", "q + d"),
+    ("missing-addend", "always @* q = §;", "d + e", "d + e + a"),
+    ("borrowed-operand", "always @* q[1:0] = §;", "d[1:0]", "d[1:0] & e[1:0]"),
+    ("missing-inner-operand", "always @* q = § ^ (e & p);", "(d)", "(d & p)"),
+    ("missing-comparison", "always @* begin if (d == AT) y = 1;\nif (§) z = 1; end", "TO", "d == TO"),
+    ("missing-comparison", "always @* if (§) y = 1;", "d >= AT", "d >= AT && d <= TO"),
+    (
+        "missing-use",
+        "reg [3:0] k;\n" + CLOCKED + "if (b) begin\nk <= d;\nq <= 0;\nend else begin\ny <= a;§\nend",
+        "",
+        "\nq <= k;",
+    ),
+    (
+        "missing-neighbour",
+        "reg k1, k2; wire k1_in, k2_in; sub u (k2);\n" + CLOCKED + "begin\nk1 <= k1_in;§\nend",
+        "",
+        "\nk2 <= k2_in;",
+    ),
+    ("missing-neighbour", CLOCKED + "if (rst) begin\np <= 0;§\nend else q <= d;", "", "\nq <= 4'd0;"),
+    ("missing-load", "wire [3:0] k; always @* q = k;\n§", "", "assign k = e;\n"),
+    ("missing-term", "function [3:0] f(input [3:0] u, v); f = §; endfunction", "u", "u ^ v"),
+    ("wrong-signal", "function [3:0] f(input [3:0] u, v); f = u + §; endfunction", "u", "v"),
+    ("extra-statement", CLOCKED + "begin `ONE <= a;§ end", " `TWO <= b;", ""),
+]
+
+
+def suggested(text, rule=None):
+    modules = anatomies(text)[0].focused([(len(HEAD), len(text) - len("endmodule"))])
+    rules = [row for row in DESIGN_RULES if rule in (row.name, None)]
+    return [applied(text, one) for row in rules for one in changes_of(row, modules, None)]
+
+
+def module(body):
+    return f"{HEAD}{body}\nendmodule"
+
+
+@pytest.mark.parametrize(("rule", "body", "wrong", "right"), CASES, ids=[case[0] for case in CASES])
+def test_a_rule_suggests_its_fix(rule, body, wrong, right):
+    made = suggested(module(body.replace("§", wrong)), rule)
+    assert module(body.replace("§", right)).split() in [text.split() for text in made if text]
+
+
+def test_every_rule_has_a_case():
+    assert {rule.name for rule in DESIGN_RULES if rule not in RULES} <= {case[0] for case in CASES}
+
+
+def test_whatever_is_suggested_parses():
+    made = [text for _, body, wrong, _ in CASES[::3] for text in suggested(module(body.replace("§", wrong))) if text]
+    assert len(made) > 500 and [text for text in made if Source(text).errors] == []
+
+
+@pytest.mark.parametrize(
+    ("body", "never"),
+    [
+        ("always @* begin : one reg [3:0] mine; mine = d; p = mine; end\nalways @* q = e;", "@* q = mine"),
+        (TWO_FUNCTIONS.replace("!u", "f(u)") + "function h(input u); h = g(u); endfunction", "g = h(u)"),
+    ],
+    ids=["another block's variable", "recursion"],
+)
+def test_what_cannot_run_is_not_suggested(body, never):
+    made = suggested(module(body))
+    assert made and not [text for text in made if text and never in text]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [("A = 1 << N - 1", "A = (1 << N) - 1"), ("A = 8'h30, B = 8'h33", "A = 8'h40, B = 8'h43")],
+)
+def test_definitions_are_regrouped_and_moved_together(wrong, right):
+    text = module(f"localparam {wrong};")
+    changes = definition_changes(anatomies(text)[0].module, [(len(HEAD), len(text))])
+    assert text.replace(wrong, right) in [applied(text, one) for one in changes]
