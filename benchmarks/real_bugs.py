@@ -1,9 +1,10 @@
 """On real projects and with no history, is the faulty line found, and is it put right with no model?
 
-python benchmarks/real_bugs.py BUGS.json CLONES RESULTS.jsonl [--part set-aside] [--only REGEX] [--repair-seconds 45]
+python benchmarks/real_bugs.py BUGS.json CLONES RESULTS.jsonl [--part set-aside] [--only REGEX] [--repair-seconds 45] [--within 60]
 
 Each bug gets the search of `autochip fix --no-model`, which begins with the explanation that `autochip check` gives, and
-ends by weighing rivals. A repair counts only if all of that took at most 60 s on the clock. Results are added to
+ends by weighing rivals. A repair counts only if all of that took at most `--within` seconds on the clock. The tests may be
+cocotb's, with a Makefile as the testbench. Results are added to
 RESULTS.jsonl, and a run goes on where the last one stopped. real_bug_set.py describes the list, and real_bug_collect.py
 makes one.
 """
@@ -29,7 +30,6 @@ from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.settings import Settings
 
 Result = dict[str, Any]
-_SECONDS = 60
 
 
 def located(bug: RealBug, explanation: Explanation) -> Result:
@@ -44,7 +44,7 @@ def located(bug: RealBug, explanation: Explanation) -> Result:
     }
 
 
-def measured(bug: RealBug, settings: Settings) -> Result:
+def measured(bug: RealBug, settings: Settings, within: float) -> Result:
     began, result = time.monotonic(), dict[str, Any](rank=None, accused=False, check_seconds=0)
 
     def note(event: events.Event) -> None:
@@ -56,7 +56,7 @@ def measured(bug: RealBug, settings: Settings) -> Result:
     judge = Judge(bug.project(), settings)
     outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
     seconds, patch = time.monotonic() - began, {change.file: change.source for change in outcome.changes}
-    passes = outcome.verdict.passed and patch and seconds <= _SECONDS
+    passes = outcome.verdict.passed and patch and seconds <= within
     return result | {
         "grade": grade(bug, judge.snapshot, patch) if passes else "none",
         "confidence": outcome.choice and outcome.choice.confidence,
@@ -103,13 +103,14 @@ def main() -> None:
     add_arguments(parser)
     parser.add_argument("results", type=Path)
     parser.add_argument("--repair-seconds", type=float, default=45, help="0 measures the explanation alone")
+    parser.add_argument("--within", type=float, default=60)
     arguments = parser.parse_args()
     settings = replace(Settings(), history=False, repair_seconds=arguments.repair_seconds)
     arguments.results.touch()
     saved = {one["bug"]: one for one in map(json.loads, arguments.results.read_text().splitlines())}
     bugs = chosen_bugs(arguments)
     for bug in (bug for bug in bugs if bug.name not in saved):
-        saved[bug.name] = {"bug": bug.name, **measured(bug, settings)}
+        saved[bug.name] = {"bug": bug.name, **measured(bug, settings, arguments.within)}
         with arguments.results.open("a") as file:
             print(json.dumps(saved[bug.name]), file=file)
     results = {bug: saved[bug.name] for bug in bugs}

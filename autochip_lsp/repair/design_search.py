@@ -223,6 +223,7 @@ class DesignSearch:
         for source in (sources[path] for path in base.judge.snapshot.editable if path in sources):
             cancel.check()
             modules[source] = [node for name, node in source.modules.items() if homes.get(name) == source.path]
+            modules[source] += source.tree.find("PackageDeclaration")
         statements = {source: statements_of(nodes) for source, nodes in modules.items()}
         if screen is not None and not screen.survey(statements, _SURVEY_SECONDS, cancel):
             screen = None

@@ -30,7 +30,9 @@ _CONTAINERS = ("ModuleDeclaration", "GenerateBlock", "GenerateRegion")
 _PLAIN_ASSIGNMENTS = ("AssignmentExpression", "NonblockingAssignmentExpression")
 _UNMOVABLE = re.compile(r"`(?:ifn?def|elsif|else|endif|define|undef|include)\b|\b(?:begin|fork)\s*:|\\")
 _IMPURE = re.compile(r"\$(?!signed|unsigned|clog2|bits)\w|\+\+|--")
-_LONGEST = 2500
+_LONGEST = 10_000
+"""Characters of a statement that still cost less to repeat for a variant than a build of its own."""
+_SHORT = 300
 
 Kind = Literal["statement", "condition", "operand", "continuous"]
 
@@ -60,7 +62,7 @@ def alternatives(
     source: SourceFile, changes: Sequence[TextEdit], ports_of: Callable[[str], Interface | None]
 ) -> tuple[Alternative, ...]:
     """Return a variant's edits as alternatives at switches, or nothing if it has to be compiled by itself."""
-    if (whole := _alternative(source, changes, ports_of)) and (len(changes) == 1 or len(whole.text) < _LONGEST / 8):
+    if (whole := _alternative(source, changes, ports_of)) and (len(changes) == 1 or len(whole.text) < _SHORT):
         return (whole,)
     groups: dict[Switch, list[TextEdit]] = defaultdict(list)
     for edit in changes:
@@ -191,7 +193,7 @@ def _alternative(
             if new
             else None
         )
-    if len(below) > 1 and below[0].kind == "StandardCaseItem" and (new := edited(below[1])) and "," not in new:
+    if len(below) > 1 and below[0].kind == "StandardCaseItem" and (new := edited(below[1])) and _is_one_value(new):
         subject, old = _flat(source, statement.parts[0]), _flat(source, below[1])
         exact = statement.token("CaseKeyword") is not None
         values = _values(f"(({subject}) === ({old}))", f"(({subject}) === ({new}))") if exact else None
@@ -212,6 +214,11 @@ def _values(old: str, new: str, target: str = "") -> tuple[str, str] | None:
         return None
     shape = "$unsigned(1'b1 ? ({}) : $signed({}))" if target else "({}){}"
     return shape.format(old, target), shape.format(new, target)
+
+
+def _is_one_value(text: str) -> bool:
+    """Return False for a list of labels. The commas of a concatenation make none."""
+    return "," not in re.sub(r"\{[^{}]*\}", "", text)
 
 
 def _flat(source: SourceFile, node: SyntaxNode) -> str:

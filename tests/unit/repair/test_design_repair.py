@@ -46,6 +46,14 @@ def test_a_submodule_in_another_file_is_repaired(tmp_path):
     assert repair.verdict.passed
 
 
+def test_a_function_of_a_package_is_repaired(tmp_path):
+    package = "package steps;\n    function [7:0] next(input [7:0] x); next = x + 8'd3; endfunction\nendpackage\n"
+    bump = BUMP.replace("assign y = a + 8'd3", "import steps::*; assign y = next(a)")
+    files = {"top.sv": TOP, "bump.sv": bump, "steps.sv": package.replace("+", "-"), "top_tb.sv": BENCH}
+    top = write(tmp_path, files)
+    assert first_repair(judge_of(top)).patch == {top.with_name("steps.sv"): package}
+
+
 DEFINES = "`define OP_TURN 3'b100\n`define OP_MIX 3'b001\n`define OP_HOLD 3'b111\n"
 CORE = """`include "defines.vh"
 module core #(parameter STEPS = 5) (input clk, input start, input [2:0] op, input [15:0] a, output [15:0] y, output reg done);
