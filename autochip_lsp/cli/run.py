@@ -119,7 +119,9 @@ def show_outcome(
             show(f"Wrote {', '.join(short(change.file) for change in outcome.changes)}")
         elif proposal.verdict.passed and not asked:
             flags = "--write --accept-guess" if holds_guesses and outcome.confidence == "guess" else "--write"
-            show(f"Run again with {flags} to apply it, or pipe this output to `patch`.", "dim")
+            # The diff is printed in the terminal's encoding, and would not match a file in another.
+            pipes = all(c.original.isascii() or textfile.read(c.file).encoding == "utf-8" for c in outcome.changes)
+            show(f"Run again with {flags} to apply it{', or pipe this output to `patch`' * pipes}.", "dim")
         elif asked and not proposal.verdict.passed:
             show("Not written, since it does not pass.", "dim")
     if outcome.run_dir:

@@ -56,7 +56,7 @@ def explain(
     `module` is the candidate that got this verdict, and None for the user's own. A candidate's explanation, like a
     `quick` one, spends little on trying edits, and none where the last moments show the failure.
     """
-    hung = verdict.status == "timeout"
+    own, hung = judge, verdict.status == "timeout"
     judge, verdict = judge.in_verilog(module, verdict, cancel)
     if not is_explainable(verdict):
         return None
@@ -94,11 +94,18 @@ def explain(
         failures = whole(near)
     if not failures:
         return None
+    if judge is not own:
+        # A replay orders the events of one moment by femtoseconds.
+        failures = tuple(replace(one, time=_whole_or_not(round(one.time, 3))) for one in failures)
     if hung and verdict.status == "mismatch" and failures[0].output:
         failures = (_as_a_wait(failures[0]),)
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
     trace = near.trace if near else Trace()
     return Explanation(failures, design, _elsewhere(failures[0], design), trace, private, tuple(notes))
+
+
+def _whole_or_not(time: float) -> float:
+    return int(time) if time == int(time) else time
 
 
 def _as_a_wait(failure: Failure) -> Failure:

@@ -77,4 +77,7 @@ def with_repair(explanation: Explanation, project: Project, patch: Patch) -> Exp
 def _suspect(statements: list[Statement], texts: Mapping[Path, str], score: float) -> Suspect:
     path, text = statements[0].path, texts[statements[0].path]
     start, end = min(one.start for one in statements), max(one.end for one in statements)
+    if text.count("(", start, end) != text.count(")", start, end):  # some of an instance's connections
+        first, last = (lines.line_span(text, lines.position(text, at)[0]) for at in (start, end))
+        start, end = first[1] - len(text[slice(*first)].lstrip()), last[0] + len(text[slice(*last)].rstrip())
     return Suspect(Place.of_span(path, text, start, end), statements[0].module, start, end, text[start:end], score)

@@ -17,7 +17,7 @@ from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import unread_data
 from autochip_lsp.simulators.process.runner import ProcessResult
-from autochip_lsp.simulators.run_messages import undefined_task
+from autochip_lsp.simulators.run_messages import not_runnable, undefined_task
 from autochip_lsp.testbench.analysis.dataflow import EXACT
 from autochip_lsp.testbench.analysis.program import BenchStatement
 from autochip_lsp.testbench.analysis.segments import Segment
@@ -51,6 +51,12 @@ def conclude(project: Project, settings: Settings, run: ProcessResult, watch: Wa
     reading = RunReading(watch.analysis, activity)
     if fault := _fault_in_the_log(project, output):
         verdict = refusal("testbench-error", fault)
+    elif run.code and (said := not_runnable(output)):
+        message = (
+            f"Icarus Verilog compiled this but cannot run it ({said}). That is a fault of Icarus, often on a variable "
+            "that is read and never written. Try `--simulator verilator`, or write the last change another way."
+        )
+        verdict = refusal("compile-error", Diagnostic(project.design.place, "error", "compile-error", message))
     elif run.limit:
         verdict = over_limit(project, settings, run.limit, False, run.seconds, _waiting_for(reading))
     else:

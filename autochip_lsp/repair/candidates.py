@@ -84,7 +84,8 @@ class Candidates:
 
     def more(self, cancel: Cancel) -> list[RankedEdit]:
         portion, found = self._portions[0], {}
-        floor = 0.3 * self._chances[portion.lines[-1]]
+        # An edit may stand elsewhere than the line that called for it, as a missing assignment to its variable does.
+        floor = max(0.3 * self._chances[portion.lines[-1]], 0.08 * self._chances[portion.lines[0]])
         for source in self._modules:
             spans = [source.span_of(line) for path, line in portion.lines if path == source.path]
             at_one_place: Counter[tuple[str, int]] = Counter()
@@ -96,10 +97,13 @@ class Candidates:
                     (source.path, source.line_of(_first_code(source, edit.start, edit.end))) for edit in mutation.edits
                 ]
                 line = max(lines, key=lambda line: self._chances.get(line, 0.0))
+                # A new statement belongs as much to the lines around it, wherever among them it is put.
+                steps = range(-2, 3) if any(";" in e.text and e.start == e.end for e in mutation.edits) else [0]
+                chance = max(floor, *(self._chances.get((line[0], line[1] + step), 0.0) for step in steps))
                 # The edits of one rule at one place share its chance, and a rule offers its best first.
                 at_one_place[mutation.rule, mutation.edits[0].start] += 1
                 crowd = math.log(at_one_place[mutation.rule, mutation.edits[0].start])
-                rank = _PER_COST * mutation.cost + 0.7 * crowd - math.log(max(self._chances.get(line, 0.0), floor))
+                rank = _PER_COST * mutation.cost + 0.7 * crowd - math.log(chance)
                 if self._allows(source, mutation):
                     found[key] = RankedEdit(Edit(source, mutation.edits), mutation, line, rank)
         self._seen.update(found)

@@ -19,6 +19,7 @@ from autochip_lsp.rivals.pool import Pool, PoolReach
 from autochip_lsp.rivals.question import find_question
 from autochip_lsp.rivals.ranking import Comparison, Contender, by_line, chances, grouped, observe, score_of
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
+from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
 _log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ _FEW_ROWS = 4
 _LONG_TEST = 160
 """Beyond so many cycles, a test is mostly longer for a slower design, and checks no more."""
 _FRESH_LOOK = 16
-_QUICK_PATIENCE = 20.0
+_QUICK_PATIENCE = 8.0
 
 
 def fix_of(repair: DesignRepair) -> Fix:
@@ -102,18 +103,36 @@ class Contest:
         """Search for rivals. In a small design the edits are counted, so that the machine's load changes nothing."""
         first = self.pool.contenders[0]
         self._quick = self.pool.is_quick(first)
+        if self._reach.seconds and not (self._quick and self._is_well_tested(first)):
+            self._search(first, cancel)
+        self._drop_disagreeing(cancel)
+
+    def _search(self, first: Contender, cancel: Cancel | None) -> None:
         try:
-            if self._quick and self._reach.seconds and not self._is_well_tested(first):
-                self._screen(first, stop := Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
-                # It knows more kinds of edit, such as those inside a function.
-                if self._reach.search and len(self.pool.contenders) <= 1 and self.pool.best_score < _LOOKS[0][0]:
-                    self.pool.search_design(first, stop, _LOOKS[1][1])
-            elif first.fix and first.fix.stimulus != "fresh" and self._reach.seconds > 4 * first.fix.verdict.seconds:
+            if self._quick:
+                self._look_in_a_small_design(first, Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
+            elif self._reach.search or self._is_worth_a_new_search(first):
                 self.pool.search_design(first, Deadline(self._reach.seconds, cancel))
         except Cancelled:
             if cancel is not None:
                 cancel.check()
-        self._drop_disagreeing(cancel)
+
+    def _look_in_a_small_design(self, first: Contender, stop: Cancel) -> None:
+        pool, goes_on = self.pool, self._reach.search is not None
+        if goes_on:
+            # Copies of a testbench that waits for its design are slow to end, and that search ends each by itself.
+            waits = not analyse(self.judge.project).always_ends
+            pool.search_design(first, stop, _LOOKS[1][1] if waits else 0)
+            if waits and not self.judge.project.answers:
+                return
+        self._screen(first, stop)
+        # That search knows more kinds of edit, such as those inside a function.
+        if goes_on and len(pool.contenders) <= 1 and pool.best_score < _LOOKS[0][0]:
+            pool.search_design(first, stop, _LOOKS[1][1])
+
+    def _is_worth_a_new_search(self, contender: Contender) -> bool:
+        fix = contender.fix
+        return fix is not None and fix.stimulus != "fresh" and self._reach.seconds > 4 * fix.verdict.seconds
 
     def _is_well_tested(self, contender: Contender) -> bool:
         """Return True for a model's fix that held on much fresh stimulus, which no small edit of it will outdo."""

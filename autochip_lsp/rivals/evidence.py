@@ -140,6 +140,8 @@ def _kind(changes: Sequence[Hunk]) -> Iterator[Clue]:
         yield Clue("negation")
     elif not any(values) and not any(names):
         yield Clue("confused-operator" if removed | added in _CONFUSED else "other-operator")
+    elif removed | added in ({"+", "1"}, {"-", "1"}) and not added:
+        yield Clue("off-by-one")
     elif all(value_of(token) is not None for token in removed | added):
         near = all(values) and all(any(abs(a - b) <= 1 for a in values[0]) for b in values[1])
         yield Clue("off-by-one" if near else "other-constant")

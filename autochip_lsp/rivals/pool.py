@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from autochip_lsp.cancel import Cancel
+from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.design_file import read_designs
 from autochip_lsp.design.patch import Patch, module_patch
 from autochip_lsp.judge import Judge
@@ -30,6 +30,8 @@ _SMALL_DESIGN = 5_000
 _QUICK_SECONDS = 0.1
 _MOST_LEADS = 12
 _FARTHEST = 4.0
+_LEAST_PATIENCE, _PATIENCE = 3.0, 8
+"""For confirming a rival: seconds, and times the run of a fix that passes."""
 _OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "other-ports")
 """A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
 
@@ -72,12 +74,14 @@ class Pool:
         self._search = reach.search
         self.contenders: list[Contender] = []
         self.screened = 0
+        self._usual_seconds = 0.0
         self._sites: dict[str, _Site] = {}
         self._seen: set[object] = set()
         self._searched: set[Contender] = set()
 
     def add(self, fix: Fix) -> None:
         contender = self._contender(fix.patch, fix.steps, fix.author)
+        self._usual_seconds = max(self._usual_seconds, fix.verdict.seconds)
         if self._is_new(contender):
             contender.fix = fix
             self.contenders.append(contender)
@@ -226,7 +230,13 @@ class Pool:
         """Judge a contender by itself, and drop it if it fails. One `to_offer` must not pass by going quiet, either."""
         if contender.fix is None and self._allowed(contender.patch):
             confirmer = Confirmer(self._judge, self._judge.check(cancel))
-            passed = confirmer.passed(contender.patch, cancel or Cancel(), trusted=not to_offer)
+            passed, patience = None, _LEAST_PATIENCE + _PATIENCE * self._usual_seconds
+            try:
+                # The screen lets through some that hang the test, and the user's limit is far off.
+                passed = confirmer.passed(contender.patch, Deadline(patience, cancel), trusted=not to_offer)
+            except Cancelled:
+                if cancel is not None:
+                    cancel.check()
             if passed and passed[1] != "stock-only":
                 contender.fix = Fix(contender.patch, passed[0], contender.steps, LOCAL, passed[1])
         if contender.fix is None:

@@ -29,3 +29,8 @@ def short_data(output: str) -> list[tuple[str, int, str, int]]:
     return [
         (at, int(line), name, abs(int(last) - int(first)) + 1) for at, line, name, first, last in _SHORT.findall(output)
     ]
+
+
+def not_runnable(output: str) -> str | None:
+    """Return what Icarus says of a program that it compiled and then cannot load."""
+    return output.strip().partition("\n")[0][:200] if "Program not runnable" in output[-200:] else None

@@ -30,15 +30,17 @@ def loop_head(module: ModuleAnalysis) -> Iterator[Mutation]:
         loop for loop in module.module.find(*_LOOPS) if len(loop.parts) == 4 and module.in_focus(loop.parts[1])
     ):
         name, (_, test, step, _) = loop_variable(loop), loop.parts
+        upwards = not test.tokens or ">" not in test.tokens[0].text
+        # Only a loop that runs away from its limit is turned round. To make one would cost a hang, even in the compiler.
+        turns = ("-" in step.text) == upwards
         for part in (part for head in loop.parts[:3] for part in head.walk() if part.tokens):
-            # A loop that never ends is also cured by a test that is false at once, so the step comes first.
-            cost = -0.3 if step.holds(part) else 0.2
-            others = _OTHER_WAY.get(part.tokens[0].text, "").split()
-            yield from (rewrite(part, part.tokens[0].to(new), cost=cost) for new in others)
+            others = _OTHER_WAY.get(part.tokens[0].text, "").split() if turns else []
+            yield from (rewrite(part, part.tokens[0].to(new), cost=-0.3 * step.holds(part)) for new in others)
             if part.kind == "IdentifierName" and part.name != name and module.role(part) != "constant":
                 yield becomes(part, name, cost=-0.3)
         if step.kind == "AssignmentExpression":
-            yield from (becomes(step.parts[1], text, cost=-0.2) for text in _steps(name, step.parts[1]))
+            steps = _steps(name, step.parts[1])
+            yield from (becomes(step.parts[1], f"{name} {'+' if upwards else '-'} {size}", -0.2) for size in steps)
         for part in test.parts[-1].find("IdentifierName", *LITERALS):
             values = [2 * literal.value, literal.value // 2] if (literal := literal_of(part)) else []
             others = [*map(str, values), *module.likeliest([n for n in constants if n != part.name], part)[:6]]
@@ -46,8 +48,7 @@ def loop_head(module: ModuleAnalysis) -> Iterator[Mutation]:
         yield from (rewrite(test, test.parts[-1].after(f" {sign} 1"), cost=0.3) for sign in "-+")
 
 
-def _steps(name: str, step: SyntaxNode) -> list[str]:
+def _steps(name: str, step: SyntaxNode) -> list[object]:
     if len(step.parts) == 2 and (literal := literal_of(step.parts[1])):
-        values = dict.fromkeys([1, literal.value + 1, literal.value - 1, 2 * literal.value])
-        return [f"{name} {step.tokens[0].text} {value}" for value in values if 0 < value != literal.value]
-    return [f"{name} + {1 if step.name == name else step.text}", f"{name} - 1"]
+        return [n for n in dict.fromkeys([1, literal.value + 1, literal.value - 1, 2 * literal.value]) if n > 0]
+    return [1 if step.name == name else step.text]

@@ -58,9 +58,11 @@ def initial_value(module: ModuleAnalysis) -> Iterator[Mutation]:
     names = dict.fromkeys(name for a in module.suspects if a.clocked for name in a.targets)
     registers = [module.signals[name] for name in names if name in module.signals]
     bare = [s for s in registers if s.variable and not s.array and not s.declarators[-1].child("EqualsValueClause")]
+    resettable = {name for process, _ in _resets(module) for name in module.written(process.part)}
     for signal in bare:
         for value in _first_values(module, signal):
-            yield change(f"`{signal.name}` starts at {quoted(value)}", signal.declarators[-1].after(f" = {value}"))
+            start = signal.declarators[-1].after(f" = {value}")
+            yield change(f"`{signal.name}` starts at {quoted(value)}", start, cost=0.8 * (signal.name in resettable))
     if len(plain := [signal for signal in bare if signal.enum is None]) > 1:
         zeros = [signal.declarators[-1].after(f" = {constant(0, signal.width)}") for signal in plain]
         yield change(f"{listed(signal.name for signal in plain)} start at 0", *zeros, cost=0.3)

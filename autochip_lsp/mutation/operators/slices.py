@@ -41,12 +41,12 @@ def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
     for select, _ in module.expressions("SimpleRangeSelect", "AscendingRangeSelect", "DescendingRangeSelect"):
         shown = select.above(*NAMES) or select
         for step in (1, -1):
-            moved = [_plus(end, step) for end in select.parts]
+            moved = [index_plus(end, step) for end in select.parts]
             yield from (rewrite(shown, edit, cost=0.3) for edit in moved if edit)
             if all(moved) and select.kind == "SimpleRangeSelect":
                 yield rewrite(shown, *filter(None, moved), cost=0.1)
     for select, _ in module.expressions("BitSelect"):
-        for edit in filter(None, (_plus(select.parts[0], step) for step in (1, -1))):
+        for edit in filter(None, (index_plus(select.parts[0], step) for step in (1, -1))):
             yield rewrite(select.above(*NAMES) or select, edit, cost=0.2)
 
 
@@ -56,7 +56,7 @@ def far_index(module: ModuleAnalysis) -> Iterator[Mutation]:
         shown = select.parent or select
         gap = site.width - own if site.width and (own := module.width(site.root)) else 0
         for ends in (part.parts for part in select.parts if part.kind == "SimpleRangeSelect" and abs(gap) > 1):
-            moved = (_plus(ends[0], gap), _plus(ends[1], -gap))
+            moved = (index_plus(ends[0], gap), index_plus(ends[1], -gap))
             yield from (rewrite(shown, edit, cost=-0.5) for edit in moved if edit)
         for part in select.find(*LITERALS):
             if (literal := literal_of(part)) and part.above("ElementSelect") is select:
@@ -79,7 +79,7 @@ def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
             ]
             # A narrower port passes only by hiding bits from the testbench.
             for step in ((1,) if dimension.above("ImplicitAnsiPort", "PortDeclaration") else (1, -1)) if ends else ():
-                if len(changes := [edit for end in ends if (edit := _plus(end, step))]) == 1:
+                if len(changes := [edit for end in ends if (edit := index_plus(end, step))]) == 1:
                     yield rewrite(ends[0].parent or dimension, *changes)
                 elif changes:
                     yield change(
@@ -97,7 +97,7 @@ def _moved_boundary(
     top, bottom = value_of(upper.parts[0], module.signals) or 0, value_of(lower.parts[-1], module.signals) or 0
     steps = range(bottom + 1 - low, top + 1 - low) if literal_of(upper.parts[-1]) and top - bottom <= 64 else (1, -1)
     for step in sorted((step for step in steps if step and bottom < low + step <= top), key=abs):
-        one, other = _plus(upper.parts[-1], step), _plus(lower.parts[0], step)
+        one, other = index_plus(upper.parts[-1], step), index_plus(lower.parts[0], step)
         if one and other:
             if upper.kind == "BitSelect":
                 one = upper.to(f"{upper.text}:{one.text}")
@@ -106,7 +106,7 @@ def _moved_boundary(
             yield rewrite(joined, one, other, cost=0.0 if abs(step) == 1 else 0.2)
 
 
-def _plus(part: SyntaxNode, step: int) -> TextEdit | None:
+def index_plus(part: SyntaxNode, step: int) -> TextEdit | None:
     """Return the edit that adds to an index, written as a person would: `N-1` plus 1 is `N`."""
     if literal := literal_of(part):
         return part.to(literal.written(literal.value + step)) if literal.value + step >= 0 else None

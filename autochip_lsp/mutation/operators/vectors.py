@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
+from autochip_lsp.mutation.operators.slices import index_plus
 from autochip_lsp.rtl.dataflow import ModuleAnalysis
 from autochip_lsp.rtl.signals import COMPARISONS, SHIFTS, value_of
 from autochip_lsp.text.edits import TextEdit
@@ -146,6 +147,8 @@ def register_width(module: ModuleAnalysis) -> Iterator[Mutation]:
                         ranges[0].parts[0].to(str(value)),
                         cost=0.3 * (value != top.value + 1),
                     )
+        elif ranges and (wider := index_plus(ranges[0].parts[0], 1)):
+            yield change(f"{listed(names)} made one bit wider", wider)
         elif not ranges and module.signals[names[0]].width == 1:
             needed = max((module.width(a.right) or 1 for a in module.assignments if a.left.text in names), default=1)
             first = module.signals[names[0]].declarators[-1]

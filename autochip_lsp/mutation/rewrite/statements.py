@@ -57,10 +57,10 @@ def added(statement: SyntaxNode, text: str, last: bool = False) -> list[TextEdit
             statement.before("begin " if last else f"begin {text} "),
             statement.after(f" {text} end" if last else " end"),
         ]
-    head = len(statement.whole[: statement.start].rstrip())
+    before = [*statement.parent.parts, *statement.parent.tokens] if statement.parent else []
+    head = max((part.end for part in before if part.end <= statement.start), default=statement.start)
     ending, outer = lines.newline(statement.whole), indent_of(statement.parent or statement)
-    commented = "//" in statement.whole[statement.whole.rfind("\n", 0, head) + 1 : head]
-    opening = statement.before("begin ") if commented else TextEdit(head, head, " begin")
+    opening = TextEdit(head, head, " begin")
     closing = below(statement, text if last else "")
     tail = (closing.text if last else "") + f"{ending}{outer}end"
     return [opening, *([] if last else [above(statement, text)]), TextEdit(closing.start, closing.end, tail)]

@@ -317,3 +317,15 @@ def test_a_proposal_says_what_it_takes_away(tmp_path, mine, theirs, expected):
     project = judge_of(counter(tmp_path, own)).project
     [caveat] = caveats(project, proposed)
     assert caveat.startswith(expected) and caveats(project, own) == []
+
+
+def test_a_program_that_icarus_cannot_load_is_no_mismatch(tmp_path):
+    design = """module inv (input a, output logic y);
+        function automatic [3:0] count(input v); count = count + v; endfunction
+        always_comb y = count(a);
+    endmodule"""
+    verdict = judge_of(write(tmp_path, {"inv.sv": design, "inv_tb.sv": bench()})).check()
+    # Some versions of Icarus run it, and give X.
+    refused = "Program not runnable" in verdict.simulator_output
+    assert verdict.status == ("compile-error" if refused else "mismatch")
+    assert ("cannot run it" in verdict.diagnostics[0].message) == refused

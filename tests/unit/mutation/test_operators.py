@@ -105,6 +105,13 @@ CASES = [
         "z <= b;\nif (a) begin y <= b;",
     ),
     ("missing-assignment", CLOCKED + "if (a) begin q <= 0; y <= b; end else begin §y <= 0; end", "", "q <= 0; "),
+    (
+        "missing-reset",
+        CLOCKED + "\nif (rst)§\nelse q <= d;",
+        " // why\n  y <= 0;",
+        " begin // why\n  y <= 0;\n  q <= 4'd0;\nend",
+    ),
+    ("register-width", "wire [§:0] w = d + e;", "$bits(d)-1", "$bits(d)"),
     ("wrong-label", "always @(*) case (d) §: y = 1; default: y = 0; endcase", "4'd1", "4'd5"),
     ("missing-term", CLOCKED + "if (a§) q <= d;", "", " && !b"),
     ("missing-factor", "always @(*) y = § || rst;", "a", "(a && b)"),

@@ -140,3 +140,20 @@ def test_cancel_ends_the_search(tmp_path):
     with pytest.raises(Cancelled):
         list(repairs(judge, None, 600, cancel))
     assert list(repairs(judge, None, 0.2)) == []
+
+
+def test_a_forgotten_reset_is_not_fixed_with_an_initial_value(tmp_path):
+    design = """module m (input clk, rst, en, output reg on, output reg [3:0] q);
+    always @(posedge clk)
+        if (rst) begin
+            on <= 1'b0;
+        end else begin
+            on <= en;
+            q <= q + en;
+        end
+endmodule
+"""
+    bench = """module tb; reg clk = 0, rst = 1, en = 1; wire on; wire [3:0] q; m dut (.*); always #1 clk = ~clk;
+        initial begin #4 rst = 0; #6 if (q !== 3) $fatal(1); $display("PASS"); $finish; end endmodule"""
+    repair = first_repair(judge_of(write(tmp_path, {"m.v": design, "m_tb.v": bench})))
+    assert repair.steps == ("`q` is reset to `4'd0` (line 4)",)
