@@ -131,6 +131,7 @@ DESIGN_RULES = (
     Rule(names.wrong_parameter, 2, 1.4),
     Rule(slices.far_index, 2, 1.6),
     Rule(operators.rare_operator, 2, 1.6),
+    Rule(operands.control_field, 2, 1.3),
     Rule(operands.wide_constant, 2, 1.5),
     Rule(missing_operands.missing_accumulation, 2, 1.3),
     Rule(missing_statements.missing_use, 2, 1.3),

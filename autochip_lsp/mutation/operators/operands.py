@@ -53,6 +53,16 @@ def wide_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield from (becomes(part, literal.written(new)) for new in fitting)
 
 
+def control_field(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Give another value to one field of a control word, whose fields are set apart by `_`. An X counts as a value."""
+    for part, _ in module.expressions("IntegerVectorExpression"):
+        head, mark, digits = part.text.partition("'b")
+        fields = digits.split("_") if mark and "_" in digits else []
+        for at, old in ((at, old) for at, old in enumerate(fields) if 0 < len(old) <= 4):
+            for new in (new for value in range(2 ** len(old)) if (new := f"{value:0{len(old)}b}") != old):
+                yield becomes(part, f"{head}'b{'_'.join([*fields[:at], new, *fields[at + 1 :]])}")
+
+
 def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Add or subtract 1 beside a name, where there is no literal to change."""
     for part, _ in module.expressions("IdentifierName"):

@@ -43,6 +43,7 @@ CASES = [
     ("far-index", "always @* q = w[(§ - d) * 2 +: 4];", "1", "3"),
     ("rare-operator", "always @* q = d § e;", "+", "^"),
     ("wide-constant", "always @* y = w == §;", "8'h5a", "8'ha5"),
+    ("control-field", "always @* {y, z, q} = 6'b1_§_011;", "xx", "10"),
     ("missing-accumulation", CLOCKED + "q <= §;", "d", "q + d"),
     ("missing-addend", "always @* q = §;", "d + e", "d + e + a"),
     ("borrowed-operand", "always @* q[1:0] = §;", "d[1:0]", "d[1:0] & e[1:0]"),
