@@ -59,7 +59,9 @@ def _assigned(circuit: Circuit) -> Iterator[Misfit]:
             if needed > room:
                 yield site.statement, holder, "too narrow"
         elif value.op in _PLAIN:
-            if needed != room and (_INTEGER not in (needed, room) or abs(needed - room) == 1):
+            # An integer is cut or widened on purpose, but seldom by one bit or at a port.
+            is_port = circuit.statements[site.statement].kind == "connection"
+            if needed != room and (_INTEGER not in (needed, room) or abs(needed - room) == 1 or is_port):
                 yield site.statement, holder if needed > room else value, "too narrow"
         elif _INTEGER != needed > room:
             yield site.statement, holder, "drops bits"

@@ -54,6 +54,7 @@ def awaited_variable(trace: RunTrace, site: StatementInstance) -> int | None:
     read = [
         n for n in site.reads if n not in RESERVED and variables[n].name and variables[n].word == 1 and depth(n) >= 0
     ]
+    read = [n for n in read if not variables[n].constant] or read
     return min(read, key=lambda number: (depth(number), trace.changed.get(number, 0)), default=None)
 
 

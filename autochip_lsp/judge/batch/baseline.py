@@ -7,7 +7,6 @@ from autochip_lsp.judge.batch.progress import MARK, RunReach, read_progress
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 NEVER = 10**13
-SHORT_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,7 @@ def read_baseline(output: str, seconds: float, reached: Mapping[SyntaxNode, int]
     if state.event != "failed" and (reached or hangs):
         # The last gap may be a hang, of which only the start, where the design still does new things, is needed.
         gap = min(gap, 8 * max(longest, novelty, last_gap // 500) + 2)
-    if state.event == "ended" and seconds < SHORT_SECONDS:
-        gap = max(gap, end + 2)  # it may have ended by a watchdog, which is too quick to be worth cutting short
-    elif state.event == "alive" and hangs:
+    if state.event == "alive" and hangs:
         cut = min(end, state.last_step + 16 * gap)
         end, seconds = cut, seconds * cut / max(end, 1)
     return Baseline(state, end, gap, MARK.sub("", output), 0.0, seconds, reached)

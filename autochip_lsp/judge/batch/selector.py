@@ -16,7 +16,7 @@ from typing import Literal
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.judge.batch import switches
-from autochip_lsp.judge.batch.baseline import NEVER, SHORT_SECONDS, Baseline, read_baseline
+from autochip_lsp.judge.batch.baseline import NEVER, Baseline, read_baseline
 from autochip_lsp.judge.batch.progress import MARK, progress_members, read_progress, report, with_marks
 from autochip_lsp.judge.batch.switches import SELECTOR, Alternative, Switch
 from autochip_lsp.judge.judge import Judge
@@ -29,6 +29,7 @@ from autochip_lsp.simulators.selection import simulator_for
 from autochip_lsp.simulators.simulator import Build, Monitor
 from autochip_lsp.testbench.generate.replay import testbench as replay
 from autochip_lsp.testbench.log.parser import read_output
+from autochip_lsp.testbench.log.tone import speaks_of_timeout
 from autochip_lsp.testbench.monitors.check_coverage import Watch, watch_checks
 from autochip_lsp.text import edits, lines
 from autochip_lsp.text.edits import TextEdit
@@ -39,7 +40,7 @@ Result = Literal["clean", "later", "changed", "same", "earlier", "unfinished", "
 one that comes earlier, or a hang; cut short with no failure; and not compiled."""
 
 _HIT = re.compile(r"@@autochip hit (\d+) (\d+)\n")
-_LATE_SECONDS = 0.04
+_SHORT_SECONDS, _LATE_SECONDS = 0.02, 0.04
 _STALL_SECONDS = 0.01
 _HANG_SECONDS = 0.5
 _PRINTS_OF_A_HANG = 100
@@ -192,7 +193,7 @@ class SelectorScreen:
 
     def _stop_at_clean(self) -> Callable[[bytes], bool] | None:
         """Return what ends a batch of a long test as soon as one variant has got through it."""
-        if self.baseline.seconds < SHORT_SECONDS:
+        if self.baseline.seconds < _SHORT_SECONDS:
             return None
         reader = fork_server.CopyReader()
 
@@ -204,9 +205,14 @@ class SelectorScreen:
 
     def _baseline(self, output: str, seconds: float, reached: Mapping[SyntaxNode, int] | None) -> Baseline:
         found = read_baseline(output, seconds, reached, self._verdict.status == "timeout")
-        # A stall shows nothing of how long things take, and a replay never waits.
-        if self._stalls or (found.progress.event != "alive" and self._is_replay):
+        never_waits = self._is_replay or self._watch.analysis.always_ends
+        gave_up = any(map(speaks_of_timeout, (self._verdict.reason, *self._verdict.failures[:1])))
+        # A stall shows nothing of how long things take, and a test that never waits for the design ends by itself.
+        if self._stalls or (found.progress.event != "alive" and never_waits):
             found = replace(found, gap=NEVER, seconds=seconds)
+        elif found.progress.event == "ended" and (not gave_up or seconds < _SHORT_SECONDS):
+            # Its long silence was no hang, as where a program runs for a fixed time; or too short to be worth cutting.
+            found = replace(found, gap=max(found.gap, found.end + 2))
         return replace(found, score=self._concluded(found.output).score) if found.progress.event == "ended" else found
 
     def _screened(self, output: str) -> Screened:

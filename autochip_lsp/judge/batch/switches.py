@@ -15,7 +15,7 @@ from typing import Literal
 from autochip_lsp.judge.batch.sensitivity import Wrap, own_sensitivity
 from autochip_lsp.rtl.clocks_resets import is_clock_name
 from autochip_lsp.rtl.dataflow import ALWAYS, IF
-from autochip_lsp.rtl.signals import ROUTINES, routine_name
+from autochip_lsp.rtl.signals import ROUTINES, routine_name, signals_of, width_of
 from autochip_lsp.rtl.source_files import SourceFile
 from autochip_lsp.text import edits
 from autochip_lsp.text.edits import TextEdit
@@ -30,6 +30,7 @@ _CONTAINERS = ("ModuleDeclaration", "GenerateBlock", "GenerateRegion")
 _PLAIN_ASSIGNMENTS = ("AssignmentExpression", "NonblockingAssignmentExpression")
 _UNMOVABLE = re.compile(r"`(?:ifn?def|elsif|else|endif|define|undef|include)\b|\b(?:begin|fork)\s*:|\\")
 _IMPURE = re.compile(r"\$(?!signed|unsigned|clog2|bits)\w|\+\+|--")
+_signals = lru_cache(maxsize=64)(signals_of)
 _LONGEST = 10_000
 """Characters of a statement that still cost less to repeat for a variant than a build of its own."""
 _SHORT = 300
@@ -179,7 +180,7 @@ def _alternative(
     statement = next((node for node in reversed(path) if node.kind.endswith("Statement")), None)
     if statement is None:
         switch = _continuous(source, path, ports_of)
-        if switch is None or (new := edited(switch.node)) is None:
+        if switch is None or (new := edited(switch.node)) is None or _is_of_another_width(switch, new):
             return None
         return Alternative(switch, new, _values(_flat(source, switch.node), new, switch.target))
     if not switchable(statement):
@@ -214,6 +215,15 @@ def _values(old: str, new: str, target: str = "") -> tuple[str, str] | None:
         return None
     shape = "$unsigned(1'b1 ? ({}) : $signed({}))" if target else "({}){}"
     return shape.format(old, target), shape.format(new, target)
+
+
+def _is_of_another_width(switch: Switch, new: str) -> bool:
+    """Return True for a signal that would not fit the switch of a connection, which is as wide as the one there."""
+    module = switch.owner.above("ModuleDeclaration")
+    if switch.owner.kind != "HierarchyInstantiation" or module is None:
+        return False
+    signals = _signals(module)
+    return new in signals and signals[new].width != width_of(switch.node, signals)
 
 
 def _is_one_value(text: str) -> bool:

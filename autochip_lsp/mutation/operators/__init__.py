@@ -116,6 +116,7 @@ DESIGN_RULES = (
     Rule(names.wrong_function, 1, 1.1),
     Rule(names.wrong_macro, 1, 1.0),
     Rule(names.wrong_connection, 1, 1.0),
+    Rule(names.undeclared_nets, 1, 0.4),
     Rule(names.wrong_loop_variable, 1, 1.1),
     Rule(slices.field_boundary, 1, 1.0),
     Rule(slices.declared_range, 1, 1.2),

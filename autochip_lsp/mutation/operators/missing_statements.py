@@ -90,7 +90,7 @@ def _additions(
         if not signal.is_visible(branch):
             continue
         others = [a for a in everywhere if signal.name in a.targets]
-        word = next((a.left.parts[0].text for a in own if _is_word(module, a.left)), "") if signal.array else ""
+        word = _missing_word(module, signal, own) if signal.array else ""
         options = [
             (f"{signal.name}{word} {mark} {value};", cost) for value, cost in _values(module, signal, own, branch)
         ]
@@ -110,8 +110,14 @@ def _additions(
             )
 
 
-def _is_word(module: ModuleAnalysis, part: SyntaxNode) -> bool:
-    return part.kind == "IdentifierSelectName" and part.name in module.signals and module.signals[part.name].array
+def _missing_word(module: ModuleAnalysis, array: DeclaredSignal, beside: list[Assignment]) -> str:
+    """Return the select of a word to assign: one that is read and not written here, or the one that its neighbours use."""
+    lefts = [
+        a.left for a in beside if a.left.parts and a.left.name in module.signals and module.signals[a.left.name].array
+    ]
+    read = (part for a in beside for part in a.right.find("IdentifierSelectName") if part.name == array.name)
+    written = {left.parts[0].text for left in lefts if left.name == array.name}
+    return next((part.parts[0].text for part in (*read, *lefts) if part.parts[0].text not in written), "")
 
 
 def _placed(

@@ -1,9 +1,10 @@
 """The wrong name in a larger design: of a function, macro, target, vector, parameter or connection."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
-from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import tight
 from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, likeness
 from autochip_lsp.rtl.signals import ROUTINES, loop_variable, routine_name, value_of
@@ -132,7 +133,9 @@ def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
     signals = [signal.name for signal in module.signals.values() if signal.role != "constant" and not signal.array]
     for end in (end for end in module.module.find("NamedPortConnection") if module.in_focus(end)):
         if (closing := end.token("CloseParenthesis")) and all(part.kind == "IdentifierName" for part in end.parts):
-            for name in module.likeliest(signals, end)[:MOST_NAMES]:
+            for name in dict.fromkeys(
+                [*_for_port(module, end.name, signals)[:4], *module.likeliest(signals, end)[:MOST_NAMES]]
+            ):
                 edit = end.parts[0].to(name) if end.parts else closing.before(name)
                 yield rewrite(end, edit, cost=-0.4 if name == end.name else 0.3)
     for instance in module.module.find("HierarchicalInstance"):
@@ -140,11 +143,38 @@ def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
         named = ends and all(end.kind == "NamedPortConnection" for end in ends)
         if named and instance.parent and module.in_focus(instance):
             for port in (p for p in module.ports.get(instance.parent.name, ()) if all(p != end.name for end in ends)):
-                for name in _by_likeness(port, signals)[:3]:
+                for name in _for_port(module, port, signals)[: MOST_NAMES // 2]:
                     text = f".{port}({name})"
                     yield change(
                         f"{quoted(text)} added", ends[-1].after(f", {text}"), cost=-0.4 if name == port else 0.5
                     )
+
+
+def undeclared_nets(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Put the most similar signal for each name in a connection that nothing declares, which Verilog takes for a new net."""
+    uses = Counter(part.name for part in module.module.find(*NAMES))
+    ends = (end for end in module.module.find("NamedPortConnection", "OrderedPortConnection") if module.in_focus(end))
+    lone = [p for end in ends for p in end.parts if p.kind == "IdentifierName" and p.name not in module.signals]
+    lone = [part for part in lone if uses[part.name] == 1] if module.signals else []
+    meant = [(part, _by_likeness(part.name, list(module.signals))[0]) for part in lone]
+    yield from (becomes(part, name) for part, name in meant)
+    if len(meant) > 1:
+        sentence = f"{listed(part.name for part in lone)} changed to {listed(name for _, name in meant)}"
+        yield change(sentence, *(part.to(name) for part, name in meant))
+
+
+def _for_port(module: ModuleAnalysis, port: str, names: list[str]) -> list[str]:
+    """Return the signals by how well they suit a port: `ex_pc` for `pc_i`. Those that are hardly used come sooner."""
+    words = set(port.lower().split("_")) - {"i", "o", "in", "out"}
+    uses = Counter(part.name for part in module.module.find(*NAMES))
+
+    def suits(name: str) -> float:
+        own = set(name.lower().split("_"))
+        return (
+            2 * len(words & own) / (len(words) or 1) - 0.2 * len(own - words) + likeness(port, name) + (uses[name] < 2)
+        )
+
+    return sorted(names, key=suits, reverse=True)
 
 
 def _fits(module: ModuleAnalysis, part: SyntaxNode, name: str) -> bool:

@@ -154,3 +154,20 @@ def test_in_a_long_test_an_edit_is_first_switched_on_just_before_the_failure(tmp
     assert list(map(screen.gains_by_late_start, variants)) == [False, True, True]
     assert results(screen, variants[1:]) == ["earlier", "earlier"]
     assert results(screen, [replace(variants[1], late=True)]) == ["clean"]
+
+
+def test_a_variant_gets_all_the_time_of_a_test_that_checks_only_at_its_end(tmp_path, tool):
+    tool("cc")
+    bench = f'{SLOW_HEAD} initial begin #300000 wait (n); if (y !== n) $display("FAIL"); else $display("PASS"); $finish; end endmodule'
+    screen, variants = screened(tmp_path, SLOW, bench, [("? 0", "? n")])
+    assert screen.baseline.gap > screen.baseline.end and results(screen, variants) == ["clean"]
+
+
+def test_a_wider_signal_at_a_port_is_not_cut_to_the_width_of_a_switch(tmp_path):
+    values = "".join(f"{value}\n" for value in range(12))
+    design = DESIGN.replace(".a(value)", ".a(on)")
+    judge = judge_of(write(tmp_path, {"m.v": design, "m_tb.v": BENCH, "values.txt": values}), "m")
+    screen, at = SelectorScreen(judge, judge.check()), design.index(".a(on)") + 3
+    assert screen.survey({}, 10, Cancel())
+    edit = Edit(screen.sources[judge.project.design.path], (TextEdit(at, at + 2, "value"),))
+    assert not screen.place(edit) and results(screen, [edit]) == ["later"]

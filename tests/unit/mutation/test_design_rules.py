@@ -23,6 +23,9 @@ CASES = [
     ("wrong-function", TWO_FUNCTIONS + "always @* y = §(a);", "f", "g"),
     ("wrong-macro", "always @* y = §;", "`ONE", "`TWO"),
     ("wrong-connection", "sub u (.l(§));", "", "d"),
+    ("wrong-connection", "wire [3:0] ex_pc; sub u (.l(d)§);", "", ", .pc_i(ex_pc)"),
+    ("missing-neighbour", "reg [3:0] k [0:1];\n" + CLOCKED + "begin\n§k[1] <= k[0];\nend", "", "k[0] <= d;\n"),
+    ("undeclared-nets", "wire [3:0] left_i, right_i; sub u (§);", ".l(left), .r(right)", ".l(left_i), .r(right_i)"),
     ("wrong-loop-variable", "always @* for (i = 0; i < 3; i = i + 1) q[i] = d[§];", "1", "i + 1"),
     ("field-boundary", "always @* q = {§};", "d[0], d[3:1]", "d[1:0], d[3:2]"),
     ("declared-range", "reg [§:0] r;", "N-2", "N-1"),
@@ -71,7 +74,9 @@ CASES = [
 
 
 def suggested(text, rule=None):
-    modules = anatomies(text)[0].focused([(len(HEAD), len(text) - len("endmodule"))])
+    whole = anatomies(text)[0]
+    whole.ports = {"sub": ["l", "pc_i"]}
+    modules = whole.focused([(len(HEAD), len(text) - len("endmodule"))])
     rules = [row for row in DESIGN_RULES if rule in (row.name, None)]
     return [applied(text, one) for row in rules for one in changes_of(row, modules, None)]
 
