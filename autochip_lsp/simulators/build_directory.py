@@ -55,7 +55,7 @@ class Stage:
             name = place.file.relative_to(self.root) if place.file.is_relative_to(self.root) else place.file.name
             return f"{name}:{place.line}" if found.group(2) else str(name)
 
-        return _LOCATION.sub(original, output).replace(_NOWHERE, "") if "autochip_" in output else output
+        return _LOCATION.sub(original, output).replace(_NOWHERE, "") if "autochip" in output else output
 
 
 def stage(project: Project, files: FileSet, icarus: int, paper: bool = False, extra: str = "") -> Stage:

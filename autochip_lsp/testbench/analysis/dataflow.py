@@ -17,6 +17,7 @@ from autochip_lsp.testbench.analysis.program import (
     short_name,
 )
 from autochip_lsp.testbench.analysis.scopes import written
+from autochip_lsp.testbench.log.tone import tone_of
 from autochip_lsp.verilog import system_tasks
 
 _EXPECTED = re.compile(r"exp|gold|want|model|predict|(?<![a-z])ref", re.IGNORECASE)
@@ -58,26 +59,62 @@ class Dataflow:
                 if end.direction in ("output", "inout") or (not end.direction and key not in self.values):
                     self.outputs[key] = self.outputs.get(key, frozenset()) | {end.port}
         self.dependent = set(self.outputs)
+        self._latencies: set[Expr] = set()
+        """Where a check reads the time, or a count of cycles, just after a wait for the design."""
         self._spread()
+        self._clocks = {"$time", "$realtime", "$stime", *filter(self._counts_cycles, self.values)}
         self.progress = {
             key for statement in program.statements() if self._marks_progress(statement) for key in statement.targets
         }
         """Flags and counts by which a process that waits for the design tells that it got through, or when."""
         self.progress -= {key for end in program.connections for key in end.expr.reads()}
         self.dependent |= self.progress
+        self._latencies = {reading for one in program.statements() for reading in self._timed(one)}
         self._spread()
 
     def _marks_progress(self, statement: BenchStatement) -> bool:
         body = statement.body
-        if statement.kind == "assign" and statement.expr and statement.expr.reads() & {"$time", "$realtime"}:
-            before = body.statements[: body.statements.index(statement)][-1:]
-            return any((one.kind == "wait" or one.polls) and self.depends(one.expr) for one in before)
+        if statement.kind == "assign" and statement.expr and statement.expr.reads() & self._clocks:
+            return self._follows_a_wait(statement) and self._clocks.isdisjoint(statement.targets)
         if statement.kind != "assign" or (
             body.parent.kind != "fork" if body.parent else body.process.kind != "initial"
         ):
             return False
         is_last = statement is next(one for one in reversed(body.statements) if one.kind != "label")
         return is_last and any((one.kind == "wait" or one.polls) and self.depends(one.expr) for one in self.reach(body))
+
+    def _counts_cycles(self, key: str) -> bool:
+        """Return True for a variable that an endless process steps, whatever the design does."""
+        steps = (at for value, at in self.values[key] if at and value.op == "+" and key in value.reads())
+        return key not in self.dependent and any(
+            at.body.process.kind == "always"
+            or any(one.parent and one.parent.kind == "loop" and one.parent.expr is None for one in at.body.outwards())
+            for at in steps
+        )
+
+    def _follows_a_wait(self, statement: BenchStatement) -> bool:
+        """Return True if the design decides when a statement runs, since the last wait before it is for the design."""
+        statements = statement.body.statements
+        for earlier in reversed(statements[: statements.index(statement)]):
+            waits = [
+                one
+                for one in self.reach(Body(statement.body.process, statements=[earlier]))
+                if one.kind == "wait" or one.polls
+            ]
+            if waits:
+                return any(self.depends(one.expr) for one in waits)
+        return False
+
+    def _timed(self, statement: BenchStatement) -> list[Expr]:
+        """Return a branch's readings of the time, if it judges how long the design took."""
+        if statement.kind not in ("if", "assert") or not statement.expr or not statement.expr.reads() & self._clocks:
+            return []
+        said = (part for arm in statement.bodies for one in self.reach(arm) if one.expr for part in one.expr.walk())
+        judges = statement.kind == "assert" or any(
+            part.name in system_tasks.FAILURES or (part.op == "string" and tone_of(part.name)) for part in said
+        )
+        readings = [one for one in statement.expr.walk() if one.name in self._clocks]
+        return readings if judges and self._follows_a_wait(statement) else []
 
     def _collect(self, statement: BenchStatement) -> None:
         if statement.expr is None:
@@ -158,8 +195,9 @@ class Dataflow:
         )
 
     def depends(self, expr: Expr | None) -> bool:
-        return expr is not None and any(
-            key in self.dependent or key[0] == "@" or self._known(key) for key in expr.reads()
+        return expr is not None and (
+            any(key in self.dependent or key[0] == "@" or self._known(key) for key in expr.reads())
+            or (bool(self._latencies) and not self._latencies.isdisjoint(expr.walk()))
         )
 
     def is_measured(self, expr: Expr | None) -> bool:

@@ -29,6 +29,8 @@ from autochip_lsp.verilog.elaboration import Elaboration, FileSet
 from autochip_lsp.verilog.module_interface import Port, mentioned
 from autochip_lsp.verilog.parser import is_legacy
 
+_REPORTS = re.compile(r"\$finish|(?<![\w$])assert\s*(?:\(|#|final\b|property\b)")
+
 
 @dataclass(frozen=True)
 class CheckSite:
@@ -132,12 +134,12 @@ def _own_modules(project: Project) -> set[str]:
 
     def reports(name: str) -> bool:
         text, ports = project.text_of(name), project.interface_of(name)
-        if "$" not in text or not any(span.name == name for span in scanner.modules(text)):
+        if ("$" not in text and "assert" not in text) or not any(span.name == name for span in scanner.modules(text)):
             return False
         holds_design = any(project.design.name in project.units[one].uses for one in project.reachable([name]))
         if holds_design and ports and ports.names("output"):
             return False
-        return "$finish" in scanner.code(text) or Tone.TAGGED in map(tone_of, scanner.strings(text))
+        return bool(_REPORTS.search(scanner.code(text))) or Tone.TAGGED in map(tone_of, scanner.strings(text))
 
     return {
         name

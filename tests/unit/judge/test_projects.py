@@ -6,6 +6,7 @@ import pytest
 from support.projects import BAD, GOOD, HEADER, SPEC, TESTBENCH, counter, judge_of, write
 
 from autochip_lsp.judge.caveats import caveats
+from autochip_lsp.simulators.build_directory import stage
 
 pytestmark = pytest.mark.icarus
 INVERTER = "module inv (input a, output y);\n    assign y = ~a;\nendmodule\n"
@@ -329,3 +330,18 @@ def test_a_program_that_icarus_cannot_load_is_no_mismatch(tmp_path):
     refused = "Program not runnable" in verdict.simulator_output
     assert verdict.status == ("compile-error" if refused else "mismatch")
     assert ("cannot run it" in verdict.diagnostics[0].message) == refused
+
+
+def test_a_module_beside_the_design_may_hold_the_only_assertion(tmp_path):
+    watcher = "module opposite (input a, y, output z); assign z = a; always @(a) #0.1 assert (y === !a); endmodule"
+    testbench = """`timescale 1ns/1ps
+        module inv_tb; reg a = 0; wire y; inv dut (a, y); opposite other (a, y, );
+        initial begin repeat (4) #1 a = !a; #1 $finish; end endmodule"""
+    judge = judge_of(write(tmp_path, {"inv.sv": INVERTER, "opposite.sv": watcher, "inv_tb.sv": testbench}))
+    assert judge.check().passed and judge.verdict(INVERTER.replace("~a", "a")).status == "mismatch"
+
+
+def test_a_missing_header_is_named_as_it_was_written(tmp_path):
+    project = judge_of(counter(tmp_path)).project
+    said = stage(project, project.files(), 12).translate("Include file autochip-nowhere/gone.vh not found")
+    assert said == "Include file gone.vh not found"

@@ -15,6 +15,7 @@ endmodule"""
 WRONG = {
     "value": RIGHT.replace("2 * a", "(2 * a) & 7"),
     "lossy": RIGHT.replace("done <= go", "done <= go && a < 6"),
+    "late": RIGHT.replace("always", "reg was = 0; always").replace("done <= go", "was <= go; done <= was"),
     "silent": RIGHT.replace("done <= go", "done <= 0"),
 }
 FRAME = """{before}
@@ -313,6 +314,14 @@ STYLES = {
         'if (errors_flag) $display("Hint: Output \'%s\' has %0d mismatches.", "flag", errors_flag); '
         '$display("Mismatches: %0d in %0d samples", n, i); $finish;',
         members="int errors_flag = 0;",
+    ),
+    "a count of cycles": case(
+        first='@(negedge clk) go = 1; k = n; wait (done); go = 0; if (n - k != 1) $error("latency");',
+        members="always @(negedge clk) n <= n + 1;",
+        wrong="late",
+    ),
+    "a time taken": case(
+        first='go = 1; @(posedge done) go = 0; if ($time != 5) $display("FAIL"); else $display("PASS");', wrong="late"
     ),
     "text that the design sends": case(last='$write("%c%c%c%c\\n", 66 + y, 65, 83, 83); $finish;', wrong=""),
 }
