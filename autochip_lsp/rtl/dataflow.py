@@ -147,6 +147,10 @@ class ModuleAnalysis:
 
         return sorted(names, key=score)[:_LIKELIEST]
 
+    def use_count(self, name: str) -> int:
+        """Return how often the module reads or writes a name."""
+        return len(self.unfocused._uses.get(name, ()))
+
     def is_read(self, name: str) -> bool:
         """Return True for a signal that the module reads or puts out, and for a constant that is more than a label."""
         return name in self.unfocused._read or self.signals[name].role == "output"

@@ -23,6 +23,7 @@ LOGICAL = ("LogicalAndExpression", "LogicalOrExpression")
 BITWISE = ("BinaryAndExpression", "BinaryOrExpression", "BinaryXorExpression", "BinaryXnorExpression")
 NEGATIONS = ("UnaryLogicalNotExpression", "UnaryBitwiseNotExpression")
 REDUCTIONS = tuple(f"UnaryBitwise{name}Expression" for name in ("And", "Or", "Xor", "Nand", "Nor", "Xnor"))
+SUMS = ("AddExpression", "SubtractExpression")
 SHIFTS = tuple(f"{how}Shift{way}Expression" for how in ("Logical", "Arithmetic") for way in ("Left", "Right"))
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "AddExpression": operator.add,

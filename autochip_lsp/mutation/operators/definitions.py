@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from autochip_lsp.mutation.mutation import Mutation, listed, quoted
+from autochip_lsp.mutation.operators.idioms import regroupings
 from autochip_lsp.mutation.rewrite.statements import edited
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
@@ -85,13 +86,7 @@ def _expression_changes(name: str, definition: SyntaxNode) -> Iterator[Mutation]
     for part in (part for part in value.walk() if len(part.parts) == 2 and part.tokens):
         if new := _OPERATORS.get(part.tokens[0].text):
             options += [[part.tokens[0].to(new)], [part.to(part.parts[0].text)]]
-            left, right = part.parts
-            options += [[left.before("("), right.parts[0].after(")")]] if _is_binary(right) else []
-            options += [[left.parts[1].before("("), right.after(")")]] if _is_binary(left) else []
+            options += [edits for edits, _ in regroupings(part)]
     for option in options:
         sentence = f"{quoted(value.text)} changed to {quoted(edited(value, option))} in `{name}`"
         yield Mutation(sentence, tuple(option), 1.2, _RULE)
-
-
-def _is_binary(part: SyntaxNode) -> bool:
-    return len(part.parts) == 2 and len(part.tokens) == 1 and part.tokens[0].text in _OPERATORS

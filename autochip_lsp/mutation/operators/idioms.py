@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import negated, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, else_of
-from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS, SUMS
+from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog.literals import LITERALS, Literal, literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
-_SUMS = ("AddExpression", "SubtractExpression")
-_BINARY = (*BITWISE, *LOGICAL, *COMPARISONS, *SHIFTS, *_SUMS, "MultiplyExpression", "DivideExpression", "ModExpression")
+_BINARY = (*BITWISE, *LOGICAL, *COMPARISONS, *SHIFTS, *SUMS, "MultiplyExpression", "DivideExpression", "ModExpression")
 _SIGNALS = ("input", "output", "internal")
 _CHOICE = "ConditionalExpression"
 
@@ -25,7 +25,7 @@ def logical_or_bitwise(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 def half_signed(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Make the one unsigned operand signed, since it makes the whole expression unsigned."""
-    for part, _ in module.expressions(*COMPARISONS[4:], *_SUMS, "MultiplyExpression", "DivideExpression"):
+    for part, _ in module.expressions(*COMPARISONS[4:], *SUMS, "MultiplyExpression", "DivideExpression"):
         plain = [side for side in part.parts if not _is_signed(module, side)]
         if len(plain) == 1 and not module.is_constant(plain[0]):
             yield becomes(plain[0], f"$signed({plain[0].bare.text})")
@@ -39,27 +39,34 @@ def _is_signed(module: ModuleAnalysis, part: SyntaxNode) -> bool:
 
 def lost_carry(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Widen a sum that is shifted, compared or concatenated, where it is only as wide as its operands."""
-    for part, _ in module.expressions(*_SUMS):
+    for part, _ in module.expressions(*SUMS):
         outer = part.parent.parent if part.parent and part.parent.bare is part else part.parent
         narrow = (*SHIFTS, *COMPARISONS, "DivideExpression", "ConcatenationExpression")
         if outer is not None and outer.kind in narrow and not module.is_constant(part):
-            terms = part.terms(_SUMS)
+            terms = part.terms(SUMS)
             yield becomes(terms[0], f"{{{(len(terms) - 1).bit_length()}'b0, {terms[0].text}}}")
 
 
 def precedence(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Add or move parentheses that are missing, as in `a & b == c`, or in the wrong place."""
     for part, _ in module.expressions(*_BINARY, _CHOICE):
-        left, right = part.parts[0], part.parts[-1]
-        if right.kind in _BINARY and right.kind != part.kind and part.kind != _CHOICE:
-            yield rewrite(part, left.before("("), right.parts[0].after(")"))
-        if left.kind in _BINARY and (left.kind != part.kind or part.kind == "SubtractExpression"):
-            yield rewrite(part, left.parts[-1].before("("), right.after(")"), cost=0.4 if part.kind == _CHOICE else 0)
-        if left.kind in NEGATIONS and part.kind != _CHOICE:
-            yield rewrite(part, left.parts[-1].before("("), right.after(")"), cost=0.2)
+        yield from (rewrite(part, *edits, cost=cost) for edits, cost in regroupings(part))
     for part, _ in module.expressions("ParenthesizedExpression"):
         if part.parent and part.parent.kind in (*_BINARY, *NEGATIONS) and part.bare.kind in _BINARY:
             yield rewrite(part.parent, part.to(part.bare.text), cost=0.5)
+
+
+def regroupings(part: SyntaxNode) -> Iterator[tuple[list[TextEdit], float]]:
+    """Yield the parentheses that make an operator bind sooner than one in its operands, each with a cost."""
+    if part.kind not in (*_BINARY, _CHOICE):
+        return
+    left, right = part.parts[0], part.parts[-1]
+    if right.kind in _BINARY and right.kind != part.kind and part.kind != _CHOICE:
+        yield [left.before("("), right.parts[0].after(")")], 0.0
+    if left.kind in _BINARY and (left.kind != part.kind or part.kind == "SubtractExpression"):
+        yield [left.parts[-1].before("("), right.after(")")], 0.4 if part.kind == _CHOICE else 0.0
+    if left.kind in NEGATIONS and part.kind != _CHOICE:
+        yield [left.parts[-1].before("("), right.after(")")], 0.2
 
 
 def other_gate(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -166,10 +173,10 @@ def missing_offset(module: ModuleAnalysis) -> Iterator[Mutation]:
         limits += [part.parts[-1] for part in site.root.find(*SHIFTS)]
         roots = (
             [site.root]
-            if (site.width or 1) > 1 and site.root.kind in (*NAMES, *_SUMS, "UnaryBitwiseNotExpression")
+            if (site.width or 1) > 1 and site.root.kind in (*NAMES, *SUMS, "UnaryBitwiseNotExpression")
             else []
         )
         for part in (*limits, *roots):
             if module.width(part) != 1 and any(module.role(name) in _SIGNALS for name in part.find(*NAMES)):
-                text = part.text if part.kind in _SUMS else tight(part)
+                text = part.text if part.kind in SUMS else tight(part)
                 yield from (becomes(part, f"{text} {sign} 1") for sign in "-+")

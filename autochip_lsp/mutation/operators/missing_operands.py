@@ -1,16 +1,18 @@
 """An operand that an expression lacks. Such code mostly stands somewhere near, so it is taken from there."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted
+from autochip_lsp.mutation.mutation import Mutation, becomes
 from autochip_lsp.mutation.operators.names import MOST_NAMES
 from autochip_lsp.mutation.operators.operands import of_width, tests_for
-from autochip_lsp.mutation.rewrite.statements import negated, tight
+from autochip_lsp.mutation.operators.operators import extended
+from autochip_lsp.mutation.operators.statements import registers_of
+from autochip_lsp.mutation.rewrite.statements import edited, negated, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
-from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS, SUMS
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
-_SUMS = ("AddExpression", "SubtractExpression")
 _OPERANDS = (*NAMES, "Macro")
 _NEARBY = 1500
 """How many characters away a borrowed operand may stand."""
@@ -19,7 +21,7 @@ _NEARBY = 1500
 def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
     for site in (site for site in module.sites if (site.width or 0) > 1):
         root = site.root
-        text = root.text if root.kind in _SUMS else tight(root)
+        text = root.text if root.kind in SUMS else tight(root)
         if not module.is_constant(root) or root.find("Macro"):
             for name in [*of_width(module, site, site.width)[:MOST_NAMES], *of_width(module, site, 1)[:4]]:
                 yield from (becomes(root, f"{text} {sign} {name}", cost=0.3 * (sign == "-")) for sign in "+-")
@@ -29,11 +31,11 @@ def missing_accumulation(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Build on a register's old value, or on the register that a next value is for: `n <= 1` becomes `n <= n + 1`."""
     for assignment in module.suspects:
         left, right = assignment.left, assignment.right
-        olds = [a.left.text for a in module.assignments if a.clocked and a.right.text == left.text]
+        olds = registers_of(module, left.text)
         olds += [left.text] if assignment.process and left.kind in NAMES and not assignment.in_reset else []
         for old in (old for old in olds[:2] if old not in right.mentions()):
             for mark in ("|", "&", "^") if module.width(left) == 1 else ("+", "|", "^", "-"):
-                text = right.text if mark == "+" and right.kind in _SUMS else tight(right)
+                text = right.text if mark == "+" and right.kind in SUMS else tight(right)
                 yield becomes(right, f"{old} {mark} {text}", cost=0.0 if mark == "+" else 0.4)
 
 
@@ -46,7 +48,7 @@ def borrowed_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
         own = [root.tokens[0].text] if root.kind in (*BITWISE, "AddExpression") else []
         for term in _borrowed(module, site, root, width)[:MOST_NAMES]:
             for mark in own or ("^", "&", "|", "+"):
-                yield _joined(root, f"{root.text if own else tight(root)} {mark} {term}", mark, term)
+                yield extended(root, mark, term)
 
 
 def missing_inner_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -66,8 +68,9 @@ def missing_inner_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
                 terms = [text for term in dict.fromkeys(terms) for text in (term, f"~{term}")]
             for mark in dict.fromkeys(marks):
                 for term in (term for term in terms if term.lstrip("~!") != part.bare.text.lstrip("~!")):
-                    text = f"({part.bare.text} {mark} {term})"
-                    yield _joined(part, text, mark, term, -0.4 if part is not part.bare else 0.0)
+                    joined = extended(part.bare, mark, term, -0.4 if part is not part.bare else 0.0)
+                    grouped = (part.to(f"({edited(part.bare, joined.edits)})"),)
+                    yield replace(joined, edits=grouped)
 
 
 def missing_comparison(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -84,22 +87,17 @@ def missing_comparison(module: ModuleAnalysis) -> Iterator[Mutation]:
             names = module.states(limit.name) if module.role(limit) == "constant" else []
             mark = {"<": ">=", "<=": ">=", ">": "<", ">=": "<="}[test.tokens[0].text]
             for name in module.likeliest([name for name in names if name != limit.name], limit)[:6]:
-                term = f"{subject.text} {mark} {name}"
-                yield _joined(test, f"{test.text} && {term}", "&&", term)
+                yield extended(test, "&&", f"{subject.text} {mark} {name}")
         # `tests_for` has what the module tests elsewhere. A flag that it computes is borrowed here, negated too.
         flags = [a.right for a in module.assignments if a.right.bare.kind in COMPARISONS and a.right is not site.root]
         for flag in sorted(flags, key=module.distance)[:3] if site.root.parent and site.root.parent.kind == IF else ():
             for mark in ("&&", "||"):
                 for term in (flag.text, negated(flag)):
-                    yield _joined(site.root, f"{tight(site.root)} {mark} {term}", mark, term, 0.2)
+                    yield extended(site.root, mark, term, 0.2)
 
 
 def _is_plain(part: SyntaxNode) -> bool:
     return part.kind in _OPERANDS or (part.kind in NEGATIONS and part.parts[-1].kind in _OPERANDS)
-
-
-def _joined(part: SyntaxNode, text: str, mark: str, term: str, cost: float = 0.0) -> Mutation:
-    return change(f"{quoted(f'{mark} {term}')} added to {quoted(part.text)}", part.to(text), cost=cost)
 
 
 def _borrowed(module: ModuleAnalysis, site: MutationPoint, beside: SyntaxNode, width: int | None) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from autochip_lsp.mutation.mutation import Mutation, change, quoted
 from autochip_lsp.mutation.operators.names import MOST_NAMES
-from autochip_lsp.mutation.operators.statements import branches_of, mark_of
+from autochip_lsp.mutation.operators.statements import branches_of, mark_of, registers_of
 from autochip_lsp.mutation.rewrite.statements import above, added, below, starts_line
 from autochip_lsp.rtl.dataflow import BLOCK, AlwaysBlock, Assignment, ModuleAnalysis, items, likeness
 from autochip_lsp.rtl.signals import DeclaredSignal, value_of
@@ -160,7 +160,8 @@ def _values(
         unread = (s for s in others if s.role != "constant" and not module.is_read(s.name))
         found += [(text, 0.1) for vector in unread for text in _bits_of(module, vector)]
     else:
-        steps = [(f"{old} {sign} 1'b1", 0.1 + 0.2 * (sign == "-")) for old in _olds(module, name) for sign in "+-"]
+        old = next(iter(registers_of(module, name)), name)
+        steps = [(f"{old} {sign} 1'b1", 0.1 + 0.2 * (sign == "-")) for sign in "+-"]
         found += [(constant(0, signal.width), 0.0), *steps, *((other, 0.3) for other in alike[:3])]
     return list({text: (text, cost) for text, cost in sorted(found, key=lambda option: -option[1])}.values())[::-1]
 
@@ -168,11 +169,6 @@ def _values(
 def _next_bits(value: SyntaxNode) -> list[str]:
     index = value_of(value.find("BitSelect")[0].parts[0], {}) if value.find("BitSelect") and value.name else None
     return [] if index is None else [f"{value.name}[{index + step}]" for step in (1, -1) if index + step >= 0]
-
-
-def _olds(module: ModuleAnalysis, name: str) -> list[str]:
-    """Return the register that a signal is the next value of, or else the signal."""
-    return [a.left.text for a in module.assignments if a.clocked and a.right.text == name][:1] or [name]
 
 
 def _bits_of(module: ModuleAnalysis, vector: DeclaredSignal) -> list[str]:

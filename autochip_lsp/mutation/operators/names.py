@@ -1,6 +1,5 @@
 """The wrong name in a larger design: of a function, macro, target, vector, parameter or connection."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
@@ -152,10 +151,9 @@ def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 def undeclared_nets(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Put the most similar signal for each name in a connection that nothing declares, which Verilog takes for a new net."""
-    uses = Counter(part.name for part in module.module.find(*NAMES))
     ends = (end for end in module.module.find("NamedPortConnection", "OrderedPortConnection") if module.in_focus(end))
     lone = [p for end in ends for p in end.parts if p.kind == "IdentifierName" and p.name not in module.signals]
-    lone = [part for part in lone if uses[part.name] == 1] if module.signals else []
+    lone = [part for part in lone if module.use_count(part.name) == 1] if module.signals else []
     meant = [(part, _by_likeness(part.name, list(module.signals))[0]) for part in lone]
     yield from (becomes(part, name) for part, name in meant)
     if len(meant) > 1:
@@ -166,12 +164,14 @@ def undeclared_nets(module: ModuleAnalysis) -> Iterator[Mutation]:
 def _for_port(module: ModuleAnalysis, port: str, names: list[str]) -> list[str]:
     """Return the signals by how well they suit a port: `ex_pc` for `pc_i`. Those that are hardly used come sooner."""
     words = set(port.lower().split("_")) - {"i", "o", "in", "out"}
-    uses = Counter(part.name for part in module.module.find(*NAMES))
 
     def suits(name: str) -> float:
         own = set(name.lower().split("_"))
         return (
-            2 * len(words & own) / (len(words) or 1) - 0.2 * len(own - words) + likeness(port, name) + (uses[name] < 2)
+            2 * len(words & own) / (len(words) or 1)
+            - 0.2 * len(own - words)
+            + likeness(port, name)
+            + (module.use_count(name) < 2)
         )
 
     return sorted(names, key=suits, reverse=True)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import tight
 from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, else_of
-from autochip_lsp.rtl.signals import COMPARISONS, SHIFTS, value_of
+from autochip_lsp.rtl.signals import COMPARISONS, SHIFTS, SUMS, value_of
 from autochip_lsp.text import lines
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import LITERALS
 
-_SUMS = ("AddExpression", "SubtractExpression")
 _NUMBER = re.compile(r"(?<![\w'])(\d+)(?![\w'])")
 
 
@@ -41,8 +40,8 @@ def missing_scale(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 def missing_addend(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Add a carry-in that a sum lacks, or an offset that its own statement compares with."""
-    for part, site in module.expressions(*_SUMS):
-        if part.parent and part.parent.kind not in (*_SUMS, "BitSelect") and not module.is_constant(part):
+    for part, site in module.expressions(*SUMS):
+        if part.parent and part.parent.kind not in (*SUMS, "BitSelect") and not module.is_constant(part):
             bits = [s.name for s in module.usable(site) if s.width == 1 and s.role == "input"][:4]
             limits = [
                 test.parts[-1] for test in site.root.find(*COMPARISONS) if value_of(test.parts[-1], module.signals)

@@ -7,11 +7,10 @@ from autochip_lsp.mutation.operators.operands import of_width, stand_ins, tests_
 from autochip_lsp.mutation.rewrite.statements import edited, negated, removal_from_list, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
 from autochip_lsp.rtl.operator_families import kin_of
-from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, REDUCTIONS, SHIFTS
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, REDUCTIONS, SHIFTS, SUMS
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
 _CHAINS = (*BITWISE, *LOGICAL)
-_SUMS = ("AddExpression", "SubtractExpression")
 _OTHERS = {
     **{"&": "| ^", "|": "& ^", "^": "| &", "~^": "^", "^~": "^", "&&": "||", "||": "&&", "+": "-", "-": "+", "*": "+"},
     **{"<<": ">>", ">>": "<< >>>", ">>>": ">>", "<<<": ">>>", "~&": "& ~|", "~|": "| ~&", "/": "%", "%": "/"},
@@ -28,7 +27,7 @@ def wrong_operator(module: ModuleAnalysis) -> Iterator[Mutation]:
         *COMPARISONS,
         *SHIFTS,
         *REDUCTIONS,
-        *_SUMS,
+        *SUMS,
         "MultiplyExpression",
         "DivideExpression",
         "ModExpression",
@@ -93,7 +92,7 @@ def extra_negation(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 
 def extra_term(module: ModuleAnalysis) -> Iterator[Mutation]:
-    for part, _ in module.expressions(*_CHAINS, *_SUMS, *SHIFTS):
+    for part, _ in module.expressions(*_CHAINS, *SUMS, *SHIFTS):
         if part.kind not in _CHAINS:
             yield becomes(part, part.parts[0].text, cost=0.3)
         elif not _continues(part):
@@ -134,7 +133,8 @@ def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
             else:
                 terms = of_width(module, site, width)
             if width == 1 or not asks:
-                yield from (_extended(part, mark, term) for mark in marks for term in terms if term not in _texts(part))
+                new = [term for term in terms if term not in _texts(part)]
+                yield from (extended(part, mark, term, 0.5 * (mark == "^")) for mark in marks for term in new)
 
 
 def missing_factor(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -160,15 +160,16 @@ def missing_product(module: ModuleAnalysis) -> Iterator[Mutation]:
                 for text in stand_ins(module, name, site):
                     product = edited(term, [name.to(text)])
                     products[product if is_sum or term.kind in NAMES else f"({product})"] = None
-        yield from (_extended(part, mark, product) for product in products if product not in _texts(part))
+        yield from (extended(part, mark, product) for product in products if product not in _texts(part))
 
 
-def _extended(part: SyntaxNode, mark: str, term: str) -> Mutation:
-    plain = tight(part) == part.text or (part.kind in _CHAINS and part.tokens[0].text == mark)
+def extended(part: SyntaxNode, mark: str, term: str, cost: float = 0.0) -> Mutation:
+    """Return the mutation that joins one more operand to an expression."""
+    plain = tight(part) == part.text or (part.kind in (*_CHAINS, *SUMS) and part.tokens[0].text == mark)
     plain |= part.kind in COMPARISONS and mark in ("&&", "||")
     term = f"({term})" if " " in term and not term.endswith(")") and mark not in ("&&", "||") and "==" in term else term
     changes = [part.after(f" {mark} {term}")] if plain else [part.before("("), part.after(f") {mark} {term}")]
-    return change(f"{quoted(f'{mark} {term}')} added to {quoted(part.text)}", *changes, cost=0.5 * (mark == "^"))
+    return change(f"{quoted(f'{mark} {term}')} added to {quoted(part.text)}", *changes, cost=cost)
 
 
 def _truths(module: ModuleAnalysis, site: MutationPoint) -> Iterator[SyntaxNode]:
@@ -179,7 +180,7 @@ def _truths(module: ModuleAnalysis, site: MutationPoint) -> Iterator[SyntaxNode]
             continue
         if part is site.root:
             signal = module.signals.get(part.name) if part.kind in NAMES else None
-            numeric = part.kind in (*_SUMS, "ConditionalExpression", "ElementSelect") or (signal and signal.enum)
+            numeric = part.kind in (*SUMS, "ConditionalExpression", "ElementSelect") or (signal and signal.enum)
             if not numeric and (site.width or module.role(part) == "input"):
                 yield part
         else:

@@ -22,7 +22,9 @@ def moved_field(module: ModuleAnalysis) -> Iterator[Mutation]:
         for low, high in combinations(range(len(texts)), 2) if len(texts) <= 8 else ():
             first, *middle, last = texts[low : high + 1]
             orders = [[last, *middle, first], [*middle, last, first], [last, first, *middle]]
-            for order in orders if middle else orders[:1]:
+            # `bit_order` swaps neighbours in a value, and reverses the whole.
+            known = part in joined and (not middle or len(texts) == 3)
+            for order in (orders if middle else orders[:1])[known:]:
                 changes = (piece.to(text) for piece, text in zip(part.parts[low:], order, strict=False))
                 yield rewrite(part, *changes, cost=0.0 if high - low + 1 == len(texts) else 0.2)
 

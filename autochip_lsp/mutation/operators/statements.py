@@ -187,16 +187,19 @@ def _defaults(module: ModuleAnalysis, process: AlwaysBlock, name: str) -> list[s
     signal = module.signals.get(name)
     if signal is None or signal.array:
         return []
-    if not process.edges:
-        holders = [a.left.text for a in module.assignments if a.clocked and a.right.text == name]
-        if holders:
-            return holders[:1]
+    if not process.edges and (holders := registers_of(module, name)):
+        return holders[:1]
     named = [
         a.right.name for a in module.inside(process.part) if a.left.text == name and module.role(a.right) == "constant"
     ]
     if named or signal.enum is not None:
         return named[:1]
     return [constant(value, signal.width) for value in ((0, 1) if signal.width == 1 else (0,))]
+
+
+def registers_of(module: ModuleAnalysis, name: str) -> list[str]:
+    """Return the registers that a signal is the next value of."""
+    return [a.left.text for a in module.assignments if a.clocked and a.right.text == name]
 
 
 def mark_of(module: ModuleAnalysis, process: AlwaysBlock) -> str:
