@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from functools import cached_property, lru_cache
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.rtl.clocks_resets import is_reset_name
 from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, ROUTINES, DeclaredSignal, signals_in, signals_of, width_of
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
 from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode, tree_of
@@ -21,6 +23,8 @@ BLOCK = "SequentialBlockStatement"
 IF = "ConditionalStatement"
 ARMS = ("StandardCaseItem", "DefaultCaseItem")
 _LIKELIEST = 24
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_AFFIXES = frozenset(("i", "o", "in", "out", "w", "r", "q", "d", "reg", "wire", "new", "next", "nxt", "comb", "tmp"))
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ class ModuleAnalysis:
         if routine is not None:
             other.signals = signals_in(routine, self.signals)
             other.__dict__["undriven"] = []
-        for name in ("suspects", "sites"):
+        for name in ("suspects", "sites", "_mentioned"):
             other.__dict__.pop(name, None)
         choices = [part for part in self.module.find(IF, "CaseStatement") if other.in_focus(part.parts[0])]
         other.__dict__["_cone"] = {
@@ -134,16 +138,23 @@ class ModuleAnalysis:
     def likeliest(self, names: list[str], near: SyntaxNode) -> list[str]:
         """Return the names that could be meant at a place. In a focused module, only the likeliest, in their order.
 
-        Those come first that resemble the name there, are used nearby, or are read nowhere.
+        Those come first that resemble the names there, are a copy of it, are used nearby, or are read nowhere.
         """
         if self.unfocused is self:
             return names
+
+        statement = near.above(*ASSIGNMENTS, "Declarator", "NamedPortConnection", IF) or near
+        holder = statement.parts[0] if statement.kind == IF else statement
+        beside = [name for name in (holder.name, *holder.mentions()[:8]) if name]
+        stages = self.unfocused._copies.get(near.name, ())
 
         def score(name: str) -> float:
             uses = self.unfocused._uses.get(name, [])
             at = bisect_left(uses, near.start)
             distance = min((abs(use - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
-            return math.log(distance + 60) - 5 * likeness(near.name, name) - 3 * (not self.is_read(name))
+            related = max((shared_words(other, name) for other in beside if other != name), default=0.0)
+            kinship = 5 * likeness(near.name, name) + 2.5 * related + 1.5 * (name in stages)
+            return math.log(distance + 60) - kinship - 3 * (not self.is_read(name))
 
         return sorted(names, key=score)[:_LIKELIEST]
 
@@ -168,6 +179,14 @@ class ModuleAnalysis:
         found = defaultdict[str, list[int]](list)
         for part in self.module.find(*NAMES):
             found[part.name].append(part.start)
+        return found
+
+    @cached_property
+    def _copies(self) -> dict[str, set[str]]:
+        found = defaultdict[str, set[str]](set)
+        for one in (one for one in self.assignments if one.right.kind == "IdentifierName" and len(one.targets) == 1):
+            found[one.right.name].add(one.targets[0])
+            found[one.targets[0]].add(one.right.name)
         return found
 
     @cached_property
@@ -208,6 +227,14 @@ class ModuleAnalysis:
 
     def suspect(self, names: Iterable[str]) -> bool:
         return self._cone is None or not self._cone.isdisjoint(names)
+
+    def involves(self, name: str) -> bool:
+        """Return True for a signal that a focused line decides or reads. Without a focus, that is any."""
+        return self.unfocused is self or self.suspect([name]) or name in self._mentioned
+
+    @cached_property
+    def _mentioned(self) -> set[str]:
+        return {name for start, end in self._focus for name in scanner.words(self.text[start:end])}
 
     def statements(self, *kinds: str) -> list[SyntaxNode]:
         found = [part for part in self.module.find(*kinds) if part.above(*ALWAYS, "FunctionDeclaration")]
@@ -392,6 +419,18 @@ def likeness(one: str, other: str) -> float:
     """Return from 0 to 1 how much of their starts and ends two names share."""
     shared = len(os.path.commonprefix([one, other])) + len(os.path.commonprefix([one[::-1], other[::-1]]))
     return min(2 * shared / (len(one) + len(other) or 1), 1.0)
+
+
+def shared_words(one: str, other: str) -> float:
+    """Return from 0 to 1 how many of their words two names share, such affixes as `_i` and `_next` aside."""
+    ours, theirs = _words(one), _words(other)
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> frozenset[str]:
+    words = frozenset(word.lower() for word in _WORDS.findall(name))
+    return words - _AFFIXES or words
 
 
 @lru_cache(maxsize=64)

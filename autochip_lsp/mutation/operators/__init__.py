@@ -5,6 +5,7 @@ of that kind counts against a repair when several pass.
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,8 +13,10 @@ from itertools import islice
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.mutation.mutation import Mutation
 from autochip_lsp.mutation.operators import (
+    branches,
     cases,
     idioms,
+    instances,
     loops,
     missing_operands,
     missing_statements,
@@ -22,12 +25,15 @@ from autochip_lsp.mutation.operators import (
     operands,
     operators,
     resets,
+    siblings,
     slices,
     statements,
     timing,
     vectors,
+    widths,
 )
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, MutationPoint, anatomies
+from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.syntax_tree import readable
 
 
@@ -111,41 +117,73 @@ RULES = (
     Rule(statements.missing_guard, 3, 1.8),
     Rule(statements.missing_transition, 3, 1.9),
 )
-DESIGN_RULES = (
-    *RULES,
+_FOR_A_FEW_LINES = (
+    Rule(instances.undeclared_nets, 0, 0.4),
+    Rule(missing_operands.bare_constant, 0, 0.4),
+    Rule(branches.missing_begin, 0, 0.4),
+    Rule(siblings.missing_sibling, 0, 0.5),
+    Rule(siblings.broken_sequence, 0, 0.6),
+    Rule(widths.narrow_signal, 0, 0.6),
+    Rule(slices.misfit_value, 0, 0.6),
+    Rule(instances.missing_connection, 1, 0.8),
+    Rule(instances.connection_order, 1, 0.8),
+    Rule(instances.wrong_connection, 1, 1.0),
+    Rule(instances.missing_parameter, 1, 1.1),
+    Rule(widths.swapped_ranges, 1, 1.0),
+    Rule(widths.declared_sign, 1, 1.0),
+    Rule(widths.declared_range, 1, 1.2),
+    Rule(resets.missing_resets, 1, 1.0),
+    Rule(resets.wrong_clock, 1, 1.1),
+    Rule(branches.else_keyword, 1, 1.0),
     Rule(names.wrong_function, 1, 1.1),
     Rule(names.wrong_macro, 1, 1.0),
-    Rule(names.wrong_connection, 1, 1.0),
-    Rule(names.undeclared_nets, 1, 0.4),
     Rule(names.wrong_loop_variable, 1, 1.1),
     Rule(slices.field_boundary, 1, 1.0),
-    Rule(slices.declared_range, 1, 1.2),
-    Rule(slices.moved_field, 1, 1.2),
+    Rule(slices.moved_field, 1, 1.1),
     Rule(cases.label_value, 1, 1.2),
     Rule(loops.loop_head, 1, 1.0),
     Rule(operators.inverted_operand, 1, 1.2),
     Rule(operators.extra_negation, 1, 0.9),
+    Rule(operands.wrong_base, 1, 1.0),
+    Rule(operands.control_field, 1, 1.1),
+    Rule(siblings.similar_expression, 1, 1.1),
+    Rule(siblings.companion_term, 1, 1.1),
+    Rule(missing_statements.missing_companion, 1, 1.0),
     Rule(names.swapped_names, 2, 1.4),
     Rule(names.other_width, 2, 1.8),
     Rule(names.wrong_target, 2, 1.5),
     Rule(names.wrong_vector, 2, 1.5),
     Rule(names.wrong_parameter, 2, 1.4),
+    Rule(slices.extra_select, 2, 1.3),
+    Rule(slices.missing_select, 2, 1.3),
     Rule(slices.far_index, 2, 1.6),
     Rule(operators.rare_operator, 2, 1.6),
-    Rule(operands.control_field, 2, 1.3),
     Rule(operands.wide_constant, 2, 1.5),
+    Rule(operands.named_constant, 2, 1.5),
+    Rule(branches.moved_statement, 2, 1.5),
+    Rule(cases.missing_arm, 2, 1.3),
+    Rule(timing.missing_stage, 2, 1.4),
     Rule(missing_operands.missing_accumulation, 2, 1.3),
+    Rule(missing_operands.missing_value, 2, 1.5),
     Rule(missing_statements.missing_use, 2, 1.3),
     Rule(missing_statements.missing_neighbour, 2, 1.7),
+    Rule(branches.missing_wait, 3, 1.8),
     Rule(missing_operands.missing_addend, 3, 1.7),
     Rule(missing_operands.borrowed_operand, 3, 1.6),
     Rule(missing_operands.missing_inner_operand, 3, 1.8),
     Rule(missing_operands.missing_comparison, 3, 1.7),
+    Rule(missing_operands.missing_choice, 3, 1.8),
     Rule(missing_statements.missing_load, 3, 1.8),
 )
-"""For a module that is focused on a few lines. The added rules suggest too much for a whole one."""
+DESIGN_RULES = tuple(sorted((*RULES, *_FOR_A_FEW_LINES), key=lambda rule: rule.cost))
+"""For a module that is focused on a few lines. The added rules suggest too much for a whole one.
+
+The cheapest come first, since an edit that two rules suggest is counted to the first.
+"""
 TIERS = 4
 _MOST_OF_A_RULE = 4000
+_WORTH_REPEATING = 1.6
+_NAME = re.compile(scanner.NAME)
 
 
 def suggestions(
@@ -170,15 +208,37 @@ def changes_of(
     rule: Rule, modules: Sequence[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float] = (0, math.inf)
 ) -> list[Mutation]:
     """Return what one rule suggests within a span of the text, with its cost and its name."""
-    found = []
+    found, repeated = [], []
     for module in modules:
         module.cancel = cancel or Cancel()
-    for change in islice((change for module in modules for change in rule.suggest(module)), _MOST_OF_A_RULE):
+    for module, change in islice(((one, change) for one in modules for change in rule.suggest(one)), _MOST_OF_A_RULE):
         if cancel is not None:
             cancel.check()
-        if change.edits and all(span[0] <= edit.start and edit.end <= span[1] for edit in change.edits):
-            found.append(replace(change, cost=rule.cost + change.cost, rule=rule.name))
-    return [*found, *_everywhere(found)]
+        if change.edits and _is_within(change, span):
+            site = _site_of(module, change) if module.unfocused is not module else None
+            cost = rule.cost + change.cost + (_cost_of_reads(module, change) if site else 0.0)
+            found.append(replace(change, cost=cost, rule=rule.name))
+            if site and cost <= _WORTH_REPEATING:
+                repeated.append(siblings.on_twin_lines(module, site, found[-1]))
+    return [*found, *_everywhere(found), *(change for change in repeated if change and _is_within(change, span))]
+
+
+def _is_within(change: Mutation, span: tuple[float, float]) -> bool:
+    return all(span[0] <= edit.start and edit.end <= span[1] for edit in change.edits)
+
+
+def _site_of(module: ModuleAnalysis, change: Mutation) -> MutationPoint | None:
+    start, end = min(edit.start for edit in change.edits), max(edit.end for edit in change.edits)
+    return next((site for site in module.sites if site.root.start <= start and end <= site.root.end), None)
+
+
+def _cost_of_reads(module: ModuleAnalysis, change: Mutation) -> float:
+    """Return less for an edit that reads what nothing read, and more for one that takes an input's only use away."""
+    old = {word for edit in change.edits for word in _NAME.findall(module.text, edit.start, edit.end)}
+    new = {word for edit in change.edits for word in _NAME.findall(edit.text)}
+    gains = any(name in module.signals and not module.is_read(name) for name in new - old)
+    loses = any(name in module.signals and module.use_count(name) == 1 for name in old - new)
+    return 0.15 * loses - 0.3 * gains
 
 
 def _everywhere(changes: list[Mutation]) -> Iterator[Mutation]:

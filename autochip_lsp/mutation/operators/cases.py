@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted
-from autochip_lsp.mutation.rewrite.statements import above, removal, removal_from_list
-from autochip_lsp.rtl.dataflow import ModuleAnalysis
-from autochip_lsp.rtl.signals import value_of
+from autochip_lsp.mutation.rewrite.statements import above, below, edited, removal, removal_from_list
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, shared_words
+from autochip_lsp.rtl.signals import BITWISE, SUMS, value_of
 from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
@@ -78,6 +78,32 @@ def moved_label(module: ModuleAnalysis) -> Iterator[Mutation]:
                 yield change(
                     f"{quoted(text)} added to the arm {quoted(arm.parts[-1].text)}", arm.parts[-2].after(f", {text}")
                 )
+
+
+def missing_arm(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Add an arm for a value that has none, like the arm before it, with a signal that nothing reads, or with a state."""
+    for case in module.statements("CaseStatement"):
+        arms = [arm for arm in _arms(case) if arm.parts[-1].kind == "ExpressionStatement" and module.inside(arm)]
+        model = module.inside(arms[-1])[0] if len(arms) > 1 else None
+        free = _free_labels(module, case) if model else []
+        for label in sorted(free, key=lambda text: text in module.signals and module.use_count(text) > 0)[:4]:
+            assert model is not None
+            width = module.width(model.left)
+            names = [s.name for s in module.signals.values() if s.width == width and not module.is_read(s.name)]
+            names = sorted(names, key=lambda name: -shared_words(label, name))[:3]
+            names += module.states(model.right.name)[:6] if module.role(model.right) == "constant" else []
+            for value in dict.fromkeys([*names, *_other_operations(module, arms)]):
+                text = f"{label}: {edited(model.statement, [model.right.to(value)])}"
+                yield change(f"{quoted(text)} added", below(_arms(case)[-1], text), cost=0.1 * len(free[:4]))
+
+
+def _other_operations(module: ModuleAnalysis, arms: list[SyntaxNode]) -> list[str]:
+    """Return the operations on its two operands that an ALU's `case` lacks."""
+    values = [module.inside(arm)[0].right for arm in arms]
+    sums = [value for value in values if value.kind in (*SUMS, *BITWISE) and not any(p.parts for p in value.parts)]
+    marks = {value.tokens[0].text for value in values if len(value.parts) == 2 and value.tokens}
+    lacking = [mark for mark in ("+", "-", "&", "|", "^", "<<", ">>") if mark not in marks and len(sums) > 1]
+    return [edited(sums[0], [sums[0].tokens[0].to(mark)]) for mark in lacking]
 
 
 def missing_default_arm(module: ModuleAnalysis) -> Iterator[Mutation]:

@@ -13,7 +13,7 @@ _OTHER_WAY = {"<": "> >=", "<=": ">= >", ">": "< <=", ">=": "<= <", "++": "--", 
 
 
 def loop_bound(module: ModuleAnalysis) -> Iterator[Mutation]:
-    for loop in module.module.find(*_LOOPS):
+    for loop in filter(module.in_focus, module.module.find(*_LOOPS)):
         test = next((part for part in loop.parts if part.kind in COMPARISONS), None)
         if test is not None and (new := {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}.get(test.tokens[0].text)):
             yield rewrite(test, test.tokens[0].to(new))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autochip_lsp.mutation.mutation import Mutation, becomes
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, rewrite
 from autochip_lsp.mutation.operators.names import MOST_NAMES
 from autochip_lsp.mutation.operators.operands import of_width, tests_for
 from autochip_lsp.mutation.operators.operators import extended
@@ -11,6 +11,7 @@ from autochip_lsp.mutation.operators.statements import registers_of
 from autochip_lsp.mutation.rewrite.statements import edited, negated, tight
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS, SHIFTS, SUMS
+from autochip_lsp.verilog.literals import constant
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
 _OPERANDS = (*NAMES, "Macro")
@@ -73,15 +74,84 @@ def missing_inner_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
                     yield replace(joined, edits=grouped)
 
 
+def bare_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Compare a constant that stands alone in a condition, as in `op == ADD || SUB`, and every other one like it."""
+    tests = [test for test in module.module.find(*COMPARISONS) if module.is_constant(test.parts[-1])]
+    bare = [
+        part
+        for part in module.module.find("IdentifierName", "IntegerVectorExpression")
+        if part.parent
+        and part.parent.kind in (IF, *LOGICAL)
+        and module.is_constant(part)
+        and (module.width(part) or 0) > 1
+    ]
+    for part in filter(module.in_focus, bare):
+        nearest = sorted(
+            tests, key=lambda test: (module.width(test.parts[0]) != module.width(part), abs(test.start - part.start))
+        )
+        for rank, text in enumerate(list(dict.fromkeys(test.parts[0].text for test in nearest))[:3]):
+            yield becomes(part, f"{text} == {part.text}", cost=0.3 * rank)
+            if len(alike := [other for other in bare if module.width(other) == module.width(part)]) > 1:
+                sentence = f"{listed(other.text for other in alike)} compared with `{text}`"
+                yield change(sentence, *(other.before(f"{text} == ") for other in alike), cost=0.3 * rank - 0.1)
+
+
+def missing_value(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Let a comparison hold for one more value: `op == A` becomes `op == A || op == B`, and `!=` likewise with `&&`."""
+    tests = [test for test in module.module.find(*COMPARISONS[:4]) if module.is_constant(test.parts[-1])]
+    for test, site in module.expressions(*COMPARISONS[:4]):
+        subject, value, mark = test.parts[0], test.parts[-1], test.tokens[0].text
+        join = "&&" if "!" in mark else "||"
+        whole = test.parent if test.parent and test.parent.bare is test else test
+        is_in_chain = whole.parent is not None and whole.parent.kind in (*LOGICAL, *BITWISE)
+        own = whole.parent.tokens[0].text if whole.parent and is_in_chain else join
+        if test not in tests or module.width(subject) == 1:
+            continue
+        others = module.likeliest(module.states(value.name), value)[:8] if module.role(value) else []
+        others += [
+            other.parts[-1].text for other in sorted(tests, key=module.distance) if other.parts[0].text == subject.text
+        ]
+        present = {other.parts[-1].text for other in tests if site.root.holds(other)}
+        for other in [other for other in dict.fromkeys(others) if other not in present][:10]:
+            term = f"{subject.text} {mark} {other}"
+            term = term if whole is test else f"({term})"
+            if own[0] == join[0] and (is_in_chain or whole is site.root):
+                yield rewrite(whole, whole.after(f" {own} {term}"), cost=-0.2 * is_in_chain)
+            else:
+                yield rewrite(whole, whole.before("("), whole.after(f" {join} {term})"), cost=0.1)
+
+
+def missing_choice(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Give a value an exception: a count that wraps, the word 0 of a memory, or another source under a flag."""
+    constants = [
+        s.name for s in module.signals.values() if s.role == "constant" and s.width is None and (s.value or 0) > 2
+    ]
+    for site in (site for site in module.sites if (site.width or 0) > 1 and not module.is_constant(site.root)):
+        root, zero = site.root, constant(0, site.width)
+        options = [
+            (f"{word.parts[0].text} == 0", zero, -0.4)
+            for word in root.find("BitSelect")
+            if _is_an_address(module, word, root)
+        ]
+        if root.kind == "AddExpression" and root.parts[0].name in site.targets:
+            options += [
+                (f"{root.parts[0].text} == {name} - 1", zero, -0.2) for name in module.likeliest(constants, root)[:3]
+            ]
+        flags = [test for test in tests_for(module, site) if test.isidentifier()][:4]
+        spare = [name for name in of_width(module, site, site.width)[:4] if not module.is_read(name)]
+        options += [(flag, value, 0.2) for flag in flags for value in (*spare[:2], zero)]
+        yield from (becomes(root, f"{test} ? {value} : {root.text}", cost) for test, value, cost in options)
+        yield from (becomes(root, f"{flag} ? {tight(root)} : {zero}", 0.2) for flag in flags)
+
+
+def _is_an_address(module: ModuleAnalysis, select: SyntaxNode, word: SyntaxNode) -> bool:
+    is_memory = word.name in module.signals and module.signals[word.name].array
+    return is_memory and select.above(*NAMES) is word and not module.is_constant(select)
+
+
 def missing_comparison(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Compare a constant that stands alone in a condition, or add a second comparison to one, as for a range."""
-    compared = sorted(module.module.find(*COMPARISONS), key=module.distance)[:40]
+    """Add a second comparison to a condition, as for a range."""
     for site in (site for site in module.sites if site.width == 1):
-        for part in site.root.find("IdentifierName"):
-            above = part.parent.kind if part.parent else ""
-            if module.role(part) == "constant" and module.width(part) != 1 and above in (IF, *LOGICAL):
-                subjects = dict.fromkeys(one.parts[0].text for one in compared if module.is_constant(one.parts[-1]))
-                yield from (becomes(part, f"{text} == {part.text}", cost=-0.8) for text in list(subjects)[:4])
         for test in site.root.find(*COMPARISONS[4:])[:2]:
             subject, limit = test.parts[0], test.parts[-1]
             names = module.states(limit.name) if module.role(limit) == "constant" else []

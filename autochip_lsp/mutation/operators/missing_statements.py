@@ -1,23 +1,33 @@
 """An assignment that a larger design lacks: one like those beside the gap, or like the variable's others."""
 
-import os
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from autochip_lsp.mutation.mutation import Mutation, change, quoted
 from autochip_lsp.mutation.operators.names import MOST_NAMES
+from autochip_lsp.mutation.operators.siblings import by_analogy
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of, registers_of
-from autochip_lsp.mutation.rewrite.statements import above, added, below, starts_line
-from autochip_lsp.rtl.dataflow import BLOCK, AlwaysBlock, Assignment, ModuleAnalysis, items, likeness
+from autochip_lsp.mutation.rewrite.statements import above, added, below, edited, starts_line
+from autochip_lsp.rtl.dataflow import (
+    BLOCK,
+    AlwaysBlock,
+    Assignment,
+    ModuleAnalysis,
+    else_of,
+    items,
+    likeness,
+    shared_words,
+)
 from autochip_lsp.rtl.signals import DeclaredSignal, value_of
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.literals import constant
+from autochip_lsp.verilog.literals import constant, literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 _MOST_TARGETS = 40
-_NUMBER = re.compile(r"\d+")
 
 Option = tuple[str, float]
 """A value, and what it adds to the cost."""
@@ -49,11 +59,63 @@ def missing_neighbour(module: ModuleAnalysis) -> Iterator[Mutation]:
     for process in (process for process in module.processes if module.in_focus(process.part)):
         counts = Counter(name for one in module.inside(process.part) for name in one.targets)
         for branch, where in _branches(module, process):
-            heads = [s if s.kind == "ExpressionStatement" else s.parts[0] for s in items(branch) if s.parts]
-            opening = branch.tokens[0] if branch.tokens else branch
-            if any(map(module.in_focus, [opening, *heads])):
+            if _is_suspect(module, branch):
                 names = list(dict.fromkeys([*undriven, *sorted(counts, key=lambda name: counts[name] > 1)]))
                 yield from _additions(module, process, branch, where, names[:_MOST_TARGETS], MOST_NAMES)
+
+
+def missing_companion(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Add to a branch what its assignments come with in other branches, or a pair that always comes together."""
+    for process in (process for process in module.processes if module.in_focus(process.part)):
+        branches = [(branch, where, _own(module, branch)) for branch, where in _branches(module, process)]
+        top = else_of(process.reset.statement) if process.reset else process.body
+        models = [own for branch, _, own in branches if own and not own[0].in_reset and branch is not top]
+        counts = Counter(name for own in models for name in {a.left.text for a in own})
+        for branch, where, own in branches:
+            if branch is top or not _is_suspect(module, branch) or any(a.in_reset for a in own):
+                continue
+            names, texts, votes = {a.left.text for a in own}, set(map(_line, own)), Counter[tuple[Assignment, ...]]()
+            firsts: dict[tuple[str, ...], tuple[Assignment, ...]] = {}
+            for model in (model for model in models if model is not own):
+                lacking = [a for a in model if a.left.text not in names]
+                shared = sum(1 + (_line(a) in texts) for a in model if a.left.text in names) / (2 * len(model))
+                pairs = [(a, b) for a, b in pairwise(lacking) if _are_a_pair(a, b, counts)]
+                for group in (*((a,) for a in lacking if shared), *pairs):
+                    weight = max(shared, 0.3 * (len(group) > 1)) / len(lacking) ** 0.5
+                    votes[firsts.setdefault(tuple(map(_line, group)), group)] += round(100 * weight)
+            for group, weight in votes.most_common(8):
+                cost = 0.5 - 0.25 * math.log2(1 + weight / 25)
+                for lines in _either_value(module, group) if group[0].left.name in module.signals else ():
+                    edits = _placed(module, branch, own, module.signals[group[0].left.name], "\n".join(lines))
+                    yield change(f"{quoted(' '.join(lines))} added {where}", *edits, cost=cost)
+
+
+def _own(module: ModuleAnalysis, branch: SyntaxNode) -> list[Assignment]:
+    statements = set(items(branch))
+    return [a for a in module.inside(branch) if a.statement in statements]
+
+
+def _line(assignment: Assignment) -> str:
+    return " ".join(assignment.statement.text.split())
+
+
+def _is_suspect(module: ModuleAnalysis, branch: SyntaxNode) -> bool:
+    heads = [s if s.kind == "ExpressionStatement" else s.parts[0] for s in items(branch) if s.parts]
+    return any(map(module.in_focus, [*(branch.tokens[:1] or [branch]), *heads]))
+
+
+def _are_a_pair(one: Assignment, other: Assignment, counts: Counter[str]) -> bool:
+    """Return True for a value and its enable, as in `ready_new = 1; ready_we = 1;`."""
+    return counts[one.left.text] == counts[other.left.text] and shared_words(one.left.text, other.left.text) >= 0.5
+
+
+def _either_value(module: ModuleAnalysis, group: tuple[Assignment, ...]) -> Iterator[list[str]]:
+    """Yield the statements as they are, and a pair also with the other value for its flag."""
+    yield [_line(one) for one in group]
+    first = group[0]
+    if len(group) > 1 and module.width(first.left) == 1 and (literal := literal_of(first.right)):
+        other = edited(first.statement, [first.right.to(literal.written(int(not literal.value)))])
+        yield [" ".join(other.split()), _line(group[1])]
 
 
 def missing_use(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -64,7 +126,7 @@ def missing_use(module: ModuleAnalysis) -> Iterator[Mutation]:
             options = [(s, source.name) for s in targets if s.width == source.width and s is not source]
             options += [(s, bit) for s in targets if s.width == 1 for bit in _bits_of(module, source)]
             for branch, where in _branches(module, process) if len(options) < _MOST_TARGETS else ():
-                own = [a for a in module.inside(branch) if a.statement in items(branch)]
+                own = _own(module, branch)
                 for signal, value in (pair for pair in options if all(pair[0].name not in a.targets for a in own)):
                     text = f"{signal.name} {mark_of(module, process)} {value};"
                     yield change(f"{quoted(text)} added {where}", *_placed(module, branch, own, signal, text))
@@ -82,8 +144,7 @@ def _additions(
     module: ModuleAnalysis, process: AlwaysBlock, branch: SyntaxNode, where: str, names: list[str], most: int
 ) -> Iterator[Mutation]:
     """Yield each of these variables' likeliest assignments that a branch lacks."""
-    statements, everywhere = items(branch), module.inside(process.part)
-    own = [a for a in module.inside(branch) if a.statement in statements]
+    own, everywhere = _own(module, branch), module.inside(process.part)
     done = {name for a in own if a.left.kind != "IdentifierSelectName" for name in a.targets}
     mark = mark_of(module, process)
     for signal in (module.signals[name] for name in names if name in module.signals and name not in done):
@@ -95,15 +156,13 @@ def _additions(
             (f"{signal.name}{word} {mark} {value};", cost) for value, cost in _values(module, signal, own, branch)
         ]
         options = options if word or not signal.array else []
-        copies = Counter(
-            " ".join(a.statement.text.split()) for a in others if not a.statement.above("ForLoopStatement")
-        )
+        copies = Counter(_line(a) for a in others if not a.statement.above("ForLoopStatement"))
         options += [(text, 0.1) for text, _ in copies.most_common(4)]
         # A variable that is only ever given one value, or none, is the plainest sign of a lost line.
         starved = len({a.right.text for a in others}) <= 1 and all(module.is_constant(a.right) for a in others)
         in_reset = bool(process.reset and process.reset.statement.parts[1] is branch)
         extra = -0.7 * (starved or in_reset) + 1.0 * (branch is process.body and bool(process.edges))
-        present = {" ".join(a.statement.text.split()) for a in own}
+        present = set(map(_line, own))
         for text, cost in sorted((option for option in options if option[0] not in present), key=lambda o: o[1])[:most]:
             yield change(
                 f"{quoted(text)} added {where}", *_placed(module, branch, own, signal, text), cost=cost + extra
@@ -144,7 +203,8 @@ def _values(
         return []
     name, signals = signal.name, module.signals
     like = sorted(beside, key=lambda a: -likeness(a.left.text, name))[:4]
-    found = [(text, -0.4) for one in like if (text := _by_analogy(module, one, name))]
+    models = [(" ".join(one.right.text.split()), one.left.text) for one in like if one.left.kind == "IdentifierName"]
+    found = [(text, -0.4) for model in models if (text := by_analogy(module, *model, name))]
     found += [(text, 0.1) for one in like if signal.width == 1 for text in _next_bits(one.right)]
     named = [a.right.name for a in module.assignments if a.targets == [name] and module.role(a.right) == "constant"]
     states = module.likeliest(module.states(named[0]), signals[named[0]].declarators[0]) if named else []
@@ -176,31 +236,3 @@ def _bits_of(module: ModuleAnalysis, vector: DeclaredSignal) -> list[str]:
     size = ((vector.width or 1) - 1).bit_length()
     counters = [s.name for s in module.signals.values() if s.role == "internal" and s.width in (size, size + 1)]
     return [f"{vector.name}[{index}]" for index in (*counters[:3], *(vector.bounds or ()))] if size else []
-
-
-def _by_analogy(module: ModuleAnalysis, model: Assignment, name: str) -> str | None:
-    """Return the value that is to a name what a model's is to its target: `b2_in` for `b2`, beside `b1 <= b1_in`."""
-    old, text = model.left.text, " ".join(model.right.text.split())
-    head = len(os.path.commonprefix([old, name]))
-    tail = len(os.path.commonprefix([old[head:][::-1], name[head:][::-1]]))
-    was, now = old[head : len(old) - tail], name[head : len(name) - tail]
-    if model.left.kind != "IdentifierName" or not was:
-        return None
-    numbers = [_NUMBER.findall(one) for one in (old, name)]
-    counts = _NUMBER.sub("", old) == _NUMBER.sub("", name) and len(numbers[0]) == len(numbers[1]) == 1
-    step = int(numbers[1][0]) - int(numbers[0][0]) if counts else 0
-
-    def stepped(number: re.Match[str]) -> str:
-        return str(int(number[0]) + step).zfill(len(number[0]))
-
-    def renamed(word: re.Match[str]) -> str:
-        options = [word[0].replace(old, name), _NUMBER.sub(stepped, word[0], count=1)]
-        options += [
-            word[0][:at] + now + word[0][at + len(was) :] for at in range(len(word[0])) if word[0].startswith(was, at)
-        ]
-        return next((one for one in options if one != word[0] and one in module.signals), word[0])
-
-    new = re.sub(rf"(?<!')\b{scanner.NAME}", renamed, text)
-    if new == text and step:
-        new = re.sub(r"(?<=\[)\d+(?=\])", stepped, text)
-    return new if new != text and "[-" not in new else None

@@ -1,11 +1,11 @@
-"""The wrong name in a larger design: of a function, macro, target, vector, parameter or connection."""
+"""The wrong name in a larger design: of a function, macro, target, vector or parameter."""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
-from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import tight
-from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, likeness
+from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, likeness, shared_words
 from autochip_lsp.rtl.signals import ROUTINES, loop_variable, routine_name, value_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import LITERALS
@@ -27,7 +27,7 @@ def wrong_function(module: ModuleAnalysis) -> Iterator[Mutation]:
                 users = (routine_name(r) for r in module.module.find(*ROUTINES) if callee in r.mentions())
                 callers += [user for user in users if user not in callers]
             others = [o for o in declared if declared[o] == declared[name] and o not in (name, *callers)]
-            for other in _by_likeness(name, others):
+            for other in by_likeness(name, others):
                 yield rewrite(call, call.parts[0].to(other), cost=0.0 if other in called else -0.8)
             given = [argument.parts[0] for argument in call.parts[-1].parts if argument.parts]
             if len(given) == 1:
@@ -41,25 +41,35 @@ def wrong_macro(module: ModuleAnalysis) -> Iterator[Mutation]:
     for use in (use for use in module.module.find("Macro") if use.text in bodies and module.in_focus(use)):
         size = bodies[use.text].partition("'")[0] if "'" in bodies[use.text] else None
         alike = [n for n, body in bodies.items() if n != use.text and (size is None or body.startswith(f"{size}'"))]
-        yield from (becomes(use, name) for name in _by_likeness(use.text, alike))
+        yield from (becomes(use, name) for name in by_likeness(use.text, alike))
 
 
 def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Change an assignment's target, for a copied line that still assigns to the original's signal."""
     assigned = {name for assignment in module.assignments for name in assignment.targets}
+    running = {name for a in module.assignments if not a.in_reset for name in a.targets}
     wired = [s.name for s in module.signals.values() if s.role in ("internal", "output") and s.name not in assigned]
     for assignment in module.suspects:
         whole = assignment.left
         free = [s.name for s in module.undriven if s.variable == bool(assignment.process) or s.is_logic]
         beside = [a for a in module.assignments if a.process is assignment.process]
         beside.sort(key=lambda other: abs(other.part.start - whole.start))
+        here = [name for a in beside if a.statement.parent is assignment.statement.parent for name in a.targets]
+        is_repeated = (
+            sum(a.left.text == whole.text for a in beside if a.statement.parent is assignment.statement.parent) > 1
+        )
+        reads = assignment.right.mentions()[:6]
         for left in (part for part in whole.terms(("ConcatenationExpression",)) if part.kind in NAMES):
-            names = dict.fromkeys([*_by_likeness(left.name, free), *(name for a in beside for name in a.targets)])
+            names = dict.fromkeys([*by_likeness(left.name, free), *(name for a in beside for name in a.targets)])
             # An instance may drive these, or only read them.
-            names = dict.fromkeys(_by_likeness(left.name, [n for n in wired if _fits(module, left, n)])[:4]) | names
+            names = dict.fromkeys(by_likeness(left.name, [n for n in wired if _fits(module, left, n)])[:4]) | names
             fitting = [n for n in names if n != left.name and n in module.signals and _fits(module, left, n)]
             for name in fitting[: 2 * MOST_NAMES]:
-                cost = (-0.4 if name in free else 0.0) - 0.3 * likeness(name, left.name)
+                # A copy whose value was changed and whose target was not: `a <= a_new; a <= b_new;`.
+                suits = [max((shared_words(one, read) for read in reads), default=0.0) for one in (name, left.name)]
+                starved = name in free or (name in assigned and name not in running)
+                cost = -0.5 * starved - 0.3 * likeness(name, left.name) - 0.6 * max(suits[0] - suits[1], 0)
+                cost -= 0.3 * (is_repeated and name not in here)
                 yield rewrite(assignment.part, left.tokens[0].to(name), cost=cost)
 
 
@@ -127,56 +137,6 @@ def swapped_names(module: ModuleAnalysis) -> Iterator[Mutation]:
                 )
 
 
-def wrong_connection(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Connect a port that is left out, left open, or given the wrong signal."""
-    signals = [signal.name for signal in module.signals.values() if signal.role != "constant" and not signal.array]
-    for end in (end for end in module.module.find("NamedPortConnection") if module.in_focus(end)):
-        if (closing := end.token("CloseParenthesis")) and all(part.kind == "IdentifierName" for part in end.parts):
-            for name in dict.fromkeys(
-                [*_for_port(module, end.name, signals)[:4], *module.likeliest(signals, end)[:MOST_NAMES]]
-            ):
-                edit = end.parts[0].to(name) if end.parts else closing.before(name)
-                yield rewrite(end, edit, cost=-0.4 if name == end.name else 0.3)
-    for instance in module.module.find("HierarchicalInstance"):
-        ends = [end for end in instance.parts if end.kind.endswith("PortConnection")]
-        named = ends and all(end.kind == "NamedPortConnection" for end in ends)
-        if named and instance.parent and module.in_focus(instance):
-            for port in (p for p in module.ports.get(instance.parent.name, ()) if all(p != end.name for end in ends)):
-                for name in _for_port(module, port, signals)[: MOST_NAMES // 2]:
-                    text = f".{port}({name})"
-                    yield change(
-                        f"{quoted(text)} added", ends[-1].after(f", {text}"), cost=-0.4 if name == port else 0.5
-                    )
-
-
-def undeclared_nets(module: ModuleAnalysis) -> Iterator[Mutation]:
-    """Put the most similar signal for each name in a connection that nothing declares, which Verilog takes for a new net."""
-    ends = (end for end in module.module.find("NamedPortConnection", "OrderedPortConnection") if module.in_focus(end))
-    lone = [p for end in ends for p in end.parts if p.kind == "IdentifierName" and p.name not in module.signals]
-    lone = [part for part in lone if module.use_count(part.name) == 1] if module.signals else []
-    meant = [(part, _by_likeness(part.name, list(module.signals))[0]) for part in lone]
-    yield from (becomes(part, name) for part, name in meant)
-    if len(meant) > 1:
-        sentence = f"{listed(part.name for part in lone)} changed to {listed(name for _, name in meant)}"
-        yield change(sentence, *(part.to(name) for part, name in meant))
-
-
-def _for_port(module: ModuleAnalysis, port: str, names: list[str]) -> list[str]:
-    """Return the signals by how well they suit a port: `ex_pc` for `pc_i`. Those that are hardly used come sooner."""
-    words = set(port.lower().split("_")) - {"i", "o", "in", "out"}
-
-    def suits(name: str) -> float:
-        own = set(name.lower().split("_"))
-        return (
-            2 * len(words & own) / (len(words) or 1)
-            - 0.2 * len(own - words)
-            + likeness(port, name)
-            + (module.use_count(name) < 2)
-        )
-
-    return sorted(names, key=suits, reverse=True)
-
-
 def _fits(module: ModuleAnalysis, part: SyntaxNode, name: str) -> bool:
     """Return True if a signal could stand in a name's place, with the select that follows it."""
     signal = module.signals[name]
@@ -195,7 +155,7 @@ def _fits(module: ModuleAnalysis, part: SyntaxNode, name: str) -> bool:
     return signal.bounds is None or (signal.width != 1 and all(end <= max(signal.bounds) for end in ends))
 
 
-def _by_likeness(name: str, others: list[str]) -> list[str]:
+def by_likeness(name: str, others: list[str]) -> list[str]:
     return sorted(others, key=lambda other: -likeness(name, other))[:MOST_NAMES]
 
 

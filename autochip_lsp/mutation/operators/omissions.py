@@ -105,7 +105,8 @@ def missing_range(module: ModuleAnalysis) -> Iterator[Mutation]:
     widths = sorted({width for name in wired if name in module.signals and (width := module.signals[name].width)} - {1})
     for declaration in module.module.find("NetDeclaration", "DataDeclaration"):
         names = [part for part in declaration.parts if part.kind == "Declarator"]
-        if not declaration.find("VariableDimension") and wired.issuperset(part.name for part in names):
+        is_wanted = wired.issuperset(part.name for part in names) and any(module.involves(part.name) for part in names)
+        if is_wanted and not declaration.find("VariableDimension"):
             for width in widths[-2:]:
                 sentence = f"{listed(part.name for part in names)} made {width} bits wide"
                 yield change(sentence, names[0].before(f"[{width - 1}:0] "))

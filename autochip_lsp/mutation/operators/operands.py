@@ -6,7 +6,7 @@ from itertools import combinations
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import negated
 from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, MutationPoint
-from autochip_lsp.rtl.signals import COMPARISONS, DeclaredSignal, value_of
+from autochip_lsp.rtl.signals import COMPARISONS, SHIFTS, DeclaredSignal, value_of
 from autochip_lsp.verilog.literals import LITERALS, constant, literal_of
 from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 
@@ -63,6 +63,42 @@ def control_field(module: ModuleAnalysis) -> Iterator[Mutation]:
                 yield becomes(part, f"{head}'b{'_'.join([*fields[:at], new, *fields[at + 1 :]])}")
 
 
+def wrong_base(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Read a number's digits in another base, as `10` for `2'b10`, or widen one that does not fit its own size."""
+    arms = [arm for arm in module.module.find("StandardCaseItem") if arm.parent and module.in_focus(arm.parent)]
+    labels = [(label, module.width(arm.parent.parts[0])) for arm in arms if arm.parent for label in arm.parts[:-1]]
+    misread = []
+    for part, width in (*numbers(module), *labels):
+        if not (literal := literal_of(part)) or literal.value < 2:
+            continue
+        overflows, digits = (
+            width is not None and literal.value >= 2**width,
+            literal.digits if literal.prefix else part.text,
+        )
+        if literal.base != "b" and not digits.strip("01_") and (overflows or len(digits) == width):
+            misread.append(part.to(f"{width}'b{digits}"))
+            yield from [rewrite(part, misread[-1], cost=-0.4 * overflows)] if module.in_focus(part) else ()
+        elif module.in_focus(part) and literal.size and literal.value >= 2**literal.size:
+            yield becomes(part, literal.resized(literal.value.bit_length()), cost=-0.4)
+        if module.in_focus(part) and literal.base in "dh" and digits.isdecimal() and literal.value > 9:
+            other = "h" if literal.base == "d" else "d"
+            yield becomes(part, f"{literal.size or ''}'{other}{digits}", cost=0.5)
+    if len(misread) > 1:
+        yield change(f"{len(misread)} numbers made binary", *misread, cost=-0.5)
+
+
+def named_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Put a parameter or a state in the place of a number, or a number in the place of an unknown value."""
+    constants = [s for s in module.signals.values() if s.role == "constant"]
+    for part, site in module.expressions(*LITERALS):
+        literal, width = literal_of(part), module.expected_width(part, site)
+        if literal is None and part.text not in ("'0", "'1"):
+            yield from (becomes(part, constant(n, module.width(part)), -0.4) for n in ((0, 1) if width == 1 else (0,)))
+        elif literal and literal.value > 1 and part.parent and part.parent.kind in (*COMPARISONS, *SHIFTS):
+            names = module.likeliest([s.name for s in constants if s.width in (None, width)], part)[:3]
+            yield from (becomes(part, text, 0.1) for name in names for text in (name, f"{name} - 1"))
+
+
 def off_by_one(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Add or subtract 1 beside a name, where there is no literal to change."""
     for part, _ in module.expressions("IdentifierName"):
@@ -112,10 +148,13 @@ def swapped_signals(module: ModuleAnalysis) -> Iterator[Mutation]:
 def swapped_connections(module: ModuleAnalysis) -> Iterator[Mutation]:
     for instance in module.module.find("HierarchicalInstance"):
         ends = [end.parts[0] for end in instance.parts if end.kind.endswith("PortConnection") and end.parts]
-        for one, other in combinations(ends[:12], 2) if instance.above("HierarchyInstantiation") else ():
-            if module.width(one) == module.width(other):
+        ends = sorted(ends, key=module.distance)[:12] if instance.above("HierarchyInstantiation") else []
+        for one, other in combinations(sorted(ends, key=lambda end: end.start), 2):
+            if module.width(one) == module.width(other) and (module.in_focus(one) or module.in_focus(other)):
                 sentence = f"the connections {quoted(one.text)} and {quoted(other.text)} swapped"
-                yield change(sentence, one.to(other.text), other.to(one.text))
+                # A signal that has its port's name is seldom the wrong one.
+                named = sum(end.parent is not None and end.parent.name == end.text for end in (one, other))
+                yield change(sentence, one.to(other.text), other.to(one.text), cost=0.4 * named)
 
 
 def early_state(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -158,7 +197,7 @@ def numbers(module: ModuleAnalysis) -> Iterator[tuple[SyntaxNode, int | None]]:
     for signal in module.signals.values():
         if signal.declarators and signal.enum is None and (given := signal.declarators[-1].child("EqualsValueClause")):
             tunable = signal.role == "constant" and signal.name in used - sizing and not _is_state(module, signal.name)
-            if tunable or (signal.variable and signal.role != "constant"):
+            if tunable or (signal.variable and signal.role != "constant" and module.involves(signal.name)):
                 yield from ((part, signal.width) for part in given.parts if part.kind in LITERALS)
 
 
@@ -186,8 +225,12 @@ def tests_for(module: ModuleAnalysis, site: MutationPoint, mark: str = "!", inpu
     found = [text for name in flags for text in (name, mark + name)]
     asked = [part for part, _ in module.expressions("IdentifierSelectName", *COMPARISONS)]
     if focused:
-        vectors = [name for name in site.root.mentions() if name in names and module.signals[name].width != 1]
-        found[8:8] = [text for name in vectors[:4] for text in (f"|{name}", f"{name} == 0")]
+        guarded = (
+            site.root.parent.parts[1].find("BitSelect")[:2] if site.root.parent and site.root.parent.kind == IF else []
+        )
+        mentioned = dict.fromkeys(name for part in (site.root, *guarded) for name in part.mentions())
+        vectors = [name for name in mentioned if name in names and module.signals[name].width != 1]
+        found[8:8] = [text for name in vectors[:4] for text in (f"{name} != 0", f"{name} == 0")]
         asked = sorted(module.module.find(*COMPARISONS), key=lambda part: abs(part.start - site.root.start))[:8] + asked
     for part in asked:
         read = [name for name in part.find(*NAMES) if module.role(name) != "constant"]

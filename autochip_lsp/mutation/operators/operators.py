@@ -134,7 +134,10 @@ def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
                 terms = of_width(module, site, width)
             if width == 1 or not asks:
                 new = [term for term in terms if term not in _texts(part)]
-                yield from (extended(part, mark, term, 0.5 * (mark == "^")) for mark in marks for term in new)
+                pairs = [(mark, term) for mark in marks for term in new]
+                if module.unfocused is not module:  # the terms are in the order of their likelihood
+                    pairs.sort(key=lambda pair: new.index(pair[1]) * (1 + marks.index(pair[0])))
+                yield from (extended(part, mark, term, 0.5 * (mark == "^")) for mark, term in pairs)
 
 
 def missing_factor(module: ModuleAnalysis) -> Iterator[Mutation]:

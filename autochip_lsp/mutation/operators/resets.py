@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from autochip_lsp.mutation.mutation import Mutation, change, listed, quoted
 from autochip_lsp.mutation.rewrite.statements import (
+    above,
     added,
     negated,
     removal_from_list,
@@ -11,6 +12,7 @@ from autochip_lsp.mutation.rewrite.statements import (
     with_comment,
     without,
 )
+from autochip_lsp.rtl.clocks_resets import is_clock_name, is_reset_name
 from autochip_lsp.rtl.dataflow import AlwaysBlock, ModuleAnalysis, ResetBranch, else_of, items
 from autochip_lsp.rtl.signals import DeclaredSignal
 from autochip_lsp.text.edits import TextEdit
@@ -76,6 +78,69 @@ def missing_reset(module: ModuleAnalysis) -> Iterator[Mutation]:
             if signal and not signal.array and name not in module.written(branch) and module.suspect([name]):
                 for value in _first_values(module, signal):
                     yield change(f"`{name}` is reset to {quoted(value)}", *added(branch, f"{name} <= {value};", True))
+
+
+def missing_resets(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Reset all that a reset leaves out, or a memory, or a process that has no reset where others have one."""
+    for process, reset in _resets(module):
+        branch, written = reset.statement.parts[1], module.written(process.part)
+        left = [
+            module.signals[name] for name in written if name in module.signals and name not in module.written(branch)
+        ]
+        left = [signal for signal in left if signal.role != "index"]
+        plain = [signal for signal in left if not signal.array]
+        if len(plain) > 1 and (module.in_focus(branch) or any(module.involves(signal.name) for signal in plain)):
+            text = _cleared(module, plain, "\n" if starts_line(items(branch)[0] if items(branch) else branch) else " ")
+            yield change(f"{listed(signal.name for signal in plain)} are reset", *added(branch, text, True))
+        for memory in (s for s in left if s.array and (module.involves(s.name) or module.in_focus(branch))):
+            for ends in (one.parts for one in memory.declarators[-1].find("SimpleRangeSelect")[:1]):
+                low, high = sorted(ends, key=lambda end: end.text != "0")
+                name = next(
+                    name for name in ("i", "k", f"{memory.name}_index") if name not in module.signals or "_" in name
+                )
+                loop = (
+                    f"for ({name} = {low.text}; {name} <= {high.text}; {name} = {name} + 1) {memory.name}[{name}] <= 0;"
+                )
+                counter = above(process.part, f"integer {name};")
+                yield change(f"the memory `{memory.name}` is reset", counter, *added(branch, loop, True), cost=0.2)
+    for process in (p for p in module.processes if len(p.edges) == 1 and not p.reset and module.in_focus(p.part)):
+        signals = [module.signals[name] for name in module.written(process.part) if name in module.signals]
+        signals = [signal for signal in signals if not signal.array and signal.role != "index"]
+        for name, test, edge in _reset_styles(module, process) if signals else ():
+            text = _cleared(module, signals, " ")
+            changes = [process.body.before(f"if ({test}) {text if len(signals) == 1 else f'begin {text} end'} else ")]
+            changes += [process.edges[0].after(f" or {edge}")] if edge else []
+            yield change(f"{listed(signal.name for signal in signals[:4])} reset by `{name}`", *changes, cost=0.2)
+
+
+def wrong_clock(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Take the clock or the reset of another domain, or both."""
+    clocks = [p.clock.parts[0].text for p in module.processes if p.clock]
+    clocks += [s.name for s in module.signals.values() if s.role == "input" and s.width == 1 and is_clock_name(s.name)]
+    resets = [s.name for s in module.signals.values() if s.role == "input" and s.width == 1 and is_reset_name(s.name)]
+    for process in (process for process in module.processes if module.in_focus(process.part)):
+        clock, reset = process.clock and process.clock.parts[0], process.reset
+        for name in [name for name in dict.fromkeys(clocks) if name != clock.text][:3] if clock else ():
+            yield change(
+                f"{listed(module.written(process.part)[:3] or ['it'])} clocked by `{name}`",
+                *([clock.to(name)] if clock else ()),
+            )
+        for name in [name for name in resets if name != reset.name][:3] if reset else ():
+            holders = filter(None, (reset.edge, reset.statement.parts[0])) if reset else ()
+            uses = (use.to(name) for holder in holders for use in holder.find("IdentifierName"))
+            yield change(f"{listed(module.written(process.part)[:3] or ['it'])} reset by `{name}`", *uses, cost=0.1)
+
+
+def _cleared(module: ModuleAnalysis, signals: list[DeclaredSignal], gap: str) -> str:
+    return gap.join(f"{signal.name} <= {value};" for signal in signals for value in _first_values(module, signal)[:1])
+
+
+def _reset_styles(module: ModuleAnalysis, process: AlwaysBlock) -> list[tuple[str, str, str]]:
+    """Return the name, the test and the edge of each reset that a process could have."""
+    found = [(r.name, r.statement.parts[0].text, r.edge.text if r.edge else "") for _, r in _resets(module)]
+    unread = [s.name for s in module.signals.values() if s.role == "input" and is_reset_name(s.name) and not found]
+    found += [(name, f"{mark}{name}", "") for name in unread for mark in ("", "!")]
+    return [style for style in dict.fromkeys(found) if style[0] not in process.part.mentions()][:2]
 
 
 def needless_reset(module: ModuleAnalysis) -> Iterator[Mutation]:

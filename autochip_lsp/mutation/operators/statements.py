@@ -173,10 +173,11 @@ def branches_of(module: ModuleAnalysis, process: AlwaysBlock) -> Iterator[tuple[
     for holder in sorted(process.body.find(IF, "ElseClause", *ARMS), key=module.distance)[:_MOST_BRANCHES]:
         branch = holder.parts[1 if holder.kind == IF else -1]
         if branch.kind in (BLOCK, "ExpressionStatement") and not (process.reset and holder is process.reset.statement):
-            yield branch, _under(holder)
+            yield branch, under(holder)
 
 
-def _under(holder: SyntaxNode) -> str:
+def under(holder: SyntaxNode) -> str:
+    """Return words for where the branch of an `if`, an `else` or an arm is."""
     if holder.kind in ARMS:
         return f"to the arm {quoted(holder.parts[0].text if holder.kind == ARMS[0] else 'default')}"
     test = holder.parts[0].text if holder.kind == IF or holder.parent is None else negated(holder.parent.parts[0])

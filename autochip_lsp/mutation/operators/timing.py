@@ -68,6 +68,26 @@ def made_registered(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield change(f"{listed(group)} registered, so a cycle later", *_registered(module, clocked, list(group)))
 
 
+def missing_stage(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Delay a signal that is only handed on by one more register, as a synchroniser or a pipeline needs."""
+    clocked = [process for process in module.processes if process.clock]
+    for assignment in (a for a in module.suspects if a.right.kind == "IdentifierName" and clocked):
+        source, process = module.signals.get(assignment.right.name), assignment.process
+        owner = process if process and process.clock else min(clocked, key=lambda one: module.distance(one.part))
+        anchor, name = process.part if process else assignment.statement, f"{assignment.right.name}_q"
+        if source is None or source.role in ("constant", "index") or name in module.signals or owner.control is None:
+            continue
+        if anchor.parent is module.module and (process is None or process is owner) and not assignment.in_reset:
+            load = f"{name} <= {source.name};"
+            if reset := owner.reset:
+                starts = (a.right.text for a in module.assignments if a.in_reset and a.targets == assignment.targets)
+                start = next(starts, constant(0, source.width))
+                load = f"if ({reset.statement.parts[0].text}) {name} <= {start}; else {load}"
+            register = above(anchor, f"reg {range_of(source)}{name};\nalways {owner.control.text} {load}")
+            sentence = f"`{source.name}` reaches {quoted(assignment.left.text)} a cycle later, through `{name}`"
+            yield change(sentence, register, assignment.right.to(name), cost=0.3 * (source.role != "input"))
+
+
 def second_driver(module: ModuleAnalysis) -> Iterator[Mutation]:
     for process in module.processes:
         others = {name for a in module.assignments if a.process not in (None, process) for name in a.targets}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from autochip_lsp.rtl.dataflow import ARMS, BLOCK, IF, else_of
 from autochip_lsp.rtl.signals import NEGATIONS, REDUCTIONS
@@ -52,18 +53,26 @@ def added(statement: SyntaxNode, text: str, last: bool = False) -> list[TextEdit
             end = statement.tokens[-1]
             return [above(end, step_of(statement.whole) * starts_line(end) + text)]
         return [below(inner[-1], text) if last else above(inner[0], text)]
+    opening, closing = enclosed(statement, statement)
     if not starts_line(statement):
-        return [
-            statement.before("begin " if last else f"begin {text} "),
-            statement.after(f" {text} end" if last else " end"),
-        ]
-    before = [*statement.parent.parts, *statement.parent.tokens] if statement.parent else []
-    head = max((part.end for part in before if part.end <= statement.start), default=statement.start)
-    ending, outer = lines.newline(statement.whole), indent_of(statement.parent or statement)
-    opening = TextEdit(head, head, " begin")
-    closing = below(statement, text if last else "")
-    tail = (closing.text if last else "") + f"{ending}{outer}end"
-    return [opening, *([] if last else [above(statement, text)]), TextEdit(closing.start, closing.end, tail)]
+        return (
+            [opening, replace(closing, text=f" {text} end")]
+            if last
+            else [replace(opening, text=f"begin {text} "), closing]
+        )
+    if last:
+        return [opening, replace(closing, text=below(statement, text).text + closing.text)]
+    return [opening, above(statement, text), closing]
+
+
+def enclosed(first: SyntaxNode, last: SyntaxNode) -> tuple[TextEdit, TextEdit]:
+    """Return the edits that put `begin` before a branch, and `end` after it or a later statement."""
+    if not starts_line(first):
+        return first.before("begin "), last.after(" end")
+    before = [*first.parent.parts, *first.parent.tokens] if first.parent else []
+    head = max((part.end for part in before if part.end <= first.start), default=first.start)
+    closing = f"{lines.newline(first.whole)}{indent_of(first.parent or first)}end"
+    return TextEdit(head, head, " begin"), replace(below(last, ""), text=closing)
 
 
 def with_comment(part: SyntaxNode) -> str:

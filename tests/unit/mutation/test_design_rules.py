@@ -23,7 +23,7 @@ CASES = [
     ("wrong-function", TWO_FUNCTIONS + "always @* y = §(a);", "f", "g"),
     ("wrong-macro", "always @* y = §;", "`ONE", "`TWO"),
     ("wrong-connection", "sub u (.l(§));", "", "d"),
-    ("wrong-connection", "wire [3:0] ex_pc; sub u (.l(d)§);", "", ", .pc_i(ex_pc)"),
+    ("missing-connection", "wire [3:0] ex_pc; sub u (.l(d)§);", "", ", .pc_i(ex_pc)"),
     ("missing-neighbour", "reg [3:0] k [0:1];\n" + CLOCKED + "begin\n§k[1] <= k[0];\nend", "", "k[0] <= d;\n"),
     ("undeclared-nets", "wire [3:0] left_i, right_i; sub u (§);", ".l(left), .r(right)", ".l(left_i), .r(right_i)"),
     ("wrong-loop-variable", "always @* for (i = 0; i < 3; i = i + 1) q[i] = d[§];", "1", "i + 1"),
@@ -42,7 +42,7 @@ CASES = [
     ("wrong-target", "wire k, l; assign {k, §} = d[1:0]; sub u (l);", "k", "l"),
     ("wrong-vector", "always @* y = §[2];", "w", "d"),
     ("wrong-parameter", "reg [§-1:0] r;", "N", "M"),
-    ("far-index", "always @* q = w[§:4];", "5", "7"),
+    ("misfit-value", "always @* q = w[§:4];", "5", "7"),
     ("far-index", "always @* q = w[(§ - d) * 2 +: 4];", "1", "3"),
     ("rare-operator", "always @* q = d § e;", "+", "^"),
     ("wide-constant", "always @* y = w == §;", "8'h5a", "8'ha5"),
@@ -51,7 +51,7 @@ CASES = [
     ("missing-addend", "always @* q = §;", "d + e", "d + e + a"),
     ("borrowed-operand", "always @* q[1:0] = §;", "d[1:0]", "d[1:0] & e[1:0]"),
     ("missing-inner-operand", "always @* q = § ^ (e & p);", "(d)", "(d & p)"),
-    ("missing-comparison", "always @* begin if (d == AT) y = 1;\nif (§) z = 1; end", "TO", "d == TO"),
+    ("bare-constant", "always @* begin if (d == AT) y = 1;\nif (§) z = 1; end", "TO", "d == TO"),
     ("missing-comparison", "always @* if (§) y = 1;", "d >= AT", "d >= AT && d <= TO"),
     (
         "missing-use",
@@ -69,13 +69,74 @@ CASES = [
     ("missing-load", "wire [3:0] k; always @* q = k;\n§", "", "assign k = e;\n"),
     ("missing-term", "function [3:0] f(input [3:0] u, v); f = §; endfunction", "u", "u ^ v"),
     ("wrong-signal", "function [3:0] f(input [3:0] u, v); f = u + §; endfunction", "u", "v"),
+    ("missing-connection", "trio u (.d_i(d)§);", "", ", .clk_i(clk), .rst_i(rst)"),
+    ("missing-connection", "trio u (clk, §d);", "", "rst, "),
+    ("wrong-connection", "trio u (clk, §, d);", "1'b0", "rst"),
+    ("connection-order", "trio u (§);", "d, clk, rst", "clk, rst, d"),
+    ("connection-order", "trio u (§);", ".clk_i(rst), .rst_i(clk)", ".clk_i(clk), .rst_i(rst)"),
+    ("missing-parameter", "sub §u (d);", "", "#(N) "),
+    ("missing-parameter", "sub #(§) u (d);", ".W(4)", ".W(M)"),
+    ("missing-parameter", "sub #(.W(4)§) u (d);", "", ", .N(N)"),
+    ("narrow-signal", "reg §k; always @* k = w;", "", "[7:0] "),
+    ("narrow-signal", "reg [§:0] k; wire [§:0] l = k + 1; always @* y = l == 9;", "2", "3"),
+    ("declared-range", "reg [§:0] k; wire [§:0] l = k; always @* k = w[§:0];", "2", "5"),
+    ("swapped-ranges", "wire §;", "k [1:0]", "[1:0] k"),
+    ("swapped-ranges", "reg §;", "[0:15] k [7:0]", "[7:0] k [0:15]"),
+    ("swapped-ranges", "reg [§] k;", "0:7", "7:0"),
+    ("declared-sign", "wire §[3:0] k = d, l = e; always @* y = k < l;", "", "signed "),
+    ("misfit-value", "always @* {p, q} = {{§{d[3]}}, d};", "2", "4"),
+    ("misfit-value", "always @* q = {w[7], §w[5:4]};", "", "w[6], "),
+    ("extra-select", "sub u (.l(d§));", "[0]", ""),
+    ("missing-select", "reg [3:0] k [0:7]; always @* q = k[d§];", "", "[2:0]"),
+    ("missing-begin", CLOCKED + "begin\n  if (a)§\nend", "\n    p <= d;\n    q <= e;", " begin p <= d; q <= e; end"),
+    ("else-keyword", CLOCKED + "begin if (a) q <= d; §if (b) q <= e; end", "", "else "),
+    ("else-keyword", CLOCKED + "begin if (a) q <= d; §p <= e; end", "else ", ""),
+    (
+        "moved-statement",
+        CLOCKED + "begin § end",
+        "p <= e; if (a) begin q <= d; end",
+        "if (a) begin p <= e; q <= d; end",
+    ),
+    ("missing-wait", CLOCKED + "case (d) 0: §begin p <= e; q <= e; end endcase", "", "if (a) "),
+    ("missing-arm", "always @* case (d[1:0]) 0: q = p + e; 1: q = p - e;§ endcase", "", " 2: q = p & e;"),
+    (
+        "broken-sequence",
+        "wire k0, k1, k2; assign k0 = w[0]; §;",
+        "assign k1 = w[0]; assign k2 = w[0]",
+        "assign k1 = w[1]; assign k2 = w[2]",
+    ),
+    (
+        "missing-sibling",
+        "reg k_reg, l_reg; wire k_we, l_we, k_new, l_new;\n" + CLOCKED + "begin\nif (k_we) k_reg <= k_new;§\nend",
+        "",
+        "\nif (l_we) l_reg <= l_new;",
+    ),
+    ("similar-expression", "always @* begin y = w[d * 2 + e + 1]; z = w[§ + 1]; end", "d * 2", "d * 2 + e"),
+    ("companion-term", "always @* begin y = a && d != 3; if (a§) z = 1; end", "", " && d != 3"),
+    (
+        "missing-companion",
+        "reg k_new, k_we;\nalways @* if (a) begin\nk_new = 0;\nk_we = 1;\nend else begin\ny = 1;§\nend",
+        "",
+        "\nk_new = 1;\nk_we = 1;",
+    ),
+    ("missing-value", "always @* y = a && d != AT§;", "", " && d != TO"),
+    ("missing-choice", "reg [3:0] k [0:15]; always @* q = §k[d];", "", "d == 0 ? 4'd0 : "),
+    ("missing-choice", CLOCKED + "q <= §q + 1;", "", "q == M - 1 ? 4'd0 : "),
+    ("wrong-base", "always @* case (d[1:0]) §: y = 1; endcase", "10", "2'b10"),
+    ("wrong-base", "always @* y = d == §;", "2'd5", "3'd5"),
+    ("named-constant", "always @* y = d == §;", "5", "M - 1"),
+    ("missing-resets", CLOCKED + "if (rst) begin y <= 0;§ end else {p, q} <= w;", "", " p <= 4'd0; q <= 4'd0;"),
+    ("missing-resets", CLOCKED + "§q <= d;", "", "if (rst) q <= 4'd0; else "),
+    ("wrong-clock", "always @(posedge §) q <= d;", "a", "clk"),
+    ("missing-stage", "§", CLOCKED + "y <= a;", f"reg a_q; {CLOCKED}a_q <= a; {CLOCKED}y <= a_q;"),
+    ("wrong-operator", "always @* begin p = d § w[3:0]; q = d § w[7:4]; end", "-", "+"),
     ("extra-statement", CLOCKED + "begin `ONE <= a;§ end", " `TWO <= b;", ""),
 ]
 
 
 def suggested(text, rule=None):
     whole = anatomies(text)[0]
-    whole.ports = {"sub": ["l", "pc_i"]}
+    whole.ports = {"sub": ["l", "pc_i"], "trio": ["clk_i", "rst_i", "d_i"]}
     modules = whole.focused([(len(HEAD), len(text) - len("endmodule"))])
     rules = [row for row in DESIGN_RULES if rule in (row.name, None)]
     return [applied(text, one) for row in rules for one in changes_of(row, modules, None)]
@@ -96,7 +157,7 @@ def test_every_rule_has_a_case():
 
 
 def test_whatever_is_suggested_parses():
-    made = [text for _, body, wrong, _ in CASES[::3] for text in suggested(module(body.replace("§", wrong))) if text]
+    made = [text for _, body, wrong, _ in CASES for text in suggested(module(body.replace("§", wrong))) if text]
     assert len(made) > 500 and [text for text in made if Source(text).errors] == []
 
 
