@@ -91,6 +91,39 @@ def changes_between(path: Path, old: str, new: str) -> list[Change]:
     return found
 
 
+def joined(text: str, changes: Sequence[Change]) -> list[Change]:
+    """Return one file's changes as a reader counts them: neighbouring statements are one, and so is a block's `end`."""
+    found: list[Change] = []
+    for change in sorted(changes, key=lambda change: change.undo[0].start):
+        is_closing = (change.old + change.new) in ("end", "endcase")
+        last = found[-1] if found else None
+        ends = max(last.end, *(edit.end for edit in last.undo)) if last else 0
+        touches = not scanner.without_comments(text[ends : change.undo[0].start]).strip()
+        is_whole = last is not None and not (last.old and last.new and change.old and change.new)
+        if last and (is_closing or (touches and is_whole)):
+            gap = " " if touches else " ... "
+            old, new = (gap.join(filter(None, pair)) for pair in ((last.old, change.old), (last.new, change.new)))
+            found[-1] = replace(last, end=max(last.end, change.end), old=old, new=new, undo=(*last.undo, *change.undo))
+        else:
+            found.append(change)
+    return found
+
+
+def repeats(texts: Mapping[Path, str], guilty: Sequence[Change], others: Sequence[Change]) -> list[Change]:
+    """Return the other changes that make the same edit as a guilty one, and the other half of a move."""
+
+    def slip(change: Change) -> object:
+        text = texts[change.path]
+        return change.path, [(text[edit.start : edit.end].split(), edit.text.split()) for edit in change.undo]
+
+    slips = [slip(one) for one in guilty if one.old and one.new]
+    moves = [(one.path, one.new, one.old) for one in guilty if "=" in one.old + one.new and not (one.old and one.new)]
+    rest = [one for one in others if one not in guilty and not one.moved]
+    return [
+        one for one in rest if (one.old and one.new and slip(one) in slips) or (one.path, one.old, one.new) in moves
+    ]
+
+
 def with_renames(old: str, new: str) -> str:
     """Return the old text with each name that has given way to a new one renamed likewise, module by module."""
     now = {span.name: new[span.start : span.end] for span in scanner.modules(new)}

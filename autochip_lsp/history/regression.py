@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import Patch
-from autochip_lsp.history.changes import Change, changes_between, undone, with_renames
+from autochip_lsp.history.changes import Change, changes_between, repeats, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
 from autochip_lsp.history.parting import Parting, dump_of, first_parting
 from autochip_lsp.history.trials import Trials
@@ -42,6 +42,8 @@ class History:
     least: tuple[Change, ...] = ()
     """The parts of the guilty changes whose undoing is enough."""
     parting: Parting | None = None
+    repeats: tuple[Change, ...] = ()
+    """Changes that the test does not notice, but that are the same slip as a guilty one."""
 
 
 def history_of(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) -> History | None:
@@ -172,7 +174,8 @@ class _Inquiry:
         if len(guilty) > MOST_GUILTY:
             return History(f"No history: {version.name} passes, but {len(guilty)} changes since then hang together.")
         guilty.sort(key=_innocence)
-        return History("", version, tuple(guilty), harmless, tuple(least or guilty), self._parting(least or guilty))
+        parting, again = self._parting(least or guilty), repeats(self.judge.snapshot.texts, guilty, everything)
+        return History("", version, tuple(guilty), harmless, tuple(least or guilty), parting, tuple(again))
 
     def _parting(self, changes: Sequence[Change]) -> Parting | None:
         project, modules = self.judge.snapshot, modules_of(self.judge, changes)

@@ -6,10 +6,11 @@ from dataclasses import replace
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.history import History, history_of
-from autochip_lsp.history.changes import Change, changes_between, undone
+from autochip_lsp.history.changes import Change, changes_between, joined, undone
 from autochip_lsp.history.explanation import described, place_of_change
 from autochip_lsp.history.parting import dump_of, first_parting
 from autochip_lsp.history.regression import modules_of
+from autochip_lsp.history.undo import careful_undo
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.repair.confirmer import Confirmer, DesignRepair, place_of
 from autochip_lsp.repair.design_search import DesignSearch
@@ -23,10 +24,10 @@ _PURPOSEFUL = 6
 def history_repairs(judge: Judge, verdict: Verdict, confirmer: Confirmer, cancel: Cancel) -> Iterator[DesignRepair]:
     """Yield the repairs that history gives, best first. Each keeps every change that does the test no harm."""
     history = history_of(judge, verdict, cancel)
-    if history is None or not history.guilty:
+    if history is None or history.version is None or not history.guilty:
         return
-    texts = judge.snapshot.texts
-    undos = [undone(texts, history.guilty), undone(texts, history.least)]
+    texts, passing = judge.snapshot.texts, history.version.texts
+    undos = [careful_undo(texts, passing, changes) for changes in (history.guilty, history.least)]
     if (
         _lost_tokens(judge, undos[0]) < _PURPOSEFUL
         or undos[0] == undos[1]
@@ -37,10 +38,13 @@ def history_repairs(judge: Judge, verdict: Verdict, confirmer: Confirmer, cancel
     has_time = not isinstance(cancel, Deadline) or cancel.left > 2 * _SECONDS
     if has_time and (lost := _lost_tokens(judge, undos[-1])) >= _PURPOSEFUL:
         yield from _corrections(judge, verdict, history, lost, confirmer, cancel)
+    if history.repeats:
+        undos.append(careful_undo(texts, passing, (*history.guilty, *history.repeats)))
     for patch in reversed(undos):
         if passed := confirmer.passed(patch, cancel, trusted=True):
-            taken_back = [one for path, text in patch.items() for one in changes_between(path, text, texts[path])]
-            steps = tuple(_undoing(judge, history, one) for one in taken_back if not one.moved)
+            taken_back = {path: changes_between(path, text, texts[path]) for path, text in patch.items()}
+            told = (joined(texts[path], [one for one in some if not one.moved]) for path, some in taken_back.items())
+            steps = tuple(_undoing(judge, history, one) for some in told for one in some)
             yield DesignRepair(
                 patch, modules_of(judge, history.guilty)[0], steps, *passed, undo=True, from_history=True
             )

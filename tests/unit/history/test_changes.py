@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autochip_lsp.history.changes import changes_between, undone, with_renames
+from autochip_lsp.history.changes import changes_between, joined, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
+from autochip_lsp.history.undo import careful_undo
 from autochip_lsp.verilog import scanner
 
 PATH = Path("m.v")
@@ -43,6 +44,33 @@ def test_one_change_is_taken_back_to_the_letter(was, now, ending):
     new = OLD.replace(was, now).replace("\n", ending)
     assert len(changes_between(PATH, OLD, new)) == 1
     assert undo(OLD, new) == OLD.replace("\n", ending)
+
+
+@pytest.mark.parametrize(
+    ("broken", "kept"),
+    [
+        ("(count - `STEP)", "(count + `STEP)"),
+        ("(`STEP) + (q)", "(`STEP) + (count)"),
+        ("`STEP - count", "`STEP + count"),
+        ("(count + `STEP) * 2", "count + `STEP"),
+    ],
+)
+def test_an_undo_keeps_what_was_only_rewritten(broken, kept):
+    new = OLD.replace("count + `STEP", broken)
+    patch = careful_undo({PATH: new}, {PATH: OLD}, changes_between(PATH, OLD, new))
+    assert patch[PATH] == OLD.replace("count + `STEP", kept)
+
+
+GUARDED = OLD.replace("        q <= count;", "        if (!en) begin\n            q <= count;").replace(
+    "late\n", "late\n        end\n"
+)
+
+
+@pytest.mark.parametrize(("old", "new"), [(OLD, GUARDED), (GUARDED, OLD)], ids=["added", "removed"])
+def test_a_guard_is_undone_with_its_indentation_and_told_as_one_change(old, new):
+    changes = [change for change in changes_between(PATH, old, new) if not change.moved]
+    assert careful_undo({PATH: new}, {PATH: old}, changes)[PATH] == old
+    assert [change.old + change.new for change in joined(new, changes)] == ["if (!en) begin ... end"]
 
 
 def test_comments_layout_and_renames_are_no_changes():

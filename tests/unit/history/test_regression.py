@@ -144,6 +144,14 @@ def test_a_rewrite_with_a_slip_is_corrected_and_not_undone(top):
     assert (list(repair.patch.values()), repair.undo, repair.from_history) == ([meant], False, True)
 
 
+def test_the_same_slip_is_also_undone_where_the_test_does_not_see_it(top):
+    old = MIX.replace("    assign y", "    wire [7:0] spare = a & 8'h0f;\n    assign y")
+    commit(top.parent, {"mix.v": old})
+    write(top.parent, {"mix.v": old.replace("a & ", "a | ")})
+    repair = next(repairs(judge_of(top), None, 120))
+    assert list(repair.patch.values()) == [old] and len(repair.steps) == 2
+
+
 def test_two_changes_that_each_break_it_are_both_undone(top):
     commit(top.parent, {})
     write(top.parent, {"mix.v": BROKEN_MIX, "top.v": EDITED_TOP.replace("<= next", "<= ~next")})
