@@ -122,7 +122,7 @@ class ModuleAnalysis:
             other.__dict__["undriven"] = []
         for name in ("suspects", "sites", "_mentioned"):
             other.__dict__.pop(name, None)
-        choices = [part for part in self.module.find(IF, "CaseStatement") if other.in_focus(part.parts[0])]
+        choices = [part for part in self.module.find(IF, "CaseStatement", ARMS[0]) if other.in_focus(part.parts[0])]
         other.__dict__["_cone"] = {
             *(
                 name

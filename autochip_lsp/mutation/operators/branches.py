@@ -39,6 +39,16 @@ def missing_begin(module: ModuleAnalysis) -> Iterator[Mutation]:
                 yield change(sentence, *enclosed(branch, run[-1]))
 
 
+def stray_statement(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Remove a `;` or a statement that stands between an `if` or a loop and the body that is meant for it."""
+    for block in module.statements(BLOCK):
+        for head, body in pairwise(items(block)):
+            stray = _last_branch(head)
+            is_cut_off = stray.kind == "EmptyStatement" or (stray.kind != BLOCK and body.kind == BLOCK)
+            if stray is not head and is_cut_off and (module.in_focus(head) or module.in_focus(body)):
+                yield change(f"`{stray.text}` removed after {quoted(_head(head).text)}", removal(stray))
+
+
 def else_keyword(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Make what follows an `if` its `else`, or make an `else` run in either case."""
     for block in module.statements(BLOCK):
@@ -71,8 +81,8 @@ def moved_statement(module: ModuleAnalysis) -> Iterator[Mutation]:
         block = statement.parent
         if block is None or block.kind != BLOCK or len(statements := items(block)) < 2:
             continue
-        holders = [inner for other in statements if other.kind == IF for inner in (other, other.child("ElseClause"))]
-        holders = sorted(filter(None, holders), key=lambda holder: abs(holder.start - statement.start))[:4]
+        sides = [inner for other in statements if other.kind == IF for inner in (other, other.child("ElseClause"))]
+        holders = sorted(filter(None, sides), key=lambda holder: abs(holder.start - statement.start))[:4]
         for holder in (*holders, *_beside(block)):
             branch = holder.parts[1 if holder.kind == IF else -1]
             if branch.kind in (BLOCK, "ExpressionStatement"):

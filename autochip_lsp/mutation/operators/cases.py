@@ -1,6 +1,7 @@
 """The labels of `case` statements."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -30,8 +31,9 @@ def wrong_label(module: ModuleAnalysis) -> Iterator[Mutation]:
     for case in module.statements("CaseStatement"):
         arms = _arms(case)
         free = _free_labels(module, case)
-        for label in _labels(case):
-            yield from (becomes(label, text) for text in free[:8])
+        counts = Counter(label.text for label in _labels(case))
+        for label in filter(module.in_focus, _labels(case)):
+            yield from (becomes(label, text, cost=-0.8 * (counts[label.text] > 1)) for text in free[:8])
             if found := _PATTERN.fullmatch(label.text):
                 for at, old in enumerate(found[2]) if case.tokens[0].text != "case" else ():
                     texts = (f"{found[1]}{found[2][:at]}{new}{found[2][at + 1 :]}" for new in "01?" if new != old)

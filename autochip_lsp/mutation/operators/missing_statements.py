@@ -12,6 +12,7 @@ from autochip_lsp.mutation.operators.siblings import by_analogy
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of, registers_of
 from autochip_lsp.mutation.rewrite.statements import above, added, below, edited, starts_line
 from autochip_lsp.rtl.dataflow import (
+    ALWAYS,
     BLOCK,
     AlwaysBlock,
     Assignment,
@@ -21,13 +22,14 @@ from autochip_lsp.rtl.dataflow import (
     likeness,
     shared_words,
 )
-from autochip_lsp.rtl.signals import DeclaredSignal, value_of
+from autochip_lsp.rtl.signals import SUMS, DeclaredSignal, value_of
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import constant, literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 _MOST_TARGETS = 40
+_NEARBY = 800
 
 Option = tuple[str, float]
 """A value, and what it adds to the cost."""
@@ -160,8 +162,12 @@ def _additions(
         options += [(text, 0.1) for text, _ in copies.most_common(4)]
         # A variable that is only ever given one value, or none, is the plainest sign of a lost line.
         starved = len({a.right.text for a in others}) <= 1 and all(module.is_constant(a.right) for a in others)
+        # So is a shift register that is never loaded.
+        running = [a for a in others if not a.in_reset]
+        starved |= all(signal.name in a.right.mentions() and a.right.kind not in SUMS for a in running)
         in_reset = bool(process.reset and process.reset.statement.parts[1] is branch)
         extra = -0.7 * (starved or in_reset) + 1.0 * (branch is process.body and bool(process.edges))
+        extra -= 0.2 * (not starved and signal.name in branch.mentions())
         present = set(map(_line, own))
         for text, cost in sorted((option for option in options if option[0] not in present), key=lambda o: o[1])[:most]:
             yield change(
@@ -205,6 +211,7 @@ def _values(
     like = sorted(beside, key=lambda a: -likeness(a.left.text, name))[:4]
     models = [(" ".join(one.right.text.split()), one.left.text) for one in like if one.left.kind == "IdentifierName"]
     found = [(text, -0.4) for model in models if (text := by_analogy(module, *model, name))]
+    found += [(text, -0.2) for text in _mirrored(module, name, place)]
     found += [(text, 0.1) for one in like if signal.width == 1 for text in _next_bits(one.right)]
     named = [a.right.name for a in module.assignments if a.targets == [name] and module.role(a.right) == "constant"]
     states = module.likeliest(module.states(named[0]), signals[named[0]].declarators[0]) if named else []
@@ -222,8 +229,32 @@ def _values(
     else:
         old = next(iter(registers_of(module, name)), name)
         steps = [(f"{old} {sign} 1'b1", 0.1 + 0.2 * (sign == "-")) for sign in "+-"]
-        found += [(constant(0, signal.width), 0.0), *steps, *((other, 0.3) for other in alike[:3])]
+        found += [(constant(0, signal.width), 0.0), *steps, *((text, 0.1) for text in _shifts(module, signal, old))]
+        found += [(other, 0.3 - 0.5 * shared_words(name, other)) for other in alike[:4]]
     return list({text: (text, cost) for text, cost in sorted(found, key=lambda option: -option[1])}.values())[::-1]
+
+
+def _mirrored(module: ModuleAnalysis, name: str, place: SyntaxNode) -> list[str]:
+    """Return the values that a signal's counterpart is given nearby: `back_rd` for `back_wr`, after `front_wr`."""
+    process = place.above(*ALWAYS)
+    near = [a for a in module.inside(process) if abs(a.part.start - place.start) < _NEARBY] if process else []
+    models = [a for a in near if a.left.kind == "IdentifierName" and 0.5 <= shared_words(a.left.text, name) < 1]
+    models.sort(key=lambda a: abs(a.part.start - place.start))
+    texts = (by_analogy(module, " ".join(a.right.text.split()), a.left.text, name) for a in models[:4])
+    return [text for text in texts if text and text != name][:2]
+
+
+def _shifts(module: ModuleAnalysis, signal: DeclaredSignal, old: str) -> list[str]:
+    """Return the shift that brings the next bit to where a register is read, if one bit at an end of it is."""
+    high, low = signal.bounds or (0, 0)
+    bits = (
+        part.parts[0]
+        for part in module.module.find("BitSelect")
+        if part.parent and part.parent.parent and part.parent.parent.name == old
+    )
+    read = {value_of(bit, module.signals) for bit in bits} if high > low + 1 else set()
+    left = [f"{{{old}[{high - 1}:{low}], 1'b0}}"] if read & {high, high - 1} else []
+    return left + ([f"{{1'b0, {old}[{high}:{low + 1}]}}"] if read & {low, low + 1} else [])
 
 
 def _next_bits(value: SyntaxNode) -> list[str]:

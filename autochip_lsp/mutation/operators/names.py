@@ -62,13 +62,25 @@ def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
         for left in (part for part in whole.terms(("ConcatenationExpression",)) if part.kind in NAMES):
             names = dict.fromkeys([*by_likeness(left.name, free), *(name for a in beside for name in a.targets)])
             # An instance may drive these, or only read them.
-            names = dict.fromkeys(by_likeness(left.name, [n for n in wired if _fits(module, left, n)])[:4]) | names
-            fitting = [n for n in names if n != left.name and n in module.signals and _fits(module, left, n)]
+            known = [n for n in (*wired, *names) if n in module.signals and n != left.name]
+            size = module.width(assignment.right) if left is whole and not left.parts else None
+            fits = {
+                n
+                for n in known
+                if _fits(module, left, n) or (size and size == module.signals[n].width and not module.signals[n].array)
+            }
+            names = dict.fromkeys(by_likeness(left.name, [n for n in wired if n in fits and n not in free])[:4]) | names
+            fitting = [n for n in names if n in fits]
             for name in fitting[: 2 * MOST_NAMES]:
                 # A copy whose value was changed and whose target was not: `a <= a_new; a <= b_new;`.
                 suits = [max((shared_words(one, read) for read in reads), default=0.0) for one in (name, left.name)]
                 starved = name in free or (name in assigned and name not in running)
-                cost = -0.5 * starved - 0.3 * likeness(name, left.name) - 0.6 * max(suits[0] - suits[1], 0)
+                cost = (
+                    -0.3 * (name in free)
+                    - 0.5 * starved
+                    - 0.3 * likeness(name, left.name)
+                    - 0.6 * max(suits[0] - suits[1], 0)
+                )
                 cost -= 0.3 * (is_repeated and name not in here)
                 yield rewrite(assignment.part, left.tokens[0].to(name), cost=cost)
 

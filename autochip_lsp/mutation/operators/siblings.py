@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, permutations
 
-from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted
+from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.operators.operators import extended
-from autochip_lsp.mutation.rewrite.statements import below, indent_of, tight
+from autochip_lsp.mutation.rewrite.statements import below, edited, indent_of, negated, tight
 from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, MutationPoint, items, likeness
-from autochip_lsp.rtl.signals import BITWISE, LOGICAL
+from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
 _NUMBER = re.compile(r"\d+")
@@ -23,6 +24,7 @@ _COUNT = re.compile(r"\d*'[sS]?[bohBOH]\w+|\d+'|(\d+)")
 """Its group is a decimal number, alone or in a name."""
 _TOKEN = re.compile(r"[\w$'`]+|\S")
 _CHAINS = (*LOGICAL, *BITWISE[:2])
+_LISTS = (BLOCK, "ModuleDeclaration", "CaseStatement", "HierarchicalInstance", "GenerateBlock")
 _MOST_TWINS = 16
 _NEAREST = 150
 _DISTINCTIVE = 7
@@ -31,8 +33,7 @@ _DISTINCTIVE = 7
 
 def broken_sequence(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Continue the count in copied lines, where a number in a name or an index has stopped or is out of step."""
-    holders = module.module.find(BLOCK, "ModuleDeclaration", "CaseStatement", "HierarchicalInstance", "GenerateBlock")
-    for holder in filter(module.in_focus, holders):
+    for holder in filter(module.in_focus, module.module.find(*_LISTS)):
         for _, group in groupby(holder.parts, key=lambda part: _NUMBER.sub("#", "".join(part.text.split()))):
             run = list(group)
             if not 3 <= len(run) <= 64 or not any(map(module.in_focus, run)) or len(run[0].text) > 300:
@@ -47,6 +48,41 @@ def broken_sequence(module: ModuleAnalysis) -> Iterator[Mutation]:
             sentence = f"the numbers in the lines from {quoted(run[0].text)} on made to count on"
             yield from (change(sentence, *edits, cost=cost) for edits, cost in ((together, 0.0), (stuck, 0.5)))
             yield from (change(sentence, *edits, cost=0.1 + 0.5 * flat) for one in fixes for edits, flat in one)
+            yield from (change(sentence, *edits) for edits in _agreements(module, columns))
+
+
+def odd_one_out(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Change the one name, number or operator in which a line differs from the like lines around it."""
+    for holder in filter(module.in_focus, module.module.find(*_LISTS)):
+        for at, line in (
+            (at, line) for at, line in enumerate(holder.parts) if module.in_focus(line) and len(line.text) < 300
+        ):
+            own, beside = _tokens(line), holder.parts[max(at - 3, 0) : at + 4]
+            rows = [
+                _words(other)
+                for other in beside
+                if other is not line and other.kind == line.kind and len(other.text) < 300
+            ]
+            rows = [row for row in rows if len(row) == len(own) > 4]
+            columns = [set(column) for column in zip(*rows, strict=True)] if len(rows) > 1 else []
+            odd = [
+                (token, min(column))
+                for token, column in zip(own, columns, strict=False)
+                if len(column) == 1 and token[0] not in column
+            ]
+            for token, text in odd if len(odd) == 1 else ():
+                yield rewrite(
+                    line, TextEdit(*token.span(), text), cost=0.3 * (len(rows) == 2) + 0.3 * text[0].isdigit()
+                )
+
+
+def _agreements(module: ModuleAnalysis, columns: Sequence[Sequence[re.Match[str]]]) -> Iterator[list[TextEdit]]:
+    """Yield the edits that make a column of numbers equal another, which it does in most lines."""
+    for own, model in permutations(columns[:6], 2):
+        changes = [TextEdit(*a.span(), b[0]) for a, b in zip(own, model, strict=True) if a[0] != b[0]]
+        is_counting = len({number[0] for number in model}) == len(model)
+        if is_counting and 0 < 3 * len(changes) <= len(own) and all(_is_declared(module, edit) for edit in changes):
+            yield changes
 
 
 def _continuations(module: ModuleAnalysis, column: Sequence[re.Match[str]]) -> Iterator[tuple[list[TextEdit], bool]]:
@@ -142,21 +178,43 @@ def similar_expression(module: ModuleAnalysis) -> Iterator[Mutation]:
 
 def companion_term(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Add to a condition what one of its terms is joined with elsewhere, as `valid` is with `ready`."""
-    companions = defaultdict[str, list[tuple[str, SyntaxNode]]](list)
+    companions = defaultdict[str, list[tuple[SyntaxNode, SyntaxNode]]](list)
     chains = [part for part in module.module.find(*_CHAINS) if part.parent and part.parent.kind != part.kind]
     for chain in sorted(chains, key=module.distance)[:_NEAREST]:
         terms = chain.terms((chain.kind,))
         for term in terms if len(terms) <= 8 else ():
-            companions[term.bare.text] += [(chain.tokens[0].text, other) for other in terms if other is not term]
+            companions[_subject(module, term)].append((chain, term))
     for site in (site for site in module.sites if site.width == 1 or module.width(site.root) == 1):
         for part in dict.fromkeys([site.root.bare, *filter(chains.__contains__, site.root.find(*_CHAINS))]):
-            own = part.tokens[0].text if part.kind in _CHAINS else ""
-            terms, votes = part.terms((part.kind,)) if own else [part], Counter[tuple[str, str]]()
-            for mark, other in (pair for term in terms for pair in companions.get(term.bare.text, ())):
-                is_new = set(other.mentions()) - set(part.mentions()) and not site.root.holds(other)
-                if is_new and own[:1] in ("", mark[0]) and _can_read(module, site, other):
-                    votes[own or mark, other.text if len(own or mark) == len(mark) else tight(other)] += 1
-            yield from (extended(part, mark, text, 0.2 / count) for (mark, text), count in votes.most_common(4))
+            own, votes = part.tokens[0].text if part.kind in _CHAINS else "", Counter[tuple[str, str]]()
+            terms = part.terms((part.kind,)) if own else [part]
+            present = {_subject(module, term) for term in terms}
+            for term, (chain, like) in ((t, pair) for t in terms for pair in companions.get(_subject(module, t), ())):
+                mark, is_same = chain.tokens[0].text, _words(term.bare) == _words(like.bare)
+                for other in (
+                    chain.terms((chain.kind,)) if own[:1] in ("", mark[0]) and not site.root.holds(chain) else ()
+                ):
+                    if _subject(module, other) not in present and _can_read(module, site, other):
+                        votes[own or mark, other.text if len(own or mark) == len(mark) else tight(other)] += 1 + is_same
+                        # A falling edge, after the rising one.
+                        votes[own or mark, _opposite(module, other)] += not is_same
+            yield from (extended(part, mark, text, 0.4 / count) for (mark, text), count in (+votes).most_common(5))
+
+
+def _subject(module: ModuleAnalysis, test: SyntaxNode) -> str:
+    """Return what a test looks at, whichever way: `a` for `!a` and for `a == 1'b1`."""
+    test = test.bare
+    is_wrapped = test.kind in NEGATIONS or (test.kind in COMPARISONS[:4] and _is_a_level(module, test))
+    return _subject(module, test.parts[0]) if is_wrapped else "".join(test.text.split())
+
+
+def _is_a_level(module: ModuleAnalysis, comparison: SyntaxNode) -> bool:
+    return module.width(comparison.parts[0]) == 1 and literal_of(comparison.parts[-1]) is not None
+
+
+def _opposite(module: ModuleAnalysis, test: SyntaxNode) -> str:
+    level = literal_of(test.parts[-1]) if test.kind in COMPARISONS[:4] and _is_a_level(module, test) else None
+    return edited(test, [test.parts[-1].to(level.written(int(not level.value)))]) if level else negated(test)
 
 
 def on_twin_lines(module: ModuleAnalysis, site: MutationPoint, mutation: Mutation) -> Mutation | None:
@@ -224,7 +282,9 @@ def _moved(edit: TextEdit, own: list[re.Match[str]], twin: list[re.Match[str]]) 
     start, end = starts.get(edit.start, ends.get(edit.start)), ends.get(edit.end, starts.get(edit.end))
     inside = [(a[0], b[0]) for a, b in zip(own, twin, strict=True) if edit.start <= a.start() < edit.end]
     kept = set(_TOKEN.findall(edit.text))
-    if start is None or end is None or (len(inside) == 1 and inside[0][0] != inside[0][1] and inside[0][0] not in kept):
+    is_shuffled = edit.text.isidentifier() and any(token[0] == edit.text for token in own)
+    differs = len(inside) == 1 and inside[0][0] != inside[0][1] and inside[0][0] not in kept
+    if start is None or end is None or (differs and not is_shuffled):
         return None
     names = {a[0]: b[0] for a, b in zip(own, twin, strict=True) if a[0].isidentifier()} | dict(inside)
     return TextEdit(min(start, end), end, _TOKEN.sub(lambda word: names.get(word[0], word[0]), edit.text))

@@ -146,6 +146,23 @@ def missing_select(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield from (becomes(part, text, cost=0.5) for text in texts if ":" in text)
 
 
+def lone_bit(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Take a slice that starts or ends at a bit, where the bit alone goes to a vector or to a port."""
+    for site in module.sites:
+        root, signal = site.root, module.signals.get(site.root.name)
+        bits = root.find("BitSelect")[:1] if root.kind in NAMES and _is_vector(module, root) else []
+        for bit, at in ((bit, at) for bit in bits if (at := value_of(bit.parts[0], module.signals)) is not None):
+            is_connected = root.parent is not None and root.parent.kind.endswith("Connection")
+            for more in (1, 2, 3) if is_connected else [site.width - 1] if site.width else []:
+                ends = [(at + more, at), (at, at - more)] if more else []
+                fitting = (
+                    pair
+                    for pair in ends
+                    if signal and signal.bounds and signal.bounds[1] <= pair[1] < pair[0] <= signal.bounds[0]
+                )
+                yield from (rewrite(root, bit.to(f"{high}:{low}"), cost=0.5 * is_connected) for high, low in fitting)
+
+
 def _is_vector(module: ModuleAnalysis, part: SyntaxNode) -> bool:
     return part.name in module.signals and not module.signals[part.name].array and len(part.parts) == 1
 

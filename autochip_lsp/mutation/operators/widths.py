@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 
 from autochip_lsp.mutation.mutation import Mutation, change, listed, quoted, rewrite
 from autochip_lsp.mutation.operators.slices import index_plus
@@ -42,10 +43,12 @@ def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
         steps = [(1, 0.0), (signal.width or 0, 0.2)] + [(-1, 0.1), (2, 0.3)] * is_declared_here
         options = [(edited(own, [e]), cost) for top in _top(own) for n, cost in steps if (e := index_plus(top, n))]
         options += [(text, 0.3) for text, _ in used.most_common(4) if is_declared_here]
+        linked = _linked_ranges(module, signal) if signal.width is None else []
+        options += [(text, -0.4) for text in linked]
         groups = _groups(module, signal)
-        for text, cost in (option for option in options if option[0] != own.text):
+        for text, cost in sorted((option for option in options if option[0] != own.text), key=itemgetter(1)):
             # `register_width` has a suspect register by itself.
-            for group in (group for group in groups if is_declared_here or len(group) > 1):
+            for group in (group for group in groups if is_declared_here or len(group) > 1 or text in linked):
                 sentence = f"{listed(s.name for s in group)} declared as {quoted(text)}, not {quoted(own.text)}"
                 changes = _with_range(module, group, text)
                 yield change(sentence, *changes, cost=cost + 0.2 * (not is_declared_here))
@@ -177,6 +180,13 @@ def _needs(module: ModuleAnalysis, signal: DeclaredSignal) -> Iterator[tuple[int
             yield from (asked(part, 0.0) for part in _carried(right))
         elif right.name == signal.name and len(right.parts) == signal.array:
             yield asked(left, 0.2)
+
+
+def _linked_ranges(module: ModuleAnalysis, signal: DeclaredSignal) -> list[str]:
+    """Return the ranges of what a signal is copied to and from. With macros in them, their widths are unknown."""
+    flows = [{a.left.name, *(part.name for part in _carried(a.right))} for a in module.assignments]
+    names = sorted({name for flow in flows if signal.name in flow for name in flow if name in module.signals})
+    return list(dict.fromkeys(own.text for name in names if (own := _range_of(module.signals[name]))))[:4]
 
 
 def _filling_slices(module: ModuleAnalysis, group: list[DeclaredSignal], old: SyntaxNode, new: str) -> list[TextEdit]:

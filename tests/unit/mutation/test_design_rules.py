@@ -130,6 +130,15 @@ CASES = [
     ("wrong-clock", "always @(posedge §) q <= d;", "a", "clk"),
     ("missing-stage", "§", CLOCKED + "y <= a;", f"reg a_q; {CLOCKED}a_q <= a; {CLOCKED}y <= a_q;"),
     ("wrong-operator", "always @* begin p = d § w[3:0]; q = d § w[7:4]; end", "-", "+"),
+    ("stray-statement", CLOCKED + "begin if (a)§ q <= d; end", ";", ""),
+    ("stray-statement", CLOCKED + "begin if (a)§ begin q <= d; end end", " y <= b;", ""),
+    ("odd-one-out", "always @* case (d) 0: p[0] = a; 1: p[1] = §; 2: p[2] = a; endcase", "b", "a"),
+    ("lone-bit", "always @* q = w[§];", "2", "5:2"),
+    ("wrong-label", "always @* case (d[1:0]) 0: y = a; §: y = b; endcase", "0", "3"),
+    ("wrong-target", "wire k; wire [3:0] l; assign § = d; sub u (l);", "k", "l"),
+    ("companion-term", "always @* begin y = a == 0 && b == 1; z = a == 1§; end", "", " && b == 0"),
+    ("missing-neighbour", CLOCKED + "if (a) q <= d; else begin\n§y <= q[3];\nend", "", "q <= {q[2:0], 1'b0};\n"),
+    ("broken-sequence", "assign p[3] = d[3]; assign p[0] = d[0]; assign p[§] = d[2];", "0", "2"),
     ("extra-statement", CLOCKED + "begin `ONE <= a;§ end", " `TWO <= b;", ""),
 ]
 
