@@ -4,13 +4,15 @@ The process runner's daemon thread keeps the last `Cancel` that it saw. No pysla
 file, or pyslang reports leaks at exit.
 """
 
-import asyncio
 import math
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import asyncio
 
 T = TypeVar("T")
 # These threads mostly wait for a core or a simulator, so there must be more of them than cores.
@@ -46,6 +48,8 @@ class Cancel:
 
 async def in_thread(work: Callable[[Cancel], T]) -> T:
     """Run blocking work off the event loop. Cancelling the awaiting task stops the work, and waits until it has."""
+    import asyncio  # A check from the command line has no event loop, and starts sooner without it.
+
     cancel = Cancel()
     future = asyncio.get_running_loop().run_in_executor(_THREADS, work, cancel)
     try:
@@ -75,8 +79,10 @@ class Deadline(Cancel):
         return super().is_set or time.monotonic() >= self._end
 
 
-async def until(work: Coroutine[Any, Any, T], *stops: asyncio.Event) -> T | None:
+async def until(work: Coroutine[Any, Any, T], *stops: "asyncio.Event") -> T | None:
     """Return the work's result, or None if one of the events came first. The work has then been cancelled, and is over."""
+    import asyncio
+
     task = asyncio.create_task(work)
     tasks = [task, *(asyncio.create_task(stop.wait()) for stop in stops)]
     try:

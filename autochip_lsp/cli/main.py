@@ -1,12 +1,15 @@
 """`autochip`: its arguments, and what every command does with an error."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import json
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from autochip_lsp import __version__
 from autochip_lsp.cli import arguments
@@ -32,8 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser().parse_args(argv)
     set_log_level()
     try:
-        # Each command's imports cost only those who run it.
-        status: int = importlib.import_module(f"autochip_lsp.cli.{options.subcommand}").main(options)
+        status: int = _command(options.subcommand, own_process=argv is None).main(options)
     except SetupError as error:
         return _report(error, options.json)
     except KeyboardInterrupt:
@@ -46,6 +48,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         cause = f"{what}: {error.strerror or error}. Check the path, its permissions and the free space."
         return _report(SetupError(cause), options.json)
     return status
+
+
+def _command(name: str, own_process: bool) -> ModuleType:
+    """Import a command, so that its imports cost only those who run it."""
+    if not own_process:
+        return importlib.import_module(f"autochip_lsp.cli.{name}")
+    # Imports make many objects and no garbage. Looking for some among them would take a fifth of a short run.
+    gc.disable()
+    try:
+        return importlib.import_module(f"autochip_lsp.cli.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.unfreeze)  # or pyslang reports its classes as leaks
 
 
 def _report(error: SetupError, as_json: bool) -> int:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from autochip_lsp.testbench.log import verilogeval
+from autochip_lsp.text.lazy_pattern import lazy_pattern
 
 _BAD = (
     r"errors|error\(s\)|errs|fail(?:ure)?s|failure\(s\)|failed|failing|mismatch(?:es|ed|\(es\))|incorrect|wrong|fatals"
@@ -17,20 +18,20 @@ _COUNT = r"(?:count(?:er)?|cnt|num(?:ber)?|total)"
 _NUMBER = r"(?<![\w.#'/=-])(\d{1,12})"
 _ENDS = r"(?=\s*(?:$|[,;|)\]}*!/(]|\.(?!\w)|[=-]{2}|-\s|(?:out )?of\b|in\b|[a-z_ ]+\s*[:=]))"
 # "Test 3 failed" numbers a test; "3 failed" counts.
-_LABELLED = re.compile(
+_LABELLED = lazy_pattern(
     r"\b(?:test|testcase|case|vector|vec|check|step|sample|cycle|time|index|row|tc|at|input|pattern|iteration|no\.?|t)"
     r"\s*#?\s*$",
     re.IGNORECASE,
 )
 # So does "Channel 0 failed", with any word that does not lead up to a count.
-_NAMED = re.compile(
+_NAMED = lazy_pattern(
     r"\b(?!(?:with|and|but|of|total|pass\w*|fail\w*|\w+s|summary|result|done|finished|completed?|run)\b)[a-z]\w* +$",
     re.IGNORECASE,
 )
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
+    return lazy_pattern(text, re.IGNORECASE)
 
 
 # Each pattern's groups are the counts that its key names, in order.
@@ -80,7 +81,7 @@ _NONE = _pattern(
     rf"|\b(?:{_BAD})\s*:\s*none\b|\berror[- ]free\b|\bnone failed\b"
 )
 # A line that opens so reports a failure, whatever word comes next.
-_OPENING = re.compile(r"^\W*(?:\d+\W+)?(?:(?:ERROR|MISMATCH) +[a-z]|(?i:mismatch) +\w+ +\d)")
+_OPENING = lazy_pattern(r"^\W*(?:\d+\W+)?(?:(?:ERROR|MISMATCH) +[a-z]|(?i:mismatch) +\w+ +\d)")
 _DESCRIPTION = _pattern(
     r"\b(?:errors?|time[- ]?out|mismatch|failure)[ -](?:flags?|handl\w+|inject\w+|detection|correction|bits?|signal|codes?"
     r"|cases?|tests?|conditions?|recovery|counter|state|status|scenario|response|interrupt|register|value|logic|check\w*)\b"
@@ -101,11 +102,11 @@ _PASSED = _pattern(
     r"(?<![a-z\d])pass(?:ed|es)?(?!\w)|\b(?:success(?:ful(?:ly)?)?|succeeded|(?-i:OK)|all (?:\w+ ){0,3}(?:ok|good|match(?:ed)?)"
     r"|correct(?! (?:value|answer|result|output|one)s?\s*(?:is|was|should|[:=]|\d)))\b|^\W*ok\b|\bok\W*$|[✓✔✅]|通过|合格"
 )
-_PASS_TAG = re.compile(
+_PASS_TAG = lazy_pattern(
     r"^\W*(?:\d+\W+)?(?:PASS(?:ED)?|OK|[Pp]ass(?:ed)?|ok)\s*[\]:-]|[:.\]-]\s*\[?(?:PASS(?:ED)?|OK)\W*$"
     r"|\)\s*(?i:pass(?:ed)?)\W*$"
 )
-_SHOUTED = re.compile(r"\b(?:FAIL(?:ED|URE)?|FATAL)\b|^\W*(?:ERROR|MISMATCH)\s*[:\]]")
+_SHOUTED = lazy_pattern(r"\b(?:FAIL(?:ED|URE)?|FATAL)\b|^\W*(?:ERROR|MISMATCH)\s*[:\]]")
 _CLOSING = _pattern(
     rf"\ball\b|\b(?:design|testbench|simulation|overall|result|tb)\b|^\W*(?:{_THINGS}[ _])?pass(?:ed)?\W*$"
 )

@@ -8,6 +8,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from autochip_lsp.testbench.log import verilogeval
+from autochip_lsp.text.lazy_pattern import lazy_pattern
 
 
 class Tone(IntEnum):
@@ -21,7 +22,7 @@ class Tone(IntEnum):
 
 
 def _words(*alternatives: str, marks: str = "") -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W\d_])(?:{'|'.join(alternatives)})(?![^\W\d_]){marks and '|' + marks}", re.IGNORECASE)
+    return lazy_pattern(rf"(?<![^\W\d_])(?:{'|'.join(alternatives)})(?![^\W\d_]){marks and '|' + marks}", re.IGNORECASE)
 
 
 _FAIL = (
@@ -69,30 +70,30 @@ _SUBJECT = _words(
     r"(?:low|high|band|first|second|next)[ -]pass|pass[ -]?(?:through|thru)|pass\s*(?:/|or)\s*fail",
     r"\w+\s*=\s*%\d*[bdh]",
 )
-_TAG = re.compile(
+_TAG = lazy_pattern(
     r"^(?:\W|\d|%\w+|\[[^\]]*\](?=\W*\w)|@?t(?:ime)?\b)*?(?:(?:[A-Z]+_)?(?:FAIL(?:ED|URE)?|ERROR|FATAL|MISMATCH|FEHLER|ERREUR|ERRO)\b"
     r"|(?i:fail(?:ed)?|error|err|mismatch|fehler|erreur|erro|错误|ошибка)\s*(?:[:：!\]@]|at\b|in\b|-|$))"
 )
-_PASS_TAG = re.compile(
+_PASS_TAG = lazy_pattern(
     r"^(?:\W|\d|%\w+)*(?:PASS(?:ED)?\b|OK\b|SUCCESS\b|(?i:pass(?:ed)?|ok)\s*[:\]-])|\b(?:PASS(?:ED)?|OK)\W*$"
 )
 _BUT = _words("but|however|except|only|aber|mais|pero|mas")
-_SHOUT = re.compile(r"\bFAIL(?:ED)?\b|\bNOT\b|\bNICHT\b")
+_SHOUT = lazy_pattern(r"\bFAIL(?:ED)?\b|\bNOT\b|\bNICHT\b")
 _GOT_AND_EXPECTED = _words(
     r"exp(?:ected|ecting)?|want(?:ed)?|erwartet|attendue?|esperado|atteso", marks="期望|预期|期待"
 )
-_NOT_YET = re.compile(
+_NOT_YET = lazy_pattern(
     r"wait|retry|skip|poll|pending|busy|idle|\byet\b|ignor|warn|\bnote\b|\binfo\b|debug", re.IGNORECASE
 )
-_EXCUSED = re.compile(
+_EXCUSED = lazy_pattern(
     r"\((?:ignored|ignoring|waived|harmless|not an? \w+|known [^)]*|expected|intended)\)|[,;-] (?:retrying|will retry|trying again)",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"(?i)^(?:[a-z]+(?: [a-z]+)?(?: {2,}| *\| *)){2,}(?:errors|failures|fails|mismatches)$")
-_SEVERITY = re.compile(r"-[EF]-|\*[EF],|%%?Error|\[[EF]\]")
-_SPACED = re.compile(r"\b(?:[A-Z] ){3,}[A-Z]\b")
+_HEADING = lazy_pattern(r"(?i)^(?:[a-z]+(?: [a-z]+)?(?: {2,}| *\| *)){2,}(?:errors|failures|fails|mismatches)$")
+_SEVERITY = lazy_pattern(r"-[EF]-|\*[EF],|%%?Error|\[[EF]\]")
+_SPACED = lazy_pattern(r"\b(?:[A-Z] ){3,}[A-Z]\b")
 _DENIAL = _words(_NOT, "false|out of|outside|too|without|unable|cannot|nein", marks="[未不没無无]")
-_ESCAPES = re.compile(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
+_ESCAPES = lazy_pattern(r"(?:\\033|\\x1[bB]|\\e|%c)\[[\d;]*m|\\[nt]")
 
 
 @lru_cache(maxsize=4096)
@@ -143,14 +144,14 @@ def denies(message: str, other: str) -> bool:
     return prefixed or (bool(_DENIAL.search(message)) and not _DENIAL.search(other))
 
 
-_BAD_NAME = re.compile(
+_BAD_NAME = lazy_pattern(
     r"(?:n|num|nb|total|any|has|test)?(?:err(?:or)?s?|fail(?:s|ed|ures?)?|mismatch(?:es|ed)?|miscompares?|wrong|bad|misses|missed|lost|penalty|ok(?<=nok)|viols?|findings|problems|issues|glitches"
     r"|diffs|fehler|erreurs?|errores|erros|fallos|falhas|violations?)(?:count|cnt|ctr|num)?\d*"
 )
-_GOOD_NAME = re.compile(
+_GOOD_NAME = lazy_pattern(
     r"(?:n|num|nb|all|test)?(?:pass(?:ed|es)?|ok|good|correct|success(?:es)?|match(?:es|ed)?|hits|score|points)(?:count|cnt|ctr)?\d*"
 )
-_WANTED_NAME = re.compile(
+_WANTED_NAME = lazy_pattern(
     r"inj(?:ect\w*)?|exp(?:ect\w*)?|seen|saw|detect\w*|forced?|intent\w*|corrected|caught|max|limit"
 )
 
