@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import attrgetter
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.rtl.clocks_resets import is_reset_name
@@ -146,21 +147,23 @@ class ModuleAnalysis:
         statement = near.above(*ASSIGNMENTS, "Declarator", "NamedPortConnection", IF) or near
         holder = statement.parts[0] if statement.kind == IF else statement
         beside = [name for name in (holder.name, *holder.mentions()[:8]) if name]
+        words = frozenset[str]().union(*map(_words, beside))
         stages = self.unfocused._copies.get(near.name, ())
 
         def score(name: str) -> float:
-            uses = self.unfocused._uses.get(name, [])
-            at = bisect_left(uses, near.start)
-            distance = min((abs(use - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
-            related = max((shared_words(other, name) for other in beside if other != name), default=0.0)
+            uses = self.uses(name)
+            at = bisect_left(uses, near.start, key=attrgetter("start"))
+            distance = min((abs(use.start - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
+            kin = () if words.isdisjoint(_words(name)) else beside
+            related = max((shared_words(other, name) for other in kin if other != name), default=0.0)
             kinship = 5 * likeness(near.name, name) + 2.5 * related + 1.5 * (name in stages)
             return math.log(distance + 60) - kinship - 3 * (not self.is_read(name))
 
         return sorted(names, key=score)[:_LIKELIEST]
 
-    def use_count(self, name: str) -> int:
-        """Return how often the module reads or writes a name."""
-        return len(self.unfocused._uses.get(name, ()))
+    def uses(self, name: str) -> list[SyntaxNode]:
+        """Return where the module reads or writes a name."""
+        return self.unfocused._uses.get(name, [])
 
     def is_read(self, name: str) -> bool:
         """Return True for a signal that the module reads or puts out, and for a constant that is more than a label."""
@@ -175,10 +178,10 @@ class ModuleAnalysis:
         return [s for s in self.signals.values() if s.role in ("internal", "output") and s.name not in driven]
 
     @cached_property
-    def _uses(self) -> dict[str, list[int]]:
-        found = defaultdict[str, list[int]](list)
+    def _uses(self) -> dict[str, list[SyntaxNode]]:
+        found = defaultdict[str, list[SyntaxNode]](list)
         for part in self.module.find(*NAMES):
-            found[part.name].append(part.start)
+            found[part.name].append(part)
         return found
 
     @cached_property
@@ -415,12 +418,14 @@ def anatomies(
     return [ModuleAnalysis(module, failing if len(modules) == 1 else frozenset(), region) for module in modules]
 
 
+@lru_cache(maxsize=16384)
 def likeness(one: str, other: str) -> float:
     """Return from 0 to 1 how much of their starts and ends two names share."""
     shared = len(os.path.commonprefix([one, other])) + len(os.path.commonprefix([one[::-1], other[::-1]]))
     return min(2 * shared / (len(one) + len(other) or 1), 1.0)
 
 
+@lru_cache(maxsize=16384)
 def shared_words(one: str, other: str) -> float:
     """Return from 0 to 1 how many of their words two names share, such affixes as `_i` and `_next` aside."""
     ours, theirs = _words(one), _words(other)

@@ -126,6 +126,8 @@ _FOR_A_FEW_LINES = (
     Rule(siblings.broken_sequence, 0, 0.6),
     Rule(widths.narrow_signal, 0, 0.6),
     Rule(slices.misfit_value, 0, 0.6),
+    Rule(widths.shallow_memory, 0, 0.6),
+    Rule(operands.miscounted_digits, 0, 0.7),
     Rule(siblings.odd_one_out, 0, 0.8),
     Rule(slices.lone_bit, 1, 0.9),
     Rule(instances.missing_connection, 1, 0.8),
@@ -240,7 +242,7 @@ def _cost_of_reads(module: ModuleAnalysis, change: Mutation) -> float:
     old = {word for edit in change.edits for word in _NAME.findall(module.text, edit.start, edit.end)}
     new = {word for edit in change.edits for word in _NAME.findall(edit.text)}
     gains = any(name in module.signals and not module.is_read(name) for name in new - old)
-    loses = any(name in module.signals and module.use_count(name) == 1 for name in old - new)
+    loses = any(name in module.signals and len(module.uses(name)) == 1 for name in old - new)
     return 0.15 * loses - 0.3 * gains
 
 

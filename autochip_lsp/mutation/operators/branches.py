@@ -20,7 +20,7 @@ from autochip_lsp.text import lines
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
-_MOST_GUARDS = 12
+_MOST_GUARDS = 20
 
 
 def missing_begin(module: ModuleAnalysis) -> Iterator[Mutation]:

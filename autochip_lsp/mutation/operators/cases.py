@@ -88,7 +88,7 @@ def missing_arm(module: ModuleAnalysis) -> Iterator[Mutation]:
         arms = [arm for arm in _arms(case) if arm.parts[-1].kind == "ExpressionStatement" and module.inside(arm)]
         model = module.inside(arms[-1])[0] if len(arms) > 1 else None
         free = _free_labels(module, case) if model else []
-        for label in sorted(free, key=lambda text: text in module.signals and module.use_count(text) > 0)[:4]:
+        for label in sorted(free, key=lambda text: text in module.signals and len(module.uses(text)) > 0)[:6]:
             assert model is not None
             width = module.width(model.left)
             names = [s.name for s in module.signals.values() if s.width == width and not module.is_read(s.name)]
@@ -104,7 +104,7 @@ def _other_operations(module: ModuleAnalysis, arms: list[SyntaxNode]) -> list[st
     values = [module.inside(arm)[0].right for arm in arms]
     sums = [value for value in values if value.kind in (*SUMS, *BITWISE) and not any(p.parts for p in value.parts)]
     marks = {value.tokens[0].text for value in values if len(value.parts) == 2 and value.tokens}
-    lacking = [mark for mark in ("+", "-", "&", "|", "^", "<<", ">>") if mark not in marks and len(sums) > 1]
+    lacking = [mark for mark in ("+", "-", "&", "|", "^", "<<", ">>", "<", "*") if mark not in marks and len(sums) > 1]
     return [edited(sums[0], [sums[0].tokens[0].to(mark)]) for mark in lacking]
 
 

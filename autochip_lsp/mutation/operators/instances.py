@@ -97,7 +97,7 @@ def undeclared_nets(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Put the most similar signal for each name in a connection that nothing declares, which Verilog takes for a new net."""
     ends = module.module.find(_NAMED, _ORDERED) if module.signals else []
     lone = [p for end in ends for p in end.parts if p.kind == "IdentifierName" and p.name not in module.signals]
-    lone = [part for part in lone if module.use_count(part.name) == 1]
+    lone = [part for part in lone if len(module.uses(part.name)) == 1]
     meant = [(part, by_likeness(part.name, list(module.signals))[0]) for part in lone]
     meant = [(part, name) for part, name in meant if module.in_focus(part) or module.involves(name)]
     yield from (becomes(part, name) for part, name in meant)
@@ -173,4 +173,4 @@ def _suits(port: str, name: str) -> float:
 
 def _for_port(module: ModuleAnalysis, port: str, names: list[str]) -> list[str]:
     """Return the signals by how well they suit a port. Those that are hardly used come sooner."""
-    return sorted(names, key=lambda name: -_suits(port, name) - (module.use_count(name) < 2))
+    return sorted(names, key=lambda name: -_suits(port, name) - (len(module.uses(name)) < 2))

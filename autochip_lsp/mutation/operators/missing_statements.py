@@ -73,6 +73,8 @@ def missing_companion(module: ModuleAnalysis) -> Iterator[Mutation]:
         top = else_of(process.reset.statement) if process.reset else process.body
         models = [own for branch, _, own in branches if own and not own[0].in_reset and branch is not top]
         counts = Counter(name for own in models for name in {a.left.text for a in own})
+        defaults = _own(module, top) if top else []
+        unset = [(a, b) for a, b in pairwise(defaults) if _are_a_pair(a, b, counts) and not counts[b.left.text]]
         for branch, where, own in branches:
             if branch is top or not _is_suspect(module, branch) or any(a.in_reset for a in own):
                 continue
@@ -85,6 +87,7 @@ def missing_companion(module: ModuleAnalysis) -> Iterator[Mutation]:
                 for group in (*((a,) for a in lacking if shared), *pairs):
                     weight = max(shared, 0.3 * (len(group) > 1)) / len(lacking) ** 0.5
                     votes[firsts.setdefault(tuple(map(_line, group)), group)] += round(100 * weight)
+            votes.update({pair: 40 for pair in unset[:3] if module.width(pair[1].left) == 1})
             for group, weight in votes.most_common(8):
                 cost = 0.5 - 0.25 * math.log2(1 + weight / 25)
                 for lines in _either_value(module, group) if group[0].left.name in module.signals else ():
@@ -112,12 +115,15 @@ def _are_a_pair(one: Assignment, other: Assignment, counts: Counter[str]) -> boo
 
 
 def _either_value(module: ModuleAnalysis, group: tuple[Assignment, ...]) -> Iterator[list[str]]:
-    """Yield the statements as they are, and a pair also with the other value for its flag."""
-    yield [_line(one) for one in group]
-    first = group[0]
-    if len(group) > 1 and module.width(first.left) == 1 and (literal := literal_of(first.right)):
-        other = edited(first.statement, [first.right.to(literal.written(int(not literal.value)))])
-        yield [" ".join(other.split()), _line(group[1])]
+    """Yield a statement as it is, and a pair with its enable set and either value for its flag."""
+
+    def settings(one: Assignment, values: tuple[int, ...]) -> list[str]:
+        literal = literal_of(one.right) if module.width(one.left) == 1 and len(group) > 1 else None
+        texts = [edited(one.statement, [one.right.to(literal.written(n))]) for n in values] if literal else []
+        return [" ".join(text.split()) for text in texts] or [_line(one)]
+
+    enables = [line for one in group[1:] for line in settings(one, (1,))]
+    yield from ([line, *enables] for line in settings(group[0], (1, 0)))
 
 
 def missing_use(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -247,12 +253,8 @@ def _mirrored(module: ModuleAnalysis, name: str, place: SyntaxNode) -> list[str]
 def _shifts(module: ModuleAnalysis, signal: DeclaredSignal, old: str) -> list[str]:
     """Return the shift that brings the next bit to where a register is read, if one bit at an end of it is."""
     high, low = signal.bounds or (0, 0)
-    bits = (
-        part.parts[0]
-        for part in module.module.find("BitSelect")
-        if part.parent and part.parent.parent and part.parent.parent.name == old
-    )
-    read = {value_of(bit, module.signals) for bit in bits} if high > low + 1 else set()
+    bits = (select for use in module.uses(old) for select in use.find("BitSelect")[:1])
+    read = {value_of(bit.parts[0], module.signals) for bit in bits} if high > low + 1 else set()
     left = [f"{{{old}[{high - 1}:{low}], 1'b0}}"] if read & {high, high - 1} else []
     return left + ([f"{{1'b0, {old}[{high}:{low + 1}]}}"] if read & {low, low + 1} else [])
 

@@ -47,42 +47,28 @@ def wrong_macro(module: ModuleAnalysis) -> Iterator[Mutation]:
 def wrong_target(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Change an assignment's target, for a copied line that still assigns to the original's signal."""
     assigned = {name for assignment in module.assignments for name in assignment.targets}
-    running = {name for a in module.assignments if not a.in_reset for name in a.targets}
-    wired = [s.name for s in module.signals.values() if s.role in ("internal", "output") and s.name not in assigned]
+    only_reset = assigned - {name for a in module.assignments if not a.in_reset for name in a.targets}
     for assignment in module.suspects:
-        whole = assignment.left
-        free = [s.name for s in module.undriven if s.variable == bool(assignment.process) or s.is_logic]
+        whole, reads = assignment.left, assignment.right.mentions()[:6]
+        drivable = [s for s in module.signals.values() if s.variable == bool(assignment.process) or s.is_logic]
+        free = [s.name for s in module.undriven if s in drivable]
+        # An instance may drive these, or only read them.
+        wired = [s.name for s in drivable if s.role in ("internal", "output") and s.name not in assigned]
+        wired = [name for name in wired if name not in free]
         beside = [a for a in module.assignments if a.process is assignment.process]
         beside.sort(key=lambda other: abs(other.part.start - whole.start))
-        here = [name for a in beside if a.statement.parent is assignment.statement.parent for name in a.targets]
-        is_repeated = (
-            sum(a.left.text == whole.text for a in beside if a.statement.parent is assignment.statement.parent) > 1
-        )
-        reads = assignment.right.mentions()[:6]
+        here = [a.left.text for a in beside if a.statement.parent is assignment.statement.parent]
         for left in (part for part in whole.terms(("ConcatenationExpression",)) if part.kind in NAMES):
-            names = dict.fromkeys([*by_likeness(left.name, free), *(name for a in beside for name in a.targets)])
-            # An instance may drive these, or only read them.
-            known = [n for n in (*wired, *names) if n in module.signals and n != left.name]
             size = module.width(assignment.right) if left is whole and not left.parts else None
-            fits = {
-                n
-                for n in known
-                if _fits(module, left, n) or (size and size == module.signals[n].width and not module.signals[n].array)
-            }
-            names = dict.fromkeys(by_likeness(left.name, [n for n in wired if n in fits and n not in free])[:4]) | names
-            fitting = [n for n in names if n in fits]
-            for name in fitting[: 2 * MOST_NAMES]:
+            names = [*by_likeness(left.name, free), *(name for a in beside for name in a.targets)]
+            names[:0] = by_likeness(left.name, [name for name in wired if _fits(module, left, name, size)])[:4]
+            known = (name for name in dict.fromkeys(names) if name != left.name and name in module.signals)
+            for name in [name for name in known if _fits(module, left, name, size)][: 2 * MOST_NAMES]:
                 # A copy whose value was changed and whose target was not: `a <= a_new; a <= b_new;`.
                 suits = [max((shared_words(one, read) for read in reads), default=0.0) for one in (name, left.name)]
-                starved = name in free or (name in assigned and name not in running)
-                cost = (
-                    -0.3 * (name in free)
-                    - 0.5 * starved
-                    - 0.3 * likeness(name, left.name)
-                    - 0.6 * max(suits[0] - suits[1], 0)
-                )
-                cost -= 0.3 * (is_repeated and name not in here)
-                yield rewrite(assignment.part, left.tokens[0].to(name), cost=cost)
+                gain = 0.8 * (name in free) + 0.5 * (name in only_reset) + 0.6 * max(suits[0] - suits[1], 0)
+                gain += 0.3 * likeness(name, left.name) + 0.3 * (here.count(whole.text) > 1 and name not in here)
+                yield rewrite(assignment.part, left.tokens[0].to(name), cost=-min(gain, 1.2))
 
 
 def wrong_vector(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -149,13 +135,13 @@ def swapped_names(module: ModuleAnalysis) -> Iterator[Mutation]:
                 )
 
 
-def _fits(module: ModuleAnalysis, part: SyntaxNode, name: str) -> bool:
-    """Return True if a signal could stand in a name's place, with the select that follows it."""
+def _fits(module: ModuleAnalysis, part: SyntaxNode, name: str, size: int | None = None) -> bool:
+    """Return True if a signal could stand in a name's place, with the select that follows it, or has this size."""
     signal = module.signals[name]
     if not signal.is_visible(part):
         return False
     if part.kind == "IdentifierName":
-        return not signal.array and module.width(part) in (signal.width, None)
+        return not signal.array and (module.width(part) in (signal.width, None) or signal.width == (size or 0))
     select = part.parts[0].parts[0] if part.parts[0].parts else part
     if signal.array or len(part.parts) > 1:
         return signal.array and select.kind == "BitSelect"

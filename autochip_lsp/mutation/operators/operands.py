@@ -49,8 +49,21 @@ def wide_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
             for at in range(0, min(bits, 64), digit) if literal.base in "bh" else ():
                 differ = (value >> at ^ value >> at + digit) % 2**digit
                 values += [value ^ differ * (2**digit + 1) << at, value + (1 << at), value - (1 << at)]
+            values += [value ^ 3 << bit for bit in range(min(bits, 32) - 1) if literal.base == "b"]
             fitting = (new for new in dict.fromkeys(values) if new != value and 0 <= new < 2**bits)
             yield from (becomes(part, literal.written(new)) for new in fitting)
+
+
+def miscounted_digits(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Add a digit to a long binary number that is one short of its size, or take one from a number that is one over."""
+    for part, site in module.expressions("IntegerVectorExpression"):
+        head, mark, digits = part.text.partition("'b")
+        size = (site.width if part is site.root else None) or module.width(part) or 0
+        spare = len(digits.replace("_", "")) - size if mark and 5 < size <= 64 else 0
+        texts = [digits[:at] + digits[at + 1 :] for at, old in enumerate(digits) if spare == 1 and old != "_"]
+        texts += [digits[:at] + new + digits[at:] for new in "01" for at in range(len(digits) + 1) if spare == -1]
+        plain = {text.replace("_", ""): text for text in texts if not text.startswith("_")}
+        yield from (becomes(part, f"{size if head else ''}'b{text}") for text in plain.values())
 
 
 def control_field(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -94,6 +107,9 @@ def named_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
         literal, width = literal_of(part), module.expected_width(part, site)
         if literal is None and part.text not in ("'0", "'1"):
             yield from (becomes(part, constant(n, module.width(part)), -0.4) for n in ((0, 1) if width == 1 else (0,)))
+        elif part is site.root and (width or 0) > 1:
+            unread = [s.name for s in constants if not module.is_read(s.name) and s.width in (None, width)]
+            yield from (becomes(part, name) for name in module.likeliest(unread, part)[:3])
         elif literal and literal.value > 1 and part.parent and part.parent.kind in (*COMPARISONS, *SHIFTS):
             names = module.likeliest([s.name for s in constants if s.width in (None, width)], part)[:3]
             yield from (becomes(part, text, 0.1) for name in names for text in (name, f"{name} - 1"))

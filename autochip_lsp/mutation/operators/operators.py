@@ -78,7 +78,7 @@ def inverted_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
         parent = part.parent.kind if part.parent else ""
         if (
             not module.is_constant(part)
-            and not parent.startswith(("Unary", "Invocation"))
+            and not parent.startswith(("Unary", "Invocation", "Scoped"))
             and not part.above("ElementSelect")
         ):
             yield becomes(part, negated(part, "~"), cost=0.0 if part is site.root or part.kind not in NAMES else 0.4)
@@ -134,10 +134,10 @@ def missing_term(module: ModuleAnalysis) -> Iterator[Mutation]:
                 terms = of_width(module, site, width)
             if width == 1 or not asks:
                 new = [term for term in terms if term not in _texts(part)]
-                pairs = [(mark, term) for mark in marks for term in new]
+                pairs = [(i * j, mark, term) for i, mark in enumerate(marks, 1) for j, term in enumerate(new)]
                 if module.unfocused is not module:  # the terms are in the order of their likelihood
-                    pairs.sort(key=lambda pair: new.index(pair[1]) * (1 + marks.index(pair[0])))
-                yield from (extended(part, mark, term, 0.5 * (mark == "^")) for mark, term in pairs)
+                    pairs.sort(key=lambda pair: pair[0])
+                yield from (extended(part, mark, term, 0.5 * (mark == "^")) for _, mark, term in pairs)
 
 
 def missing_factor(module: ModuleAnalysis) -> Iterator[Mutation]:

@@ -63,14 +63,17 @@ def odd_one_out(module: ModuleAnalysis) -> Iterator[Mutation]:
                 for other in beside
                 if other is not line and other.kind == line.kind and len(other.text) < 300
             ]
-            rows = [row for row in rows if len(row) == len(own) > 4]
+            marks = list(map(bool, _shape(_words(line))))
+            rows = [row for row in rows if len(own) > 4 and list(map(bool, _shape(row))) == marks]
             columns = [set(column) for column in zip(*rows, strict=True)] if len(rows) > 1 else []
             odd = [
                 (token, min(column))
                 for token, column in zip(own, columns, strict=False)
                 if len(column) == 1 and token[0] not in column
             ]
-            for token, text in odd if len(odd) == 1 else ():
+            for token, text in (
+                odd if len(odd) == 1 and not set(odd[0][0][0] + odd[0][1]) & set("()[]{},.:;?~!=") else ()
+            ):
                 yield rewrite(
                     line, TextEdit(*token.span(), text), cost=0.3 * (len(rows) == 2) + 0.3 * text[0].isdigit()
                 )

@@ -141,7 +141,7 @@ def missing_select(module: ModuleAnalysis) -> Iterator[Mutation]:
             fitting = [
                 f"{part.name}[{f'{low + wanted - 1}:' * (wanted > 1)}{low}]" for low in lows if low + wanted <= width
             ]
-            yield from (becomes(part, text, cost=-0.5 * is_index) for text in dict.fromkeys([*fitting, *texts]))
+            yield from (becomes(part, text, cost=-0.3 * is_index) for text in dict.fromkeys([*fitting, *texts]))
         else:
             yield from (becomes(part, text, cost=0.5) for text in texts if ":" in text)
 
@@ -169,6 +169,8 @@ def _is_vector(module: ModuleAnalysis, part: SyntaxNode) -> bool:
 
 def _address_bits(module: ModuleAnalysis, word: SyntaxNode | None) -> int | None:
     signal = module.signals.get(word.name) if word else None
+    if signal and signal.bounds and not signal.array:
+        return max(signal.bounds).bit_length()
     ranges = signal.declarators[-1].find("SimpleRangeSelect")[:1] if signal and signal.array else []
     ends = [value for one in ranges for end in one.parts if (value := value_of(end, module.signals)) is not None]
     return max(ends).bit_length() if len(ends) == 2 else None

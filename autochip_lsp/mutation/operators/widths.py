@@ -15,6 +15,7 @@ from autochip_lsp.verilog.syntax_tree import NAMES, SyntaxNode
 _RANGE = "VariableDimension"
 _VECTORS = ("ImplicitType", "RegType", "LogicType", "BitType")
 _LARGEST_GROUP = 8
+_WIDEST_ADDRESS = 12
 
 
 def narrow_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -25,6 +26,21 @@ def narrow_signal(module: ModuleAnalysis) -> Iterator[Mutation]:
             for group in _groups(module, signal):
                 if changes := _with_range(module, group, written or f"[{width - 1}:0]"):
                     yield change(f"{listed(s.name for s in group)} made {width} bits wide", *changes, cost=cost)
+
+
+def shallow_memory(module: ModuleAnalysis) -> Iterator[Mutation]:
+    """Give a memory a word for each value of its address, as where its depth is the number of address bits."""
+    for memory in (signal for signal in _vectors(module) if signal.array and module.involves(signal.name)):
+        words = (use for use in module.uses(memory.name) if use.parts)
+        addresses = [select.parts[0] for use in words for select in use.parts[0].parts if select.kind == "BitSelect"]
+        bits = max((module.width(one) or 0 for one in addresses if not module.is_constant(one)), default=0)
+        for top in (top for dimension in memory.declarators[-1].find(_RANGE)[:1] for top in _top(dimension)):
+            if 0 < bits <= _WIDEST_ADDRESS and (value_of(top, module.signals) or bits) < 2**bits - 1:
+                names = [
+                    name for name in top.mentions() if name in module.signals and module.signals[name].value == bits
+                ]
+                text = f"2**{names[0]}-1" if names else str(2**bits - 1)
+                yield change(f"`{memory.name}` made {2**bits} words deep", top.to(text), cost=0.6 * (not names))
 
 
 def declared_range(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -164,8 +180,8 @@ def _needs(module: ModuleAnalysis, signal: DeclaredSignal) -> Iterator[tuple[int
         written = _range_of(other) if other else None
         return (other.width if other else module.width(part)) or 0, written.text if written else "", cost
 
-    for use in module.module.find(*NAMES):
-        parent = use.parent if use.name == signal.name else None
+    for use in module.uses(signal.name):
+        parent = use.parent
         if parent and use.parts and not signal.array:
             ends = [value_of(end, module.signals) for select in use.parts[0].parts for end in select.parts]
             yield from ((end + 1, "", 0.0) for end in ends[:1] if end is not None and signal.width != 1)

@@ -139,6 +139,15 @@ CASES = [
     ("companion-term", "always @* begin y = a == 0 && b == 1; z = a == 1§; end", "", " && b == 0"),
     ("missing-neighbour", CLOCKED + "if (a) q <= d; else begin\n§y <= q[3];\nend", "", "q <= {q[2:0], 1'b0};\n"),
     ("broken-sequence", "assign p[3] = d[3]; assign p[0] = d[0]; assign p[§] = d[2];", "0", "2"),
+    ("shallow-memory", "reg k [0:§]; always @* y = k[d];", "N-1", "2**N-1"),
+    ("miscounted-digits", "always @* {p, q} = 8'b§;", "1011010", "10110010"),
+    ("named-constant", CLOCKED + "if (rst) q <= §; else q <= d;", "0", "AT"),
+    (
+        "missing-companion",
+        "reg k_new, k_we;\nalways @* begin\nk_new = 0;\nk_we = 0;\nif (a) begin\ny = 1;§\nend\nend",
+        "",
+        "\nk_new = 1;\nk_we = 1;",
+    ),
     ("extra-statement", CLOCKED + "begin `ONE <= a;§ end", " `TWO <= b;", ""),
 ]
 
