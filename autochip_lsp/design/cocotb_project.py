@@ -13,7 +13,8 @@ from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.data_files import data_files
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.file_lists import Links, read_links
-from autochip_lsp.design.index import Index, indexed
+from autochip_lsp.design.file_scan import indexed
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.workspace import HEADER_SUFFIXES
 from autochip_lsp.verilog import scanner

@@ -13,7 +13,7 @@ from autochip_lsp.design.command_files import CommandOption, options_of, words_o
 from autochip_lsp.design.compile_options import CompileOptions
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.directives import TAKE_FILES, TAKE_FOLDERS, Argument
-from autochip_lsp.design.index import indexed
+from autochip_lsp.design.file_scan import indexed
 from autochip_lsp.design.workspace import (
     HEADER_SUFFIXES,
     LIST_SUFFIXES,

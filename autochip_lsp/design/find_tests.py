@@ -7,7 +7,8 @@ from pathlib import Path
 
 from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
-from autochip_lsp.design.index import Index, IndexedModule
+from autochip_lsp.design.file_scan import IndexedModule
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.workspace import SOURCE_SUFFIXES, Workspace, files_in
 from autochip_lsp.errors import SetupError
 from autochip_lsp.verilog.module_interface import interface
@@ -74,8 +75,9 @@ def reaches(design: Design, index: Index) -> list[Reach]:
     waiting: list[tuple[str, Path, Design | None, int]] = [(design.name, design.path, None, 1)]
     seen = {(design.name, design.path)}
     for name, path, parent, depth in waiting:
+        holders = {other for other in index.holders(name) if not layout.is_leftover(other, index.root)}
         for user in index.users(name):
-            if (user.name, user.path) in seen or not _may_take(user, name, path, index):
+            if (user.name, user.path) in seen or not _may_take(user, path, holders):
                 continue
             seen.add((user.name, user.path))
             if index.is_test(user):
@@ -112,13 +114,11 @@ def directed_design(module: IndexedModule, index: Index) -> Design | None:
     return next((d for d in designs if d.name == module.name and any(x.name != "spec" for x in d.directives)), None)
 
 
-def _may_take(user: IndexedModule, name: str, path: Path, index: Index) -> bool:
-    """Return False if another definition of `name` is plainly the user's, as where each lab has its own `alu`."""
-    holders = [other for other in index.holders(name) if not layout.is_leftover(other, index.root)]
+def _may_take(user: IndexedModule, path: Path, holders: set[Path]) -> bool:
+    """Return False if the user plainly takes a module from another of its `holders`, as where each lab has an `alu`."""
     if user.path in holders:
         return user.path == path
-    mine = layout.closeness(user.path, path)
-    return all(layout.closeness(user.path, other) <= mine for other in holders)
+    return layout.closeness(user.path, *holders) <= layout.closeness(user.path, path)
 
 
 def subject(test: Design, definitions: dict[str, tuple[Path, str]], root: Path) -> str:

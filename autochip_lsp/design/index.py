@@ -4,7 +4,6 @@ A file is scanned once for each version of it, so the index follows changes with
 project is reused, for a moment.
 """
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,13 +11,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from autochip_lsp import textfile
 from autochip_lsp.design import layout
+from autochip_lsp.design.file_scan import IndexedFile, IndexedModule, indexed_files
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, LIST_SUFFIXES, SOURCE_SUFFIXES, Workspace, files_in, walk
-from autochip_lsp.errors import SetupError
-from autochip_lsp.text.cache import text_cache
-from autochip_lsp.verilog import scanner
-from autochip_lsp.verilog.module_interface import interface, mentioned
 
 MAX_SOURCE_FILES = 5000
 _BUILD_FILES = (
@@ -37,56 +32,6 @@ _BUILD_FILES = (
 _SUFFIXES = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES, *_BUILD_FILES, ".py")
 _LARGE_PROJECT_FILES = 500
 _REUSE_SECONDS = 2.0
-_NETLIST_CHARACTERS = 2_000_000
-_ACTS = re.compile(r"\b(?:initial|always\w*)\b|`")
-_NAMED_INSTANCE = re.compile(r"\w\s*\(\s*\.\s*[\w*]")
-_TAKES_INPUT = re.compile(r"\b(?:input|inout)\b")
-_CHECKS = re.compile(r"\$(?:error|fatal)|assert|fail|mismatch|error|pass|expect", re.IGNORECASE)
-_TYPEDEF = re.compile(r"\btypedef\b(?:[^;{]|\{[^}]*\})*?(\w+)\s*(?:\[[^\]]*\]\s*)*;")
-_DIRECTIVE = re.compile(r"^\W*[@＠][A-Za-z]", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class IndexedModule:
-    name: str
-    path: Path
-    uses: frozenset[str]
-    """A superset of the modules and packages that its own text needs."""
-    has_ports: bool
-    acts: bool
-    """Whether it has a process, or a macro that may hold one."""
-    instantiates: bool
-    """Whether it has no ports and surely holds an instance, even of a module that no file defines."""
-
-
-@dataclass(frozen=True)
-class IndexedFile:
-    modules: tuple[IndexedModule, ...] = ()
-    defined: frozenset[str] = frozenset()
-    """Its modules, packages, interfaces and primitives."""
-    macros: frozenset[str] = frozenset()
-    macro_uses: frozenset[str] = frozenset()
-    includes: tuple[str, ...] = ()
-    mentions: frozenset[str] = frozenset()
-    """What a file with no modules uses, for the modules that include it."""
-    checks: bool = False
-    """Whether it has the words of a self-checking testbench. It only serves to choose among tests."""
-    directives: bool = False
-    excludes: bool = False
-    """Whether it may have an @exclude, which holds for the whole project."""
-    types: frozenset[str] = frozenset()
-    """The types that it declares, if it has no module or package for them to be in."""
-
-
-def indexed(path: Path, workspace: Workspace) -> IndexedFile:
-    """Return what the index knows of one file: nothing, if it cannot be read."""
-    if path in workspace.buffers:
-        return _scan_buffer(workspace.buffers[path], path)
-    try:
-        status = path.stat()
-        return _scan_saved(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size), workspace.file_mb)
-    except (OSError, SetupError):
-        return IndexedFile()
 
 
 @dataclass
@@ -120,7 +65,7 @@ class Index:
         unsaved = [path for path in self.workspace.buffers if path.is_relative_to(self.root) or path.parent in folders]
         paths = dict.fromkeys([*self._listing[0], *near, *unsaved, *self.also])
         verilog = (*SOURCE_SUFFIXES, *HEADER_SUFFIXES)
-        return {path: indexed(path, self.workspace) for path in paths if path.suffix.lower() in verilog}
+        return indexed_files(self.root, [path for path in paths if path.suffix.lower() in verilog], self.workspace)
 
     @cached_property
     def build_files(self) -> list[Path]:
@@ -215,54 +160,3 @@ def _listed(folder: Path) -> tuple[list[Path], bool]:
     if len(paths) > _LARGE_PROJECT_FILES or not whole:
         _listings[folder] = time.monotonic() + _REUSE_SECONDS, paths, whole
     return paths, whole
-
-
-_saved: dict[Path, tuple[object, IndexedFile]] = {}
-
-
-def _scan_saved(path: Path, version: object, limit_mb: float) -> IndexedFile:
-    """Return the scan of a file on disk. Only its latest version is kept, so branch switches take no memory."""
-    kept = _saved.get(path)
-    if kept is None or kept[0] != (version, limit_mb):
-        if len(_saved) >= 4 * MAX_SOURCE_FILES:
-            _saved.clear()
-        kept = _saved[path] = (version, limit_mb), _scan(path, textfile.read(path, limit_mb).text)
-    return kept[1]
-
-
-@text_cache(256)
-def _scan_buffer(text: str, path: Path) -> IndexedFile:
-    return _scan(path, text)
-
-
-def declared_types(code: str) -> frozenset[str]:
-    return frozenset(_TYPEDEF.findall(code)) if "typedef" in code else frozenset()
-
-
-def _scan(path: Path, text: str) -> IndexedFile:
-    code, modules = scanner.code(text), []
-    for span in scanner.modules(text):
-        body = code[span.start : span.end]
-        uses = mentioned(body) if len(body) < _NETLIST_CHARACTERS else frozenset()
-        is_named_a_test = layout.is_test_name(span.name)
-        # A testbench's top may show its result on outputs.
-        ports = scanner.has_ports(body) and not (
-            is_named_a_test and "$finish" in body and not _TAKES_INPUT.search(body)
-        )
-        acts, holds = (not ports and bool(shape.search(body)) for shape in (_ACTS, _NAMED_INSTANCE))
-        holds = holds or (acts and is_named_a_test and bool(interface(text[span.start : span.end]).instances))
-        modules.append(IndexedModule(span.name, path, uses, ports, acts, holds))
-    tests = any(not module.has_ports for module in modules)
-    defined = scanner.defined_names(text)
-    return IndexedFile(
-        tuple(modules),
-        defined,
-        frozenset(scanner.macros(text)),
-        frozenset(scanner.macro_uses(text)),
-        tuple(include.name for include in scanner.includes(text)),
-        frozenset() if modules else mentioned(text),
-        tests and bool(_CHECKS.search(scanner.without_comments(text))),
-        "@" in text and bool(_DIRECTIVE.search(text)),
-        "@" in text and "@exclude" in text.lower(),
-        frozenset() if defined else declared_types(code),
-    )

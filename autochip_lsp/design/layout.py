@@ -43,9 +43,10 @@ def home_of(path: Path) -> Path:
     return folder
 
 
-def closeness(user: Path, other: Path) -> int:
-    """Return how many folders `other` shares with the design that `user` belongs to."""
-    return len(os.path.commonprefix([home_of(user).parts, other.parent.parts]))
+def closeness(user: Path, *others: Path) -> int:
+    """Return how many folders the nearest of `others` shares with the design that `user` belongs to."""
+    home = home_of(user).parts
+    return max((len(os.path.commonprefix([home, other.parts[:-1]])) for other in others), default=0)
 
 
 def shown(path: Path, root: Path) -> str:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design
-from autochip_lsp.design.index import Index, indexed
+from autochip_lsp.design.file_scan import indexed
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Unit, units_of, uses_of
 from autochip_lsp.design.workspace import HEADER_SUFFIXES, SOURCE_SUFFIXES, canonical, files_ending_in, files_in
 from autochip_lsp.errors import SetupError

@@ -11,8 +11,9 @@ from pathlib import Path
 from autochip_lsp.design import layout
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.design.file_lists import Links, ListReader
+from autochip_lsp.design.file_scan import indexed
 from autochip_lsp.design.icarus_commands import icarus_commands
-from autochip_lsp.design.index import Index, indexed
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.makefile import UNKNOWN, is_makefile
 from autochip_lsp.design.workspace import LIST_SUFFIXES
 from autochip_lsp.errors import SetupError

@@ -12,9 +12,10 @@ from autochip_lsp.design.cocotb_tests import tests_of
 from autochip_lsp.design.design_file import Design, is_testbench, read_designs
 from autochip_lsp.design.directives import Argument, Directive
 from autochip_lsp.design.file_lists import Links, ListReader, read_links
+from autochip_lsp.design.file_scan import indexed
 from autochip_lsp.design.find_oracle import RIVALS, find_oracle, without_reference
 from autochip_lsp.design.find_tests import ORACLE_DIRECTIVES, Reach, names_an_oracle, nearby_testbenches, reaches
-from autochip_lsp.design.index import MAX_SOURCE_FILES, Index, indexed
+from autochip_lsp.design.index import MAX_SOURCE_FILES, Index
 from autochip_lsp.design.own_build import with_own_build
 from autochip_lsp.design.project import Oracle, Project
 from autochip_lsp.design.spec_table import spec_table

@@ -10,8 +10,9 @@ from autochip_lsp.design.cocotb_project import holder_of_top
 from autochip_lsp.design.cocotb_tests import CocotbTest, cocotb_tests, is_flow_file, named_test, tests_of
 from autochip_lsp.design.design_file import Design, choose_design, is_testbench, read_designs
 from autochip_lsp.design.file_lists import Links, read_links
+from autochip_lsp.design.file_scan import IndexedModule, indexed
 from autochip_lsp.design.find_tests import directed_design, names_an_oracle, reaches, subject
-from autochip_lsp.design.index import Index, IndexedModule, indexed
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.own_build import with_own_build
 from autochip_lsp.design.patch import focused

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autochip_lsp.design import layout
-from autochip_lsp.design.index import Index, declared_types
+from autochip_lsp.design.file_scan import declared_types
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.project import Project
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.elaboration import FileSet

@@ -10,7 +10,8 @@ from autochip_lsp.design import layout
 from autochip_lsp.design.assemble import assemble
 from autochip_lsp.design.design_file import Design, read_designs
 from autochip_lsp.design.file_lists import read_links
-from autochip_lsp.design.index import Index, indexed
+from autochip_lsp.design.file_scan import indexed
+from autochip_lsp.design.index import Index
 from autochip_lsp.design.module_resolver import Library
 from autochip_lsp.design.project import Project
 from autochip_lsp.design.unincluded import macro_files

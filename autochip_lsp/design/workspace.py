@@ -66,12 +66,12 @@ class Workspace:
 
 
 def files_in(folder: Path, suffixes: Iterable[str]) -> list[Path]:
-    return _listing(folder, tuple(suffixes))[0]
+    return _listing(str(folder), tuple(suffixes))[0]
 
 
 def walk(root: Path, suffixes: Iterable[str]) -> tuple[list[Path], bool]:
     """Return the files under a folder, shallow ones first, and False if a huge tree was cut off. Skips hidden folders."""
-    waiting, seen, found = deque([root]), 0, []
+    waiting, seen, found = deque([str(root)]), 0, []
     while waiting and seen < _MAX_ENTRIES:
         files, folders, entries = _listing(waiting.popleft(), tuple(suffixes))
         seen += entries + 1
@@ -87,7 +87,7 @@ def files_ending_in(root: Path, name: str) -> list[Path]:
     return [path for path in paths if not layout.is_leftover(path, root)] or paths
 
 
-def _listing(folder: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path], int]:
+def _listing(folder: str, suffixes: tuple[str, ...]) -> tuple[list[Path], list[str], int]:
     try:
         with os.scandir(folder) as scan:
             entries = sorted((entry for entry in scan if not entry.name.startswith(".")), key=lambda entry: entry.name)
@@ -96,7 +96,7 @@ def _listing(folder: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[
             for entry in entries
             if entry.name.lower().endswith(suffixes) and entry.is_file()
         ]
-        folders = [Path(e.path) for e in entries if e.is_dir(follow_symlinks=False) and e.name not in SKIPPED_FOLDERS]
+        folders = [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name not in SKIPPED_FOLDERS]
     except OSError:
         return [], [], 0
     return files, folders, len(entries)
