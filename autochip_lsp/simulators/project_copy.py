@@ -3,9 +3,12 @@
 import os
 import re
 import shutil
+import threading
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from autochip_lsp import textfile
@@ -20,9 +23,13 @@ Stamp = tuple[int, int]
 
 _MAX_FILES = 50_000
 _MAX_BYTES = 2 * 2**30
+_SPARES, _LEAST_SPARE_FILES, _MAX_SPARE_BYTES = 4, 100, 256 * 2**20
+_CLOCK_TICK_NS = 2 * 10**9
+"""The coarsest step of a file's times. A file that is younger may change again, and keep them."""
 _LEFT_FOLDER = re.compile(r"\.(?:git|hg|svn|autochip|tox|\w+_cache)|node_modules|__pycache__|obj_dir|sim_build.*")
 # What earlier runs left behind. A stale program or result must never stand in for a fresh one.
 _LEFT_FILE = re.compile(r".*\.(?:vcd|fst|ghw|wlf|fsdb|vvp|pyc|gds|oas)|.*results.*\.xml|Vtop(?:\.mk)?|\.git")
+_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta/")
 _SECRET = re.compile(r"API_?KEY|(?:^|_)(?:TOKEN|SECRET|PASSWORD|CREDENTIALS)(?:_|$)", re.IGNORECASE)
 _OF_OUR_CALLER = re.compile(r"MAKE(?:FLAGS|LEVEL)|MFLAGS|OLDPWD|PYTEST_(?:CURRENT_TEST|XDIST_\w+|VERSION)|AUTOCHIP_\w+")
 
@@ -35,7 +42,7 @@ class ProjectCopy:
     stamps: Mapping[str, Stamp]
     """Of the user's files, by relative path."""
 
-    @property
+    @cached_property
     def root(self) -> Path:
         # Make cannot cope with a space in a path.
         return self.scratch / "copy" / re.sub(r"[^\w.-]|^$", "_", self.original.name, flags=re.ASCII)
@@ -93,56 +100,141 @@ class ProjectCopy:
         return {path: _stamp(path.stat()) for path in paths if path.is_file() and not path.is_symlink()}
 
 
+@dataclass
+class _Mirror:
+    """A scratch folder for copies of one project. Using it again costs only the files that changed, on either side."""
+
+    original: Path
+    scratch: Path
+    removal: ExitStack
+    versions: dict[str, tuple[object, object]] = field(default_factory=dict)
+    """Of the user's file and of its copy, when that was made."""
+
+
+_spares: list[_Mirror] = []
+_lock = threading.Lock()
+
+
 @contextmanager
 def project_copy(root: Path, texts: Mapping[Path, str], cancel: Cancel | None = None) -> Iterator[ProjectCopy]:
-    """Copy the folder `root` with `texts` in place of its files, and remove the copy afterwards."""
+    """Yield a copy of the folder `root` with `texts` in place of its files, and with nothing of an earlier run."""
     if os.name == "nt":
         raise SetupError(
             "cocotb and test commands are run with a POSIX shell. Run AutoChip under WSL for them.", "bad-flow"
         )
-    with scratch_folder() as folder:
-        stamps: dict[str, Stamp] = {}
-        copy = ProjectCopy(root, folder.resolve(), stamps)
-        (copy.scratch / "tmp").mkdir()
+    mirror, copy = _copied(root, cancel or Cancel())
+    with mirror.removal as removal:
+        copy.put(texts)
+        yield copy
+        size = sum(size for _, size in copy.stamps.values())
+        if len(copy.stamps) >= _LEAST_SPARE_FILES and size <= _MAX_SPARE_BYTES:
+            _keep(_Mirror(root, mirror.scratch, removal.pop_all(), mirror.versions))
+
+
+def _keep(mirror: _Mirror) -> None:
+    with _lock:
+        _spares.append(mirror)
+        oldest = _spares.pop(0) if len(_spares) > _SPARES else None
+    if oldest:
+        oldest.removal.close()
+
+
+def _copied(root: Path, cancel: Cancel) -> tuple[_Mirror, ProjectCopy]:
+    with _lock:
+        spare = next((_spares.pop(n) for n in reversed(range(len(_spares))) if _spares[n].original == root), None)
+    if spare:
+        # A run may have left what cannot be removed, and the system may have swept the folder away.
+        with suppress(OSError), spare.removal as removal:
+            copy = _refreshed(spare, cancel)
+            return _Mirror(root, spare.scratch, removal.pop_all(), spare.versions), copy
+    with ExitStack() as removal:
+        mirror = _Mirror(root, removal.enter_context(scratch_folder()).resolve(), removal)
         try:
-            _copy_tree(copy, stamps, cancel or Cancel())
+            copy = _refreshed(mirror, cancel)
         except OSError as error:
             message = f"Cannot copy {error.filename} for a test run: {error.strerror}."
             raise SetupError(f"{message} Check its permissions and the free space.", "missing-file") from error
-        copy.put(texts)
-        yield copy
+        mirror.removal = removal.pop_all()
+        return mirror, copy
 
 
-def _copy_tree(copy: ProjectCopy, stamps: dict[str, Stamp], cancel: Cancel) -> None:
-    waiting, size, followed = [(copy.original, copy.root)], 0, set()
-    for source, target in waiting:
+def _refreshed(mirror: _Mirror, cancel: Cancel) -> ProjectCopy:
+    """Make the mirror's scratch folder hold a copy of the project, and nothing else.
+
+    Paths are strings here, since `Path` would take most of the time.
+    """
+    stamps: dict[str, Stamp] = {}
+    copy = ProjectCopy(mirror.original, mirror.scratch, stamps)
+    for folder in (copy.root.parent, copy.root):
+        others = _entries(str(folder.parent))
+        _make_folder(str(folder), others.pop(folder.name, None))
+        _remove(*others.values())
+    (copy.scratch / "tmp").mkdir()
+    waiting, size, followed = [(str(copy.original), "")], 0, set()
+    for source, prefix in waiting:
         cancel.check()
-        target.mkdir(parents=True)
-        with os.scandir(source) as scan:
-            entries = list(scan)
-        for entry in entries:
-            path, to = source / entry.name, target / entry.name
-            real = path.resolve() if entry.is_symlink() and os.path.exists(path) else path  # noqa: PTH110 (loops)
-            if (_LEFT_FOLDER if real.is_dir() else _LEFT_FILE).fullmatch(entry.name) or not os.access(real, os.R_OK):
+        stale = _entries(target := f"{copy.root}/{prefix}")
+        for name, entry in _entries(source).items():
+            real, to = os.path.realpath(entry) if entry.is_symlink() else entry.path, target + name
+            if not os.access(entry, os.R_OK) or (_LEFT_FOLDER if entry.is_dir() else _LEFT_FILE).fullmatch(name):
                 continue
-            if entry.is_symlink() and real.is_relative_to(copy.original) and real != path:
-                to.symlink_to(copy.inside(real))
-            elif real.is_dir() and ((real / "pyvenv.cfg").is_file() or (real / "conda-meta").is_dir()):
-                to.symlink_to(real)
-            elif real.is_dir():
-                if real not in followed and not copy.scratch.is_relative_to(real):
+            if link := _link(copy, entry, real):
+                _remove(stale.pop(name, None))
+                Path(to).symlink_to(link)
+            elif entry.is_dir():
+                if real not in followed and not f"{copy.scratch}/".startswith(f"{real.rstrip('/')}/"):
                     followed.add(real)
-                    waiting.append((path, to))
-            elif real.is_file():
-                status = real.stat()
-                stamps[str(to.relative_to(copy.root))], size = _stamp(status), size + status.st_size
+                    _make_folder(to, stale.pop(name, None))
+                    waiting.append((entry.path, f"{prefix}{name}/"))
+            elif entry.is_file():
+                stamps[prefix + name], size = _stamp(entry.stat()), size + entry.stat().st_size
                 if len(stamps) > _MAX_FILES or size > _MAX_BYTES:
                     message = f"{copy.original} is too large to copy for each test run."
                     cure = "Put an empty autochip.toml in the smallest folder that holds the design and its test."
                     raise SetupError(f"{message} {cure}", "project-too-large")
-                shutil.copyfile(real, to)
-                to.chmod(status.st_mode & 0o777 | 0o200)
-                os.utime(to, ns=(status.st_atime_ns, status.st_mtime_ns))
+                _copy_file(mirror, entry, to, stale.pop(name, None))
+        _remove(*stale.values())
+    return copy
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    with os.scandir(folder) as scan:
+        return {entry.name: entry for entry in scan}
+
+
+def _link(copy: ProjectCopy, entry: os.DirEntry[str], real: str) -> Path | None:
+    """Return where the copy links to, for a link within the project and for a Python environment."""
+    if entry.is_symlink() and Path(real).is_relative_to(copy.original):
+        return copy.inside(Path(real))
+    is_environment = entry.is_dir() and any(os.access(f"{real}/{mark}", os.F_OK) for mark in _OF_AN_ENVIRONMENT)
+    return Path(real) if is_environment else None
+
+
+def _make_folder(path: str, present: os.DirEntry[str] | None) -> None:
+    if present is None or not present.is_dir(follow_symlinks=False) or not os.access(path, os.W_OK):
+        _remove(present)
+        os.mkdir(path)  # noqa: PTH102
+
+
+def _copy_file(mirror: _Mirror, source: os.DirEntry[str], to: str, present: os.DirEntry[str] | None) -> None:
+    status = source.stat()
+    if present and mirror.versions.get(to) == (_version(status), _version(present.stat(follow_symlinks=False))):
+        return
+    _remove(present)
+    settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
+    shutil.copyfile(source.path, to)
+    os.chmod(to, status.st_mode & 0o777 | 0o200)  # noqa: PTH101
+    os.utime(to, ns=(status.st_atime_ns, status.st_mtime_ns))
+    mirror.versions[to] = _version(status) if settled else None, _version(os.lstat(to))
+
+
+def _remove(*entries: os.DirEntry[str] | None) -> None:
+    for entry in filter(None, entries):
+        (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+
+
+def _version(status: os.stat_result) -> object:
+    return status.st_ino, status.st_ctime_ns, *_stamp(status)
 
 
 def _stamp(status: os.stat_result) -> Stamp:

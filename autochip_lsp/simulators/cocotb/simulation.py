@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -157,11 +158,13 @@ class CocotbBuild:
         searched = self._environment(self.simulation.run).get("PYTHONPATH", "").split(os.pathsep)
         folders = [(self.run_folder / name).resolve() for name in ("", *searched)]
         folders = [folder for folder in dict.fromkeys(folders) if folder.is_relative_to(self.copy.root)]
-        files = [path for folder in (*folders, self.copy.root) for path in walk(folder, [".py"])[0]]
+        files = defaultdict[str, list[Path]](list)
+        for path in (path for folder in (*folders, self.copy.root) for path in walk(folder, [".py"])[0]):
+            files[path.stem].append(path)
         found: dict[Path, str] = {}
         for name in (names := [*self.simulation.modules, self.module]):
             tail = tuple(name.split("."))
-            path = next((path for path in files if path.with_suffix("").parts[-len(tail) :] == tail), None)
+            path = next((path for path in files[tail[-1]] if path.with_suffix("").parts[-len(tail) :] == tail), None)
             if path and path.is_relative_to(self.copy.root) and len(found) < _MAX_PYTHON_FILES:
                 text = found[self.copy.outside(path)] = textfile.read(path).text
                 imports = " ".join(re.findall(r"(?m)^\s*(?:from|import)\s+(.*)", text))
