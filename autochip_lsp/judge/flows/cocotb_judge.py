@@ -12,7 +12,7 @@ from autochip_lsp.design.cocotb_project import as_compiled
 from autochip_lsp.design.cocotb_tests import CocotbTest
 from autochip_lsp.design.patch import module_patch
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge.flows.cocotb_verdict import cocotb_verdict, combined
+from autochip_lsp.judge.flows.cocotb_verdict import cocotb_verdict, combined, with_wait
 from autochip_lsp.judge.flows.flow_judge import FlowJudge, FlowVerdict, Texts
 from autochip_lsp.judge.flows.replay import replay_judge
 from autochip_lsp.judge.limits import over_limit
@@ -120,6 +120,8 @@ class CocotbJudge(FlowJudge):
         if recording.complete or hung:
             self._learnt.patience = self.settings.simulate_seconds / 6 if hung else 3 * max(seconds, failed.seconds) + 2
         places = [Place.of_line(site.path, self._learnt.python[site.path], site.line) for site in sites]
+        if hung and (wait := recording.tests[-1].wait) is not None:
+            verdict = with_wait(verdict, places[wait])
         top, data = build.simulation.top, build.generated_data()
         self._adopt(self.snapshot, replay_judge(self.snapshot, self.settings, top, recording, places, data, cancel))
         return verdict

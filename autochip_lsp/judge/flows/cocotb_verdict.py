@@ -71,6 +71,12 @@ def combined(verdicts: Sequence[Verdict]) -> Verdict:
     )
 
 
+def with_wait(verdict: Verdict, wait: Place) -> Verdict:
+    """Return the verdict on a test that hangs, with the Python line at which it waits."""
+    error = _error(wait, "test-failure", "The test is still waiting here when its time runs out.")
+    return replace(verdict, diagnostics=(*verdict.diagnostics, error))
+
+
 def _error(place: Place, code: str, message: str) -> Diagnostic:
     return Diagnostic(place, "error", code, message)
 

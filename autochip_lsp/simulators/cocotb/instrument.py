@@ -27,6 +27,8 @@ _OPERATORS = {
 
 @dataclass(frozen=True)
 class AssertionSite:
+    """An assertion, or an `await`, which is what fails in a test that hangs."""
+
     path: Path
     line: int
     names: frozenset[str]
@@ -95,6 +97,10 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         node.test = self._checked(node.test, True, node.lineno)
+        return node
+
+    def visit_Await(self, node: ast.Await) -> ast.AST:
+        node.value = _call("awaited", self._site(node.value, node.lineno), self._expression(node.value))
         return node
 
     def visit_If(self, node: ast.If) -> ast.AST:
@@ -184,6 +190,10 @@ class _Rewriter(ast.NodeTransformer):
         assert isinstance(rewritten, ast.expr)
         return rewritten
 
+    def _site(self, node: ast.expr, line: int) -> ast.expr:
+        self._sites.append(AssertionSite(self._path, line, frozenset(re.findall(r"[A-Za-z_]\w*", ast.unparse(node)))))
+        return ast.Constant(len(self._sites) - 1)
+
     def _deciding(self, node: ast.expr) -> ast.expr:
         return node if isinstance(node, ast.Constant) else _call("tested", self._expression(node))
 
@@ -193,8 +203,7 @@ class _Rewriter(ast.NodeTransformer):
             return self._checked(test.operand, not wanted, line)
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And if wanted else ast.Or):
             return ast.BoolOp(ast.And(), [self._checked(part, wanted, line) for part in test.values])
-        site = ast.Constant(len(self._sites))
-        self._sites.append(AssertionSite(self._path, line, frozenset(re.findall(r"[A-Za-z_]\w*", ast.unparse(test)))))
+        site = self._site(test, line)
         if isinstance(test, ast.Compare) and [type(op) for op in test.ops] == [ast.Eq if wanted else ast.NotEq]:
             return _call("equal", site, self._expression(test.left), self._expression(test.comparators[0]))
         return _call("true", site, self._expression(test), ast.Constant(wanted))

@@ -14,6 +14,7 @@ import operator
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ _driven: dict[str, str] = {}
 _origins: dict[int, tuple[Any, PinOrigin]] = {}
 """By the id of a value, which is kept alive so that the id stays its own."""
 _state: dict[str, Any] = {"entry": None, "events": 0, "quiet": 0, "failures": 0, "muted": 0}
+_wait: dict[str, Any] = {"test": "", "site": None, "pin": None}
+"""In a run that hangs: the running test, its latest `await`, and the signal whose edge that waits for."""
 
 
 class PinOrigin:
@@ -107,6 +110,7 @@ class _Tests(logging.Filter):
         said = record.getMessage().partition("\n")[0]
         if re.match(r"running .* \(\d+/\d+\)", said):
             _state["failures"] = 0
+            _wait.update(test=said.split()[1], site=None, pin=None)
             _emit("test")
         elif re.match(r"\S.* failed\b(?! as expected)", said):
             _emit("failed")
@@ -124,8 +128,10 @@ def _watch_callbacks(name: str, kind: str) -> None:
 
         def entered(*passed: Any) -> Any:
             _state["entry"] = ["enter", _now(), kind, pin and pin.path]
-            if pin is not None and not re.search(r"(?i)cl(?:oc)?k", pin.path.rpartition(".")[2]):
-                _emit("edge", pin.path, pin.handle.get_signal_val_binstr().lower())
+            # To wait for an edge is to read the signal at every moment.
+            for watched in dict.fromkeys([pin, _wait["pin"]]):
+                if watched is not None and not re.search(r"(?i)cl(?:oc)?k", watched.path.rpartition(".")[2]):
+                    _emit("edge", watched.path, watched.handle.get_signal_val_binstr().lower())
             return callback(*passed)
 
         arguments[at] = entered
@@ -290,6 +296,22 @@ def tested(value: Any) -> Any:
     """Return a value that decides a branch."""
     _branch(_origin(value))
     return value
+
+
+def awaited(site: int, trigger: Any) -> Any:
+    """Return what is awaited. In a run that hangs, note where the test itself waits, as against a task beside it."""
+    if _state.get("most_quiet", 0) >= _state.get("most", 0):
+        return trigger
+    names = re.findall(r"\w+", _wait["test"])
+    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe()))
+    if any(re.fullmatch(rf"{re.escape(caller)}(?:_\d+)?", name) for caller in callers for name in names):
+        pin = getattr(getattr(trigger, "signal", None), "_handle", None)
+        _wait["pin"] = pin if isinstance(pin, _Pin) else None
+        if site != _wait["site"]:
+            _wait["site"] = site
+            _emit("await", site)
+            _file.flush()  # the run may be killed in this wait
+    return trigger
 
 
 def muted(call: Callable[[], Any]) -> None:

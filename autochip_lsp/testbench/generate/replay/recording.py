@@ -67,6 +67,8 @@ class RecordedTest:
     moment: Moment
     reads: list[PinRead] = field(default_factory=list)
     assertions: list[Assertion] = field(default_factory=list)
+    wait: int | None = None
+    """The site of its last `await`, in a run that hangs."""
 
     @property
     def failure(self) -> Assertion | None:
@@ -128,9 +130,11 @@ def read_recording(lines: Iterable[bytes], names: Sequence[frozenset[str]], outc
                 written[path], held[path] = (time, step), bits
         elif kind == "read":
             reads.append(PinRead((time, reading), *facts))
-            test.reads += [] if facts[0] in held and held[facts[0]] == facts[1] else reads[-1:]
+            test.reads.append(reads[-1])
         elif kind == "edge" and facts[0] not in written:
             test.reads.append(PinRead((time, reading), facts[0], facts[1], steering=set(range(len(facts[1])))))
+        elif kind == "await":
+            test.wait = facts[0]
         elif kind == "branch":
             for read, bit in facts[0]:
                 reads[read].steering.add(bit)
@@ -173,7 +177,7 @@ def _end_waiting(test: RecordedTest, now: Moment) -> None:
     waiting = [read for read in test.reads if read.moment > since][:_MAX_WAITING_READS]
     end = waiting[-1].moment if len(waiting) == _MAX_WAITING_READS else now
     test.reads = [read for read in test.reads if read.moment <= end]
-    test.assertions.append(Assertion(end, None, False, False, []))
+    test.assertions.append(Assertion(end, test.wait, False, False, []))
 
 
 def _assertion(

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pyslang import ast
+
 from autochip_lsp.design.project import DataFile, Project, Unit
 from autochip_lsp.rtl.ir.lower_module import elaborate
+from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.rtl.ports import PortList, parameter_values, shape_of
 from autochip_lsp.testbench.generate.replay.recording import ReplayRow
 from autochip_lsp.text.diagnostic import Place
@@ -34,6 +37,8 @@ class ReplayBench:
     widths: Mapping[str, int]
     """Of each signal that a replay can name, by its path in the recording."""
     nets: frozenset[str]
+    free_bits: Mapping[str, Sequence[tuple[int, int]]]
+    """For a variable of which an `assign` drives a part: the index of each other bit, and its place from the lowest."""
 
     def with_rows(
         self, rows: Sequence[ReplayRow], table: Path, places: Sequence[Place], rehearsal: bool = False
@@ -128,6 +133,9 @@ class ReplayBench:
         if rehearsal and action == "check":
             return f'if ({seen} !== {bits}) $display("@@autochip row %0d", autochip_row);'
         forced = f"begin {value} = {bits}; force {signal} = {value}; end"
+        if action == "write" and path in self.free_bits:
+            forces = (f"force {signal}[{index}] = {value}[{place}];" for index, place in self.free_bits[path])
+            return f"begin {value} = {bits}; {' '.join(forces)} end"
         return {
             "write": forced if path in self.nets else f"{signal} = {bits};",
             "force": forced,
@@ -152,7 +160,22 @@ def replay_bench(project: Project, top: str, widths: Mapping[str, int]) -> Repla
             usable[path] = width
             if symbol.kind.name == "Net" and name not in inputs:
                 nets.add(path)
-    return ReplayBench(project, top, ports, usable, frozenset(nets))
+    free = {f"{top}.{name}": bits for name, bits in _free_bits(body).items()}
+    return ReplayBench(project, top, ports, usable, frozenset(nets), free)
+
+
+def _free_bits(body: Ast) -> dict[str, list[tuple[int, int]]]:
+    found: dict[str, list[tuple[int, int]]] = {}
+    for target in (member.assignment.left for member in body if member.kind.name == "ContinuousAssign"):
+        kind = target.kind.name
+        if kind == "ElementSelect" or (kind == "RangeSelect" and target.selectionKind.name == "Simple"):
+            ends = [target.selector] if kind == "ElementSelect" else [target.left, target.right]
+            driven = [int(end.eval(ast.EvalContext(body)).value or 0) for end in ends]
+            if target.value.kind.name == "NamedValue" and target.value.type.isSimpleBitVector:
+                name, bounds = target.value.symbol.name, target.value.type.fixedRange
+                every = [(index, abs(index - bounds.right)) for index in range(bounds.lower, bounds.upper + 1)]
+                found[name] = [bit for bit in found.get(name, every) if not min(driven) <= bit[0] <= max(driven)]
+    return found
 
 
 def _case(row: ReplayRow) -> _Case:

@@ -29,6 +29,28 @@ def test_runner():
                      parameters={"STEP": step}, timescale=("1ns", "1ps"), build_dir=f"build{step}")
         runner.test(hdl_toplevel="bump", test_module="test_bump", extra_env={"STEP": str(step)})
 """
+PULSE = """module bump(input clk, output done);
+  reg [3:0] count = 0;
+  always @(posedge clk) count <= count + 1;
+  assign done = count == 5;
+endmodule
+"""
+AWAITS_AN_EDGE = """import cocotb
+from cocotb.triggers import RisingEdge, Timer
+
+async def tick(dut):
+    for n in range(10**9):
+        dut.clk.value = n % 2
+        await Timer(1, "ns")
+
+async def finish(dut):
+    await RisingEdge(dut.done)
+
+@cocotb.test()
+async def ends(dut):
+    cocotb.start_soon(tick(dut))
+    await finish(dut)
+"""
 COCOTB_TEST = """import os
 from cocotb_test.simulator import run
 
@@ -128,7 +150,19 @@ def test_a_test_that_waits_for_ever_is_explained_and_repaired(cocotb, tmp_path):
     judge = judge_of(path, simulate_seconds=12)
     explanation = examine(judge).explanation
     assert explanation.failures[0].message.startswith("The test hangs: it waits for y, which is still 2")
+    assert explanation.failures[0].check.line == 10
     assert next(repairs(judge, explanation, 200)).patch == {path: BUMP}
+
+
+@pytest.mark.parametrize("version", COCOTB_VERSIONS[:2])
+def test_an_edge_that_never_comes_is_shown_on_its_await_and_repaired(cocotb, version, tmp_path):
+    cocotb(version)
+    path = bump_project(tmp_path, PULSE.replace("count + 1", "count + 2"), AWAITS_AN_EDGE)
+    judge = judge_of(path, simulate_seconds=12)
+    found = examine(judge)
+    assert found.explanation.failures[0].message.startswith("The test hangs: it waits for done, which is still 0")
+    assert [d.place.line for d in errors(found.verdict) if d.code == "test-failure"] == [10]
+    assert next(repairs(judge, found.explanation, 200)).patch
 
 
 def test_a_test_that_is_meant_to_fail_asks_nothing_of_a_fix(cocotb, tmp_path):
@@ -264,3 +298,12 @@ def test_a_missing_package_is_named(cocotb, version, tmp_path):
 def test_a_cocotb_test_that_a_check_leaves_out_is_named(tmp_path):
     path = bump_project(tmp_path, **{"src/bump_tb.v": bench_of("bump")})
     assert "also reached by test/Makefile" in " ".join(d.message for d in judge_of(path).check().diagnostics)
+
+
+def test_a_register_of_which_the_wrapper_drives_one_bit_is_replayed(cocotb, tmp_path):
+    cocotb()
+    wrapper = "module tb; reg [3:0] a; wire [3:0] y; wire low = 0; assign a[3] = low; bump dut (a, y); endmodule\n"
+    makefile = MAKEFILE.replace("bump.v", "bump.v $(PWD)/tb.v").replace("= bump", "= tb")
+    path = bump_project(tmp_path, WRONG_BUMP, makefile=makefile, **{"test/tb.v": wrapper})
+    failure = examine(judge_of(path)).explanation.failures[0]
+    assert (failure.actual, failure.expected, failure.suspects[0].place.line) == ("5", "4", 2)
