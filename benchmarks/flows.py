@@ -1,47 +1,45 @@
 """On real projects with a flow of their own: is the verdict that flow's, and at what cost?
 
-python benchmarks/flows.py TESTS.json CLONES RESULTS.jsonl [--only REGEX]
+python benchmarks/flows.py TESTS.json CLONES RESULTS.jsonl [--only REGEX] [--edit code]
 
 The file is that of real_bug_set.py, with a Makefile as the testbench. A test also has `own`: the shell command that
-runs it in the clone and exits with 0 for a pass. It is run on a copy, with its first bug (if it has one) and then with
-none, which gives the times. `environment` names the virtual environment for both, and `flags` are added to
-`autochip check`. The same two checks are also made in one process, as an editor's server makes them.
+runs it in the clone and exits with 0 for a pass. `environment` names the virtual environment for both, and `flags` are
+added to `autochip check`.
 
-All times are processor time. What RESULTS.jsonl holds already is not run again.
+Each side runs in a copy of its own: with the test's first bug (if it has one), and then on the design as it is, three
+times, each after an edit that no cache has seen. That is a new comment, or with `--edit code` a new statement, for which
+Verilator's C++ must be compiled again. The check is timed as a command, and inside a running process, as an editor's
+server makes it.
+
+A time is the median of the three, in processor time. What RESULTS.jsonl holds already is not run again.
 """
 
 import argparse
+import contextlib
+import io
 import json
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-from real_bug_set import add_arguments, edited, read_test
+from real_bug_set import add_arguments, decoded, edited, read_test
 from real_repair_grade import processor_seconds
 
+from autochip_lsp.cli.main import main as autochip
+
 _CAPS = ("prlimit", f"--as={6 * 2**30}", "--cpu=300", "timeout", "900")
-_IN_ONE_PROCESS = """
-import resource, sys
-from pathlib import Path
-from autochip_lsp.cli.main import main
-
-def used():
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-
-file, right = Path(sys.argv[1]), sys.stdin.read()
-main(sys.argv[2:])
-file.write_text(right)
-began = used()
-main(sys.argv[2:])
-print(used() - began)
-"""
+_RUNS = 3
+_EDITS = {"comment": "/* {} */", "code": 'initial if ($test$plusargs("{}")) $finish;'}
 Row = dict[str, Any]
 
 
@@ -57,43 +55,57 @@ def _resumed(file: Path, jobs: Mapping[str, Callable[[], Row]]) -> list[Row]:
     return [rows[name] for name in jobs]
 
 
-def compared(entry: Row, clones: Path) -> Row:
-    """Run the project's own flow and ours on the design with a bug, and then on the design as it is."""
-    test, row = read_test(entry, clones), dict[str, Any](own=[], ours=[])
+def _command(*words: str) -> int:
+    return subprocess.run([*_CAPS, *words], capture_output=True, check=False).returncode
+
+
+def _in_this_process(arguments: Sequence[str]) -> int:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return autochip(arguments)
+
+
+def _touched(text: str, edit: str) -> str:
+    head, end, tail = text.rpartition("endmodule")
+    return f"{head}{_EDITS[edit].format(uuid.uuid4().hex)} {end}{tail}"
+
+
+def _timed(entry: Row, clones: Path, edit: str, run: Callable[[], int], with_bug: bool = True) -> Row:
+    """Return the exit statuses with the bug and without it, and the time of a warm run."""
+    test, none = read_test(entry, clones), {"file": entry["design"], "edits": []}
+    bug = next((bug for bug in entry.get("bugs", ()) if bug.get("status") != "timeout"), none)
+    original = (file := test.root / bug["file"]).read_bytes()
+    first = edited(original, bug["edits"] if with_bug else ())
     programs = [f"{entry['environment']}/bin"] if "environment" in entry else []
+    statuses, seconds = [], []
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(shutil.copytree(test.root, Path(scratch, test.root.name), symlinks=True))
-        environment = os.environ | {"PWD": str(root), "PATH": os.pathsep.join([*programs, os.environ["PATH"]])}
-        check = [str(Path(sys.executable).with_name("autochip")), "check", entry["design"], *entry.get("flags", ())]
+        environment = {"PWD": str(root), "PATH": os.pathsep.join([*programs, os.environ["PATH"]])}
+        with contextlib.chdir(root), mock.patch.dict(os.environ, environment):
+            for version in (decoded(first), *(_touched(decoded(original), edit) for _ in range(_RUNS))):
+                for path, text in test.texts({file: version}).items():
+                    (root / path.relative_to(test.root)).write_text(text)
+                began = processor_seconds()
+                statuses.append(run())
+                seconds.append(processor_seconds() - began)
+    return {"statuses": [statuses[0], max(statuses[1:])], "seconds": round(statistics.median(seconds[1:]), 2)}
 
-        def timed(command: list[str]) -> tuple[int, float]:
-            began = processor_seconds()
-            code = subprocess.run([*_CAPS, *command], cwd=root, env=environment, capture_output=True).returncode
-            return code, round(processor_seconds() - began, 2)
 
-        def put(changed: Mapping[Path, str]) -> None:
-            for path, text in test.texts(changed).items():
-                (root / path.relative_to(test.root)).write_text(text)
-
-        none = {"file": entry["design"], "edits": []}
-        bug = next((bug for bug in entry.get("bugs", ()) if bug.get("status") != "timeout"), none)
-        original = (file := test.root / bug["file"]).read_bytes()
-        put({file: edited(original, bug["edits"]).decode()})
-        right = test.texts({file: original.decode()})[file].encode()
-        command = [*_CAPS, sys.executable, "-c", _IN_ONE_PROCESS, bug["file"], *check[1:], "--no-history"]
-        said = subprocess.run(command, cwd=root, env=environment, input=right, capture_output=True, check=True).stdout
-        row["warm"] = round(float(said.split()[-1]), 2)
-        # The project's own flow runs last, as what it leaves in the folder would make our recording of it stale.
-        for side, command in (("ours", [*check, "--no-history"]), ("own", ["sh", "-c", entry["own"]])):
-            for text in (edited(original, bug["edits"]), original):
-                put({file: text.decode()})
-                row[side].append(timed(command))
-    return row | {"directives": len(test.directives)}
+def compared(entry: Row, clones: Path, edit: str) -> Row:
+    """Run the project's own flow and ours."""
+    check = ["check", entry["design"], *entry.get("flags", ()), "--no-history"]
+    timed = partial(_timed, entry, clones, edit)
+    return {
+        "directives": len(entry.get("directives", ())),
+        "own": timed(partial(_command, "sh", "-c", entry["own"])),
+        "command": timed(partial(_command, str(Path(sys.executable).with_name("autochip")), *check)),
+        "process": timed(partial(_in_this_process, check), with_bug=False),
+    }
 
 
 def agreement(arguments: argparse.Namespace) -> None:
     entries = {f"{entry['repository']} {entry['module']}": entry for entry in json.loads(arguments.listing.read_text())}
-    jobs = {n: partial(compared, e, arguments.clones) for n, e in entries.items() if re.search(arguments.only, n)}
+    chosen = (name for name in entries if re.search(arguments.only, name))
+    jobs = {name: partial(compared, entries[name], arguments.clones, arguments.edit) for name in chosen}
     rows = _resumed(arguments.results, jobs)
     print(
         "| Test | Directives | Own flow | Ours | Own s | Command s | Ratio | In one process s | Ratio |\n"
@@ -101,10 +113,10 @@ def agreement(arguments: argparse.Namespace) -> None:
         + "|"
     )
     for row in rows:
-        own = ", ".join("fail" if code else "pass" for code, _ in row["own"])
-        said = ", ".join(("pass", "fail", "no verdict")[min(code, 2)] for code, _ in row["ours"])
-        theirs = row["own"][-1][1]
-        ours = " | ".join(f"{seconds} | {seconds / theirs:.2f}" for seconds in (row["ours"][-1][1], row["warm"]))
+        own = ", ".join("fail" if code else "pass" for code in row["own"]["statuses"])
+        said = ", ".join(("pass", "fail", "no verdict")[min(code, 2)] for code in row["command"]["statuses"])
+        theirs, *times = (row[side]["seconds"] for side in ("own", "command", "process"))
+        ours = " | ".join(f"{seconds} | {seconds / theirs:.2f}" for seconds in times)
         print(f"| {row['name']} | {row['directives']} | {own} | {said} | {theirs} | {ours} |")
 
 
@@ -112,6 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_arguments(parser)
     parser.add_argument("results", type=Path, help="the file of results, which is added to")
+    parser.add_argument("--edit", choices=_EDITS, default="comment", help="what changes before a timed run")
     agreement(parser.parse_args())
 
 
