@@ -127,13 +127,13 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
     row |= _for_fitting(bug, judge, choice)
     if graded:
         row |= {"first_right": bug.is_right(found.patch), "right": bug.is_right(choice.best.patch), "asked": 0}
-        while choice and choice.question and row["asked"] < QUESTIONS:
+        while choice and row["asked"] < QUESTIONS and (answer := _reply(bug, judge, choice)):
             row["asked"] += 1
-            judge = Judge(with_answers(judge.snapshot, [_reply(bug, judge, choice)]), judge.settings)
-            choice = settle(judge, [choice.best, *choice.alternatives], None, reach)
-            if choice is None and (found := _repair(judge, explanation, seconds)):
-                choice = weigh(judge, [fix_of(found)], None, reach)
+            judge = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
+            choice = _after_an_answer(judge, choice, seconds)
+            row.setdefault("answers", []).append([str(answer), choice and choice.best.steps])
         row["right_after"] = choice is not None and bug.is_right(choice.best.patch)
+        row["confidence_after"] = choice and choice.confidence
     return row
 
 
@@ -143,10 +143,26 @@ def _repair(judge: Judge, explanation: Explanation | None, seconds: float) -> De
     return None
 
 
-def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer:
+def _after_an_answer(judge: Judge, before: Choice, seconds: float) -> Choice | None:
+    """Do as a search does: start from the fixes that were offered, or else repair afresh, and weigh what is found."""
+    began, explanation, search = time.monotonic(), None, None
+    if near := settle(judge, [before.best, *before.alternatives], None, PoolReach()):
+        fixes = [near.best, *near.alternatives]
+    elif found := _repair(judge, explanation := explain(judge, None, judge.check()), seconds):
+        fixes, search = [fix_of(found)], found.search
+    else:
+        return None
+    reach = PoolReach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation), search=search)
+    return weigh(judge, fixes, None, reach)
+
+
+def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer | None:
+    """Return what the intended design says. A question about a value that it leaves unknown is skipped."""
+    if choice.question is None:
+        return None
     offered = read_answer(choice.question.options[0].answer)
     bits = outputs_for(judge.project, SETTINGS, [offered], [bug.intended], None)[0][0]
-    return replace(offered, values=(int(bits, 2),)) if bits.isdigit() else offered
+    return replace(offered, values=(int(bits, 2),)) if bits.isdigit() else None
 
 
 def _for_fitting(bug: Bug, judge: Judge, choice: Choice) -> dict[str, Any]:
@@ -179,13 +195,15 @@ def report(rows: list[dict[str, Any]]) -> None:
             if not offered:
                 continue
             sure = [row for row in offered if row["confidence"] != "guess"]
+            later = [row for row in offered if row.get("confidence_after") in ("likely", "proved")]
             first, right, after = (sum(r[key] for r in offered) for key in ("first_right", "right", "right_after"))
             ratio = statistics.median(r["first_seconds"] + r["rival_seconds"] for r in offered)
             ratio /= statistics.median(row["first_seconds"] for row in offered)
             print(
                 f"{source}, {part}: {len(bugs)} bugs, {len(offered)} with a fix. Right: first to pass {first}, offered "
                 f"{right}, after questions {after}. Not called a guess: {len(sure)}, of which right "
-                f"{sum(row['right'] for row in sure)}. Median processor time: {ratio:.2f} times"
+                f"{sum(row['right'] for row in sure)}; after questions {len(later)}, of which right "
+                f"{sum(row['right_after'] for row in later)}. Median processor time: {ratio:.2f} times"
             )
 
 

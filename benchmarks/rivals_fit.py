@@ -28,9 +28,10 @@ PRIOR = {
     "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
     "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "found-later": -0.5, "off-suspects": -0.4, "half-done": -4.0, "new-warning": -2.0,
-    "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
+    "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0, "second-fault": -4.5,
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0, "tiny-test": 2.0, "no-rival": -0.5,
+    "answers": -0.7, "tiny-test": 2.0, "no-rival": -0.5,
+    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.5,
 }  # fmt: skip
 PULL, RATE, ROUNDS = 4.0, 0.02, 100
 

@@ -5,36 +5,32 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autochip_lsp.cancel import Cancel, Cancelled, Deadline
-from autochip_lsp.design.answers import Answer, Row
+from autochip_lsp.cancel import Cancel, Cancelled
+from autochip_lsp.design.answers import Row
 from autochip_lsp.design.patch import Patch, patched
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.after_pass import PROVED, outputs_for, rows_for
+from autochip_lsp.judge.after_pass import PROVED, rows_for
 from autochip_lsp.judge.playback import Subject, Trace, module_text, modules_below, play, subject_of
 from autochip_lsp.repair.design_repair import DesignRepair
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Choice, Fix, Question
 from autochip_lsp.rivals.evidence import Clue, numbers_in
+from autochip_lsp.rivals.other_faults import is_a_draft, of_the_test, unchecked
 from autochip_lsp.rivals.pool import Pool, PoolReach
 from autochip_lsp.rivals.question import find_question
 from autochip_lsp.rivals.ranking import Comparison, Contender, by_line, chances, grouped, observe, score_of
+from autochip_lsp.rivals.rival_search import RivalSearch
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
-from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
 
 _log = logging.getLogger(__name__)
-_BATCH = 48
-_LOOKS = ((0.5, 32), (-0.5, 80), (-math.inf, 176))
-"""How many edits are screened, by the score of the best fix so far: the less plausible it is, the longer we look."""
-_AFTER_AN_ANSWER = 2
-_MOST_COMPARED = 16
+_MOST_COMPARED = 20
 _MOST_ALTERNATIVES = 3
-_MANY_SAMPLES = 30
 _FEW_ROWS = 4
 _LONG_TEST = 160
 """Beyond so many cycles, a test is mostly longer for a slower design, and checks no more."""
-_FRESH_LOOK = 16
-_QUICK_PATIENCE = 8.0
+_ALONE_EFFORT = 0.4
+"""A lone fix is played beside the user's design only, and differs from that early if at all."""
 
 
 def fix_of(repair: DesignRepair) -> Fix:
@@ -71,7 +67,6 @@ class Contest:
         self.pool = Pool(judge, reach)
         self.comparison = Comparison([], [])
         self._drives: dict[str, TestDrive] = {}
-        self._agreeing: set[Contender] = set()
         self._passing: Fix | None = None
         self._quick = False
 
@@ -81,7 +76,9 @@ class Contest:
             if contender.fix and any(d.code == PROVED for d in contender.fix.verdict.diagnostics):
                 return Choice(contender.fix, "proved", 1.0)
             self._passing = self._passing or contender.fix
-        self._look(cancel)
+        search = RivalSearch(self.judge, self.pool, self._reach)
+        search.run(cancel)
+        self._quick = search.is_quick
         self.comparison = self._compare(cancel)
         leaders = self._leaders(cancel)
         if not leaders:
@@ -89,83 +86,26 @@ class Contest:
         best, *others = fixes = [_told(leader) for leader in leaders]
         if any(d.code == PROVED for d in best.verdict.diagnostics):
             return Choice(best, "proved", 1.0)
-        if len(self.comparison.groups) == 1:
+        self._weigh_other_faults(leaders[0], best)
+        scores = [one.score for one in (*(group[0] for group in self.comparison.groups), *self.pool.undecided)]
+        if len(scores) == 1 and not self.judge.project.answers:
             self.comparison.none.append(Clue("no-rival"))
-        odds = chances(
-            [group[0].score for group in self.comparison.groups], score_of(self.comparison.none, weights.OF_NONE)
-        )
+        odds = chances(scores, score_of(self.comparison.none, weights.OF_NONE))
         likely = odds[0] >= weights.LIKELY and best.stimulus != "stock-only"
         question = self._question(leaders, fixes, odds, cancel) if others or not likely else None
         question = question and replace(question, keep_in=self.judge.snapshot.answers_file)
+        if not likely:
+            best = replace(best, doubts=(*best.doubts, *(clue.phrase for clue in self.comparison.none if clue.phrase)))
         return Choice(best, "likely" if likely else "guess", odds[0], tuple(others), question, self.comparison)
 
-    def _look(self, cancel: Cancel | None) -> None:
-        """Search for rivals. In a small design the edits are counted, so that the machine's load changes nothing."""
-        first = self.pool.contenders[0]
-        self._quick = self.pool.is_quick(first)
-        if self._reach.seconds and not (self._quick and self._is_well_tested(first)):
-            self._search(first, cancel)
-        self._drop_disagreeing(cancel)
-
-    def _search(self, first: Contender, cancel: Cancel | None) -> None:
-        try:
-            if self._quick:
-                self._look_in_a_small_design(first, Deadline(_QUICK_PATIENCE + self._reach.seconds, cancel))
-            elif self._reach.search or self._is_worth_a_new_search(first):
-                self.pool.search_design(first, Deadline(self._reach.seconds, cancel))
-        except Cancelled:
-            if cancel is not None:
-                cancel.check()
-
-    def _look_in_a_small_design(self, first: Contender, stop: Cancel) -> None:
-        pool, goes_on = self.pool, self._reach.search is not None
-        if goes_on:
-            # Copies of a testbench that waits for its design are slow to end, and that search ends each by itself.
-            waits = not analyse(self.judge.project).always_ends
-            pool.search_design(first, stop, _LOOKS[1][1] if waits else 0)
-            if waits and not self.judge.project.answers:
-                return
-        self._screen(first, stop)
-        # That search knows more kinds of edit, such as those inside a function.
-        if goes_on and len(pool.contenders) <= 1 and pool.best_score < _LOOKS[0][0]:
-            pool.search_design(first, stop, _LOOKS[1][1])
-
-    def _is_worth_a_new_search(self, contender: Contender) -> bool:
-        fix = contender.fix
-        return fix is not None and fix.stimulus != "fresh" and self._reach.seconds > 4 * fix.verdict.seconds
-
-    def _is_well_tested(self, contender: Contender) -> bool:
-        """Return True for a model's fix that held on much fresh stimulus, which no small edit of it will outdo."""
-        fix = contender.fix
-        by_model = fix is not None and fix.author not in (LOCAL, HISTORY) and not self.judge.project.answers
-        return by_model and fix is not None and fix.stimulus == "fresh" and (fix.verdict.samples or 0) >= _MANY_SAMPLES
-
-    def _screen(self, first: Contender, stop: Cancel) -> None:
-        pool, answered = self.pool, bool(self.judge.project.answers)
-        is_fresh = first.fix is not None and first.fix.stimulus == "fresh" and not answered
-        # A fix that an answer has ruled out still shows where to look.
-        pool.search_near(first, False, stop)
-        while True:
-            self._drop_disagreeing(stop)
-            wanted = _FRESH_LOOK if is_fresh else next(count for score, count in _LOOKS if pool.best_score >= score)
-            if (left := wanted * (_AFTER_AN_ANSWER if answered else 1) - pool.screened) <= 0:
-                return
-            for best in sorted(pool.contenders, key=lambda one: -one.score)[:1] or [first]:
-                widely = pool.best_score < _LOOKS[0][0] or answered
-                pool.search_near(best, widely, stop)
-                if self._reach.anywhere and widely:
-                    pool.search_elsewhere(best, stop)
-            if not pool.screen(min(left, _BATCH), stop):
-                return
-
-    def _drop_disagreeing(self, cancel: Cancel | None) -> None:
-        project, pool = self.judge.project, self.pool
-        new = [one for one in pool.contenders if one not in self._agreeing]
-        if new and (answers := project.answers):
-            values = outputs_for(project, self.judge.settings, answers, [one.patch for one in new], cancel)
-            new = [one for one, bits in zip(new, values, strict=True) if all(map(Answer.accepts, answers, bits))]
-        self._agreeing.update(new)
-        pool.contenders = [one for one in pool.contenders if one in self._agreeing]
+    def _weigh_other_faults(self, best: Contender, fix: Fix) -> None:
+        none = self.comparison.none
+        none += of_the_test(fix)
+        if self.comparison.traces and is_a_draft(self.judge, best) and (count := unchecked(self.comparison.groups)):
+            # These only stand in for how much the test checks, and that has been measured.
+            none[:] = [clue for clue in none if clue.feature not in ("fresh-stimulus", "test-length")]
+            phrase = "may not be enough: the design looks like a first draft, and the test leaves parts of it unchecked"
+            none.append(Clue("unchecked", math.log1p(count), phrase))
 
     def _subject(self, contenders: Sequence[Contender]) -> Subject | None:
         """Return the smallest module that holds every change."""
@@ -190,7 +130,9 @@ class Contest:
         if subject is None:
             return Comparison([[one] for one in contenders], [*none, Clue("not-compared")])
         if subject.module not in self._drives:
-            self._drives[subject.module] = record(judge, subject, passing.patch, cancel)
+            self._drives[subject.module] = self.pool.drive_of(subject.module) or record(
+                judge, subject, passing.patch, cancel
+            )
         driven = self._drives[subject.module].rows
         none.append(Clue("test-length", math.log(min(max(len(driven), 8), _LONG_TEST) / 8)))
         if 0 < len(driven) < _FEW_ROWS:
@@ -201,7 +143,9 @@ class Contest:
             return Comparison([contenders], none, subject)
         fixed = patched(project, contenders[0].patch)
         text = "\n".join(module_text(fixed, name) for name in modules_below(fixed, subject.module))
-        effort = min(1.0, max(0.2, 40_000 / (len(text) * (len(contenders) + 1))))
+        effort = min(
+            1.0 if len(contenders) > 1 else _ALONE_EFFORT, max(0.2, 40_000 / (len(text) * (len(contenders) + 1)))
+        )
         stimulus = generate(subject, [*numbers_in(project.design.spec), *constants_in(text)], driven, effort)
         # A design that is unwritten or broken would keep the others from being compiled together.
         own: list[Patch] = [{}] if judge.check(cancel).status in ("mismatch", "timeout") else []

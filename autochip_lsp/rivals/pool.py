@@ -1,17 +1,13 @@
 """The fixes that seem to pass: those that the caller brings, and those found by screening edits near them."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.design_file import read_designs
 from autochip_lsp.design.patch import Patch, module_patch
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.batch.score import Trial
-from autochip_lsp.judge.batch.screen import Screen
 from autochip_lsp.judge.playback import module_text
 from autochip_lsp.repair.code_smells import lint_findings
 from autochip_lsp.repair.confirmer import Confirmer, place_of
@@ -19,37 +15,26 @@ from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Clue, read_evidence, unused_signals
-from autochip_lsp.rivals.nearby import NearbyEdit, other_edits, variations
+from autochip_lsp.rivals.nearby import Breadth, NearbyEdit, other_edits, second_edits, variations
 from autochip_lsp.rivals.ranking import Contender, score_of
+from autochip_lsp.rivals.screening import EditQueue
+from autochip_lsp.rivals.stimulus import TestDrive
 from autochip_lsp.rivals.token_diff import hunks, sentences
 from autochip_lsp.rivals.weights import OF_A_FIX
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner
+from autochip_lsp.verilog.module_interface import interface
 
 _SMALL_DESIGN = 5_000
 _QUICK_SECONDS = 0.1
 _MOST_LEADS = 12
 _FARTHEST = 4.0
+_BEST_SECOND_EDIT = 3.0
+"""Less than a second fault counts against it, so that an edit that nothing demands is asked about, and not offered."""
 _LEAST_PATIENCE, _PATIENCE = 3.0, 8
 """For confirming a rival: seconds, and times the run of a fix that passes."""
 _OF_ANY_AUTHOR = ("uses-unused", "leaves-unused", "reaches-state", "loses-state", "other-ports")
 """A model or an earlier version may differ in many lines for good reason, so only these count for or against it."""
-
-
-@dataclass(eq=False)
-class _Site:
-    """One module in which edits are screened."""
-
-    judge: Judge
-    screen: Screen
-    waiting: list[tuple[NearbyEdit, Contender]] = field(default_factory=list)
-    """Each edit with the fix that led to it, the cheapest last."""
-    kinds: set[bool] = field(default_factory=set)
-    """Whether the rare edits, and the others, have been queued."""
-
-    @cached_property
-    def warnings(self) -> Counter[str]:
-        return lint_findings(self.judge.project, self.judge.project.design.module)
 
 
 @dataclass(frozen=True)
@@ -73,9 +58,11 @@ class Pool:
         self._judge, self._allowed, self._suspects = judge, reach.allowed, reach.suspects
         self._search = reach.search
         self.contenders: list[Contender] = []
+        self.undecided: list[Contender] = []
+        """Those whose test did not end in time. They are never offered, but a busy machine may be all that they lack."""
         self.screened = 0
         self._usual_seconds = 0.0
-        self._sites: dict[str, _Site] = {}
+        self._queues: dict[str, EditQueue] = {}
         self._seen: set[object] = set()
         self._searched: set[Contender] = set()
 
@@ -87,7 +74,9 @@ class Pool:
             self.contenders.append(contender)
 
     def _is_new(self, contender: Contender) -> bool:
-        key = _key(contender.modules) or tuple(contender.patch.items())
+        return self._is_new_key(_key(contender.modules) or tuple(contender.patch.items()))
+
+    def _is_new_key(self, key: object) -> bool:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
@@ -143,7 +132,7 @@ class Pool:
         """Search as repair does, from the lines of a fix outwards, for so many runs. Raises `Cancelled` at `stop`."""
         judge, project = self._judge, self._judge.project
         if project.tops and (verdict := judge.check(stop)).status in ("mismatch", "timeout"):
-            search = self._search or DesignSearch(judge, verdict, self._suspects)
+            search = self._search = self._search or DesignSearch(judge, verdict, self._suspects)
             search.favour(near.lines)
             runs += search.runs
             while len(self.contenders) < _MOST_LEADS and (lead := search.next_lead(stop, runs)):
@@ -152,79 +141,104 @@ class Pool:
                     contender.evidence.append(Clue("found-later"))
                     self.contenders.append(contender)
 
-    def search_near(self, contender: Contender, widely: bool, cancel: Cancel | None) -> None:
-        """Queue the edits that may be rivals of this fix; `widely`, also those of rare kinds."""
-        judge = self._judge
-        if not self.is_quick(contender):
+    def queue_near(self, contender: Contender, breadth: Breadth, cancel: Cancel | None) -> None:
+        """Queue the edits that may be rivals of this fix: variations on it, and other edits of the same module."""
+        if (queue := self._queue_of(contender)) is None:
             return
-        [(name, fixed)] = contender.modules.items()
-        if name not in self._sites:
-            assert contender.fix is not None
-            inner = judge.focused(name)
-            self._sites[name] = _Site(inner, Screen(inner, fixed, contender.fix.verdict, cancel))
-        site = self._sites[name]
-        design = site.judge.project.design
-        found = [] if contender in self._searched else list(variations(design.module, fixed, design.spec, cancel))
-        if judge.check(cancel).status in ("mismatch", "timeout"):
-            # The rare kinds are most of the work, and come too late in the queue to matter beside a plausible fix.
-            wanted = {False, *([True] if widely or unused_signals(design.module) else [])} - site.kinds
-            found += [
-                edit for rare in sorted(wanted) for edit in other_edits(design, fixed, self._suspects, rare, cancel)
-            ]
-            site.kinds |= wanted
-        self._searched.add(contender)
-        site.waiting = sorted([*site.waiting, *((edit, contender) for edit in found)], key=lambda pair: -pair[0].cost)
+        design, [fixed] = queue.judge.project.design, contender.modules.values()
+        if contender not in self._searched:
+            self._searched.add(contender)
+            queue.add(variations(design.module, fixed, design.spec, cancel), contender)
+        if self._judge.check(cancel).status in ("mismatch", "timeout"):
+            breadth = max(breadth, Breadth.RARE) if unused_signals(design.module) else breadth
+            for step in (step for step in Breadth if queue.breadth < step <= breadth):
+                queue.add(other_edits(design, fixed, self._suspects, step, cancel), contender)
+                queue.breadth = step
 
-    def search_elsewhere(self, near: Contender, cancel: Cancel | None) -> None:
+    def queue_elsewhere(self, near: Contender, cancel: Cancel | None) -> None:
         """Queue single edits of the other modules of a small design, where the fault may lie just as well."""
         judge, names = self._judge, self._judge.project.under_test
         verdict = judge.check(cancel)
-        if self._sites and verdict.status == "mismatch":
-            for name in (name for name in names if name not in self._sites):
+        if self._queues and verdict.status == "mismatch":
+            for name in (name for name in names if name not in self._queues):
                 inner = judge.focused(name)
                 design = inner.project.design
                 if design.path in judge.snapshot.editable:
-                    found = list(other_edits(design, design.module, self._suspects, False, cancel))
-                    found.sort(key=lambda edit: -edit.cost)
-                    screen = Screen(inner, design.module, verdict, cancel)
-                    self._sites[name] = _Site(inner, screen, [(edit, near) for edit in found], {False})
+                    queue = self._queues[name] = EditQueue(inner, design.module, verdict)
+                    queue.add(other_edits(design, design.module, self._suspects, Breadth.COMMON, cancel), near)
+                    queue.breadth = Breadth.COMMON
+
+    def queue_second_edits(self, base: Contender, outputs: frozenset[str], cancel: Cancel | None) -> None:
+        """Queue the edits of a fix's own text that can change one of these outputs."""
+        if queue := self._queue_of(base):
+            [fixed] = base.modules.values()
+            known = outputs.intersection(interface(fixed).names("output"))
+            queue.add(second_edits(fixed, known if known == outputs else frozenset(), True, cancel), base)
+
+    def seed_bugs(self, base: Contender, count: int, cancel: Cancel | None) -> None:
+        """Screen so many edits all over a fix's text. Those that pass show what the test leaves unchecked."""
+        if queue := self._queue_of(base):
+            [fixed] = base.modules.values()
+            edits = second_edits(fixed, frozenset(), False, cancel)[: queue.batch_size(count, cancel)]
+            self._take_in(queue, [(edit, base) for edit in edits if self._is_unseen(queue, edit)], cancel)
+
+    def _queue_of(self, contender: Contender) -> EditQueue | None:
+        """Return the queue of the module that a fix changes. Only a fix that is known to pass can start one."""
+        if not self.is_quick(contender):
+            return None
+        [(name, fixed)] = contender.modules.items()
+        if name not in self._queues and contender.fix:
+            self._queues[name] = EditQueue(self._judge.focused(name), fixed, contender.fix.verdict)
+        return self._queues.get(name)
+
+    def drive_of(self, module: str) -> TestDrive | None:
+        """Return what the testbench drives into a module, if screening has shown it."""
+        queue = self._queues.get(module)
+        return queue.lockstep.drive if queue and queue.lockstep else None
 
     def screen(self, count: int, cancel: Cancel | None) -> bool:
         """Screen the next edits, and take in those that seem to pass. Return False if none were left."""
-        sites = [site for site in self._sites.values() if site.waiting]
-        if not sites:
+        queues = [queue for queue in self._queues.values() if queue.waiting]
+        if not queues:
             return False
-        site = min(sites, key=lambda site: site.waiting[-1][0].cost)
-        design, batch = site.judge.project.design, list[tuple[NearbyEdit, Contender]]()
-        count = min(count, max(site.screen.size(design.module or site.waiting[-1][0].text, Trial()), 1))
-        rival = min((other.waiting[-1][0].cost for other in sites if other is not site), default=math.inf)
-        while site.waiting and len(batch) < count and (len(batch) < count / 2 or site.waiting[-1][0].cost <= rival):
-            edit, near = site.waiting.pop()
-            if (key := _key({design.name: edit.text})) not in self._seen:
-                self._seen.add(key)
-                batch.append((edit, near))
-        outcomes = site.screen.run([edit.text for edit, _ in batch], Trial(), cancel) if batch else []
-        self.screened += len(batch)
-        for (edit, near), outcome in zip(batch, outcomes, strict=True):
-            if outcome and outcome.clean:
-                evidence = read_evidence(design.module, edit.text, design.spec)
-                if edit.mutation is None and near.author != LOCAL:
-                    own = read_evidence(near.modules[design.name], edit.text, design.spec)
-                    evidence = _better(evidence, [Clue("varies-model"), *_of_a_rewrite(own)])
-                # Repair tries the likeliest edits first, so in a tie the fix that it found stays.
-                evidence.append(Clue("found-later"))
-                if lint_findings(site.judge.project, edit.text) - site.warnings:
-                    evidence.append(Clue("new-warning", 1, "adds a lint warning"))
-                steps = edit.steps(design.module, lines.position(design.text, design.start)[0])
-                if len(steps) > 3:
-                    steps = sentences(
-                        near.modules[design.name], edit.text, lines.position(design.text, design.start)[0]
-                    )
-                patch = module_patch(site.judge.project, edit.text)
-                changed = self._lines_of(patch)
-                evidence += self._suspicion(changed) if near.author == LOCAL else []
-                self.contenders.append(Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL, changed))
+        queue = min(queues, key=lambda queue: queue.waiting[-1][0].cost)
+        count, batch = queue.batch_size(count, cancel), list[tuple[NearbyEdit, Contender]]()
+        rival = min((other.waiting[-1][0].cost for other in queues if other is not queue), default=math.inf)
+        while queue.waiting and len(batch) < count and (len(batch) < count / 2 or queue.waiting[-1][0].cost <= rival):
+            edit, near = queue.waiting.pop()
+            batch += [(edit, near)] if self._is_unseen(queue, edit) else []
+        self._take_in(queue, batch, cancel)
         return True
+
+    def _is_unseen(self, queue: EditQueue, edit: NearbyEdit) -> bool:
+        return self._is_new_key(_key({queue.judge.project.design.name: edit.text}))
+
+    def _take_in(self, queue: EditQueue, batch: Sequence[tuple[NearbyEdit, Contender]], cancel: Cancel | None) -> None:
+        passes = queue.passing([edit.text for edit, _ in batch], cancel) if batch else []
+        self.screened += len(batch)
+        self.contenders += [self._of_an_edit(queue, *pair) for pair, ok in zip(batch, passes, strict=True) if ok]
+
+    def _of_an_edit(self, queue: EditQueue, edit: NearbyEdit, near: Contender) -> Contender:
+        project, design = queue.judge.project, queue.judge.project.design
+        first_line, patch = lines.position(design.text, design.start)[0], module_patch(project, edit.text)
+        changed = self._lines_of(patch)
+        if edit.is_second:
+            fixed = near.modules[design.name]
+            own = read_evidence(fixed, edit.text, design.spec)
+            evidence = [*near.evidence, Clue("second-fault"), *_at_most(own, _BEST_SECOND_EDIT)]
+            steps = (*near.steps, *edit.steps(fixed, first_line))
+        else:
+            evidence = read_evidence(design.module, edit.text, design.spec)
+            if edit.mutation is None and near.author != LOCAL:
+                own = read_evidence(near.modules[design.name], edit.text, design.spec)
+                evidence = _better(evidence, [Clue("varies-model"), *_of_a_rewrite(own)])
+            # Repair tries the likeliest edits first, so in a tie the fix that it found stays.
+            evidence += [Clue("found-later"), *(self._suspicion(changed) if near.author == LOCAL else [])]
+            if len(steps := edit.steps(design.module, first_line)) > 3:
+                steps = sentences(near.modules[design.name], edit.text, first_line)
+        if lint_findings(project, edit.text) - queue.warnings:
+            evidence.append(Clue("new-warning", 1, "adds a lint warning"))
+        return Contender(patch, {design.name: edit.text}, evidence, steps, LOCAL, changed)
 
     def confirm(self, contender: Contender, cancel: Cancel | None, to_offer: bool) -> bool:
         """Judge a contender by itself, and drop it if it fails. One `to_offer` must not pass by going quiet, either."""
@@ -237,6 +251,7 @@ class Pool:
             except Cancelled:
                 if cancel is not None:
                     cancel.check()
+                self.undecided.append(contender)
             if passed and passed[1] != "stock-only":
                 contender.fix = Fix(contender.patch, passed[0], contender.steps, LOCAL, passed[1])
         if contender.fix is None:
@@ -250,6 +265,11 @@ class Pool:
 
 def _of_a_rewrite(evidence: list[Clue]) -> list[Clue]:
     return [piece for piece in evidence if piece.feature in _OF_ANY_AUTHOR]
+
+
+def _at_most(evidence: list[Clue], most: float) -> list[Clue]:
+    score = score_of(evidence, OF_A_FIX)
+    return [replace(clue, value=clue.value * most / score) for clue in evidence] if score > most else evidence
 
 
 def _better(*readings: list[Clue]) -> list[Clue]:

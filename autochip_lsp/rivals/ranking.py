@@ -30,6 +30,11 @@ class Contender:
     """Evidence from its behaviour beside that of its rivals."""
 
     @property
+    def is_second_edit(self) -> bool:
+        """It is another fix with one more edit, which the testbench does not need."""
+        return any(clue.feature == "second-fault" for clue in self.evidence)
+
+    @property
     def score(self) -> float:
         return score_of([*self.evidence, *self.observed], weights.OF_A_FIX)
 
@@ -76,10 +81,13 @@ def by_line(group: Sequence[Contender]) -> list[list[Contender]]:
 
 def observe(subject: Subject, own: Trace | None, traces: Sequence[Trace | None]) -> list[list[Clue]]:
     """Return evidence from each fix's trace, beside the others' and the trace of the user's own design."""
-    columns = [list(zip(*map(str.split, trace), strict=True)) if trace else [] for trace in (own, *traces)]
-    seen = [_Summary.of(outputs, columns[0]) if outputs else None for outputs in columns[1:]]
-    others = [summary for summary in seen if summary]
-    return [list(summary.evidence(subject, others)) if summary else [] for summary in seen]
+    before, keys = _columns(own or ()), [tuple(trace or ()) for trace in traces]
+    seen = {key: _Summary.of(_columns(key), before) for key in dict.fromkeys(keys) if key}
+    return [list(seen[key].evidence(subject, list(seen.values()))) if key else [] for key in keys]
+
+
+def _columns(trace: Sequence[str]) -> list[tuple[str, ...]]:
+    return list(zip(*map(str.split, trace), strict=True))
 
 
 @dataclass(frozen=True)

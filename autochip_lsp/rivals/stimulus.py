@@ -43,23 +43,31 @@ class Episodes:
 
 def record(judge: Judge, subject: Subject, patch: Patch, cancel: Cancel | None) -> TestDrive:
     """Run the start of the testbench with a passing patch, and return what it drives. Unknown bits count as 0."""
-    path, project = subject.shape.path, judge.project
-    if not project.tops or not path.startswith(project.tops) or not subject.inputs:
+    if not (monitor := drive_monitor(subject, True)).text or not subject.shape.path.startswith(judge.project.tops):
         return TestDrive()
-    signals = [f"{path}.{pin.escaped}" for pin in subject.inputs]
+    with judge.simulator.build(without_dumps(patched(judge.project, patch).files()), cancel, monitor) as build:
+        return read_drive(build.run(work_seconds=1).output if build.ok else "")
+
+
+def drive_monitor(subject: Subject, ends_the_run: bool) -> Monitor:
+    """Return what prints the first rows that are driven into a module, for `read_drive`."""
+    if not (signals := [f"{subject.shape.path}.{pin.escaped}" for pin in subject.inputs]):
+        return Monitor()
     name, rising = subject.clocks[0] if subject.clocks else ("", True)
-    event = f"{'posedge' if rising else 'negedge'} {path}.{name}" if name else " or ".join(signals)
+    event = f"{'posedge' if rising else 'negedge'} {subject.shape.path}.{name}" if name else " or ".join(signals)
     shown = f'"@@autochip drives %f{" %b" * len(signals)}", $realtime, {", ".join(signals)}'
     text = f"""module autochip_drives; integer count = 0; real last = -1;
         {"" if name else f"initial begin last = 0; $strobe({shown}); end"}
-        always @({event}) if ($realtime != last) begin
+        always @({event}) if ($realtime != last && count <= {_MOST_RECORDED}) begin
             last = $realtime; ${"display" if name else "strobe"}({shown});
-            count = count + 1; if (count > {_MOST_RECORDED}) $finish;
+            count = count + 1; {f"if (count > {_MOST_RECORDED}) $finish;" if ends_the_run else ""}
         end
         endmodule"""
-    files = without_dumps(patched(project, patch).files())
-    with judge.simulator.build(files, cancel, Monitor(text, ("autochip_drives",))) as build:
-        seen = _SEEN.findall(build.run(work_seconds=1).output) if build.ok else []
+    return Monitor(text, ("autochip_drives",))
+
+
+def read_drive(output: str) -> TestDrive:
+    seen = _SEEN.findall(output)
     rows = (tuple(int(re.sub("[xz]", "0", bits), 2) for bits in line.split()) for _, line in seen)
     return TestDrive(tuple(rows), tuple(float(time) for time, _ in seen))
 

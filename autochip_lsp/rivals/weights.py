@@ -16,10 +16,11 @@ OF_A_FIX = {
     "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -1.8, "needless-bound": -2.0,
     "behaviour-changed": -0.1, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "found-later": -0.5, "off-suspects": -0.4, "half-done": -4.0, "new-warning": -2.0,
-    "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0,
+    "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0, "second-fault": -4.5,
 }  # fmt: skip
 OF_NONE = {
     "always": -1.7, "fresh-stimulus": -3.0, "test-length": -0.4, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -1.0, "tiny-test": 2.0, "no-rival": -0.8,
+    "answers": -0.7, "tiny-test": 2.0, "no-rival": -0.8,
+    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.5,
 }  # fmt: skip
 """The same for the case that no fix that was found is right."""

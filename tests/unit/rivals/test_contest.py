@@ -13,7 +13,7 @@ from autochip_lsp.explain import explain
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.reseed import confirm
 from autochip_lsp.results.rivals import QuestionInfo
-from autochip_lsp.rivals import Fix, PoolReach, settle, weigh
+from autochip_lsp.rivals import Fix, PoolReach, pool, settle, weigh
 from autochip_lsp.rivals.answering import contradiction, read_reply, with_answers
 
 pytestmark = pytest.mark.icarus
@@ -149,3 +149,57 @@ def test_a_fix_that_changes_a_port_is_a_guess(tmp_path):
     design = "module bump (input [3:0] a, output [3:0] y);\n  assign y = ~a;\nendmodule\n"
     path = write(tmp_path, {"bump.v": design, "bump_tb.v": directed("bump", [("a", 4)], ("y", 4), [(3, 4)])})
     assert chosen(path, design.replace("[3:0] y", "[2:0] y"), seconds=0).confidence == "guess"
+
+
+PAIR = """module pair (input [3:0] a, input [3:0] b, input pick, output [3:0] y);
+  wire [3:0] low = a | b;
+  wire [3:0] high = a - b;
+  assign y = pick ? high : low;
+endmodule
+"""
+PAIR_TB = directed(
+    "pair", [("a", 4), ("b", 4), ("pick", 1)], ("y", 4), [(6, 3, 0, 2), (12, 10, 0, 8), (5, 13, 0, 5), (7, 0, 1, 7)]
+)
+
+
+def test_an_answer_that_no_single_edit_meets_leads_to_a_second(tmp_path):
+    path = write(tmp_path, {"pair.v": PAIR, "pair_tb.v": PAIR_TB})
+    choice = chosen(path, PAIR.replace("|", "&"))
+    assert "a - b" in text_of(choice.best)
+    after = answered(path, choice, read_answer("pair: a=3 b=3 pick=1 -> y=6"))
+    assert "a & b" in text_of(after.best) and "a + b" in text_of(after.best)
+
+
+def test_a_design_that_never_ran_is_asked_about_where_the_test_does_not_look(tmp_path):
+    compiling = PAIR.replace("|", "&")
+    path = write(tmp_path, {"pair.v": compiling.replace("low;", "low"), "pair_tb.v": PAIR_TB})
+    choice = chosen(path, compiling)
+    assert choice.confidence == "guess" and text_of(choice.best) == compiling
+    assert any("first draft" in doubt for doubt in choice.best.doubts) and "pick=1" in choice.question.text
+
+
+def test_a_design_that_never_ran_is_likely_under_a_test_that_lets_nothing_through(tmp_path):
+    design = "module flip (input a, output y);\n  assign y = ~a;\nendmodule\n"
+    bench = directed("flip", [("a", 1)], ("y", 1), [(0, 1), (1, 0), (0, 1), (1, 0)])
+    path = write(tmp_path, {"flip.v": design.replace("~a;", "~a"), "flip_tb.v": bench})
+    assert chosen(path, design).confidence == "likely"
+
+
+def test_a_rival_whose_test_is_too_slow_still_counts_against_the_fix(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_LEAST_PATIENCE", 0)
+    monkeypatch.setattr(pool, "_PATIENCE", 0)
+    choice = chosen(comparator(tmp_path), COMPARE.replace("<", ">"))
+    assert (choice.confidence, choice.alternatives) == ("guess", ())
+
+
+def test_rivals_are_found_among_the_local_variables_of_a_function(tmp_path):
+    design = """module f (input [3:0] a, input [3:0] b, output [3:0] y);
+  function [3:0] mix(input [3:0] p, input [3:0] q);
+    mix = p - p;
+  endfunction
+  assign y = mix(a, b);
+endmodule
+"""
+    bench = directed("f", [("a", 4), ("b", 4)], ("y", 4), [(3, 1, 2), (5, 1, 4), (9, 1, 8), (2, 1, 1)])
+    choice = chosen(write(tmp_path, {"f.v": design, "f_tb.v": bench}), design.replace("p - p", "p - 1"))
+    assert any("p - q" in text_of(fix) for fix in (choice.best, *choice.alternatives))
