@@ -1,21 +1,19 @@
-"""Checking one test: its verdict, with every fault on the line that causes it."""
+"""Checking one test: its verdict, with every fault on the line that causes it.
+
+What explains a failure is imported only for one, so that a passing check starts sooner.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from autochip_lsp.api.caller import Caller
 from autochip_lsp.api.testbench_changes import note_result
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
 from autochip_lsp.errors import SetupError
-from autochip_lsp.explain import Explanation, Trace
-from autochip_lsp.explain.explainer import is_slow_to_explain
-from autochip_lsp.explain.explanation import explanation_applied, suspect_outside
-from autochip_lsp.explain.suspects import with_repair
-from autochip_lsp.history import explain_own, history_of
-from autochip_lsp.history.explanation import history_info
+from autochip_lsp.history.versions import remember
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.error_attribution import in_module
 from autochip_lsp.results.commands import CheckResult, ListedTest
@@ -26,9 +24,11 @@ from autochip_lsp.simulators.message_kinds import is_about
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 from autochip_lsp.verilog.lint import confirmed, lint
 
+if TYPE_CHECKING:
+    from autochip_lsp.explain import Explanation
+
 __all__ = [
     "Examination",
-    "Explanation",
     "Verdict",
     "check_file",
     "check_project",
@@ -37,7 +37,6 @@ __all__ = [
     "examine",
     "listed_test",
     "reconcile",
-    "suspect_outside",
     "verdict_sentence",
     "with_history",
 ]
@@ -49,7 +48,7 @@ _FROM_ICARUS = ("compile-error", "compile-warning", "unsupported")
 @dataclass(frozen=True)
 class Examination:
     verdict: Verdict
-    explanation: Explanation | None = None
+    explanation: "Explanation | None" = None
     history: HistoryInfo | None = None
 
     @property
@@ -79,13 +78,18 @@ def check_project(
     """
     judge = Judge(project, settings, confined)
     judge.hang_patience = hang_patience
-    if on_verdict and is_slow_to_explain(project, verdict := judge.check(cancel)):
-        on_verdict(Examination(verdict))
+    if on_verdict:
+        from autochip_lsp.explain.explainer import is_slow_to_explain
+
+        if is_slow_to_explain(project, verdict := judge.check(cancel)):
+            on_verdict(Examination(verdict))
     return examine(judge, cancel)
 
 
 def corrected_by(examination: Examination, project: Project, patch: Mapping[Path, str]) -> Examination:
     """Return the examination with the lines that a passing fix changes as its first suspects."""
+    from autochip_lsp.explain.suspects import with_repair
+
     if examination.explanation is None or not patch.keys() <= project.texts.keys():
         return examination
     old, verdict = examination.explanation, examination.verdict
@@ -170,14 +174,26 @@ def examine(judge: Judge, cancel: Cancel | None = None) -> Examination:
         from autochip_lsp.rivals.answering import contradicted
 
         verdict = contradicted(judge, verdict, cancel)
+    remember(judge, verdict)
+    found = _explained(judge, verdict, cancel) if verdict.status in ("mismatch", "timeout") else Examination(verdict)
+    if judge.project.problems or judge.project.design.generate:
+        return found
+    diagnostics = tuple(reconcile(_lint(judge.project), found.verdict.diagnostics))
+    return replace(found, verdict=replace(found.verdict, diagnostics=diagnostics))
+
+
+def _explained(judge: Judge, verdict: Verdict, cancel: Cancel | None) -> Examination:
+    from autochip_lsp.explain import Trace
+    from autochip_lsp.explain.explanation import explanation_applied
+    from autochip_lsp.history import explain_own, history_of
+    from autochip_lsp.history.explanation import history_info
+
     explanation = explain_own(judge, verdict, cancel)
     history = history_of(judge, verdict, cancel)
     verdict = explanation_applied(verdict, explanation)
     if history and history.note and judge.settings.since:
         ignored = Diagnostic(judge.project.design.place, "warning", "no-history", history.note)
         verdict = replace(verdict, diagnostics=(*verdict.diagnostics, ignored))
-    if not judge.project.problems and not judge.project.design.generate:
-        verdict = replace(verdict, diagnostics=tuple(reconcile(_lint(judge.project), verdict.diagnostics)))
     return Examination(
         verdict,
         explanation and replace(explanation, trace=Trace()),

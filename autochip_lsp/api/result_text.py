@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from autochip_lsp.explain.trace.window import Column, Row, Window
 from autochip_lsp.results.commands import CheckResult
 from autochip_lsp.results.explanation import FailureInfo, SuspectInfo
 from autochip_lsp.results.verdict import DiagnosticInfo
@@ -58,6 +57,8 @@ def _first_failure(failure: FailureInfo, name: Namer) -> list[str]:
     check = f" (checked at {name(failure.check.file)}:{failure.check.line})" if failure.check else ""
     lines = [f"First failure: {clipped(failure.message, 400)}{check}"]
     if failure.window.columns:
+        from autochip_lsp.explain.trace.window import Column, Row, Window  # not at the top, which a pass loads
+
         window = Window(
             tuple(Column(column.time, column.cycle) for column in failure.window.columns),
             failure.window.failing,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.project import Project
-from autochip_lsp.explain import write_vcd
+from autochip_lsp.explain import Explanation, write_vcd
 from autochip_lsp.judge import Judge
 from autochip_lsp.report import View, last_run, run_view, waveform_view, write_view
 from autochip_lsp.search.run_log import FOLDER, read_run, runs_in
@@ -12,6 +12,7 @@ from autochip_lsp.settings import Settings
 
 __all__ = [
     "FOLDER",
+    "Explanation",
     "View",
     "dump_waveform",
     "last_run",

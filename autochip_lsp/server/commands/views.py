@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from autochip_lsp.api.check import Explanation, check_project
+from autochip_lsp.api.check import check_project
 from autochip_lsp.api.sources import Design
-from autochip_lsp.api.views import View, last_run, read_run, run_view, waveform_view, write_view
+from autochip_lsp.api.views import Explanation, View, last_run, read_run, run_view, waveform_view, write_view
 from autochip_lsp.cancel import in_thread
 from autochip_lsp.errors import SetupError
 from autochip_lsp.results.editor import ViewAnswer

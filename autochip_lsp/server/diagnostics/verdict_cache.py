@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autochip_lsp.api.check import Examination, Explanation, Verdict, corrected_by
+from autochip_lsp.api.check import Examination, Verdict, corrected_by
 from autochip_lsp.api.sources import Project
 from autochip_lsp.results.editor import ModuleVerdict, VerdictsNotice
 from autochip_lsp.settings import Settings
 from autochip_lsp.text import lines
 
 if TYPE_CHECKING:
+    from autochip_lsp.api.views import Explanation
     from autochip_lsp.server.session import Session
 
 SLOW_SECONDS = 2.0
@@ -58,7 +59,7 @@ class VerdictCache:
     def of(self, path: Path, module: str) -> CachedCheck | None:
         return self._last.get((path, module))
 
-    def explanations(self) -> list[Explanation]:
+    def explanations(self) -> "list[Explanation]":
         """Return the explanations that hold for the present texts."""
         return [found for entry in self._last.values() if not entry.stale and (found := entry.examination.explanation)]
 
