@@ -42,6 +42,8 @@ class Rule:
     suggest: Callable[[ModuleAnalysis], Iterator[Mutation]]
     tier: int
     cost: float
+    anywhere: bool = False
+    """Right code seldom gives it anything cheap to suggest, so that is tried even away from the suspect lines."""
 
     @property
     def name(self) -> str:
@@ -118,20 +120,20 @@ RULES = (
     Rule(statements.missing_transition, 3, 1.9),
 )
 _FOR_A_FEW_LINES = (
-    Rule(instances.undeclared_nets, 0, 0.4),
-    Rule(missing_operands.bare_constant, 0, 0.4),
-    Rule(branches.missing_begin, 0, 0.4),
-    Rule(branches.stray_statement, 0, 0.4),
-    Rule(siblings.missing_sibling, 0, 0.5),
-    Rule(siblings.broken_sequence, 0, 0.6),
-    Rule(widths.narrow_signal, 0, 0.6),
-    Rule(slices.misfit_value, 0, 0.6),
-    Rule(widths.shallow_memory, 0, 0.6),
+    Rule(instances.undeclared_nets, 0, 0.0, anywhere=True),
+    Rule(missing_operands.bare_constant, 0, -0.6, anywhere=True),
+    Rule(branches.missing_begin, 0, -0.6, anywhere=True),
+    Rule(branches.stray_statement, 0, -0.6, anywhere=True),
+    Rule(siblings.missing_sibling, 0, 0.5, anywhere=True),
+    Rule(siblings.broken_sequence, 0, 0.6, anywhere=True),
+    Rule(widths.narrow_signal, 0, 0.6, anywhere=True),
+    Rule(slices.misfit_value, 0, 0.6, anywhere=True),
+    Rule(widths.shallow_memory, 0, 0.6, anywhere=True),
     Rule(operands.miscounted_digits, 0, 0.7),
     Rule(siblings.odd_one_out, 0, 0.8),
     Rule(slices.lone_bit, 1, 0.9),
-    Rule(instances.missing_connection, 1, 0.8),
-    Rule(instances.connection_order, 1, 0.8),
+    Rule(instances.missing_connection, 1, 0.8, anywhere=True),
+    Rule(instances.connection_order, 1, 0.8, anywhere=True),
     Rule(instances.wrong_connection, 1, 1.0),
     Rule(instances.missing_parameter, 1, 1.1),
     Rule(widths.swapped_ranges, 1, 1.0),
@@ -149,7 +151,7 @@ _FOR_A_FEW_LINES = (
     Rule(loops.loop_head, 1, 1.0),
     Rule(operators.inverted_operand, 1, 1.2),
     Rule(operators.extra_negation, 1, 0.9),
-    Rule(operands.wrong_base, 1, 1.0),
+    Rule(operands.wrong_base, 1, 1.0, anywhere=True),
     Rule(operands.control_field, 1, 1.1),
     Rule(siblings.similar_expression, 1, 1.1),
     Rule(siblings.companion_term, 1, 1.1),
@@ -188,6 +190,7 @@ The cheapest come first, since an edit that two rules suggest is counted to the 
 TIERS = 4
 _MOST_OF_A_RULE = 4000
 _WORTH_REPEATING = 1.6
+_PLAINLY_WRONG = 0.75
 _NAME = re.compile(scanner.NAME)
 
 
@@ -225,7 +228,10 @@ def changes_of(
             found.append(replace(change, cost=cost, rule=rule.name))
             if site and cost <= _WORTH_REPEATING:
                 repeated.append(siblings.on_twin_lines(module, site, found[-1]))
-    return [*found, *_everywhere(found), *(change for change in repeated if change and _is_within(change, span))]
+    wholes = list(dict.fromkeys(one.unfocused for one in modules if rule.anywhere and one.unfocused is not one))
+    near, whole = {change.edits for change in found}, changes_of(rule, wholes, cancel, span) if wholes else []
+    far = [replace(one, cost=one.cost + 0.2) for one in whole if one.cost <= _PLAINLY_WRONG and one.edits not in near]
+    return [*found, *_everywhere(found), *far, *(one for one in repeated if one and _is_within(one, span))]
 
 
 def _is_within(change: Mutation, span: tuple[float, float]) -> bool:

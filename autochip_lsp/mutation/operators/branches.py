@@ -30,8 +30,10 @@ def missing_begin(module: ModuleAnalysis) -> Iterator[Mutation]:
         for at, head in enumerate(statements):
             branch, run = _last_branch(head), []
             for other in statements[at + 1 :] if branch is not head and branch.kind != BLOCK else ():
-                is_inside = starts_line(other) and len(indent_of(other)) > len(indent_of(head))
-                if not is_inside and "\n" in module.text[branch.end : other.start]:
+                is_inside = starts_line(other) and len(indent_of(other).expandtabs()) > len(
+                    indent_of(head).expandtabs()
+                )
+                if other.kind == BLOCK or (not is_inside and "\n" in module.text[branch.end : other.start]):
                     break
                 run.append(other)
             if run and any(map(module.in_focus, [head, *run])):
@@ -46,7 +48,9 @@ def stray_statement(module: ModuleAnalysis) -> Iterator[Mutation]:
             stray = _last_branch(head)
             is_cut_off = stray.kind == "EmptyStatement" or (stray.kind != BLOCK and body.kind == BLOCK)
             if stray is not head and is_cut_off and (module.in_focus(head) or module.in_focus(body)):
-                yield change(f"`{stray.text}` removed after {quoted(_head(head).text)}", removal(stray))
+                yield change(
+                    f"`{stray.text}` removed after {quoted(_head(head).text)}", _spanning(removal(stray), head, body)
+                )
 
 
 def else_keyword(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -58,7 +62,7 @@ def else_keyword(module: ModuleAnalysis) -> Iterator[Mutation]:
                 clashes = not set(module.written(first)).isdisjoint(module.written(second))
                 sentence = f"{quoted(_head(second).text)} made the `else` of {quoted(last.parts[0].text)}"
                 if (clashes or second.kind == IF) and last.parts[1].kind != IF:
-                    yield change(sentence, second.before("else "), cost=0.5 * (not clashes))
+                    yield change(sentence, _spanning(second.before("else "), first, second), cost=0.5 * (not clashes))
     resets = [process.reset.statement for process in module.processes if process.reset]
     for statement in (one for one in module.statements(IF) if one not in resets):
         clause, otherwise, outer = statement.child("ElseClause"), else_of(statement), statement
@@ -72,7 +76,7 @@ def else_keyword(module: ModuleAnalysis) -> Iterator[Mutation]:
             )
             # `extra_else` has the first link of a chain.
             if otherwise.kind != IF or outer is not statement:
-                yield change(sentence, ending, cost=0.3)
+                yield change(sentence, _spanning(ending, outer.tokens[0], clause), cost=0.3)
 
 
 def moved_statement(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -113,6 +117,15 @@ def missing_wait(module: ModuleAnalysis) -> Iterator[Mutation]:
                 for test in list(dict.fromkeys([*usual, *tests_for(module, site)]))[:_MOST_GUARDS]:
                     sentence = f"{listed(names[:4])} updated {under(holder).replace('to the', 'in the', 1).removeprefix('for ')} only if {quoted(test)}"
                     yield change(sentence, branch.before(f"if ({test}) "), cost=-0.7 * (test in usual))
+
+
+def _spanning(edit: TextEdit, first: SyntaxNode, last: SyntaxNode) -> TextEdit:
+    """Return the same edit, widened to reach into both statements whose nesting it changes.
+
+    A batch switches only the statement around an edit, and would not see the effect on the other.
+    """
+    start, end = min(edit.start, first.end - 1), max(edit.end, last.start + 1)
+    return TextEdit(start, end, first.whole[start : edit.start] + edit.text + first.whole[edit.end : end])
 
 
 def _head(statement: SyntaxNode) -> SyntaxNode:

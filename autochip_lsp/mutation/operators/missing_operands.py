@@ -1,5 +1,6 @@
 """An operand that an expression lacks. Such code mostly stands somewhere near, so it is taken from there."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -77,23 +78,16 @@ def missing_inner_operand(module: ModuleAnalysis) -> Iterator[Mutation]:
 def bare_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
     """Compare a constant that stands alone in a condition, as in `op == ADD || SUB`, and every other one like it."""
     tests = [test for test in module.module.find(*COMPARISONS) if module.is_constant(test.parts[-1])]
-    bare = [
-        part
-        for part in module.module.find("IdentifierName", "IntegerVectorExpression")
-        if part.parent
-        and part.parent.kind in (IF, *LOGICAL)
-        and module.is_constant(part)
-        and (module.width(part) or 0) > 1
-    ]
-    for part in filter(module.in_focus, bare):
-        nearest = sorted(
-            tests, key=lambda test: (module.width(test.parts[0]) != module.width(part), abs(test.start - part.start))
-        )
-        for rank, text in enumerate(list(dict.fromkeys(test.parts[0].text for test in nearest))[:3]):
-            yield becomes(part, f"{text} == {part.text}", cost=0.3 * rank)
-            if len(alike := [other for other in bare if module.width(other) == module.width(part)]) > 1:
-                sentence = f"{listed(other.text for other in alike)} compared with `{text}`"
-                yield change(sentence, *(other.before(f"{text} == ") for other in alike), cost=0.3 * rank - 0.1)
+    bare = defaultdict[int, list[SyntaxNode]](list)
+    for part in module.module.find("IdentifierName", "IntegerVectorExpression"):
+        if part.parent and part.parent.kind in (IF, *LOGICAL) and module.is_constant(part):
+            bare[module.width(part) or 0].append(part)
+    for width, parts in ((width, parts) for width, parts in bare.items() if width > 1):
+        for part in [part for part in parts if module.in_focus(part)][:1]:
+            tests.sort(key=lambda test: (module.width(test.parts[0]) != width, abs(test.start - part.start)))
+            for rank, text in enumerate(list(dict.fromkeys(test.parts[0].text for test in tests))[:3]):
+                sentence = f"{listed(other.text for other in parts)} compared with `{text}`"
+                yield change(sentence, *(other.before(f"{text} == ") for other in parts), cost=0.3 * rank)
 
 
 def missing_value(module: ModuleAnalysis) -> Iterator[Mutation]:

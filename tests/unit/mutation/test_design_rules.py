@@ -174,6 +174,13 @@ def test_every_rule_has_a_case():
     assert {rule.name for rule in DESIGN_RULES if rule not in RULES} <= {case[0] for case in CASES}
 
 
+def test_a_plain_mistake_is_corrected_even_away_from_the_suspect_lines():
+    text = module(f"always @* y = a;\n{CLOCKED}begin if (a); q <= d; end")
+    modules = anatomies(text)[0].focused([(len(HEAD), text.index("\n", len(HEAD)))])
+    made = [applied(text, one) for rule in DESIGN_RULES for one in changes_of(rule, modules, None)]
+    assert text.replace("(a);", "(a)") in made and text.replace("q <= d", "q <= e") not in made
+
+
 def test_whatever_is_suggested_parses():
     made = [text for _, body, wrong, _ in CASES for text in suggested(module(body.replace("§", wrong))) if text]
     assert len(made) > 500 and [text for text in made if Source(text).errors] == []
