@@ -31,7 +31,7 @@ PRIOR = {
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0, "second-fault": -4.5,
     "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
     "answers": -0.7, "tiny-test": 2.0, "no-rival": -0.5,
-    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.5,
+    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.3, "draft": 1.2,
 }  # fmt: skip
 PULL, RATE, ROUNDS = 4.0, 0.02, 100
 

@@ -26,6 +26,7 @@ from autochip_lsp.testbench.generate.reference.random_stimulus import constants_
 _log = logging.getLogger(__name__)
 _MOST_COMPARED = 20
 _MOST_ALTERNATIVES = 3
+_MOST_ASKED_ABOUT = 8
 _FEW_ROWS = 4
 _LONG_TEST = 160
 """Beyond so many cycles, a test is mostly longer for a slower design, and checks no more."""
@@ -83,7 +84,7 @@ class Contest:
         leaders = self._leaders(cancel)
         if not leaders:
             return None
-        best, *others = fixes = [_told(leader) for leader in leaders]
+        best, *others = [_told(leader) for leader in leaders]
         if any(d.code == PROVED for d in best.verdict.diagnostics):
             return Choice(best, "proved", 1.0)
         self._weigh_other_faults(leaders[0], best)
@@ -92,7 +93,7 @@ class Contest:
             self.comparison.none.append(Clue("no-rival"))
         odds = chances(scores, score_of(self.comparison.none, weights.OF_NONE))
         likely = odds[0] >= weights.LIKELY and best.stimulus != "stock-only"
-        question = self._question(leaders, fixes, odds, cancel) if others or not likely else None
+        question = self._question(leaders, odds, cancel) if others or not likely else None
         question = question and replace(question, keep_in=self.judge.snapshot.answers_file)
         if not likely:
             best = replace(best, doubts=(*best.doubts, *(clue.phrase for clue in self.comparison.none if clue.phrase)))
@@ -101,7 +102,11 @@ class Contest:
     def _weigh_other_faults(self, best: Contender, fix: Fix) -> None:
         none = self.comparison.none
         none += of_the_test(fix)
-        if self.comparison.traces and is_a_draft(self.judge, best) and (count := unchecked(self.comparison.groups)):
+        if not is_a_draft(self.judge, best):
+            return
+        if not self.pool.has_seeded or not (self.comparison.traces or len(self.pool.contenders) == 1):
+            none.append(Clue("draft"))
+        elif count := unchecked(self.comparison.groups):
             # These only stand in for how much the test checks, and that has been measured.
             none[:] = [clue for clue in none if clue.feature not in ("fresh-stimulus", "test-length")]
             phrase = "may not be enough: the design looks like a first draft, and the test leaves parts of it unchecked"
@@ -170,23 +175,27 @@ class Contest:
         """Return a confirmed fix from each of the first groups. Groups that have none are dropped."""
         groups, leaders = self.comparison.groups, list[Contender]()
         # Fixes that were not played side by side still lower the estimate, but are not known to behave differently.
-        while len(leaders) < min(len(groups), 1 + (_MOST_ALTERNATIVES if self.comparison.traces else 0)):
-            group = groups[len(leaders)]
-            if self.pool.confirm(group[0], cancel, to_offer=not leaders):
+        at, most = 0, 1 + (_MOST_ALTERNATIVES if self.comparison.traces else 0)
+        while at < len(groups) and len(leaders) < most:
+            group = groups[at]
+            if leaders and group[0].is_second_edit and not leaders[0].is_second_edit:
+                at += 1  # a seeded bug is no alternative to the fix that it was seeded in
+            elif self.pool.confirm(group[0], cancel, to_offer=not leaders):
                 leaders.append(group[0])
-                continue
-            # The others of its group behave as it does, so they would fail too, unless one is known to pass.
-            group[:] = [one for one in group if one.fix]
-            groups[len(leaders) :] = sorted(filter(None, groups[len(leaders) :]), key=lambda group: -group[0].score)
+                at += 1
+            else:
+                # The others of its group behave as it does, so they would fail too, unless one is known to pass.
+                group[:] = [one for one in group if one.fix]
+                groups[at:] = sorted(filter(None, groups[at:]), key=lambda group: -group[0].score)
         return leaders
 
-    def _question(
-        self, leaders: list[Contender], fixes: list[Fix], odds: list[float], cancel: Cancel | None
-    ) -> Question | None:
+    def _question(self, leaders: list[Contender], odds: list[float], cancel: Cancel | None) -> Question | None:
         """Ask where the fixes differ; for a lone fix, where it changes what the user's design did."""
         subject, traces, project = self.comparison.subject, self.comparison.traces or {}, self.judge.project
-        sides: list[tuple[Contender | None, Fix | None, float]] = list(zip(leaders, fixes, odds, strict=False))
-        sides = [side for side in (sides if len(sides) > 1 else [*sides, (None, None, odds[0])]) if side[0] in traces]
+        # Those that are not confirmed are not offered, but a question that rules out more of them is the better one.
+        firsts = [group[0] for group in self.comparison.groups[:_MOST_ASKED_ABOUT]]
+        sides: list[tuple[Contender | None, float]] = list(zip(firsts, odds, strict=False))
+        sides = [side for side in (sides if len(sides) > 1 else [*sides, (None, odds[0])]) if side[0] in traces]
         if subject is None or len(sides) < 2 or sides[0][0] is not leaders[0]:
             return None
         settled: set[tuple[Row, ...]] = set()
@@ -195,13 +204,13 @@ class Contest:
             settled = {driven[: n + 1] if subject.clocks else (driven[n],) for n in range(len(driven))}
             given = [one for one in project.answers if one.vector.module == subject.module]
             settled |= {tuple(rows_for(subject, one)) for one in given}
-        patches = [contender.patch if contender else {} for contender, _, _ in sides]
+        patches = [contender.patch if contender else {} for contender, _ in sides]
         return find_question(
             subject,
             self.comparison.stimulus,
-            [traces[contender] for contender, _, _ in sides],
-            [chance + 1e-9 for _, _, chance in sides],
-            [fix for _, fix, _ in sides],
+            [traces[contender] for contender, _ in sides],
+            [chance + 1e-9 for _, chance in sides],
+            [contender.steps if contender else None for contender, _ in sides],
             lambda sequences: play(project, self.judge.settings, subject, patches, sequences, cancel),
             settled,
         )

@@ -11,6 +11,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.mutation.mutation import Mutation, applied, becomes
 from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, Rule, changes_of, suggestions
+from autochip_lsp.mutation.operators.definitions import definition_changes
 from autochip_lsp.mutation.operators.operands import numbers
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.evidence import numbers_in, unused_signals
@@ -80,7 +81,8 @@ def other_edits(
     if breadth == Breadth.ALL:
         anywhere, there = [], _FOR_A_FEW_LINES
         focus = [lines.line_span(own, line + 1) for line in range(len(lines.split(own)))]
-    for mutation in (*_suggested(own, anywhere, None, cancel), *_suggested(own, there, focus, cancel)):
+    defined = definition_changes(tree_of(own), [(0, len(own))]) if breadth == Breadth.COMMON else ()
+    for mutation in (*_suggested(own, anywhere, None, cancel), *_suggested(own, there, focus, cancel), *defined):
         if (text := applied(own, mutation)) is not None:
             written = " ".join(edit.text for edit in mutation.edits)
             cost = mutation.cost + (_UNUSED if unused.intersection(re.findall(r"\w+", written)) else 0)

@@ -15,10 +15,11 @@ _FEW_CHECKS = 4
 def is_a_draft(judge: Judge, best: Contender) -> bool:
     """Return True if the fix's own lines are not all that is in doubt.
 
-    That is so for a design that has never run, one with two mistakes, and one whose ports do not fit its testbench.
+    That is so for a design that has never run, one with mistakes on two lines, and one whose ports do not fit its testbench.
     """
     has_run = judge.check().status in ("pass", "mismatch", "timeout")
-    several = best.author == LOCAL and any(clue.feature == "further-edits" and clue.value for clue in best.evidence)
+    features = {clue.feature for clue in best.evidence if clue.value}
+    several = best.author == LOCAL and features >= {"further-edits", "further-lines"}
     return best.author != HISTORY and (not has_run or several or bool(best.fix and _misfits(best.fix.verdict)))
 
 

@@ -61,6 +61,7 @@ class Pool:
         self.undecided: list[Contender] = []
         """Those whose test did not end in time. They are never offered, but a busy machine may be all that they lack."""
         self.screened = 0
+        self.has_seeded = False
         self._usual_seconds = 0.0
         self._queues: dict[str, EditQueue] = {}
         self._seen: set[object] = set()
@@ -181,6 +182,7 @@ class Pool:
             [fixed] = base.modules.values()
             edits = second_edits(fixed, frozenset(), False, cancel)[: queue.batch_size(count, cancel)]
             self._take_in(queue, [(edit, base) for edit in edits if self._is_unseen(queue, edit)], cancel)
+            self.has_seeded = True
 
     def _queue_of(self, contender: Contender) -> EditQueue | None:
         """Return the queue of the module that a fix changes. Only a fix that is known to pass can start one."""

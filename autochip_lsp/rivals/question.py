@@ -9,7 +9,7 @@ from itertools import groupby
 
 from autochip_lsp.design.answers import Answer, Row, Vector, number
 from autochip_lsp.judge.playback import Subject, Trace
-from autochip_lsp.rivals.choice import Fix, Option, Question
+from autochip_lsp.rivals.choice import Option, Question
 from autochip_lsp.rivals.stimulus import Episodes
 from autochip_lsp.rtl.ports import Pin
 
@@ -47,11 +47,14 @@ def find_question(
     stimulus: Episodes,
     traces: Sequence[Trace],
     chances: Sequence[float],
-    fixes: Sequence[Fix | None],
+    steps: Sequence[tuple[str, ...] | None],
     player: Player,
     settled: Collection[tuple[Row, ...]],
 ) -> Question | None:
-    """Return a question whose answer tells the first design from another. Rows in `settled` are not asked about."""
+    """Return a question whose answer tells the first design from another. Rows in `settled` are not asked about.
+
+    `steps` are each fix's, and None for the user's own design.
+    """
     reads, found = subject.reads_per_row, []
     bounds = [*stimulus.starts, len(stimulus.rows)]
     differing = [at for at, sample in enumerate(zip(*traces, strict=True)) if len(set(sample)) > 1]
@@ -73,9 +76,9 @@ def find_question(
         if best is last or (best and best.effort[1] <= 3 and best.effort[2] < 16):
             break
     # With no rival to rule out, a question is only worth the designer's time if it can be answered at a glance.
-    if best is None or (None in fixes and (len(best.rows) > _MOST_COLUMNS or len(best.values[0]) > 32)):
+    if best is None or (None in steps and (len(best.rows) > _MOST_COLUMNS or len(best.values[0]) > 32)):
         return None
-    return _question(subject, best, fixes)
+    return _question(subject, best, steps)
 
 
 def _splits(
@@ -86,24 +89,26 @@ def _splits(
     settled: Collection[object],
 ) -> list[_Split]:
     """Return the first sample for each way in which the designs divide."""
-    found: dict[tuple[int, ...], _Split] = {}
+    found: dict[object, _Split] = {}
     for sample, lines in enumerate(zip(*traces, strict=True)):
         if len(set(lines)) == 1 or (sample == 0 and subject.resets):
             continue
         asked = tuple(rows[: sample // subject.reads_per_row + 1])
         for output, values in enumerate(zip(*map(str.split, lines), strict=True)):
-            sides = tuple(map(values.index, values))
+            sides, is_known = tuple(map(values.index, values)), all(map(str.isdigit, values))
             if (
                 any(sides)
-                and sides not in found
+                and (sides, is_known) not in found
                 and any(map(str.isdigit, values))
                 and (asked if subject.clocks else asked[-1:]) not in settled
             ):
                 mass = Counter[int]()
                 for side, chance in zip(sides, chances, strict=True):
                     mass[side] += round(1000 * chance / sum(chances))
-                gain = 1 - sum((share / 1000) ** 2 for share in mass.values()) + 0.5 * sides[1]
-                found[sides] = _Split(asked, sample, output, values, gain, traces[0])
+                gain = 1 - sum((share / 1000) ** 2 for share in mass.values()) + 0.5 * bool(sides[1])
+                # An unknown value is often one that the designer has no wish about.
+                gain *= 1 if is_known else 0.5
+                found[sides, is_known] = _Split(asked, sample, output, values, gain, traces[0])
     return list(found.values())
 
 
@@ -126,12 +131,11 @@ def _simpler(subject: Subject, rows: Sequence[Row], chooser: random.Random) -> l
     return [one for one in dict.fromkeys([*shorter, *smaller]) if one and one != tuple(rows)][:_TRIES]
 
 
-def _question(subject: Subject, split: _Split, fixes: Sequence[Fix | None]) -> Question:
+def _question(subject: Subject, split: _Split, steps: Sequence[tuple[str, ...] | None]) -> Question:
     pin, vector = subject.shape.outputs[split.output], subject.vector(split.rows, split.sample)
-    known = {int(bits, 2): fixes[split.values.index(bits)] for bits in split.values if bits.isdigit()}
+    known = {int(bits, 2): steps[split.values.index(bits)] for bits in split.values if bits.isdigit()}
     options = [
-        Option(shown(pin, value), str(Answer(vector, pin.name, (value,))), fix.steps if fix else ())
-        for value, fix in known.items()
+        Option(shown(pin, value), str(Answer(vector, pin.name, (value,))), told or ()) for value, told in known.items()
     ]
     *others, last = [option.label for option in options]
     values = f"{', '.join(others)} or {last}" if others else last

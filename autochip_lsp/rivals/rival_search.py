@@ -19,9 +19,12 @@ _LOOKS = ((_PLAUSIBLE, 32), (-0.5, 80), (-math.inf, 176))
 """How many edits are screened, by the score of the best fix so far: the less plausible it is, the longer we look."""
 _FRESH_LOOK = 16
 _AFTER_AN_ANSWER = 2
-_AFTER_A_REFUSAL = 800
+_AFTER_A_REFUSAL = (288, 864)
+"""How many more edits are screened once an answer has ruled the fix out: if another agrees, and if none does."""
 _SEEDED = 24
 _MOST_BASES = 2
+_WORST_BASE = -1.2
+"""A second edit to a less plausible fix than this only piles exception on exception."""
 _MANY_SAMPLES = 30
 _QUICK_PATIENCE = 8.0
 
@@ -99,10 +102,13 @@ class RivalSearch:
         """Try every kind of edit on every line, and second edits: a fix that is ruled out may only be half of one."""
         pool, outputs = self._pool, frozenset(answer.output for answer in self._answers)
         pool.queue_near(self._first, Breadth.ALL, stop)
-        for base in sorted(self._ruled_out, key=lambda one: -one.score)[:_MOST_BASES]:
+        bases = sorted((one for one in self._ruled_out if one.score >= _WORST_BASE), key=lambda one: -one.score)
+        for base in bases[:_MOST_BASES]:
             pool.queue_second_edits(base, outputs, stop)
-        most = pool.screened + _AFTER_A_REFUSAL
-        while pool.screened < most and pool.best_score < _PLAUSIBLE and pool.screen(_BATCH, stop):
+        began = pool.screened
+        while pool.best_score < _PLAUSIBLE and pool.screened - began < _AFTER_A_REFUSAL[not pool.contenders]:
+            if not pool.screen(_BATCH, stop):
+                return
             self._drop_disagreeing(stop)
 
     def _best(self) -> Contender | None:

@@ -21,6 +21,6 @@ OF_A_FIX = {
 OF_NONE = {
     "always": -1.7, "fresh-stimulus": -3.0, "test-length": -0.4, "whole-input-space": -5.0, "not-compared": 1.5,
     "answers": -0.7, "tiny-test": 2.0, "no-rival": -0.8,
-    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.5,
+    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.3, "draft": 1.2,
 }  # fmt: skip
 """The same for the case that no fix that was found is right."""

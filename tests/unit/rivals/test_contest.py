@@ -174,7 +174,7 @@ def test_a_design_that_never_ran_is_asked_about_where_the_test_does_not_look(tmp
     compiling = PAIR.replace("|", "&")
     path = write(tmp_path, {"pair.v": compiling.replace("low;", "low"), "pair_tb.v": PAIR_TB})
     choice = chosen(path, compiling)
-    assert choice.confidence == "guess" and text_of(choice.best) == compiling
+    assert choice.confidence == "guess" and text_of(choice.best) == compiling and not choice.alternatives
     assert any("first draft" in doubt for doubt in choice.best.doubts) and "pick=1" in choice.question.text
 
 
