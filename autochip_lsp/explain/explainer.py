@@ -26,9 +26,9 @@ from autochip_lsp.verilog.elaboration import FileSet
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
-_WORK = 60_000_000
+_WORK = 90_000_000
 """What trying edits may cost for the user's own design, in operators simulated: some seconds."""
-_QUICK_WORK = 3_000_000
+_QUICK_WORK, _SMALL_WORK = 3_000_000, 10_000_000
 _LONG_SECONDS, _RECORDING_COST = 3, 2
 _MANY_STATEMENTS = 200
 _MOST_RANKED = 500
@@ -86,11 +86,12 @@ def explain(
     if verdict.status == "mismatch" and project.tops and (not is_long or (notes and affordable)):
         near = _tried(lambda: near_failure(judge, module, verdict, cancel), "recording the signals", notes)
     valued = near is not None and near.failures[0].expected is not None
-    if near and valued and (is_long or quick or (near.sufficient and near.failures[0].confident)):
+    if near and valued and (is_long or quick):
         failures, notes = near.failures, []
     elif not is_long:
         # A small design's edits have all been tried on the last moments.
-        work = _QUICK_WORK if near and valued and near.sufficient else work
+        if near and valued and near.sufficient:
+            work = _QUICK_WORK if near.failures[0].confident else _SMALL_WORK
         failures = whole(near)
     if not failures:
         return None
@@ -172,9 +173,10 @@ def _whole(
         own, theirs = _trust(near, located)
         shares = {n: max(near.share(statements[n]), 0.05 * (n in located.findings.cured)) for n in scores}
         scores = {n: score**own * (0.01 + shares[n]) ** theirs for n, score in scores.items()}
-    ranked = suspects_of(statements, files.texts, scores, _MOST_RANKED)
+    numbers = {statement: cure.new_numbers() for statement, (cure, _) in located.findings.cured.items()}
+    ranked = suspects_of(statements, files.texts, scores, _MOST_RANKED, numbers)
     suspects = ranked[:MAX_SUSPECTS]
-    confident = located.trace is not None and is_confident(suspects, cured)
+    confident = located.findings.thorough and is_confident(suspects, cured)
     first = replace(failures[0], suspects=suspects, confident=confident, lesser=ranked[MAX_SUSPECTS:])
     # One fault often spoils several outputs, and an edit that passes the whole test accounts for them all.
     alike = bool(located.findings.cured)
@@ -187,13 +189,11 @@ def _whole(
 
 def _trust(near: NearFailure, located: Located) -> tuple[float, float]:
     """Return the exponents of the whole run's score and of the last moments' share, by what each could see and found."""
-    if near.failures[0].expected is None:
-        return 1.0, 0.25
     if located.trace is None:
-        return 0.5, 1.0
-    if located.findings.cured:
-        return (0.7, 1.0) if near.convinced else (1.0, 0.4)
-    return (0.3, 0.75) if near.sufficient or near.convinced else (1.0, 0.15)
+        return (1.0, 0.25) if near.failures[0].expected is None else (0.5, 1.0)
+    if near.failures[0].expected is None or not (near.sufficient or near.convinced):
+        return 1.0, 0.1
+    return (0.7, 0.7) if located.findings.cured else (0.3, 0.75)
 
 
 def _loop(located: Located, found: list[int], files: FileSet) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Suspect:
     text: str
     score: float
     """Its share of the suspicion, from 0 to 1."""
+    numbers: tuple[int, ...] = field(default=(), repr=False, compare=False)
+    """Constants with which it was seen to pass in the model. They only steer local repair."""
 
     def as_json(self) -> dict[str, object]:
         return SuspectInfo.of(self).as_json()

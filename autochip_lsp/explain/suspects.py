@@ -20,7 +20,11 @@ _CURED_FIRST, _CURED_THREE, _UNCURED_FIRST = 0.6, 0.9, 0.8
 
 
 def suspects_of(
-    statements: Sequence[Statement], texts: Mapping[Path, str], scores: Mapping[int, float], most: int = MAX_SUSPECTS
+    statements: Sequence[Statement],
+    texts: Mapping[Path, str],
+    scores: Mapping[int, float],
+    most: int = MAX_SUSPECTS,
+    numbers: Mapping[int, Sequence[int]] | None = None,
 ) -> tuple[Suspect, ...]:
     """Return the likeliest, each with its share. `IDLE: next = RUN;` is two statements on one line, and one suspect."""
     by_line: dict[tuple[Path, int], list[int]] = defaultdict(list)
@@ -30,7 +34,10 @@ def suspects_of(
     total = sum(scores.values()) or 1
     shares = [(sum(scores[number] for number in group) / total, group) for group in by_line.values()]
     shares.sort(key=lambda share: -share[0])
-    return tuple(_suspect([statements[n] for n in group], texts, share) for share, group in shares[:most])
+    return tuple(
+        _suspect([statements[n] for n in group], texts, share, [v for n in group for v in (numbers or {}).get(n, ())])
+        for share, group in shares[:most]
+    )
 
 
 def is_confident(suspects: Sequence[Suspect], cured: Collection[Statement]) -> bool:
@@ -74,10 +81,14 @@ def with_repair(explanation: Explanation, project: Project, patch: Patch) -> Exp
     return replace(explanation, failures=tuple(map(corrected, explanation.failures))) if changed else explanation
 
 
-def _suspect(statements: list[Statement], texts: Mapping[Path, str], score: float) -> Suspect:
+def _suspect(
+    statements: list[Statement], texts: Mapping[Path, str], score: float, numbers: Sequence[int] = ()
+) -> Suspect:
     path, text = statements[0].path, texts[statements[0].path]
     start, end = min(one.start for one in statements), max(one.end for one in statements)
     if text.count("(", start, end) != text.count(")", start, end):  # some of an instance's connections
         first, last = (lines.line_span(text, lines.position(text, at)[0]) for at in (start, end))
         start, end = first[1] - len(text[slice(*first)].lstrip()), last[0] + len(text[slice(*last)].rstrip())
-    return Suspect(Place.of_span(path, text, start, end), statements[0].module, start, end, text[start:end], score)
+    return Suspect(
+        Place.of_span(path, text, start, end), statements[0].module, start, end, text[start:end], score, tuple(numbers)
+    )

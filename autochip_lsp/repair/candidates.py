@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +13,7 @@ from autochip_lsp.judge.batch.selector import Edit
 from autochip_lsp.mutation.mutation import Mutation
 from autochip_lsp.mutation.operators import DESIGN_RULES, Rule, changes_of
 from autochip_lsp.mutation.operators.definitions import definition_changes
+from autochip_lsp.repair.solved_constants import with_numbers
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rtl.dataflow import ModuleAnalysis
 from autochip_lsp.rtl.source_files import SourceFile
@@ -45,15 +46,16 @@ class _Portion:
 
 
 class Candidates:
-    """`allows` says whether a change to a file may be made at all."""
+    """`allows` says whether a change to a file may be made at all. `numbers` has constants to try on some lines."""
 
     def __init__(
         self,
         modules: Mapping[SourceFile, list[SyntaxNode]],
         chances: Mapping[Line, float],
         allows: Callable[[SourceFile, Mutation], bool],
+        numbers: Mapping[Line, Sequence[int]],
     ) -> None:
-        self._modules, self._chances, self._allows = modules, chances, allows
+        self._modules, self._chances, self._allows, self._numbers = modules, chances, allows, numbers
         self._analyses: dict[SyntaxNode, ModuleAnalysis] = {}
         self._ports = {node.parts[0].name: _ports(node) for nodes in modules.values() for node in nodes}
         self._seen: set[tuple[Path, object]] = set()
@@ -115,6 +117,9 @@ class Candidates:
     ) -> Iterator[Mutation]:
         if 1 in tiers:
             yield from definition_changes(source.tree, spans)
+        for (path, line), numbers in self._numbers.items() if 2 in tiers else ():
+            if path == source.path and source.span_of(line) in spans:
+                yield from with_numbers(source, line, numbers)
         for node in self._modules[source]:
             if inside := [(start, end) for start, end in spans if start <= node.end and node.start <= end]:
                 if node not in self._analyses:

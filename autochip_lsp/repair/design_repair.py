@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
@@ -14,7 +14,8 @@ from autochip_lsp.repair.confirmer import Confirmer, DesignRepair, module_at
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.from_history import history_repairs
 from autochip_lsp.repair.repairer import Repairer, is_quick
-from autochip_lsp.repair.suspicion import suspect_lines
+from autochip_lsp.repair.solved_constants import solved_numbers
+from autochip_lsp.repair.suspicion import Line, suspect_lines
 
 __all__ = ["DesignRepair", "repairs"]
 
@@ -29,8 +30,9 @@ def repairs(
     try:
         verdict = judge.check(cancel)
         runs = verdict.status in ("mismatch", "timeout")
-        search = DesignSearch(judge, verdict, suspect_lines(explanation)) if runs else None
-        for repair in _searched(judge, verdict, explanation, search, stop) if not verdict.passed else ():
+        suspects = suspect_lines(explanation)
+        search = DesignSearch(judge, verdict, suspects, numbers=solved_numbers(explanation)) if runs else None
+        for repair in _searched(judge, verdict, explanation, suspects, search, stop) if not verdict.passed else ():
             if repair.patch not in seen:
                 seen.append(repair.patch)
                 yield replace(repair, search=search)
@@ -40,11 +42,15 @@ def repairs(
 
 
 def _searched(
-    judge: Judge, verdict: Verdict, explanation: Explanation | None, search: DesignSearch | None, stop: Cancel
+    judge: Judge,
+    verdict: Verdict,
+    explanation: Explanation | None,
+    suspects: Mapping[Line, float],
+    search: DesignSearch | None,
+    stop: Cancel,
 ) -> Iterator[DesignRepair]:
     """Give turns to the search of the whole design, and to the deeper one of each module that is small and quick."""
-    project, suspects = judge.snapshot, suspect_lines(explanation)
-    blame: Counter[str] = Counter()
+    project, blame = judge.snapshot, Counter[str]()
     for line, score in suspects.items():
         if line[0] in project.texts:
             blame[module_at(project, line)] += round(1000 * score)

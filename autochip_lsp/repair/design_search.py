@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -91,7 +91,9 @@ class DesignSearch:
         suspects: Mapping[Line, float],
         scope: tuple[Path, int, int] | None = None,
         only_suspects: bool = False,
+        numbers: Mapping[Line, Sequence[int]] | None = None,
     ) -> None:
+        self._numbers = numbers or {}
         self._verdict, self._suspects, self._scope, self._only_suspects = verdict, suspects, scope, only_suspects
         self._bases = [_Base(judge)]
         self._jobs = judge.settings.jobs or cores()
@@ -242,7 +244,7 @@ class DesignSearch:
             chances = {line: c for line, c in chances.items() if line[0] == source.path and first <= line[1] <= last}
 
         def record() -> None:
-            base.screen, base.candidates = screen, Candidates(modules, chances, self._allows)
+            base.screen, base.candidates = screen, Candidates(modules, chances, self._allows, self._numbers)
 
         return record
 

@@ -11,6 +11,7 @@ from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.repair.confirmer import Confirmer
 from autochip_lsp.repair.design_search import DesignSearch
 from autochip_lsp.repair.from_history import history_repairs
+from autochip_lsp.repair.solved_constants import solved_numbers
 from autochip_lsp.repair.suspicion import suspect_lines
 from autochip_lsp.repair.validate import Repair
 
@@ -93,5 +94,5 @@ class HeldToModule:
         if module != design.module:
             judge = judge.patched(module_patch(judge.snapshot, module))
         scope = design.path, start + self._region[0], after + self._region[1]
-        search = DesignSearch(judge, verdict, suspect_lines(explanation), scope)
+        search = DesignSearch(judge, verdict, suspect_lines(explanation), scope, numbers=solved_numbers(explanation))
         return _Offer(module, start, after, search, Confirmer(judge, verdict), most_runs)

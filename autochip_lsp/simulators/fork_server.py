@@ -5,26 +5,21 @@ It takes a small VPI module, which is compiled on first use where there is a C c
 
 import math
 import re
-import sys
-from functools import cache
 from pathlib import Path
 
-from autochip_lsp.errors import SetupError
+from autochip_lsp.simulators.c_library import c_library
 from autochip_lsp.simulators.icarus.simulator import Icarus
-from autochip_lsp.simulators.process import runner
-from autochip_lsp.simulators.process.programs import find_program
-from autochip_lsp.simulators.process.runner import Limits
-from autochip_lsp.simulators.process.scratch import scratch_folder
 from autochip_lsp.simulators.simulator import Build, Simulator
 
 STALLED = "@@autochip stalled\n"
+_SOURCE = Path(__file__).with_suffix(".c")
 _LIBRARY = "autochip_fork.vpi"
 _JOIN = re.compile(r"@@autochip join \d+\n")
 
 
 def can_fork(simulator: Simulator) -> bool:
     """Return True if `fork_call` may be used in this simulator's builds."""
-    return simulator.name == Icarus.name and _library() is not None
+    return simulator.name == Icarus.name and c_library(_SOURCE) is not None
 
 
 def fork_call(number: int, work_seconds: float, stall_seconds: float) -> str:
@@ -38,7 +33,7 @@ def fork_call(number: int, work_seconds: float, stall_seconds: float) -> str:
 def load_into(build: Build) -> None:
     """Make the build's program load the module when it runs."""
     library = build.folder / _LIBRARY
-    library.write_bytes(_library() or b"")
+    library.write_bytes(c_library(_SOURCE) or b"")
     for program in build.folder.glob("*.vvp"):
         line = b':vpi_module "%s";\n:vpi_module' % bytes(library)
         program.write_bytes(program.read_bytes().replace(b":vpi_module", line, 1))
@@ -63,18 +58,3 @@ class CopyReader:
             self._shared += before
             found.append((int(number), self._shared + own))
         return found
-
-
-@cache
-def _library() -> bytes | None:
-    compiler = next(filter(None, map(find_program, ("cc", "gcc", "clang"))), None)
-    # On macOS, `cc` may be a stub that opens a dialogue.
-    if compiler is None or sys.platform != "linux":
-        return None
-    command = [str(compiler), "-shared", "-fPIC", "-O1", "-o", _LIBRARY, str(Path(__file__).with_suffix(".c"))]
-    with scratch_folder() as folder:
-        try:
-            finished = runner.run(command, folder, Limits(20, 1024, 1, sys.maxsize))
-        except SetupError:
-            return None
-        return None if finished.code or finished.limit else (folder / _LIBRARY).read_bytes()

@@ -17,12 +17,14 @@ Node = Any
 _WRAPPERS = ("ParenthesizedExpression", "SimplePropertyExpr", "SimpleSequenceExpr", "ParenthesizedPropertyExpr")
 _MAX_OPERATORS = 8000
 _MAX_EXPANSION = 50_000
+STAND_IN = "\x7f"
+"""What slang is given for a character beyond ASCII."""
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 
 def ascii_only(text: str) -> str:
     """Return the text with one byte for each character, so that slang's byte offsets equal Python's."""
-    return text if text.isascii() and "\0" not in text else _NOT_ASCII.sub("\x7f", text)
+    return text if text.isascii() and "\0" not in text else _NOT_ASCII.sub(STAND_IN, text)
 
 
 def too_complex(text: str) -> bool:

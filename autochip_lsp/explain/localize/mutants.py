@@ -46,7 +46,7 @@ class _Operand(NamedTuple):
     """Of the one word or bit that is taken."""
 
 
-def shape(site: StatementInstance) -> object:
+def shape(site: StatementInstance) -> tuple[tuple[str, int, int], ...]:
     """Equal for the sites that one piece of text gives in several instances."""
 
     return tuple([(term.op, term.width, len(term.parts)) for term in expression.nodes(_root(site))])

@@ -22,7 +22,7 @@ from autochip_lsp.text.diagnostic import Place
 
 _MAX_REPLAYS = 3
 _MAX_ROWS = 24
-_SMALL_DESIGN = 150
+_SMALL_DESIGN = 60
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from autochip_lsp.explain.localize.static_features import oddities
 from autochip_lsp.explain.localize.width_features import misfits
@@ -16,6 +17,8 @@ _SELDOM_MEANT = {
     "too narrow": 40.0,
     "logical on a vector": 25.0,
     "misfit": 15.0,
+    "reads itself": 12.0,
+    "constant condition": 12.0,
     "repeated label": 10.0,
     "overwritten": 8.0,
 }
@@ -23,6 +26,7 @@ _SELDOM_MEANT = {
 _UNUSUAL = {
     "only one value": 16.0,
     "reads an undriven variable": 13.0,
+    "like an undriven variable": 13.0,
     "never read": 8.0,
     "odd timing": 5.0,
     "same source": 3.0,
@@ -32,6 +36,7 @@ _UNUSUAL = {
 }
 _KINDS = {"connection": 0.3, "label": 0.6, "selector": 0.3, "event": 0.2, "loop": 0.7, "parameter": 1.2}
 _TABLE = 24
+_TWINS = 0.45
 
 
 def sizes(program: WholeTest) -> dict[int, float]:
@@ -61,6 +66,7 @@ def anomalies(program: WholeTest, needed: set[int]) -> dict[int, float]:
     signs = {*oddities(circuit), *misfits(circuit, (), needed), *_in_sites(program)}
     signs.update((n, "open port") for n, net in program.open_ports if net in needed and net not in program.writers)
     signs.update((program.writers[number][0].statement, "only one value") for number in starved(program, needed))
+    signs.update((statement, "like an undriven variable") for statement in _like_undriven(program, needed, signs))
     for process in circuit.processes:
         signs.update(_in_sequence(program, process.body))
         for action in actions_in(process.body):
@@ -76,16 +82,48 @@ def anomalies(program: WholeTest, needed: set[int]) -> dict[int, float]:
 
 
 def starved(program: WholeTest, needed: set[int]) -> Iterator[int]:
-    """Yield the variables that a process with branches only ever gives one constant, as if an assignment were lost."""
+    """Yield the variables that a process with branches only gives one constant, or shifts, as if a load were lost."""
     circuit = program.circuit
     for number in needed:
         sites = program.writers.get(number, ())
-        processes = [circuit.processes[circuit.sites[site]] for site in sites]
-        values = {expression.bare(site.value).bits.lstrip("0") for site in sites}
-        is_fixed = len(values) == 1 and not any(site.reads for site in sites) and circuit.variables[number].word == 1
+        terms = [term for site in sites for term in _values_in(site.value)]
+        values = {term.bits.lstrip("0") for term in terms if term.op == "constant"}
+        is_fixed = len(values) == 1 and all(term.op == "constant" or term.variable == number for term in terms)
+        processes = [circuit.process_of(site) for site in sites if site in circuit.sites]
         actions = (action for one in processes if not one.once for action in actions_in(one.body))
-        if is_fixed and any(isinstance(action, Branch) for action in actions):
+        if is_fixed and circuit.variables[number].word == 1 and any(isinstance(action, Branch) for action in actions):
             yield number
+
+
+def _values_in(term: Term) -> list[Term]:
+    """Return the terms whose bits this one only moves about."""
+    if term.op in ("join", "select", "resize", "TwoState") or "Shift" in term.op:
+        return [inner for part in term.parts[: None if term.op == "join" else 1] for inner in _values_in(part)]
+    return [term]
+
+
+def likeness(name: str, other: str) -> float:
+    """Return from 0 to 1 how alike two names are, less their instances."""
+    pairs, others = (set(pairwise(f" {one.rpartition('.')[2]} ")) for one in (name, other))
+    return len(pairs & others) / len(pairs | others)
+
+
+def _like_undriven(program: WholeTest, needed: set[int], signs: set[tuple[int, str]]) -> Iterator[int]:
+    """Yield, for each variable that nothing assigns, the assignments that may have been meant for it or be its twin."""
+    variables = program.circuit.variables
+    spare = {statement for statement, sign in signs if sign in ("never read", "second driver", "overwritten")}
+    for lacking in (variables[number] for number in needed - program.writers.keys() if variables[number].name):
+        instance = lacking.name.rpartition(".")[0]
+        beside = [n for n in program.writers if variables[n].name and variables[n].name.rpartition(".")[0] == instance]
+        yield from (site.statement for n in beside for site in program.writers[n] if site.statement in spare)
+        alike = {
+            n: likeness(lacking.name, variables[n].name)
+            for n in beside
+            if program.writers[n][0].deferred or program.writers[n][0].reads
+        }
+        kept = [n for n in alike if program.circuit.statements[program.writers[n][-1].statement].kind == "assignment"]
+        if kept and alike[twin := max(kept, key=alike.__getitem__)] > _TWINS:
+            yield program.writers[twin][-1].statement
 
 
 def is_logical_on_vector(term: Term) -> bool:
@@ -113,13 +151,16 @@ def _in_sites(program: WholeTest) -> Iterator[tuple[int, str]]:
             yield site.statement, "never read"
         if any(number not in program.writers and circuit.variables[number].name for number in site.reads):
             yield site.statement, "reads an undriven variable"
+        whole = [place.variable for place in site.written if place.op == "name"]
+        process = circuit.process_of(site) if site in circuit.sites else None
+        if process and process.is_assignment and not (process.edges or site.delay) and set(whole) & set(site.reads):
+            yield site.statement, "reads itself"
+        tested = expression.bare(site.value.parts[0]) if site.value.op == "Truth" and kind == "condition" else None
+        if tested and tested.op == "name" and len(circuit.variables[tested.variable].constant.lstrip("0")) > 1:
+            yield site.statement, "constant condition"
         if site.value.op == "resolve":
             drivers = [one for part in site.value.parts for one in program.writers[part.variable]]
-            always = [
-                one
-                for one in drivers
-                if one.value.op != "choose" and circuit.statements[one.statement].kind == "assignment"
-            ]
+            always = [one for one in drivers if not any("z" in term.bits for term in expression.nodes(one.value))]
             yield from ((one.statement, "second driver") for one in always if len(drivers) > 1)
         if any(map(is_logical_on_vector, expression.nodes(site.value))):
             yield site.statement, "logical on a vector"

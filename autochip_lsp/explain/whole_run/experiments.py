@@ -4,232 +4,149 @@ import heapq
 import logging
 import math
 import time
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.hypotheses import Hypotheses, Hypothesis
+from autochip_lsp.explain.whole_run.lab import PASSES, SETUP, WIDE_CHECK, Effect, Lab, Trial
+from autochip_lsp.explain.whole_run.native_lab import native_lab
+from autochip_lsp.explain.whole_run.python_lab import PythonLab
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
-from autochip_lsp.rtl.ir.netlist import StatementInstance
-from autochip_lsp.rtl.ir.program import WORK
-from autochip_lsp.rtl.simulation.idle import IdleSkipper
-from autochip_lsp.rtl.simulation.kernel import Runaway, Stop
-from autochip_lsp.rtl.simulation.period import PeriodFinder
-from autochip_lsp.testbench.log.parser import read_output
 
 _log = logging.getLogger(__name__)
-PASSES = 3000.0
-"""How much likelier a hypothesis is once the whole test passes with it."""
-_WIDE_CHECK, _NARROW_CHECK = 1000.0, 6.0
-_WIDE = 32
-_CHUNK = 3000
-_SLACK = 60_000
-_SETUP = 6000
-_SCREENS = 150
-_RIVAL_WORK, _RIVAL_ODDS = 0.15, 0.004
-_MAX_SECONDS = 12
+_RIVAL_WORK, _RIVAL_ODDS, _RIVAL_TRIALS = 0.12, 0.004, 4
+_FOCUS = 0.5
+"""The power of a statement's weight in the order of trials. A weight is only a guess, so others get their turn."""
+_LONG_TRIAL = 8 * SETUP
+_MAX_SECONDS = 15
 
 
 @dataclass
 class Findings:
-    """By statement, sums over its hypotheses of their likelihood."""
+    """By statement, what its hypotheses did."""
 
     untried: dict[int, float] = field(default_factory=dict)
-    """As a share of all, for those that the work did not reach."""
-    support: dict[int, float] = field(default_factory=dict)
-    """Each multiplied by what the test said of it."""
-    cured: set[int] = field(default_factory=set)
-    """Those with an edit that passes the test, or makes a wide value right."""
+    """The share of their likelihood that the work did not reach."""
+    effects: dict[int, Counter[Effect]] = field(default_factory=lambda: defaultdict(Counter))
+    gains: dict[int, float] = field(default_factory=dict)
+    """The most that the test said for one that is no cure, times its likelihood."""
+    cured: dict[int, tuple[Hypothesis, float]] = field(default_factory=dict)
+    """The first that passed the test or made a wide value right, and its factor."""
     trials: int = 0
+    thorough: bool = False
+    """Whether enough was tried for a cure to have met its rivals."""
+
+
+class _Turn(NamedTuple):
+    """A statement's hypothesis, and which of its starts to try that from."""
+
+    statement: int
+    hypothesis: int
+    stage: int
 
 
 def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[int, float], work: int) -> Findings:
     """Try hypotheses until `work` is spent, or a while after one has passed.
 
-    Work is counted and not timed, so that a failure gets the same explanation on every machine.
+    Work is counted and not timed, so that a failure gets the same explanation on every machine with a C compiler.
     """
-    lab, hypotheses, found = _Lab(baseline, work), Hypotheses(baseline.program, spectrum), Findings()
-    times = sorted(spectrum.since.values()) or [0]
-    beside_gaps = hypotheses.beside_gaps()
-    order, end, best = count(), work, 0.0
-    deadline = time.thread_time() + _MAX_SECONDS
-    queue: list[tuple[float, int, int, int, int]] = []
-    lists: dict[int, list[Hypothesis]] = {}
-    starts: dict[int, list[int]] = {}
-
-    def push(statement: int, index: int, stage: int) -> None:
-        cost = lists[statement][index].cost if statement in lists else -2.0 * (statement in beside_gaps)
-        worth = weights[statement] * math.exp(-cost) * 0.5**stage / lab.cost(starts[statement][stage]) ** 0.7
-        heapq.heappush(queue, (-worth, next(order), statement, index, stage))
-
-    for statement in weights:
-        if possible := lab.starts(statement, spectrum.since.get(statement, times[len(times) // 2])):
-            starts[statement] = possible
-            push(statement, 0, 0)
-    while queue and lab.spent < end and time.thread_time() < deadline:
-        baseline.cancel.check()
-        _, _, statement, index, stage = heapq.heappop(queue)
-        if statement not in lists:
-            lists[statement] = hypotheses.of(statement)
-            lab.overhead += _SETUP + 100 * len(lists[statement])
-            found.untried[statement] = 1
-            if lists[statement]:
-                push(statement, 0, 0)
-            continue
-        hypothesis = lists[statement][index]
-        likelihood = math.exp(-hypothesis.cost)
-        if statement in found.cured or weights[statement] * likelihood < _RIVAL_ODDS * best:
-            continue
-        try:
-            factor = lab.trial(statement, hypothesis, starts[statement][stage])
-        except (ArithmeticError, LookupError, TypeError, ValueError):
-            _log.debug("An edit could not be simulated", exc_info=True)
-            factor, lab.overhead = 0, lab.overhead + _SETUP
-        found.trials += 1
-        found.support[statement] = found.support.get(statement, 0) + likelihood * factor
-        if factor >= _WIDE_CHECK:
-            found.cured.add(statement)
-            best = max(best, weights[statement] * likelihood * factor / PASSES)
-            end = min(end, lab.spent + lab.rival_work()) if factor == PASSES else end
-        if not factor and stage + 1 < len(starts[statement]):
-            push(statement, index, stage + 1)
-        found.untried[statement] -= (
-            likelihood / len(starts[statement]) / sum(math.exp(-one.cost) for one in lists[statement])
-        )
-        if not stage and index + 1 < len(lists[statement]):
-            push(statement, index + 1, 0)
+    native = native_lab(baseline, work) if work else None
+    second = native_lab(baseline, work) if native and native.cost(0) > _LONG_TRIAL else None
+    labs: list[Lab] = [lab for lab in (native, second) if lab] or [PythonLab(baseline, work)]
+    queue, end, deadline = _Queue(labs[0], spectrum, weights), work, time.monotonic() + _MAX_SECONDS
+    found, spent = queue.found, 0
+    with ThreadPoolExecutor(1, "autochip-trials") as pool:
+        while time.monotonic() < deadline and spent < (end if found.thorough else work):
+            baseline.cancel.check()
+            if not (turns := [turn for _ in labs if (turn := queue.pop())]):
+                found.thorough = True
+                break
+            others = [pool.submit(queue.tried, lab, turn) for lab, turn in zip(labs[1:], turns[1:], strict=False)]
+            trials = [queue.tried(labs[0], turns[0]), *(other.result() for other in others)]
+            spent = sum(lab.spent for lab in labs) // len(labs)
+            for turn, trial in zip(turns, trials, strict=True):
+                queue.record(turn, trial)
+                if trial.factor == PASSES:
+                    # An unlikely edit has many rivals, and few edits can make a wide value right.
+                    share = _RIVAL_WORK * math.exp(max(queue.hypothesis(turn).cost, 0) / 2) / (1 + 2 * labs[0].is_wide)
+                    end = min(end, spent + int(work * share))
+            found.thorough = found.trials >= _RIVAL_TRIALS * queue.statements or labs[0].is_wide
     return found
 
 
-def _prints_text(site: StatementInstance) -> bool:
-    """Whether what a site prints may be any words, or the end of a line that another began."""
-    texts = [part.bits for part in site.value.parts if part.op == "text"]
-    return not any(map(str.strip, texts)) or any("%s" in text or "%c" in text or "%0s" in text for text in texts)
+class _Queue:
+    def __init__(self, lab: Lab, spectrum: Spectrum, weights: Mapping[int, float]) -> None:
+        self._lab, self._hypotheses, self.found = lab, Hypotheses(lab.baseline.program, spectrum), Findings()
+        self._weights = {statement: weight**_FOCUS for statement, weight in weights.items()}
+        self._heap: list[tuple[float, int, _Turn]] = []
+        self._lists: dict[int, list[Hypothesis]] = {}
+        self._totals: dict[int, float] = {}
+        self._effects: dict[tuple[int, int], Counter[Effect]] = defaultdict(Counter)
+        self._beside_gaps, self._order, self._best = self._hypotheses.beside_gaps(), count(), 0.0
+        times = sorted(spectrum.since.values()) or [0]
+        starts = {n: lab.starts(n, spectrum.since.get(n, times[len(times) // 2])) for n in weights}
+        self._starts = {statement: possible for statement, possible in starts.items() if possible}
+        self.statements = len(self._starts)
+        for statement in self._starts:
+            self._push(_Turn(statement, 0, 0))
 
+    def pop(self) -> _Turn | None:
+        """Return the next trial that could still change the ranking."""
+        while self._heap:
+            statement, index, _ = turn = heapq.heappop(self._heap)[2]
+            if statement not in self._lists:
+                made = self._lists[statement] = self._hypotheses.of(statement)
+                self._lab.spent += SETUP + 300 * len(made)
+                self.found.untried[statement], self._totals[statement] = 1, sum(math.exp(-one.cost) for one in made)
+                self._push(turn)
+                continue
+            chance = self._weights[statement] * math.exp(-self._lists[statement][index].cost)
+            if statement not in self.found.cured and chance >= _RIVAL_ODDS * self._best:
+                return turn
+        return None
 
-class _Lab:
-    def __init__(self, baseline: FailingRun, work: int) -> None:
-        self.baseline, self.kernel, self.board, self.model = baseline, baseline.kernel, baseline.board, baseline.model
-        self.overhead, self._compiled, self._work = 0, baseline.model.work, work
-        self.board.stops = True
-        self._edits: list[StatementInstance] = []
-        self._size = self.kernel.size()
-        self._latest, self._earliest = self._within(work // _SCREENS), self._within(work // 12)
-        program = baseline.program
-        bench = sum(1 << 8 * n for n, site in enumerate(self.model.sites) if not program.in_design(site.statement))
-        self._unreached = bench & ~baseline.covered
-        silent = [number for number, telling in self.board.telling.items() if not telling and number >= 0]
-        self.kernel.muted = {number for number in silent if not _prints_text(self.model.sites[number])}
-        self._width = baseline.compared_width
+    def hypothesis(self, turn: _Turn) -> Hypothesis:
+        return self._lists[turn.statement][turn.hypothesis]
 
-    @property
-    def spent(self) -> int:
-        return self.overhead + self.model.work - self._compiled
-
-    def rival_work(self) -> int:
-        """Return how much to spend on other lines once an edit has passed. Few can also make a wide value right."""
-        return int(self._work * _RIVAL_WORK) // (4 if self._width > _WIDE else 1)
-
-    def starts(self, statement: int, since: int) -> list[int]:
-        """Return the checkpoints from which to try a statement's edits: a near one first, if the right one is far."""
-        baseline = self.baseline
-        sites = [site for site in baseline.program.circuit.sites_of[statement] if site in self.model.numbers]
-        firsts = [first for site in sites if (first := baseline.first_run(site)) is not None]
-        if not firsts:
-            return []
-        if any(
-            baseline.program.circuit.processes[baseline.program.circuit.sites[s]] in self.model.initialisers
-            for s in sites
-        ):
-            return [0]
-        start = max(min(firsts), baseline.checkpoint_before(since))
-        return list(dict.fromkeys([max(start, self._latest), start]))
-
-    def cost(self, start: int) -> float:
-        return _SETUP + self._size + max(self.baseline.work - self.baseline.checkpoints[start][0].work, 0)
-
-    def trial(self, statement: int, hypothesis: Hypothesis, start: int) -> float:
-        """Return how much likelier the test makes a hypothesis. One that helps from `start` is run from the beginning."""
-        replacement = {site: hypothesis.instead(site) for site in hypothesis.sites}
-        self._edits = [site for sites in replacement.values() for site in sites if site.original]
-        with self.model.edited(statement, replacement, hypothesis.widely) as due:
-            factor = self._factor(start, due, bool(start))
-            if factor and start:
-                first = min((self.baseline.first_run(site) or 0) for site in hypothesis.sites)
-                factor = self._factor(min(start, max(first, self._earliest)), due, False)
-        return factor
-
-    def _within(self, work: int) -> int:
-        """Return the first checkpoint from which the failure is reached with this much work, or else the last."""
-        saved = self.baseline.checkpoints
-        return next(
-            (n for n, (state, _) in enumerate(saved) if self.baseline.work - state.work <= work), len(saved) - 1
-        )
-
-    def _factor(self, start: int, due: int, briefly: bool) -> float:
-        baseline, board = self.baseline, self.board
-        state, passes = baseline.checkpoints[start]
-        board.reset(passes)
-        ending = "failed"
+    def tried(self, lab: Lab, turn: _Turn) -> Trial:
         try:
-            if start:
-                self.kernel.restore(state, due)
-            else:
-                self.kernel.start()
-            ending = self._run(state.work + 3 * max(baseline.work - state.work, 0) + _SLACK, briefly)
-        except (Stop, Runaway, RecursionError):
-            pass
-        self.overhead += self.kernel.values[WORK] - (state.work if start else 0) + self._size + _SETUP // 3
-        if not self._got_further() and not (ending == "finished" and self._says_pass()):
-            return 0
-        if ending == "finished" and not self._skipped_checks() and (baseline.failure or self._says_pass(True)):
-            return PASSES
-        if ending == "cut" and not briefly and (board.passes > baseline.passes or baseline.ending == "cut"):
-            return PASSES if self._width >= 8 or baseline.failure is None or baseline.failure.line else _NARROW_CHECK
-        outlived = len({one.time for one in baseline.failures if one.passes < board.passes})
-        return _WIDE_CHECK if self._width > _WIDE else _NARROW_CHECK * min(max(outlived, 1), 5)
+            return lab.trial(turn.statement, self.hypothesis(turn), self._starts[turn.statement][turn.stage])
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            _log.debug("An edit could not be simulated", exc_info=True)
+            lab.spent += SETUP
+            return Trial("earlier")
 
-    def _run(self, limit: int, briefly: bool) -> str:
-        kernel, values, baseline = self.kernel, self.kernel.values, self.baseline
-        finder, extended = PeriodFinder(kernel, baseline.deciding, self._patience(limit)), False
-        run = IdleSkipper(kernel, self._edits, self.board.passes_at).run if baseline.idles else kernel.run
-        while run(values[WORK] + _CHUNK):
-            if (briefly or values[WORK] > limit) and not extended and self._got_further():
-                if briefly:
-                    return "cut"
-                limit, extended = (
-                    max(limit, min(2 * baseline.end_work, baseline.work + self._work // 12)) + 20 * _SLACK,
-                    True,
-                )
-            if values[WORK] > limit:
-                return "cut"
-            if (period := finder.look()) and period.interruption in (
-                None,
-                baseline.period and baseline.period.interruption,
-            ):
-                return "hang"
-        return "finished"
+    def record(self, turn: _Turn, trial: Trial) -> None:
+        (statement, index, stage), found = turn, self.found
+        hypothesis = self.hypothesis(turn)
+        likelihood = math.exp(-hypothesis.cost)
+        found.trials += 1
+        found.effects[statement][trial.effect] += 1
+        self._effects[statement, stage][trial.effect] += 1
+        found.untried[statement] -= likelihood / len(self._starts[statement]) / self._totals[statement]
+        if trial.factor >= WIDE_CHECK:
+            found.cured.setdefault(statement, (hypothesis, trial.factor))
+            self._best = max(self._best, self._weights[statement] * likelihood * trial.factor / PASSES)
+        elif trial.factor:
+            found.gains[statement] = max(found.gains.get(statement, 0), likelihood * trial.factor)
+        elif stage + 1 < len(self._starts[statement]):
+            self._push(turn._replace(stage=stage + 1))
+        if not stage:
+            self._push(turn._replace(hypothesis=index + 1))
 
-    def _patience(self, limit: int) -> int:
-        """Return after how many chunks to look for a hang. In a run that should end soon, it is not worth it."""
-        hung = self.board.reading.timed_out or not self.baseline.failure
-        return 2 if hung else int(limit - self.kernel.values[WORK]) // _CHUNK // 3
-
-    def _got_further(self) -> bool:
-        """Whether the check that failed has now passed, or else the testbench has gone where it never did."""
-        baseline, board, failure = self.baseline, self.board, self.baseline.failure
-        if failure and board.passes_at.get(failure.site, 0) > baseline.passes_at_failure.get(failure.site, 0):
-            return True
-        if failure is None or self.model.sites[failure.site].value.op != "Truth" or board.reading.timed_out:
-            further = board.passes > (failure.passes if failure else baseline.passes)
-            return further or (not board.failures and bool(self.kernel.covered & self._unreached))
-        return False
-
-    def _skipped_checks(self) -> bool:
-        baseline = self.baseline
-        return baseline.ending == "finished" and self.board.passes < 0.7 * baseline.passes
-
-    def _says_pass(self, or_nothing: bool = False) -> bool:
-        outcome = read_output("\n".join(self.board.lines), self.baseline.project.values("pass")).outcome
-        return outcome == "pass" or (or_nothing and outcome == "silent")
+    def _push(self, turn: _Turn) -> None:
+        statement, index, stage = turn
+        if (made := self._lists.get(statement)) is not None and index >= len(made):
+            return
+        cost = made[index].cost if made else -2.0 * (statement in self._beside_gaps)
+        # Edits that leave the failure as it was, or break what worked, say that the rest of the list will too.
+        effects = self._effects[statement, stage]
+        promise = (2 + effects["changed"] / 2 + effects["further"]) / (2 + effects.total() / 2)
+        worth = self._weights[statement] * promise * math.exp(-cost) * 0.7**stage
+        worth /= self._lab.cost(self._starts[statement][stage]) ** 0.7
+        heapq.heappush(self._heap, (-worth, next(self._order), turn))

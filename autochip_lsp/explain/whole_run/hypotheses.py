@@ -1,13 +1,14 @@
 """What the author of a statement may have meant: an edit of it, nothing at all, or one more assignment after it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import takewhile
 from typing import NamedTuple
 
 from autochip_lsp.explain.localize.mutants import Editor, TermMutation, inverted, shape, shifted
-from autochip_lsp.explain.whole_run.anomalies import starved
+from autochip_lsp.explain.whole_run.anomalies import likeness, starved
+from autochip_lsp.explain.whole_run.seen_values import SeenValues
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.explain.whole_run.term_edits import further_edits
 from autochip_lsp.rtl.ir import expression, four_state
@@ -26,6 +27,7 @@ from autochip_lsp.rtl.ir.program import WholeTest
 
 _MAX_SITES = 64
 _VALUES = 4
+_IN_AN_EMPTY_ARM = 1.0
 
 
 class Hypothesis(NamedTuple):
@@ -35,6 +37,16 @@ class Hypothesis(NamedTuple):
     instead: Callable[[StatementInstance], Sequence[StatementInstance]]
     widely: bool = False
     """The process also gets a complete sensitivity list."""
+    beside: Sequence[int] = ()
+    """For a missing assignment, the statements of its arm, beside any of which it may belong."""
+
+    def new_numbers(self) -> list[int]:
+        """Return the constants that an edit brings into its statement."""
+        site, instead = self.sites[0], self.instead(self.sites[0])
+        old, new = (
+            {t.bits for t in expression.nodes(s.value) if t.op == "constant"} for s in [site, *instead, site][:2]
+        )
+        return [int(bits, 2) for bits in sorted(new - old) if four_state.known(bits)]
 
 
 class _Arm(NamedTuple):
@@ -49,13 +61,17 @@ class _Arm(NamedTuple):
 class Hypotheses:
     def __init__(self, program: WholeTest, spectrum: Spectrum) -> None:
         self.program, self.circuit, self.spectrum = program, program.circuit, spectrum
+        self._seen = SeenValues(program, spectrum.values)
         self._insertions: dict[Process, dict[StatementInstance, list[Hypothesis]]] = {}
 
     def of(self, statement: int) -> list[Hypothesis]:
         """Return those of a statement, the likeliest first."""
+        if self.circuit.statements[statement].kind == "event":
+            events = [one for one in self.program.triggers.items() if one[1].site.statement == statement]
+            return list(other_events(dict(events))) if 0 < len(events) <= _MAX_SITES else []
         alike: dict[object, list[StatementInstance]] = defaultdict(list)
         for site in self.circuit.sites_of[statement][: _MAX_SITES + 1]:
-            alike[shape(site)].append(site)
+            alike[tuple((op, parts) for op, _, parts in shape(site))].append(site)
         if not 0 < sum(map(len, alike.values())) <= _MAX_SITES:
             return []
         found = [one for sites in alike.values() if sites[0].value.op != "list" for one in self._of_sites(sites)]
@@ -68,8 +84,13 @@ class Hypotheses:
         edits = list(editor.of_targets())
         if not site.written or any(expression.variable_of(place) in spectrum.needed for place in site.written):
             edits += [*editor.of_value(), *further_edits(self.program, site), *editor.further()]
+            edits += self._seen.edits(site)
         for edit in edits:
             yield Hypothesis(edit.cost + self._surprise(site, edit), sites, partial(_edited, edit))
+        if len(site.written) == 1 and not self.circuit.variables[expression.variable_of(site.written[0])].name:
+            # One of a net's several drivers writes a variable of its own.
+            lacking = (name for name, n in site.scope.items() if n in spectrum.needed and n not in self.program.writers)
+            yield from (Hypothesis(0.0, sites, partial(self._retargeted, name)) for name in lacking)
         if kind == "assignment" and not process.is_assignment:
             yield Hypothesis(1.0, sites, lambda one: [])
         if kind == "assignment" and process.edges:
@@ -98,9 +119,7 @@ class Hypotheses:
             return 1.5
         if not isinstance(new, str) or new not in site.scope or term.op != "name" or edit.cost < 0.5:
             return 0
-        old = self.circuit.variables[term.variable].name.rpartition(".")[2]
-        pairs, others = set(pairwise(f" {old} ")), set(pairwise(f" {new} "))
-        return 1.5 - 2.5 * len(pairs & others) / len(pairs | others)
+        return 1.5 - 2.5 * likeness(self.circuit.variables[term.variable].name, new)
 
     def _missing(self, process: Process) -> dict[StatementInstance, list[Hypothesis]]:
         """Return the assignments that may be missing from a process, by the site that they would follow."""
@@ -130,6 +149,7 @@ class Hypotheses:
         beside = Counter(
             n for body in arm.siblings for n in {expression.variable_of(p) for s in sites_in(body) for p in s.written}
         )
+        beside_it = list(dict.fromkeys(site.statement for site in own))
         undriven = [number for number in anchor.scope.values() if number in self._undriven]
         for number in (n for n in (*written, *undriven) if n in self.spectrum.needed and n not in here):
             variable, others = self.circuit.variables[number], written.get(number, [])
@@ -138,15 +158,17 @@ class Hypotheses:
             is_fixed = number in self._starved
             cost = 3.5 - 2 * beside[number] / max(len(arm.siblings) - 1, 1)
             cost = 0.5 if number in self.spectrum.unset or not others else -1.5 if is_fixed else cost
-            after = max((n for n in here if n < number), default=None)
-            site = anchor if after is None else here[after]
+            cost += 0 if own else _IN_AN_EMPTY_ARM
+            # Arms tend to list their assignments in the order of the first, which resets them or gives the defaults.
+            earlier = list(takewhile(number.__ne__, written)) if others else [n for n in sorted(here) if n < number]
+            site = next((here[n] for n in reversed(earlier) if n in here), anchor)
             deferred = others[0].deferred if others else bool(arm.process.edges)
             for extra, value in self._values(number, others, site):
                 if not (is_fixed and others and value == others[0].value and number not in self.spectrum.unset):
                     added = StatementInstance(
                         site.statement, site.scope, value, [expression.name(number, variable.width)], deferred
                     )
-                    yield site, Hypothesis(cost + extra, [site], partial(self._followed, added))
+                    yield site, Hypothesis(cost + extra, [site], partial(self._followed, added), beside=beside_it)
 
     def _values(
         self, number: int, others: list[StatementInstance], at: StatementInstance
@@ -157,11 +179,26 @@ class Hypotheses:
         found |= {expression.constant(four_state.bits_of(n, width)): 0.3 for n in ((0, 1) if width == 1 else (0,))}
         found |= {value: 0.7 for value, _ in Counter(s.value for s in others if s.reads).most_common(_VALUES)}
         found |= {expression.constant(bits): 1.0 for bits in list(variables[number].names)[:12]}
-        spare = [
-            n for n in at.scope.values() if n in self.circuit.unread and variables[n].width == width and n != number
-        ]
-        found |= {expression.name(n, width): 0.0 for n in spare[:_VALUES] if variables[n].word == 1}
+        alike = {
+            n: self._source_cost(n, number)
+            for n in at.scope.values()
+            if variables[n].width == width and variables[n].word == 1 and n != number and not variables[n].constant
+        }
+        found |= {expression.name(n, width): alike[n] for n in sorted(alike, key=alike.__getitem__)[:_VALUES]}
         return ((cost, value) for value, cost in found.items())
+
+    def _source_cost(self, source: int, target: int) -> float:
+        """Return the cost of a missing `target <= source`, which is low if the source is not all used elsewhere."""
+        circuit = self.circuit
+        if source in circuit.unread:
+            return 0
+        partly = circuit.selected[source].bit_count() < circuit.variables[source].width
+        names = circuit.variables[source].name, circuit.variables[target].name
+        return (1.0 if partly else 3.0) - 2 * likeness(*names) + (circuit.variables[source].width == 1)
+
+    def _retargeted(self, name: str, site: StatementInstance) -> list[StatementInstance]:
+        target = expression.name(number := site.scope[name], self.circuit.variables[number].width)
+        return [StatementInstance(site.statement, site.scope, site.value, [target], site.deferred, site)]
 
     def _followed(self, added: StatementInstance, site: StatementInstance) -> list[StatementInstance]:
         """Return a site and an assignment after it, whose names are looked up in the site's own instance."""
@@ -169,10 +206,11 @@ class Hypotheses:
 
         def moved(term: Term) -> Term:
             other = site.scope.get(variables[term.variable].name.rpartition(".")[2], -1) if term.op == "name" else -1
-            fits = other >= 0 and variables[other].width == term.width
-            return term._replace(variable=other) if fits else term._replace(parts=tuple(map(moved, term.parts)))
+            if other < 0 or (variables[other].width != term.width and variables[other].word > 1):
+                return term._replace(parts=tuple(map(moved, term.parts)))
+            return expression.resized(expression.name(other, variables[other].width), term.width)
 
-        written = [moved(place) for place in added.written]
+        written = [expression.bare(moved(place)) for place in added.written]
         return [site, StatementInstance(site.statement, site.scope, moved(added.value), written, added.deferred, site)]
 
     def beside_gaps(self) -> set[int]:
@@ -192,6 +230,32 @@ class Hypotheses:
     def _undriven(self) -> set[int]:
         variables = self.circuit.variables
         return {n for n in self.spectrum.needed if n not in self.program.writers and variables[n].initial != "z"}
+
+
+def other_events(events: Mapping[Process, TaskStep]) -> Iterator[Hypothesis]:
+    """Yield the other edge of each signal, and a reset that is or is not among them. Each is written as rising edges."""
+    rising = {
+        event.site: [
+            term if edge == "PosEdge" else inverted(term, {})
+            for term, edge in zip(event.site.value.parts, event.detail, strict=True)
+        ]
+        for event in events.values()
+    }
+    guards = {event.site: process.first_condition for process, event in events.items()}
+
+    def changed(at: int, how: str, site: StatementInstance) -> list[StatementInstance]:
+        terms, guard = list(rising[site]), guards[site]
+        terms[at : at + 1] = (
+            [inverted(terms[at], {})] if how == "invert" else [guard.value] if how == "add" and guard else []
+        )
+        return [StatementInstance(site.statement, site.scope, Term("list", 1, tuple(terms)), original=site)]
+
+    sites, count = list(rising), len(next(iter(rising.values())))
+    yield from (Hypothesis(0.0, sites, partial(changed, at, "invert")) for at in range(count))
+    if count == 1 and (guard := guards[sites[0]]) and len(guard.reads) == 1:
+        yield Hypothesis(1.0, sites, partial(changed, 1, "add"))
+    if count == 2:
+        yield Hypothesis(1.5, sites, partial(changed, 1, "drop"))
 
 
 def _opened(actions: Sequence[Action]) -> list[Action]:

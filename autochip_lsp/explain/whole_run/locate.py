@@ -8,6 +8,7 @@ from autochip_lsp.design.project import Project
 from autochip_lsp.explain.whole_run.anomalies import anomalies, kinds, sizes
 from autochip_lsp.explain.whole_run.baseline import run_baseline
 from autochip_lsp.explain.whole_run.experiments import Findings, run_experiments
+from autochip_lsp.explain.whole_run.scores import Priors
 from autochip_lsp.explain.whole_run.spectrum import Spectrum, spectrum_of
 from autochip_lsp.explain.whole_run.trace import RunTrace
 from autochip_lsp.judge import Verdict
@@ -18,10 +19,8 @@ from autochip_lsp.testbench.analysis.lower_statement import source_key
 from autochip_lsp.testbench.analysis.testbench import analyse
 from autochip_lsp.verilog.elaboration import FileSet
 
-_WORK_FOR_EACH_STATEMENT = 200_000
-_BEYOND_EDITS = 0.4
-"""The share of faults that none of the hypotheses undoes."""
-_LEAST_RUN = 10_000_000
+_WORK_FOR_EACH_STATEMENT = 300_000
+_LEAST_RUN, _MOST_RUN = 10_000_000, 60_000_000
 _TOO_LONG_SECONDS = 20
 
 
@@ -53,28 +52,19 @@ def locate(project: Project, program: WholeTest, verdict: Verdict, work: int, ca
     if not project.tops:
         return by_structure(program, verdict, "the test is not written in Verilog")
     is_long = verdict.seconds > _TOO_LONG_SECONDS or verdict.status == "timeout"
-    baseline = run_baseline(project, program, verdict, max(work // 3 if is_long else work, _LEAST_RUN), cancel)
+    baseline = run_baseline(
+        project, program, verdict, min(max(work, _LEAST_RUN), _MOST_RUN // (3 if is_long else 1)), cancel
+    )
     if baseline is None:
         return Located(program, {})
     if isinstance(baseline, str):
         return by_structure(program, verdict, baseline)
     trace = RunTrace(baseline)
     spectrum = spectrum_of(trace)
-    size, kind = sizes(program), kinds(program)
-    weights = {n: weight * kind.get(n, 1) for n, weight in spectrum.weights.items() if program.in_design(n)}
-    level = sorted(weights.values())[-1 - len(weights) // 10] if weights else 1
-    for statement, factor in anomalies(program, spectrum.needed).items():
-        weights[statement] = max(weights.get(statement, 0), 0.25 * level) * factor
-    work = (
-        0
-        if baseline.ending == "runaway"
-        else min(work, max(_WORK_FOR_EACH_STATEMENT, 20 * baseline.work) * len(weights))
-    )
-    findings, scores = run_experiments(baseline, spectrum, weights, work), {}
-    for statement, weight in weights.items():
-        left = _BEYOND_EDITS + (1 - _BEYOND_EDITS) * findings.untried.get(statement, 1)
-        scores[statement] = weight * (size.get(statement, 0.5) * left + findings.support.get(statement, 0))
-    return Located(program, scores, trace, spectrum, findings)
+    weights = (priors := Priors(program, spectrum)).weights
+    work = min(work, max(_WORK_FOR_EACH_STATEMENT, 20 * baseline.work) * len(weights))
+    findings = run_experiments(baseline, spectrum, weights, 0 if baseline.ending == "runaway" else work)
+    return Located(program, priors.scores(findings), trace, spectrum, findings)
 
 
 def by_structure(program: WholeTest, verdict: Verdict, note: str) -> Located:

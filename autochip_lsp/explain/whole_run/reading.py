@@ -1,5 +1,6 @@
 """Telling whether a line that the model prints reports a pass, a failure or neither."""
 
+import re
 from functools import lru_cache
 from itertools import takewhile
 
@@ -9,8 +10,10 @@ from autochip_lsp.judge.golden import comparable
 from autochip_lsp.rtl.simulation.system_tasks import UNSAID
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.log.tone import speaks_of_timeout
+from autochip_lsp.verilog.parser import STAND_IN
 
 _LISTED_FAILURES = 20
+_UNTOLD = re.compile(f"[{UNSAID}{STAND_IN}]")
 
 
 def squeezed(text: str) -> str:
@@ -19,7 +22,7 @@ def squeezed(text: str) -> str:
 
 def is_in(line: str, text: str) -> bool:
     """Return True if squeezed text has a line of the model's, apart from spaces and what the model cannot format."""
-    return all(squeezed(piece) in text for piece in line.split(UNSAID))
+    return all(squeezed(piece) in text for piece in _UNTOLD.split(line))
 
 
 class LineReading:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from autochip_lsp.explain.whole_run.reading import LineReading
 from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.kernel import Kernel, Node, Stop
+from autochip_lsp.rtl.simulation.schedule import Schedule
 
 _KEPT = 3000
 _ALL = -9
@@ -22,6 +23,12 @@ class Outcome(NamedTuple):
     work: int
     nodes: Sequence[Node]
     line: str = ""
+    seen: object = None
+    """For the first failure, the line or else the values that were compared."""
+
+
+def compared_variables(model: Schedule, site: int) -> list[int]:
+    return [number for number in model.sites[site].reads if model.program.circuit.variables[number].word == 1]
 
 
 class Scoreboard:
@@ -47,6 +54,9 @@ class Scoreboard:
     def passes(self) -> int:
         return self.passes_at.get(_ALL, 0)
 
+    def passes_of(self, site: int) -> int:
+        return self.passes_at.get(site, 0)
+
     def reset(self, passes_at: dict[int, int]) -> None:
         self.passes_at = dict(passes_at)
         self.failures, self.passed, self.lines = [], [], []
@@ -59,6 +69,9 @@ class Scoreboard:
             values, nodes = self.kernel.values, node if line else [node]
             outcome = Outcome(site, failed, self.passes, values[NOW], values[WORK], nodes, line)
             if failed and not self.failures:
+                outcome = outcome._replace(
+                    seen=line or [values[n] for n in compared_variables(self.kernel.model, site)]
+                )
                 self.lines_before = len(self.lines)
                 self.on_failure(site)
             if not self.failures and len(self.passed) >= _KEPT:

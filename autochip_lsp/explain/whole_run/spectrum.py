@@ -16,11 +16,13 @@ from autochip_lsp.rtl.simulation.values import Unknown
 
 _MAX_NODES = 250_000
 _LATER_FAILURES = 30
+_VALUES = 6
 _CLEARED = 0.25
 _OMITTED, _OMITTED_WHEN_STUCK = 0.2, 0.6
 _NEVER_TRUE = 3
 _UNRELATED = 0.004
 _NEVER_RAN = 0.05
+_MISSED_WRITE = 0.5
 _CARRIES_X, _MAKES_X = 3, 12
 
 
@@ -39,6 +41,8 @@ class Spectrum:
     """The variables that can affect the failure."""
     unset: list[int] = field(default_factory=list)
     """Those that made it X, as nothing had written them."""
+    values: dict[int, list[int]] = field(default_factory=dict)
+    """Values that variables had before the failure. Those that led to it come first, the nearest first."""
 
 
 def spectrum_of(trace: RunTrace) -> Spectrum:
@@ -52,6 +56,9 @@ def spectrum_of(trace: RunTrace) -> Spectrum:
         found.roots = waits if found.stuck else found.roots
         nodes = [trace.causes[number] for site in waits for number in site.reads if type(trace.causes[number]) is tuple]
     _weigh_slice(trace, nodes, found)
+    for number, seen in trace.seen.items():
+        latest = (value for value in (trace.values[number], *reversed(seen)) if type(value) is int)
+        found.values[number] = list(dict.fromkeys([*found.values.get(number, ()), *latest]))
     _weigh_unknowns(trace, nodes, found)
     _weigh_others(trace, found)
     return found
@@ -79,6 +86,9 @@ def _weigh_slice(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> Non
     fresh: dict[int, int] = {}
     for node in behind(roots, seen, _MAX_NODES):
         is_fresh = id(node) not in cleared
+        if node[0] >= 0 and type(node[2]) is int and len(written := sites[node[0]].written) == 1:
+            values = found.values.setdefault(written[0].variable, [])
+            values += [node[2]] if len(values) < _VALUES and node[2] not in values else []
         for one in (node, *(c for c in node[4:] if c and c[0] in constants)) if node[0] not in constants else ():
             key = one[0], node[2] if node[2] in (0, 1) and node[0] >= 0 and sites[node[0]].value.width == 1 else None
             earliest[key] = min(earliest.get(key, node[1]), node[1])
@@ -125,12 +135,16 @@ def _weigh_unknowns(trace: RunTrace, roots: Sequence[Node], found: Spectrum) -> 
             # An X that is written out, as in a `default`, is meant. The fault lies in how the case came to it.
             makes = all(cause[0] == UNWRITTEN for cause in causes) and bool(site.reads)
             factors[site.statement] = max(factors.get(site.statement, 0), _MAKES_X if makes else _CARRIES_X)
-    for statement, factor in factors.items():
+    # What carries the X of a variable that has no assignment at all is not to blame for it.
+    undriven = any(number not in trace.program.writers for number in found.unset)
+    for statement, factor in factors.items() if not undriven else ():
         found.weights[statement] = factor * found.weights.get(statement, 0.2)
     top = max(found.weights.values(), default=1)
     for declaration in (variables[number].declaration for number in found.unset):
         if declaration is not None:
             found.weights[declaration] = top
+    for site in (site for number in found.unset for site in trace.program.writers.get(number, ())):
+        found.weights[site.statement] = max(found.weights.get(site.statement, 0), _MISSED_WRITE * top)
 
 
 def _unknown_causes(node: Node) -> list[Node]:

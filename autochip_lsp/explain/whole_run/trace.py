@@ -7,6 +7,7 @@ from typing import Any
 
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.scoreboard import Scoreboard
+from autochip_lsp.explain.whole_run.seen_values import matched_variables
 from autochip_lsp.rtl.ir.netlist import StatementInstance, TaskStep
 from autochip_lsp.rtl.ir.program import NOW, WORK
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
@@ -16,6 +17,7 @@ from autochip_lsp.rtl.simulation.model import CompiledTest
 _RUN_UP = 2_500_000
 _AFTERMATH = 600_000
 _MOMENTS = 12
+_SEEN_VALUES = 48
 
 
 class RunTrace:
@@ -36,6 +38,8 @@ class RunTrace:
         """These four are as they stood at the failure."""
         self.changed: dict[int, int] = {}
         """For a test that got stuck, when each variable last changed, as far as the trace shows."""
+        self.seen: dict[int, dict[Any, None]] = {number: {} for number in matched_variables(self.program)}
+        """For the variables that are compared with constants, their latest values, in the order of first appearance."""
         early = [n for n, (state, _) in enumerate(baseline.checkpoints) if state.work <= baseline.work - _RUN_UP]
         self.first = early[-1] if early else 0
         self.start = baseline.checkpoints[self.first][0].time
@@ -64,6 +68,10 @@ class RunTrace:
                 break
             if (steps := steps + 1) % 256 == 0:
                 baseline.cancel.check()
+            for number, earlier in self.seen.items():
+                earlier[values[number]] = None
+                if len(earlier) > _SEEN_VALUES:
+                    del earlier[next(iter(earlier))]
             if stuck and self.moments:
                 pairs = enumerate(zip(self.moments[-1], values, strict=True))
                 self.changed |= {number: values[NOW] for number, (old, new) in pairs if old is not new and old != new}

@@ -15,6 +15,7 @@ from autochip_lsp.rtl.ir.netlist import Process, Statement, StatementInstance, V
 from autochip_lsp.rtl.ir.program import NOW, RESERVED, TEXT_BITS, TICKS_PER_SECOND, WholeTest
 from autochip_lsp.rtl.ir.symbol_table import Ast, Symbols, Unsupported, constant_bits, width_of
 from autochip_lsp.verilog.elaboration import Elaboration
+from autochip_lsp.verilog.parser import STAND_IN
 
 _DEFINITION = re.compile(r"`define\s+(\w+)\s+\(?\s*[\w' ]+?\s*\)?\s*(?=//|/\*|$)")
 _UNITS = {"Seconds": 0, "Milliseconds": 3, "Microseconds": 6, "Nanoseconds": 9, "Picoseconds": 12, "Femtoseconds": 15}
@@ -38,7 +39,7 @@ class ProgramSymbols(Symbols):
 
     def __init__(self, elaboration: Elaboration, prefix: str, bench_modules: frozenset[str]) -> None:
         super().__init__(elaboration, prefix)
-        self.program = WholeTest(self.circuit, bench_modules)
+        self.program = WholeTest(self.circuit, bench_modules, elaboration.files.texts)
         self.routines: dict[Ast, int] = {}
         self._macros: dict[tuple[Path, int, int], Term] = {}
         for _ in RESERVED:
@@ -98,7 +99,7 @@ class ProgramExpressions(Expressions):
     def operand(self, expression: Ast) -> Term:
         """Return an argument of a system task, which unlike a value keeps its text and its sign."""
         if expression.kind.name == "StringLiteral":
-            return Term("text", 1, bits=expression.value)
+            return Term("text", 1, bits=self._as_written(expression))
         if expression.kind.name == "EmptyArgument":
             return Term("text", 1, bits=" ")
         value = self.value(expression)
@@ -151,6 +152,15 @@ class ProgramExpressions(Expressions):
         variables = [self.symbols.circuit.variables[number] for number in terms.names_in(index)]
         return terms.bare(index).op not in ("constant", "name") and all(variable.constant for variable in variables)
 
+    def _as_written(self, literal: Ast) -> str:
+        """Return a string with its characters beyond ASCII, such as a tick or a cross, which slang was not given."""
+        elaboration, value = self._symbols.elaboration, str(literal.value)
+        ends = [elaboration.locate(at) for at in (literal.sourceRange.start, literal.sourceRange.end)]
+        if STAND_IN not in value or not (ends[0] and ends[1]):
+            return value
+        own = (one for one in elaboration.files.texts[ends[0][0]][ends[0][1] : ends[1][1]] if not one.isascii())
+        return re.sub(STAND_IN, lambda _: next(own, STAND_IN), value)
+
     def _text(self, expression: Ast) -> Term:
         inner = unconverted(expression)
         with contextlib.suppress(Unsupported):
@@ -158,6 +168,8 @@ class ProgramExpressions(Expressions):
                 return terms.resized(super().value(inner), TEXT_BITS)
             if inner.kind.name in ("NamedValue", "HierarchicalValue"):
                 return self.place(inner)
+            if inner.kind.name == "Call" and inner.subroutineName == "$sformatf":
+                return Term("system", TEXT_BITS, tuple(map(self.operand, inner.arguments)), bits="$sformatf")
         return Term("unknown", TEXT_BITS)
 
     def _value(self, expression: Ast, width: int) -> Term:

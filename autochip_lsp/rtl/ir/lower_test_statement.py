@@ -235,6 +235,13 @@ class ProgramStatements(Statements):
             operands = [reader.operand(arguments[0]), *ends, *map(reader.value, arguments[2:])]
             self.actions.append(step := self.step("system", statement, operands, name))
             step.site.written = [reader.place(memory)]
+        elif name in ("$sformat", "$swrite"):
+            text = reader.place(_written(arguments[0]))
+            self.add(
+                statement,
+                Term("system", text.width, tuple(map(reader.operand, arguments[1:])), bits="$sformatf"),
+                [text],
+            )
         elif not name.startswith("$dump"):
             self.actions.append(self.step("system", statement, [reader.operand(one) for one in arguments], name))
 

@@ -182,13 +182,17 @@ class Process:
         return frozenset() if self.edges or self.once else self.reads if self.listed is None else self.listed
 
     @property
-    def guard(self) -> tuple[int, ...]:
-        """The variables that its outermost `if` reads, which in a clocked process is usually the reset."""
+    def first_condition(self) -> StatementInstance | None:
+        """Its outermost `if`, which in a clocked process is usually the reset."""
         body = self.body
         while body and isinstance(body[0], Block):
             body = body[0].body
-        first = body[0].arms[0][0] if body and isinstance(body[0], Branch) and body[0].arms else None
-        return first.reads if first else ()
+        return body[0].arms[0][0] if body and isinstance(body[0], Branch) and body[0].arms else None
+
+    @property
+    def guard(self) -> tuple[int, ...]:
+        """The variables that its outermost `if` reads."""
+        return first.reads if (first := self.first_condition) else ()
 
 
 @dataclass
@@ -206,6 +210,9 @@ class Circuit:
     def sites(self) -> dict[StatementInstance, int]:
         """Each with the number of its process."""
         return {site: number for number, process in enumerate(self.processes) for site in sites_in(process.body)}
+
+    def process_of(self, site: StatementInstance) -> Process:
+        return self.processes[self.sites[site]]
 
     @cached_property
     def drivers(self) -> list[list[Process]]:

@@ -1,9 +1,10 @@
 """A whole test, with its testbench, as a circuit whose processes may also wait, call and print."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.netlist import Action, Branch, Circuit, Loop, Process, StatementInstance, TaskStep, bodies_of
@@ -30,6 +31,7 @@ class Routine:
 class WholeTest:
     circuit: Circuit
     bench_modules: frozenset[str]
+    texts: Mapping[Path, str]
     routines: list[Routine] = field(default_factory=list)
     threads: set[Process] = field(default_factory=set)
     """The processes that start at time 0, and may wait."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from autochip_lsp.rtl.ir.program import DUE, NOW, SYSTEM, WORK, WORK_LIMIT
 from autochip_lsp.rtl.simulation.model import CompiledTest
-from autochip_lsp.rtl.simulation.system_tasks import SystemFunctions, SystemState, formatted, memory_words, text_of
+from autochip_lsp.rtl.simulation.system_tasks import FINISHING, SystemFunctions, SystemState, monitored, printed_by
 from autochip_lsp.rtl.simulation.values import Unknown, Value, from_digits, two_state
 
 Node = Any
@@ -19,7 +19,6 @@ UNWRITTEN = -2
 _INSTANT_WORK = 3_000_000
 _RUN_COST = 4
 _STEP_COST = 12
-_SEVERITIES = {"$error": "ERROR", "$fatal": "FATAL", "$warning": "WARNING", "$info": "INFO"}
 
 
 class Runaway(Exception):
@@ -97,7 +96,7 @@ class Kernel:
             "S": self._levels, "J": self._joins, "A": self._design, "Q": self._bench, "F": defaultdict(lambda: None),
             "Runaway": Runaway, "Leave": Leave, "defer": self._deferred.append, "later": self._later,
             "store": self._store, "store_words": self._store_words, "disable": self._disable,
-            "check": lambda *outcome: self.listener.checked(*outcome), "system_task": self._task,
+            "check": lambda *outcome: None if self.finished else self.listener.checked(*outcome), "system_task": self._task,
             "system_function": self._function, "postpone": self._postpone, "decided": self._decided,
             "results": self._results, "returned": self._returned, "word_cause": self._word_cause,
         }  # fmt: skip
@@ -304,18 +303,14 @@ class Kernel:
 
     def _task(self, name: str, site: int, operands: Sequence[Any], node: Node) -> None:
         self.effects += 1
-        if site in self.muted:
+        if site in self.muted or self.finished:
             return
         self.values[WORK] += 30 * _RUN_COST * (len(operands) + 1)
-        if name.startswith(("$display", "$write", "$strobe", "$monitor")) and not name.startswith("$writemem"):
-            base = name[-1] if name[-1] in "bho" else "d"
-            self._print(formatted(operands, base) + ("" if name.startswith("$write") else "\n"), site, node)
-        elif name in _SEVERITIES:
-            told = operands[1:] if name == "$fatal" and operands and not isinstance(operands[0], str) else operands
-            self._print(f"{_SEVERITIES[name]}: \x01:\x01: {formatted(told)}\n", site, node)
-        elif name.startswith("$readmem"):
-            self._read_memory(name[-1], node, *operands)
-        self.finished |= name in ("$finish", "$stop", "$fatal")
+        if name.startswith("$readmem"):
+            self._read_memory(name, node, *operands)
+        elif (text := printed_by(name, operands)) is not None:
+            self._print(text, site, node)
+        self.finished |= name in FINISHING
 
     def _postpone(self, name: str, site: int, operands: Callable[[], Any]) -> None:
         if name.startswith("$strobe"):
@@ -330,9 +325,7 @@ class Kernel:
         if self._monitor:
             name, site, operands, before = self._monitor
             given, node = operands()
-            parts = self.model.sites[site].value.parts
-            now = [one for one, part in zip(given, parts, strict=True) if part.parts and part.parts[0].op != "resize"]
-            if now != before:
+            if (now := monitored(self.model.sites[site].value.parts, given)) != before:
                 self._monitor = name, site, operands, now
                 self._task(name, site, given, node)
 
@@ -344,18 +337,10 @@ class Kernel:
         if lines:
             self._line_causes.clear()
 
-    def _read_memory(self, letter: str, node: Node, number: int, file: Any, left: int, right: int, *ends: int) -> None:
+    def _read_memory(self, name: str, node: Node, number: int, *operands: Any) -> None:
         if number not in self.memories:
             return
-        words, ones = (
-            memory_words(self.functions.read(text_of(file)) or "", letter),
-            (1 << self.variables[number].word) - 1,
-        )
-        address, memory = two_state(ends[0]) if ends else min(left, right), self.values[number]
-        for is_address, value in words:
-            if not is_address and min(left, right) <= address <= max(left, right):
-                memory[abs(address - left)] = value & ones
-            address = two_state(value) if is_address else address + 1
+        self.values[number].update(words := self.functions.words_read(name, self.variables[number].word, *operands))
         self.values[WORK] += 5 * len(words)
         self.values[DUE] |= self.model.readers[number]
         if node is not None:

@@ -1,66 +1,38 @@
 """A program compiled to Python functions, any statement of which can be swapped for another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 from weakref import WeakSet
 
 from autochip_lsp.rtl.ir import expression
-from autochip_lsp.rtl.ir.lower_module import in_order
 from autochip_lsp.rtl.ir.lower_test import pauses
 from autochip_lsp.rtl.ir.netlist import Action, Process, StatementInstance, TaskStep, actions_in, sites_in
 from autochip_lsp.rtl.ir.program import DUE, WORK, Routine, WholeTest
 from autochip_lsp.rtl.simulation import values
+from autochip_lsp.rtl.simulation.schedule import Replacement, Schedule
 from autochip_lsp.rtl.simulation.statement_code import Lines, StatementCode, indented
 from autochip_lsp.rtl.simulation.thread_code import ThreadCode
-
-Replacement = Mapping[StatementInstance, Sequence[StatementInstance]]
-"""For sites of one statement, what runs in their place: one condition, or any number of assignments."""
 
 _FEW_WRITES = 48
 _LINE_COST = 250
 _EDGES = {"PosEdge": "(p==0 or x==1)", "NegEdge": "(p==1 or x==0)"}
 
 
-class CompiledTest:
-    """Logic and watchers are the functions in `L`, by their bit in the mask of what is due, from 1.
-
-    A watcher follows the signals of an event, and queues what waits for it. Everything else is a block in `B`.
-    """
+class CompiledTest(Schedule):
+    """Logic and watchers are the functions in `L`, by their positions. Everything else is a block in `B`."""
 
     def __init__(self, program: WholeTest, traced: bool = False) -> None:
-        circuit = program.circuit
-        self.program, self.traced = program, traced
-        self.sites = list(program.guards)
-        self.numbers = {site: number for number, site in enumerate(self.sites)}
+        super().__init__(program)
+        circuit, self.traced = program.circuit, traced
         self.constants: list[object] = []
         self.code = StatementCode(program, self.numbers, self.constants, traced)
-        self._routines = {routine.process: number for number, routine in enumerate(program.routines)}
-        others = [p for p in circuit.processes if p not in self._routines and p not in program.threads]
-        self.initialisers = [process for process in others if process.once and not self._is_parameter(process)]
-        rest = [p for p in others if p not in program.triggers and (not p.once or self._is_parameter(p))]
-        sensitive = {replace(process, reads=self._reads(process), once=False): process for process in rest}
-        ordered = [(sensitive[copy], copy.waits_on) for copy in in_order(list(sensitive))]
-        self.logic = {process: position for position, (process, _) in enumerate(ordered, 1)}
-        self.readers = [0] * len(circuit.variables)
-        self.pure_readers = [0] * len(circuit.variables)
+        pure = sum(1 << n - 1 for p, n in self.logic.items() if traced and p.listed is None and self._is_pure(p))
+        self.pure_readers = [mask & pure for mask in self.readers]
         """Those that can run again with no effect, as a trace has them do to note the latest cause of a value."""
-        for position, (process, read) in enumerate(ordered):
-            pure = traced and process.listed is None and self._is_pure(process)
-            for variable in read:
-                self.readers[variable] |= 1 << position
-                self.pure_readers[variable] |= pure << position
-        self.watchers: dict[tuple[expression.Term, tuple[str, ...]], int] = {}
-        steps = (
-            a for p in circuit.processes for a in actions_in(p.body) if isinstance(a, TaskStep) and a.op == "event"
-        )
-        for step in (*program.triggers.values(), *steps):
-            for variable in step.site.reads:
-                self.readers[variable] |= 1 << self.watcher(step) - 1
         self._watched = {n for n, one in enumerate(circuit.variables) if one.declaration is not None or self.readers[n]}
         blocks = [p for p in circuit.processes if p not in self.logic and self._is_block(p)]
         self._entries = {process: number << 16 for number, process in enumerate(blocks)}
@@ -77,10 +49,6 @@ class CompiledTest:
         self._load(_compiled(self._watcher_source()))
         self._hooked: dict[int, CodeType] = {}
         self._terms: dict[expression.Term, Callable[[], values.Value]] = {}
-
-    def watcher(self, event: TaskStep) -> int:
-        key = event.site.value, event.detail
-        return self.watchers.setdefault(key, len(self.logic) + len(self.watchers) + 1)
 
     def evaluate(self, term: expression.Term) -> values.Value:
         """Return a term's value in the kernel that last took this model."""
@@ -100,20 +68,17 @@ class CompiledTest:
         """
         circuit, names = self.program.circuit, self.names
         sites = [site for site in circuit.sites_of[statement] if site in self.numbers]
-        processes = list(dict.fromkeys(circuit.processes[circuit.sites[site]] for site in sites))
+        processes = list(dict.fromkeys(map(circuit.process_of, sites)))
         if statement not in self._hooked:
             self.code.hooked = statement
             self._hooked[statement] = self._costly([line for process in processes for line in self._source(process)])
             self.code.hooked = -1
-        self.code.watched, lines, readers, due = range(len(circuit.variables)), [], dict[int, int](), 0
+        self.code.watched, lines, readers = range(len(circuit.variables)), [], dict[int, int]()
         for site in sites:
-            process, instead = circuit.processes[circuit.sites[site]], replacement.get(site, [site])
+            instead = replacement.get(site, [site])
             lines += ["def hook():", *indented(self._hook(site, instead)), f"H[{self.numbers[site]}]=hook"]
-            due |= 1 << self.logic[process] - 1 if process in self.logic else 0
-            if process in self.logic and (process.listed is None or widely):
-                for variable in process.reads if widely else (v for one in instead for v in one.reads):
-                    readers[variable] = readers.get(variable, self.readers[variable]) | 1 << self.logic[process] - 1
-            due |= (1 << len(self.logic)) - 1 if process in self._routines else 0
+            for variable, bit in self.new_readers(site, instead, widely):
+                readers[variable] = readers.get(variable, self.readers[variable]) | bit
         functions = {f"f{self._routines[p]}" for p in processes if p in self._routines} & names.keys()
         saved = list(names["L"]), dict(names["B"]), {name: names[name] for name in functions}
         before = {variable: self.readers[variable] for variable in readers}
@@ -125,7 +90,7 @@ class CompiledTest:
                 self.readers[variable] = mask
             self._load(self._hooked[statement])
             self._load(self._costly(lines))
-            yield due
+            yield self.due_after_edit(sites)
         finally:
             names["L"][:] = saved[0]
             names["B"].update(saved[1])
@@ -149,9 +114,6 @@ class CompiledTest:
     def _load(self, code: CodeType) -> None:
         exec(code, self.names)
 
-    def _is_parameter(self, process: Process) -> bool:
-        return bool(process.writes and self.program.circuit.variables[process.writes[0]].constant)
-
     def _is_block(self, process: Process) -> bool:
         return process not in self._routines or pauses(self.program, process.body)
 
@@ -165,31 +127,6 @@ class CompiledTest:
             unsafe |= any(term.op == "system" for term in expression.nodes(site.value))
             written |= own
         return not unsafe
-
-    def _called(self, process: Process) -> list[Routine]:
-        program, found = self.program, dict[Routine, None]()
-        waiting = [process] if program.routines else []
-        for one in waiting:
-            tasks = [
-                program.routines[a.detail] for a in actions_in(one.body) if isinstance(a, TaskStep) and a.op == "call"
-            ]
-            for routine in (*tasks, *(routine for site in sites_in(one.body) for routine in program.called(site))):
-                if routine not in found:
-                    found[routine] = None
-                    waiting.append(routine.process)
-        return list(found)
-
-    def _reads(self, process: Process) -> frozenset[int]:
-        """Return what a process reads, and the module's variables that its routines do."""
-        variables = self.program.circuit.variables
-        read = process.reads.union(*(routine.process.reads for routine in self._called(process)))
-        return frozenset(
-            n
-            for n in read
-            if variables[n].declaration is not None
-            or variables[n].constant
-            or (process.is_assignment and n in process.reads)
-        )
 
     def _source(self, process: Process) -> Lines:
         code = self.code
@@ -261,10 +198,6 @@ class CompiledTest:
         return remembering
 
     def _watcher_source(self) -> Lines:
-        triggered: dict[tuple[int, str], list[tuple[int, tuple[()]]]] = defaultdict(list)
-        for process, event in self.program.triggers.items():
-            queue = "Q" if process in self.program.bench else "A"
-            triggered[self.watcher(event), queue].append((self._entries[process], ()))
         lines, terms = [], self.code.terms
         for (operands, edges), number in self.watchers.items():
             body = ["fired=False"]
@@ -273,7 +206,10 @@ class CompiledTest:
                 slot = number << 16 | index
                 body += [f"x={value}", f"p=S.get({slot},x)", f"S[{slot}]=x"]
                 body.append(f"if x!=p and {_EDGES.get(edge, 'True')}: fired=True")
-            fire = [f"{q}.extend({terms.constant(tuple(triggered[number, q]))})" for q in "AQ" if triggered[number, q]]
+            queues: dict[str, list[tuple[int, tuple[()]]]] = defaultdict(list)
+            for process in self.triggered[number]:
+                queues["Q" if process in self.program.bench else "A"].append((self._entries[process], ()))
+            fire = [f"{queue}.extend({terms.constant(tuple(threads))})" for queue, threads in queues.items()]
             fire.append(f"if waiting:=W[{number}]: Q.extend(waiting); waiting.clear()")
             lines += ["def watcher():", *indented([*body, "if fired:", *indented(fire)]), f"L[{number}]=watcher"]
         return lines

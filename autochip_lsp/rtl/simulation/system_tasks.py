@@ -8,10 +8,13 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from autochip_lsp.design.project import Project
-from autochip_lsp.rtl.simulation.values import ALL_X, Unknown, Value, from_digits, to_digits
+from autochip_lsp.rtl.ir.expression import Term
+from autochip_lsp.rtl.simulation.values import ALL_X, Unknown, Value, from_digits, to_digits, two_state
 
 UNSAID = "\x01"
 """Stands in a printed line for what the model cannot format as the simulator does, such as `%t` or `%m`."""
+
+FINISHING = ("$finish", "$stop", "$fatal")
 
 Operand = Any
 """A string, or a value with its width and whether it is signed. The width of a `string` variable is 0."""
@@ -21,6 +24,7 @@ _DIGIT_BITS = {"b": 1, "o": 3, "h": 4, "x": 4}
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _FIELDS = {"d": r"\s*([-+]?[\d_]+|[xXzZ])", "s": r"\s*(\S+)", "c": r"([\s\S])"}
 _WORD = 0xFFFFFFFF
+_SEVERITIES = {"$error": "ERROR", "$fatal": "FATAL", "$warning": "WARNING", "$info": "INFO"}
 
 
 class SystemState(NamedTuple):
@@ -49,6 +53,21 @@ def formatted(operands: Sequence[Operand], base: str = "d") -> str:
         else:
             pieces.append(_field(base, "", iter([operand])))
     return "".join(pieces)
+
+
+def printed_by(name: str, operands: Sequence[Operand]) -> str | None:
+    """Return what a system task prints, or None for one that does not."""
+    if name.startswith(("$display", "$write", "$strobe", "$monitor")) and not name.startswith("$writemem"):
+        return formatted(operands, name[-1] if name[-1] in "bho" else "d") + ("" if name.startswith("$write") else "\n")
+    if name not in _SEVERITIES:
+        return None
+    told = operands[1:] if name == "$fatal" and operands and not isinstance(operands[0], str) else operands
+    return f"{_SEVERITIES[name]}: {UNSAID}:{UNSAID}: {formatted(told)}\n"
+
+
+def monitored(terms: Sequence[Term], operands: Sequence[Operand]) -> list[Operand]:
+    """Return the operands of `$monitor` whose changes make it print. The time is not one."""
+    return [one for one, term in zip(operands, terms, strict=True) if term.parts and term.parts[0].op != "resize"]
 
 
 def _field(letter: str, size: str, operands: Iterator[Operand]) -> str:
@@ -104,7 +123,7 @@ def _parsed(digits: str, letter: str) -> Value:
 
 
 @lru_cache(maxsize=8)
-def memory_words(text: str, letter: str) -> tuple[tuple[bool, Value], ...]:
+def _memory_words(text: str, letter: str) -> tuple[tuple[bool, Value], ...]:
     """Return the words and addresses of a `$readmem` file, each after whether it is an address."""
     tokens = re.findall(r"(@?)([0-9a-fA-FxXzZ_]+)", _COMMENT.sub(" ", text))
     return tuple((bool(mark), _parsed(digits, "h" if mark else letter)) for mark, digits in tokens)
@@ -142,6 +161,8 @@ class SystemFunctions:
             low, high = sorted([*ends, 0][:2])
             seed = state.unsigned_seed if low == high else next_seed(state.unsigned_seed)
             return state._replace(unsigned_seed=seed), _in_range(seed, low, high)
+        if name == "$sformatf":
+            return state, int.from_bytes(re.sub(r"[^\0-~]", UNSAID, formatted(operands)).encode())
         if name == "$test$plusargs":
             return state, any(text.startswith(text_of(operands[0])) for text in self.plusargs)
         if name == "$value$plusargs":
@@ -151,6 +172,15 @@ class SystemFunctions:
             values = _scan(text_of(operands[0]), 0, text_of(operands[1]))[1]
             return state._replace(scanned=tuple(values)), len(values)
         return self._on_file(state, name, operands)
+
+    def words_read(self, name: str, width: int, file: Operand, left: int, right: int, *ends: Value) -> dict[int, Value]:
+        """Return the words that `$readmem` stores in a memory with these bounds, by their distance from the left one."""
+        address, found = two_state(ends[0]) if ends else min(left, right), {}
+        for is_address, value in _memory_words(self.read(text_of(file)) or "", name[-1]):
+            if not is_address and min(left, right) <= address <= max(left, right):
+                found[abs(address - left)] = value & (1 << width) - 1
+            address = two_state(value) if is_address else address + 1
+        return found
 
     def _on_file(self, state: SystemState, name: str, operands: Sequence[Operand]) -> tuple[SystemState, Value]:
         if name == "$fopen":

@@ -13,6 +13,8 @@ from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Kernel
 from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.system_tasks import functions_for
+from autochip_lsp.simulators.native.assembler import Assembly
+from autochip_lsp.simulators.native.kernel import NativeKernel, can_run
 
 pytestmark = pytest.mark.icarus
 
@@ -49,6 +51,15 @@ def model_lines(judge, traced=False):
     return kernel.listener
 
 
+def native_lines(judge, work=50_000_000):
+    model = kernel_of(judge).model
+    assert can_run(model)
+    kernel = NativeKernel(Assembly(model, (), True), functions_for(judge.project), Printed())
+    assert kernel.start() == "Paused"
+    assert kernel.run(work) == "Finished"
+    return kernel.listener
+
+
 def expression(chance, depth):
     def inner():
         return expression(chance, depth - 1)
@@ -60,6 +71,7 @@ def expression(chance, depth):
         *[lambda: f"({inner()} {chance.choice(BINARY)} {inner()})"] * 5,
         lambda: f"({inner()} {chance.choice(['<<', '>>', '>>>'])} c)",
         lambda: f"({chance.choice(UNARY)}({inner()}))",
+        lambda: f"((({{e, a, e}} {chance.choice('+-*^')} {inner()}) << c) >> 58)",
         lambda: f"({inner()} ? {inner()} : {inner()})",
         lambda: f"{{{inner()}, {{2{{{inner()}}}}}}}",
         lambda: f"{chance.choice(['$signed', '$unsigned'])}({inner()})",
@@ -103,7 +115,7 @@ def test_random_expressions_of_known_values(tmp_path, seed):
     judge, formulas, vectors = random_test(tmp_path, seed, "01")
     wanted = icarus_lines(judge)
     assert len(wanted) == OUTPUTS * VECTORS
-    for lines in (interpreted(judge, vectors), model_lines(judge), model_lines(judge, traced=True)):
+    for lines in (interpreted(judge, vectors), model_lines(judge), model_lines(judge, True), native_lines(judge)):
         triples = zip(formulas * VECTORS, lines, wanted, strict=True)
         assert [(formula, got, want) for formula, got, want in triples if got != want and "x" not in want] == []
 
@@ -112,7 +124,7 @@ def test_random_expressions_of_known_values(tmp_path, seed):
 def test_random_expressions_of_unknown_values_never_give_a_wrong_bit(tmp_path, seed):
     judge, formulas, vectors = random_test(tmp_path, seed, "01" * 12 + "x")
     wanted = icarus_lines(judge)
-    for lines in (interpreted(judge, vectors), model_lines(judge)):
+    for lines in (interpreted(judge, vectors), model_lines(judge), native_lines(judge)):
         triples = [one for one in zip(formulas * VECTORS, lines, wanted, strict=True) if "==" not in one[0]]
         assert [one for one in triples if any(a + b in ("01", "10") for a, b in zip(*one[1:], strict=True))] == []
         assert sum(got == want for _, got, want in triples) > 0.9 * len(triples)
@@ -142,6 +154,7 @@ BENCHES = {
     "text": '$write("%s|%5d|%0h|%c|", "ab", -8\'sd3, 12\'h0a, 65); $display("%o", 6\'o17);',
     "case": 'for (d = 0; d < 9; d++) casez (d) 8\'b1???: $display("high"); 1, 2: $display("low"); default: ; endcase',
     "unknown task": '$display("last"); $finish_and_return(0); #1 $display("never");',
+    "after the end": '$display("last"); $finish; $display("never");',
     "monitor": '$monitor("%b", q); repeat (6) @(negedge clk) d = d + 8\'d5;',
 }
 
@@ -159,7 +172,7 @@ def test_a_testbench_prints_the_same(tmp_path, name):
     judge = judge_of(write(tmp_path, {"unit.sv": UNIT, "unit_tb.sv": testbench, "data.hex": "0a\n1b\nff\n"}))
     wanted = icarus_lines(judge)
     assert wanted
-    assert model_lines(judge) == model_lines(judge, traced=True) == wanted
+    assert model_lines(judge) == model_lines(judge, traced=True) == native_lines(judge) == wanted
 
 
 def test_idle_cycles_are_left_out_with_no_effect(tmp_path):
@@ -186,3 +199,35 @@ def test_idle_cycles_are_left_out_with_no_effect(tmp_path):
     assert kernel.listener == icarus_lines(judge)
     assert kernel.model.program.time(kernel.values[NOW]) == 25001
     assert skipper.skipped > 10_000
+    assert native_lines(judge) == kernel.listener
+
+
+@pytest.mark.parametrize(
+    "tick",
+    [
+        "n == 300",
+        "n > 200 && n < 203",
+        "n[7]",
+        "&n[8:0]",
+        "!n",
+        "n + 9'd40 == down",
+        "$signed(n) < -700",
+        "n % 97 == 0",
+    ],
+)
+def test_the_native_kernel_leaves_out_no_cycle_in_which_a_counter_matters(tmp_path, tick):
+    design = f"""module unit (input clk, output reg [15:0] ticks = 0);
+        reg [10:0] n = 0, down = 1500;
+        always @(posedge clk) begin n <= n + 1; down <= down - 3; end
+        always @(posedge clk) if ({tick}) ticks <= ticks + 1;
+    endmodule"""
+    testbench = """module tb;
+        reg clk = 0; wire [15:0] ticks;
+        unit dut (clk, ticks);
+        always #1 clk = ~clk;
+        initial begin repeat (9) #1111 $display(ticks); repeat (999) @(negedge clk); $display(ticks, $time); $finish; end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"unit.sv": design, "unit_tb.sv": testbench}))
+    # To run every cycle takes over 300,000.
+    lines = native_lines(judge, 2_000_000 if tick in ("n[7]", "n % 97 == 0") else 150_000)
+    assert [line.split() for line in lines] == [line.split() for line in icarus_lines(judge)]

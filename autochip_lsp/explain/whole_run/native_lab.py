@@ -1,0 +1,164 @@
+"""Trials in the native kernel, which is tens of times faster. It is used once it has failed just as Python's did."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from autochip_lsp.explain.whole_run.baseline import FailingRun
+from autochip_lsp.explain.whole_run.lab import SETUP, SLACK, Course, End, Lab, muted_sites
+from autochip_lsp.explain.whole_run.scoreboard import Outcome, compared_variables
+from autochip_lsp.rtl.ir.netlist import StatementInstance
+from autochip_lsp.rtl.simulation.kernel import Node, Stop
+from autochip_lsp.rtl.simulation.schedule import Replacement
+from autochip_lsp.simulators.native.assembler import Assembly
+from autochip_lsp.simulators.native.kernel import NativeKernel, Snapshot, can_run
+
+SPEED = 25
+_CHECKPOINTS = 64
+_CHECKPOINT_BYTES = 1 << 26
+_LEAST_CHUNK = 20_000
+_LINE_WORK = 2000
+_KEPT_LINES = 3000
+_PATIENCE = 6
+_OF_BENCH, _OF_DESIGN = 1, 2
+
+
+class _Board:
+    """Keeps the first failure and the lines. The machine has the counts."""
+
+    kernel: NativeKernel
+
+    def __init__(self, baseline: FailingRun) -> None:
+        self._reading, self._model, self.stops = baseline.board.reading, baseline.model, False
+        self.lines: list[str] = []
+        self.failures: list[Outcome] = []
+
+    @property
+    def passes(self) -> int:
+        return int(self.kernel.counts.passes)
+
+    def passes_of(self, site: int) -> int:
+        return self.kernel.passes_at[site]
+
+    def checked(self, site: int, failed: bool, node: Node, line: str = "") -> None:
+        kernel = self.kernel
+        if not failed:
+            kernel.counts.passes += 1
+            kernel.passes_at[site] += 1
+        elif not self.failures:
+            seen = line or [kernel.value(number) for number in compared_variables(self._model, site)]
+            self.failures.append(Outcome(site, True, self.passes, kernel.time, kernel.counts.work, (), line, seen))
+            if self.stops:
+                raise Stop
+
+    def printed(self, line: str, site: int, nodes: Sequence[Node]) -> None:
+        self.kernel.counts.work += _LINE_WORK
+        if len(self.lines) >= 2 * _KEPT_LINES:
+            del self.lines[:_KEPT_LINES]
+        self.lines.append(line)
+        if (reading := self._reading.of(line, self.passes)) != "silent":
+            self.checked(site, reading == "fail", None, line)
+
+
+class NativeLab(Lab):
+    speed, edits_events = SPEED, True
+    board: _Board
+
+    def __init__(self, baseline: FailingRun, work: int) -> None:
+        model, self.board = baseline.model, _Board(baseline)
+        assembly = Assembly(model, muted_sites(baseline), baseline.board.reading.golden is None)
+        self.kernel = NativeKernel(assembly, baseline.kernel.functions, self.board, baseline.kernel.design_first)
+        self.board.kernel = self.kernel
+        self._snapshots: list[Snapshot] = []
+        self._gap = 0
+        """The most work that the failing run did without passing a check or reaching a new statement."""
+        self._follow(baseline)
+        kernel, self._failure = self.kernel, next(iter(self.board.failures), None)
+        self.agrees = _place(self._failure) == _place(baseline.failure) and bool(self._snapshots)
+        self.agrees &= self._failure is not None or (
+            kernel.time >= baseline.end_time and self.board.passes >= baseline.passes
+        )
+        self._first_runs, self._novelty, end = kernel.first_run[:], sum(kernel.counts.novelty), kernel.counts.work
+        for number, site in enumerate(model.sites):
+            kernel.kinds[number] = (not kernel.first_run[number]) * (1 + model.program.in_design(site.statement))
+        self.board.stops = True
+        kernel.limit_steps(4 * kernel.counts.longest_step + 5 * SLACK)
+        times, works = [one.time for one in self._snapshots] or [0], [one.work for one in self._snapshots] or [0]
+        super().__init__(
+            baseline, Course(times, works, self._failure.work if self._failure else end, end, kernel.size), work
+        )
+
+    def _follow(self, baseline: FailingRun) -> None:
+        """Run as far as the Python kernel did, unless that was quicker for leaving out idle cycles."""
+        kernel, counts, most = self.kernel, self.kernel.counts, SPEED * (baseline.end_work + SLACK)
+        interval = chunk = max(_LEAST_CHUNK // 4, 2 * kernel.size)
+        status, progress, since = kernel.start(), 0, 0
+        room = max(min(_CHECKPOINTS, _CHECKPOINT_BYTES // (64 * kernel.size + 1)), 2)
+        while status == "Paused" and kernel.time <= baseline.end_time and counts.work < most:
+            if not self.board.failures and (not self._snapshots or counts.work >= self._snapshots[-1].work + interval):
+                baseline.cancel.check()
+                self._snapshots.append(kernel.snapshot())
+                if len(self._snapshots) > room:
+                    self._snapshots, interval = self._snapshots[::2], 2 * interval
+            status = kernel.run(counts.work + max(chunk, interval // 4))
+            self._gap = max(self._gap, counts.work - since)
+            if progress != (progress := counts.passes + sum(counts.novelty)):
+                since = counts.work
+
+    def _edited(self, statement: int, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
+        return self.kernel.edited(replacement, widely)
+
+    def _first_run(self, site: StatementInstance) -> int | None:
+        first = self._first_runs[self.model.numbers[site]]
+        return max(bisect_left(self.course.works, first) - 1, 0) if first else None
+
+    def _is_somewhere_new(self) -> bool:
+        return bool(self.kernel.counts.novelty[_OF_BENCH])
+
+    def _fails_alike(self) -> bool:
+        if self._failure is None:
+            return not self.board.failures and not self.kernel.counts.novelty[_OF_DESIGN]
+        return (self.board.failures[0].time, self.board.failures[0].seen) == (self._failure.time, self._failure.seen)
+
+    def _run(self, start: int, due: int, briefly: bool) -> End:
+        kernel, board = self.kernel, self.board
+        board.lines, board.failures = [], []
+        if start:
+            kernel.restore(self._snapshots[start], due)
+        try:
+            return self._run_on(self._limit(start), briefly) if start or kernel.start() == "Paused" else "failed"
+        finally:
+            self.spent += (
+                SETUP // 2 + (kernel.counts.work - (self.course.works[start] if start else 0) + kernel.size) // SPEED
+            )
+
+    def _run_on(self, limit: int, briefly: bool) -> End:
+        kernel, counts, extended, patience = self.kernel, self.kernel.counts, False, 1
+        progress, since, began = -1, counts.work, counts.work
+        while (status := kernel.run(counts.work + max(_LEAST_CHUNK, (limit - began) // 16))) == "Paused":
+            if progress != (progress := counts.passes + sum(counts.novelty)):
+                since = counts.work
+            if not extended and self._got_further():
+                if briefly:
+                    return "cut"
+                limit, extended, patience = self._extended(limit), True, 1
+            # A design that was stuck did little in each cycle, and shows nothing of how long its work takes.
+            if not extended and (counts.novelty[_OF_DESIGN] or kernel.time < self.baseline.time):
+                patience = _PATIENCE
+            elif not extended:
+                patience = 1
+            if counts.work - since > (_PATIENCE * 4 if extended else patience) * (2 * self._gap + SLACK):
+                return "hang"
+            if counts.work - began > patience * (limit - began):
+                return "cut"
+        return "finished" if status == "Finished" else "failed"
+
+
+def native_lab(baseline: FailingRun, work: int) -> NativeLab | None:
+    """Return None if there is no native kernel here, or it does not pay, or it runs the test differently."""
+    lab = NativeLab(baseline, work) if can_run(baseline.model) else None
+    return lab if lab and lab.agrees else None
+
+
+def _place(failure: Outcome | None) -> object:
+    return failure and (failure.site, failure.time, failure.passes)

@@ -1,0 +1,1 @@
+"""The model of a whole test, run by a small simulator in C. It only makes trying edits faster."""
