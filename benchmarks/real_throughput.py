@@ -4,6 +4,7 @@ python benchmarks/real_throughput.py BUGS.json CLONES RELEASE [--only REGEX]
 
 RELEASE is a checkout of 9719e41. Both draw evenly from the same edits to the faulty module. Time is processor time,
 with each side's preparation. A variant is decided once it has run, or is known never to act differently.
+The explanation tries edits of its own choice, anywhere in the design, and their rate is given beside these.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from real_bug_set import SETTINGS, RealBug, add_arguments, chosen_bugs
 from real_repair_grade import processor_seconds
 
 from autochip_lsp.cancel import Cancel
+from autochip_lsp.explain.whole_run.locate import locate, program_of
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.batch.selector import Edit, SelectorScreen
 from autochip_lsp.mutation.mutation import applied
@@ -27,6 +29,7 @@ from autochip_lsp.mutation.operators import RULES, suggestions
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner
 
+_TRIAL_WORK = 90_000_000
 _OURS, _THEIRS, _BATCH = 320, 16, 160
 # It leaves out the release's own preparation, which its few variants could not make up for.
 _IN_THE_RELEASE = """
@@ -53,8 +56,8 @@ print(used() - began)
 """
 
 
-def measured(bug: RealBug, release: Path, forks: bool) -> tuple[float, float]:
-    """Return how many times the release's rate we decide variants at, and run them at."""
+def measured(bug: RealBug, release: Path, forks: bool) -> tuple[float, float, float]:
+    """Return how many times the release's rate repair decides variants at and runs them at, and the explanation tries them at."""
     judge, cancel = Judge(bug.project(), replace(SETTINGS, simulate_seconds=10)), Cancel()
     text, verdict = judge.project.texts[bug.file], judge.check()
     at = len("".join(text.splitlines(keepends=True)[: bug.lines[0] - 1]))
@@ -78,6 +81,10 @@ def measured(bug: RealBug, release: Path, forks: bool) -> tuple[float, float]:
         waiting = [edit for edit in waiting if edit not in ran]
     seconds = processor_seconds() - began
 
+    began, project = processor_seconds(), judge.project
+    located = locate(project, program_of(project, project.files(), cancel), verdict, _TRIAL_WORK, cancel)
+    tried = located.findings.trials / (processor_seconds() - began)
+
     test, few = bug.test, drawn[:: max(len(drawn) // _THEIRS, 1)][:_THEIRS]
     given = {
         "texts": {str(path): text for path, text in test.texts({bug.file: bug.buggy}).items()},
@@ -93,8 +100,9 @@ def measured(bug: RealBug, release: Path, forks: bool) -> tuple[float, float]:
         subprocess.check_output(command, input=json.dumps(given).encode(), cwd=release, env=environment)
     )
     decided, run = len(variants) / seconds, results.total() / seconds
-    print(f"{bug.name}: {decided:.0f}/s decided, {run:.0f}/s run, against {theirs:.1f}/s. {dict(results)}", flush=True)
-    return decided / theirs, run / theirs
+    rates = f"{decided:.0f}/s decided, {run:.0f}/s run, {tried:.0f}/s tried, against {theirs:.1f}/s"
+    print(f"{bug.name}: {rates}. {dict(results)}", flush=True)
+    return decided / theirs, run / theirs, tried / theirs
 
 
 def main() -> None:
@@ -104,7 +112,7 @@ def main() -> None:
     parser.add_argument("--no-forks", action="store_true", help="as on a machine with no C compiler")
     arguments = parser.parse_args()
     ratios = [measured(bug, arguments.release, not arguments.no_forks) for bug in chosen_bugs(arguments)]
-    for name, column in zip(("decided", "run"), zip(*ratios, strict=True), strict=True):
+    for name, column in zip(("decided", "run", "tried"), zip(*ratios, strict=True), strict=True):
         print(f"{name}: median {statistics.median(column):.1f} times, from {min(column):.1f} to {max(column):.1f}")
 
 

@@ -1,4 +1,4 @@
-"""Trials in the native kernel, which is tens of times faster. It is used once it has failed just as Python's did."""
+"""Trials in the native kernel, which is about ten times faster. It is used once it has failed just as Python's did."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from autochip_lsp.simulators.native.kernel import NativeKernel, Snapshot, can_ru
 SPEED = 25
 _CHECKPOINTS = 64
 _CHECKPOINT_BYTES = 1 << 26
-_LEAST_CHUNK = 20_000
+_LEAST_CHUNK, _LARGEST_CHUNK = 20_000, 20_000_000
 _LINE_WORK = 2000
 _KEPT_LINES = 3000
 _PATIENCE = 6
@@ -73,23 +73,22 @@ class NativeLab(Lab):
         self._gap = 0
         """The most work that the failing run did without passing a check or reaching a new statement."""
         self._follow(baseline)
-        kernel, self._failure = self.kernel, next(iter(self.board.failures), None)
-        self.agrees = _place(self._failure) == _place(baseline.failure) and bool(self._snapshots)
-        self.agrees &= self._failure is not None or (
-            kernel.time >= baseline.end_time and self.board.passes >= baseline.passes
-        )
-        self._first_runs, self._novelty, end = kernel.first_run[:], sum(kernel.counts.novelty), kernel.counts.work
+        kernel, end = self.kernel, self.kernel.counts.work
+        # A watchdog that the Python kernel did not wait for is no part of the failing run.
+        self._failure = next((one for one in self.board.failures if one.time <= baseline.end_time), None)
+        as_far = self._failure or (kernel.time >= baseline.end_time and self.board.passes >= baseline.passes)
+        self.agrees = bool(self._snapshots and as_far) and _place(self._failure) == _place(baseline.failure)
+        self._first_runs, self.board.stops = kernel.first_run[:], True
         for number, site in enumerate(model.sites):
-            kernel.kinds[number] = (not kernel.first_run[number]) * (1 + model.program.in_design(site.statement))
-        self.board.stops = True
+            if not kernel.first_run[number]:
+                kernel.kinds[number] = _OF_DESIGN if model.program.in_design(site.statement) else _OF_BENCH
         kernel.limit_steps(4 * kernel.counts.longest_step + 5 * SLACK)
         times, works = [one.time for one in self._snapshots] or [0], [one.work for one in self._snapshots] or [0]
-        super().__init__(
-            baseline, Course(times, works, self._failure.work if self._failure else end, end, kernel.size), work
-        )
+        course = Course(times, works, self._failure.work if self._failure else end, end, kernel.size)
+        super().__init__(baseline, course, work)
 
     def _follow(self, baseline: FailingRun) -> None:
-        """Run as far as the Python kernel did, unless that was quicker for leaving out idle cycles."""
+        """Run as far as the Python kernel did, unless that was the quicker of the two."""
         kernel, counts, most = self.kernel, self.kernel.counts, SPEED * (baseline.end_work + SLACK)
         interval = chunk = max(_LEAST_CHUNK // 4, 2 * kernel.size)
         status, progress, since = kernel.start(), 0, 0
@@ -125,31 +124,28 @@ class NativeLab(Lab):
         board.lines, board.failures = [], []
         if start:
             kernel.restore(self._snapshots[start], due)
-        try:
-            return self._run_on(self._limit(start), briefly) if start or kernel.start() == "Paused" else "failed"
-        finally:
-            self.spent += (
-                SETUP // 2 + (kernel.counts.work - (self.course.works[start] if start else 0) + kernel.size) // SPEED
-            )
+        end = self._run_on(self._limit(start), briefly) if start or kernel.start() == "Paused" else "failed"
+        self.spent += SETUP // 2 + (kernel.counts.work - self.course.works[start] * bool(start) + kernel.size) // SPEED
+        return end
 
     def _run_on(self, limit: int, briefly: bool) -> End:
-        kernel, counts, extended, patience = self.kernel, self.kernel.counts, False, 1
+        kernel, counts, extended = self.kernel, self.kernel.counts, False
         progress, since, began = -1, counts.work, counts.work
-        while (status := kernel.run(counts.work + max(_LEAST_CHUNK, (limit - began) // 16))) == "Paused":
+        chunk = min(max(_LEAST_CHUNK, (limit - began) // 16), _LARGEST_CHUNK)
+        while (status := kernel.run(counts.work + chunk)) == "Paused":
+            self.baseline.cancel.check()
             if progress != (progress := counts.passes + sum(counts.novelty)):
                 since = counts.work
             if not extended and self._got_further():
                 if briefly:
                     return "cut"
-                limit, extended, patience = self._extended(limit), True, 1
+                limit, extended = self._extended(limit), True
             # A design that was stuck did little in each cycle, and shows nothing of how long its work takes.
-            if not extended and (counts.novelty[_OF_DESIGN] or kernel.time < self.baseline.time):
-                patience = _PATIENCE
-            elif not extended:
-                patience = 1
-            if counts.work - since > (_PATIENCE * 4 if extended else patience) * (2 * self._gap + SLACK):
+            is_new = not extended and (counts.novelty[_OF_DESIGN] or kernel.time < self.baseline.time)
+            patience = _PATIENCE if is_new else 1
+            if counts.work - since > (4 * _PATIENCE if extended else patience) * (2 * self._gap + SLACK):
                 return "hang"
-            if counts.work - began > patience * (limit - began):
+            if counts.work - began > min(patience * (limit - began), SPEED * self._work // 2):
                 return "cut"
         return "finished" if status == "Finished" else "failed"
 
