@@ -78,14 +78,25 @@ def proved_hang(simulator: Simulator, confined: bool, cancel: Cancel) -> Verdict
     """Return the verdict on a test that only repeats itself, or None if that cannot be shown."""
     project, files = simulator.project, simulator.project.files()
     program = read_program(project, elaborate_test(project, files), cancel=cancel)
-    kernel = Kernel(model := CompiledTest(program), functions_for(project), _Unheard())
+    model = CompiledTest(program)
+    # A testbench may race with the design at a clock edge, and the simulator may take either first.
+    for design_first in (True, False):
+        kernel = Kernel(model, functions_for(project), _Unheard(), design_first)
+        if (period := _endless_period(kernel, cancel)) is None:
+            break
+        if verdict := _confirmed(simulator, files, confined, kernel, period, cancel):
+            return verdict
+    return None
+
+
+def _endless_period(kernel: Kernel, cancel: Cancel) -> Period | None:
     with contextlib.suppress(Runaway):
         kernel.start()
-        finder = PeriodFinder(kernel, Deciding(model))
+        finder = PeriodFinder(kernel, Deciding(kernel.model))
         while kernel.run(0) and kernel.values[WORK] < _WORK:
             cancel.check()
             if (period := finder.look()) and period.interruption is None:
-                return _confirmed(simulator, files, confined, kernel, period, cancel)
+                return period
     return None
 
 
@@ -110,7 +121,7 @@ def _confirmed(
     if len(seen) != 3 or len(set(seen)) > 1 or len(seen[0]) != len(state):
         return None
     # Inside the design, the model may spread an X a little further or less far than the simulator does.
-    inner = (v.declaration is not None and program.in_design(v.declaration) for _, v in visible for _ in range(v.width))
+    inner = [flag for number, variable in visible for flag in [_is_the_designs(program, number)] * variable.width]
     bits = zip(seen[0], state.replace("z", "x"), inner, strict=True)
     if not all(theirs == ours or (is_inner and "x" in (theirs, ours)) for theirs, ours, is_inner in bits):
         return None
@@ -120,6 +131,13 @@ def _confirmed(
     return Verdict(
         "timeout", diagnostics=verdict.diagnostics, simulator_output=output[-100_000:], reason=verdict.reason
     )
+
+
+def _is_the_designs(program: WholeTest, number: int) -> bool:
+    """Return True for a variable of the design, or one of the testbench that only a port drives."""
+    declaration, statements = program.circuit.variables[number].declaration, program.circuit.statements
+    kinds = {statements[site.statement].kind for site in program.writers.get(number, ())}
+    return kinds == {"connection"} or (declaration is not None and program.in_design(declaration))
 
 
 def _monitor(program: WholeTest, names: Sequence[str], width: int, first: int, length: int) -> Monitor:

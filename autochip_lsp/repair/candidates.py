@@ -117,7 +117,7 @@ class Candidates:
     ) -> Iterator[Mutation]:
         if 1 in tiers:
             yield from definition_changes(source.tree, spans)
-        for (path, line), numbers in self._numbers.items() if 2 in tiers else ():
+        for (path, line), numbers in self._numbers.items() if 1 in tiers else ():
             if path == source.path and source.span_of(line) in spans:
                 yield from with_numbers(source, line, numbers)
         for node in self._modules[source]:

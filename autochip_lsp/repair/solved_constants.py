@@ -10,7 +10,7 @@ from autochip_lsp.rtl.source_files import SourceFile
 from autochip_lsp.verilog.literals import LITERALS, Literal, literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode
 
-_RULE, _COST = "solved constant", 1.0
+_RULE, _COST = "solved constant", 0.5
 
 
 def solved_numbers(explanation: Explanation | None) -> dict[Line, Sequence[int]]:

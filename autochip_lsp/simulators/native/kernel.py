@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from ctypes import c_int, c_int64, c_void_p
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.program import NOW
@@ -32,6 +32,7 @@ Status = Literal["Paused", "Finished", "Stopped", "Runaway"]
 _STATUS = enumeration("machine.c", "Status")
 _STATUSES: list[Any] = list(_STATUS)
 _MOST_BITS = 1 << 25
+_LONG_RUN = 100_000
 _CALLBACK_WORK = 1500
 _REMEMBERED = 1 << 15
 _Callback = ctypes.CFUNCTYPE(c_int, c_int64, c_void_p, c_void_p)
@@ -71,12 +72,13 @@ class Snapshot(NamedTuple):
 
 @cache
 def _machine() -> ctypes.CDLL | None:
+    """Return the library. Only `machine_run_long` lets other threads run, since getting the interpreter back is slow."""
     if (data := c_library(Path(__file__).with_name("machine.c"))) is None:
         return None
     with scratch_folder() as folder:
         (folder / "machine.so").write_bytes(data)
         try:
-            library = ctypes.CDLL(str(folder / "machine.so"))
+            library: Any = ctypes.PyDLL(str(folder / "machine.so"))
         except OSError:  # The temporary folder's file system may forbid running code.
             return None
     signatures: dict[str, Sequence[Any]] = {
@@ -91,7 +93,8 @@ def _machine() -> ctypes.CDLL | None:
     for name, (result, *arguments) in signatures.items():
         function = getattr(library, f"machine_{name}")
         function.restype, function.argtypes = result, [c_void_p, *arguments]
-    return library
+    library.machine_run_long = ctypes.CFUNCTYPE(c_int, c_void_p, c_int64)(("machine_run", library))
+    return cast(ctypes.CDLL, library)
 
 
 def can_run(model: Schedule) -> bool:
@@ -176,7 +179,8 @@ class NativeKernel:
 
     def run(self, work: int) -> Status:
         """Simulate at least one time step, and until this much work is done."""
-        status = self._entered(self._library.machine_run, work)
+        is_long = work - self.counts.work > _LONG_RUN
+        status = self._entered(self._library.machine_run_long if is_long else self._library.machine_run, work)
         if status == "Finished" and self._line:
             try:
                 self._print("\n", -1)

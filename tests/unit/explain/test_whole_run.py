@@ -167,6 +167,22 @@ def test_the_judge_does_not_wait_for_the_time_limit_of_a_hang(tmp_path):
     assert verdict.diagnostics[0].message.startswith("The simulation never ends")
 
 
+def test_a_hang_is_proved_where_the_testbench_races_with_the_design(tmp_path):
+    design = """module pulses (input clk, go, output done);
+      reg [1:0] n = 0;
+      always @(posedge clk) if (go) n <= n + 1;
+      assign done = n == 2;
+    endmodule"""
+    testbench = """module pulses_tb;
+      reg clk = 0, go = 0; wire done;
+      pulses dut (clk, go, done);
+      always #5 clk = ~clk;
+      initial begin #12 @(posedge clk) go = 1; #1 go = 0; wait (done) $display("PASS"); $finish; end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"pulses.v": design, "pulses_tb.v": testbench}))
+    assert proved_hang(judge.simulator, False, Cancel()).status == "timeout"
+
+
 def test_a_long_wait_that_ends_is_no_hang(tmp_path):
     judge = mixer(tmp_path, testbench=MIXER_TB.replace("#4 go = 1", "#4000 go = 1"))
     assert proved_hang(judge.simulator, False, Cancel()) is None
