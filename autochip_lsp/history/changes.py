@@ -109,6 +109,18 @@ def joined(text: str, changes: Sequence[Change]) -> list[Change]:
     return found
 
 
+def hunks(texts: Mapping[Path, str], changes: Iterable[Change]) -> list[list[Change]]:
+    """Return the runs of two or more changes on neighbouring lines, given the changes in the order of their files."""
+    found: list[list[Change]] = []
+    for change in changes:
+        last = found[-1][-1] if found else None
+        if last and last.path == change.path and texts[change.path].count("\n", last.end, change.start) <= 2:
+            found[-1].append(change)
+        else:
+            found.append([change])
+    return [hunk for hunk in found if len(hunk) > 1]
+
+
 def repeats(texts: Mapping[Path, str], guilty: Sequence[Change], others: Sequence[Change]) -> list[Change]:
     """Return the other changes that make the same edit as a guilty one, and the other half of a move."""
 

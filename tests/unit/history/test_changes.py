@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autochip_lsp.history.changes import changes_between, joined, undone, with_renames
+from autochip_lsp.history.changes import changes_between, hunks, joined, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
 from autochip_lsp.history.undo import careful_undo
 from autochip_lsp.verilog import scanner
@@ -71,6 +71,12 @@ def test_a_guard_is_undone_with_its_indentation_and_told_as_one_change(old, new)
     changes = [change for change in changes_between(PATH, old, new) if not change.moved]
     assert careful_undo({PATH: new}, {PATH: old}, changes)[PATH] == old
     assert [change.old + change.new for change in joined(new, changes)] == ["if (!en) begin ... end"]
+
+
+def test_changes_on_neighbouring_lines_are_one_hunk():
+    new = OLD.replace("4'd1", "4'd2").replace("q <= count", "q <= ~count").replace("+ `STEP", "- `STEP")
+    changes = changes_between(PATH, OLD, new)
+    assert hunks({PATH: new}, changes) == [changes[1:]]
 
 
 def test_comments_layout_and_renames_are_no_changes():
