@@ -221,6 +221,8 @@ def _paired(
         if best >= _ALIKE:
             i, j = -i, -j
             return [*_paired(olds[:i], news[:j]), (olds[i], news[j]), *_paired(olds[i + 1 :], news[j + 1 :])]
+    if [was.words[0] for was in olds] == [now.words[0] for now in news]:  # new values for the same targets
+        return list(zip(olds, news, strict=True))
     return [*((was, None) for was in olds), *((None, now) for now in news)]
 
 

@@ -73,6 +73,11 @@ def test_a_guard_is_undone_with_its_indentation_and_told_as_one_change(old, new)
     assert [change.old + change.new for change in joined(new, changes)] == ["if (!en) begin ... end"]
 
 
+def test_statements_with_wholly_new_values_are_changed_and_not_replaced():
+    changes = changes_between(PATH, "a = f(x); b = f(y);", "a = {p[1], q[0], r}; b = {r[3], s[2], t};")
+    assert [change.old for change in changes] == ["a = f(x);", "b = f(y);"] and all(change.new for change in changes)
+
+
 def test_changes_on_neighbouring_lines_are_one_hunk():
     new = OLD.replace("4'd1", "4'd2").replace("q <= count", "q <= ~count").replace("+ `STEP", "- `STEP")
     changes = changes_between(PATH, OLD, new)
