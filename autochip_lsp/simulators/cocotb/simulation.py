@@ -159,8 +159,8 @@ class CocotbBuild:
         folders = [(self.run_folder / name).resolve() for name in ("", *searched)]
         folders = [folder for folder in dict.fromkeys(folders) if folder.is_relative_to(self.copy.root)]
         files = defaultdict[str, list[Path]](list)
-        for path in (path for folder in (*folders, self.copy.root) for path in walk(folder, [".py"])[0]):
-            files[path.stem].append(path)
+        for file in (file for folder in (*folders, self.copy.root) for file in walk(folder, [".py"])[0]):
+            files[file.stem].append(file)
         found: dict[Path, str] = {}
         for name in (names := [*self.simulation.modules, self.module]):
             tail = tuple(name.split("."))
