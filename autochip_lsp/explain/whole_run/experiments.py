@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.hypotheses import Hypotheses, Hypothesis
-from autochip_lsp.explain.whole_run.lab import PASSES, SETUP, WIDE_CHECK, Effect, Lab, Trial
+from autochip_lsp.explain.whole_run.lab import PASSES, PASSES_SO_FAR, SETUP, WIDE_CHECK, Effect, Lab, Trial
 from autochip_lsp.explain.whole_run.native_lab import native_lab
 from autochip_lsp.explain.whole_run.python_lab import PythonLab
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
@@ -35,8 +35,8 @@ class Findings:
     effects: dict[int, Counter[Effect]] = field(default_factory=lambda: defaultdict(Counter))
     gains: dict[int, float] = field(default_factory=dict)
     """The most that the test said for one that is no cure, times its likelihood."""
-    cured: dict[int, tuple[Hypothesis, float]] = field(default_factory=dict)
-    """The first that passed the test or made a wide value right, and its factor."""
+    cured: dict[int, tuple[Hypothesis, Trial]] = field(default_factory=dict)
+    """The first that passed the test or made a wide value right."""
     trials: int = 0
     thorough: bool = False
     """Whether enough was tried for a cure to have met its rivals."""
@@ -71,7 +71,7 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
             spent = sum(lab.spent for lab in labs) // len(labs)
             for turn, trial in zip(turns, trials, strict=True):
                 queue.record(turn, trial)
-                if trial.factor == PASSES:
+                if trial.factor >= PASSES_SO_FAR:
                     # An unlikely edit has many rivals, and few edits can make a wide value right.
                     share = _RIVAL_WORK * math.exp(max(queue.hypothesis(turn).cost, 0) / 2) / (1 + 2 * labs[0].is_wide)
                     end = min(end, spent + int(work * share))
@@ -130,7 +130,7 @@ class _Queue:
         self._effects[statement, stage][trial.effect] += 1
         found.untried[statement] -= likelihood / len(self._starts[statement]) / self._totals[statement]
         if trial.factor >= WIDE_CHECK:
-            found.cured.setdefault(statement, (hypothesis, trial.factor))
+            found.cured.setdefault(statement, (hypothesis, trial))
             self._best = max(self._best, self._weights[statement] * likelihood * trial.factor / PASSES)
         elif trial.factor:
             found.gains[statement] = max(found.gains.get(statement, 0), likelihood * trial.factor)

@@ -16,6 +16,8 @@ from autochip_lsp.testbench.log.parser import read_output
 
 PASSES = 3000.0
 """How much likelier a hypothesis is once the whole test passes with it."""
+PASSES_SO_FAR = 1200.0
+"""The run was left with no failure. It may never end."""
 WIDE_CHECK, _NARROW_CHECK = 1000.0, 6.0
 _LEFT_THE_RECORDING = 30.0
 """The design did something else before the check, and only the real test could tell what would follow."""
@@ -33,6 +35,8 @@ class Trial(NamedTuple):
     effect: Effect
     factor: float = 0
     """How much likelier it makes the hypothesis."""
+    reach: int = 0
+    """How many statements of the design ran that never did in the failing run."""
 
 
 class Tally(Protocol):
@@ -121,6 +125,9 @@ class Lab(ABC):
     def _fails_alike(self) -> bool:
         """Whether the run ended as the failing one did, with the same values."""
 
+    def _reach(self) -> int:
+        return 0
+
     def _limit(self, start: int) -> int:
         """Return the work by which a run must have got further."""
         began = self.course.works[start]
@@ -147,10 +154,10 @@ class Lab(ABC):
         if replay.TOP in baseline.project.tops and not self._got_further():
             return Trial("further", _LEFT_THE_RECORDING)
         if end == "finished" and (baseline.failure or self._says_pass(True)):
-            return Trial("further", max(PASSES * self._thoroughness() ** 1.5, _NARROW_CHECK))
+            return Trial("further", max(PASSES * self._thoroughness() ** 1.5, _NARROW_CHECK), self._reach())
         if end == "cut" and not briefly and (board.passes > baseline.passes or baseline.ending == "cut"):
             telling = self._width >= 8 or baseline.failure is None or baseline.failure.line
-            return Trial("further", PASSES if telling else _NARROW_CHECK)
+            return Trial("further", PASSES_SO_FAR if telling else _NARROW_CHECK, self._reach())
         outlived = len({one.time for one in baseline.failures if one.passes < board.passes})
         return Trial("further", WIDE_CHECK if self.is_wide else _NARROW_CHECK * min(max(outlived, 1), 5))
 

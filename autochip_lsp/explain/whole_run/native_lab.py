@@ -114,6 +114,9 @@ class NativeLab(Lab):
     def _is_somewhere_new(self) -> bool:
         return bool(self.kernel.counts.novelty[_OF_BENCH])
 
+    def _reach(self) -> int:
+        return int(self.kernel.counts.novelty[_OF_DESIGN])
+
     def _fails_alike(self) -> bool:
         if self._failure is None:
             return not self.board.failures and not self.kernel.counts.novelty[_OF_DESIGN]

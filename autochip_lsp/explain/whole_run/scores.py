@@ -16,6 +16,7 @@ _ODD_FLOOR = 0.25
 _SPECTRUM, _ANOMALY, _KIND, _SIZE = 0.4, 1.1, 1.2, 0.75
 _CURE, _CURE_COST, _GAIN = 1.15, 0.55, 1.6
 _TRIED, _CHANGED, _EARLIER = -0.55, 0.9, -0.4
+_FOR_EACH_MISSED, _LEAST_FOR_REACH = 0.88, 0.35
 _ELSEWHERE_IN_THE_ARM = 0.3
 _NAMED = 0.5
 _MOST_INHERITED = 10
@@ -51,9 +52,12 @@ class Priors:
         score: float = self._anomalies.get(statement, 1) ** _ANOMALY * self._kinds.get(statement, 1) ** _KIND
         score *= self._sizes.get(statement, 0.5) ** _SIZE
         if statement in findings.cured:
-            hypothesis, factor = findings.cured[statement]
+            hypothesis, trial = findings.cured[statement]
+            # An edit that passes by going round some logic leaves more of the design unused than the right one does.
+            missed = max(other.reach for _, other in findings.cured.values()) - trial.reach
+            score *= max(_FOR_EACH_MISSED**missed, _LEAST_FOR_REACH)
             # Its weight no longer counts: the further from the failure, the less likely an edit is to cure by chance.
-            return float(score * factor**_CURE * math.exp(-_CURE_COST * hypothesis.cost))
+            return float(score * trial.factor**_CURE * math.exp(-_CURE_COST * hypothesis.cost))
         effects = findings.effects[statement]
         seen = (_CHANGED * effects["changed"] + _EARLIER * effects["earlier"]) / (effects.total() + 2)
         score *= math.exp(seen + _TRIED * (1 - findings.untried.get(statement, 1)))
