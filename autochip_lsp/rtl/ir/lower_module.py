@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pyslang import ast
+
 from autochip_lsp.design.project import Project
 from autochip_lsp.rtl.ir import expression as terms
 from autochip_lsp.rtl.ir.expression import Term
@@ -137,7 +139,11 @@ def read_parameter(symbols: Symbols, parameter: Ast, code: Statements) -> None:
     target, statement = symbols.name(parameter), symbols.statement_of("parameter", parameter.syntax)
     value = terms.constant(constant_bits(parameter.value, target.width))
     symbols.circuit.variables[target.variable].constant = value.bits
-    if not parameter.isOverridden and not find(parameter.syntax, "InvocationExpression"):
+    # A `defparam` changes the value and leaves no other mark.
+    own = not parameter.isOverridden and str(parameter.initializer.eval(ast.EvalContext(parameter))) == str(
+        parameter.value
+    )
+    if own and not find(parameter.syntax, "InvocationExpression"):
         written = code.expressions(statement).value(parameter.initializer)
         earlier = set(symbols.scope.values()).issuperset(terms.names_in(written))
         value = written if earlier and all(node.op != "unknown" for node in terms.nodes(written)) else value

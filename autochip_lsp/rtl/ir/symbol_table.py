@@ -117,6 +117,9 @@ class Symbols:
             word = word.arrayElementType.canonicalType
         name = str(symbol.hierarchicalPath).removeprefix(self.prefix)
         variable = Variable(name, width_of(of), width_of(word) if of.isUnpackedArray else 1)
+        if symbol.kind.name == "Parameter" and isinstance(symbol.value.value, pyslang.SVInt):
+            # One that a `defparam` has made longer, such as a file's name, keeps the type of its default.
+            variable.width = max(variable.width, symbol.value.value.bitWidth)
         if variable.width > self.largest:
             raise Unsupported
         variable.initial = "z" if symbol.kind.name == "Net" else "x" if word.isFourState else "0"

@@ -42,6 +42,7 @@ class Dataflow:
 
     def __init__(self, program: Program) -> None:
         self.program = program
+        self._shapes: dict[tuple[Expr | None, bool, int], Shape] = {}
         self.callers: dict[str, list[BenchStatement]] = defaultdict(list)
         self.values: dict[str, list[tuple[Expr, BenchStatement | None]]] = defaultdict(list)
         """Each value that a variable is given, and the statement that gives it."""
@@ -271,6 +272,11 @@ class Dataflow:
 
     def shape(self, expr: Expr | None, truth: bool, depth: int = 0) -> Shape:
         """Return what it says of the design that a condition is `truth`."""
+        if (key := (expr, truth, depth)) not in self._shapes:
+            self._shapes[key] = self._shape(expr, truth, depth)
+        return self._shapes[key]
+
+    def _shape(self, expr: Expr | None, truth: bool, depth: int) -> Shape:
         if expr is None or depth > 6 or not self.depends(expr):
             return Shape()
         if expr.op in ("!", "~", "any"):

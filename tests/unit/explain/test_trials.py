@@ -54,7 +54,7 @@ BENCH = """module bank_tb;
     expect_out(8'h5a, 0); op = 8'h5a; data = 7; #20 op = 8'hff; #20 expect_out(8'he7, 32'h0f0f5a96);
     expect_out(8'hff, 0); expect_out(8'h5b, 0);
     @(negedge clk) op = 8'h10; rst_n = 0; #1 expect_out(8'h10, 0);
-    $finish;
+    $display("Last step PASSED: no reset error"); $finish;
     $display("FAIL: never ended");
   end
 endmodule

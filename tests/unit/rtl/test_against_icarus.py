@@ -175,6 +175,21 @@ def test_a_testbench_prints_the_same(tmp_path, name):
     assert model_lines(judge) == model_lines(judge, traced=True) == native_lines(judge) == wanted
 
 
+def test_a_defparam_gives_a_number_and_a_longer_name(tmp_path):
+    design = """module unit (output [7:0] y);
+        parameter FILE = "", AT = 0;
+        reg [7:0] rom [0:2];
+        initial if (FILE != "") $readmemh(FILE, rom);
+        assign y = rom[AT];
+    endmodule"""
+    testbench = """module tb;
+        wire [7:0] y; unit dut (y); defparam dut.FILE = "data.hex", dut.AT = 1;
+        initial #1 $display("%h", y);
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"unit.sv": design, "unit_tb.sv": testbench, "data.hex": "0a\n1b\nff\n"}))
+    assert model_lines(judge) == native_lines(judge) == icarus_lines(judge) == ["1b"]
+
+
 def test_idle_cycles_are_left_out_with_no_effect(tmp_path):
     design = """module unit (input clk, output reg [3:0] ticks = 0, output slow);
         reg [15:0] up = 0; reg [11:0] down = 100;
