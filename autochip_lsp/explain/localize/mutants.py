@@ -97,7 +97,11 @@ class Editor:
         read, width = self.circuit.selected[variable], self.circuit.variables[variable].width
         if not read or variable in self.circuit.outputs or width - read.bit_count() > _FEW * element:
             return []
-        return [start for start in range(0, width, element) if not read >> start & 1]
+        left, starts = (1 << width) - 1 & ~read, list[int]()
+        while left:  # A memory may have millions of words, so only the few are visited.
+            starts.append((left & -left).bit_length() - 1)
+            left &= left - 1
+        return [start for start in starts if start % element == 0]
 
     def _within(self, top: Term, start: Route, above: str) -> Iterator[TermMutation]:
         for route, term, parent in nodes_of(top, start, above)[:_MAX_NODES]:

@@ -99,3 +99,9 @@ def test_a_constant_that_no_rule_could_guess_is_repaired(tmp_path, right, wrong)
     judge = bank(tmp_path, right, wrong)
     found = next(repairs(judge, explain(judge, None, judge.check()), 60))
     assert list(found.patch.values()) == [BANK]
+
+
+def test_a_memory_of_millions_of_words_is_not_gone_through_word_by_word(tmp_path):
+    memory = "reg [7:0] deep [0:(1 << 22) - 1]; wire [7:0] word = deep[op];\n  wire [7:0] low"
+    files = {"bank.v": BANK.replace("wire [7:0] low", memory).replace("8'h5b;", "8'hc4;"), "stage.v": STAGE}
+    assert ("bank.v", 2) in cured_lines(judge_of(write(tmp_path, files | {"bank_tb.sv": BENCH})))
