@@ -54,6 +54,12 @@ def account_of(located: Located, project: Project, files: FileSet, verdict: Verd
     actual, expected = compared or (to_digits(trace.values[number], variable.width), None)
     signal = Signal(_short(variable.name), "output", len(actual), variable.names)
     focus = next(iter(differing(actual, expected or actual)), 0)
+    summary = ""
+    if variable.width == 1 and expected and len(actual.lstrip("0")) > 1:
+        got, wanted = (display(bits, signal, focus) for bits in (actual, expected))
+        summary = (
+            f"The bits that the testbench gathered from {signal.name} make {got}, expected {wanted} at t={plain.time}."
+        )
     return replace(
         plain,
         output=signal.name,
@@ -61,7 +67,7 @@ def account_of(located: Located, project: Project, files: FileSet, verdict: Verd
         expected=expected and display(expected, signal, focus),
         pattern=pattern,
         window=_window(trace, number, expected),
-        summary="",
+        summary=summary,
         declaration=None if variable.declaration is None else place_of(program, files, variable.declaration),
     )
 

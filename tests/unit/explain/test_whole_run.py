@@ -280,3 +280,18 @@ def test_a_crash_while_tracing_is_told_and_keeps_the_verdict(tmp_path, monkeypat
     assert verdict.status == "mismatch"
     assert any("ZeroDivisionError" in one.message for one in verdict.diagnostics if one.code == "not-traced")
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_a_word_gathered_from_one_pin_is_not_given_as_the_pins_value(tmp_path):
+    design = "module serial (input [1:0] n, output tx); wire [3:0] word = 4'd13; assign tx = word[n]; endmodule"
+    testbench = """module serial_tb;
+      reg [1:0] n; wire tx; reg [3:0] got;
+      serial dut (n, tx);
+      initial begin
+        n = 0; repeat (4) begin #1 got[n] = tx; n = n + 1; end
+        if (got !== 4'd9) $display("FAIL"); else $display("PASS");
+      end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"serial.v": design, "serial_tb.v": testbench}))
+    failure = explain(judge, None, replace(judge.check(), seconds=10)).failures[0]
+    assert failure.message.startswith("The bits that the testbench gathered from tx make 13, expected 9")
