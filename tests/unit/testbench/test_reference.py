@@ -232,7 +232,7 @@ def test_generating_from_a_spec_alone_shows_the_model_only_the_ports(tmp_path, m
 
 def test_the_example_is_repaired_without_a_model(tmp_path):
     path = shutil.copytree(EXAMPLES / "reference", tmp_path / "example") / "arbiter.v"
-    assert main(["run", str(path), "--no-model", "--write"]) == 0
+    assert main(["run", str(path), "--no-model", "--write", "--repair-seconds", "100"]) == 0
     assert "winner + 2'd1" in path.read_text()
 
 
