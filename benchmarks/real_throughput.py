@@ -111,7 +111,8 @@ def main() -> None:
     parser.add_argument("release", type=Path)
     parser.add_argument("--no-forks", action="store_true", help="as on a machine with no C compiler")
     arguments = parser.parse_args()
-    ratios = [measured(bug, arguments.release, not arguments.no_forks) for bug in chosen_bugs(arguments)]
+    bugs = [bug for bug in chosen_bugs(arguments) if scanner.modules(bug.buggy)]
+    ratios = [measured(bug, arguments.release, not arguments.no_forks) for bug in bugs]
     for name, column in zip(("decided", "run", "tried"), zip(*ratios, strict=True), strict=True):
         print(f"{name}: median {statistics.median(column):.1f} times, from {min(column):.1f} to {max(column):.1f}")
 
