@@ -33,7 +33,7 @@ def definition_changes(tree: SyntaxNode, spans: Sequence[tuple[int, int]]) -> It
             numbers += [(head[1], *number) for number in numbers_in(code, head.end(), end)]
     for holder in tree.find(*_HOLDERS):
         for part in (part for part in holder.parts if part.kind.endswith(("Declarator", "ParamAssignment"))):
-            name = part.name or "a parameter"
+            name = part.name or f"#({part.text})"
             numbers += [(name, n.start, n.end, literal) for n in part.find(*LITERALS) if (literal := literal_of(n))]
             if wanted(part.start, part.end) and part.parts:
                 yield from _expression_changes(name, part)
