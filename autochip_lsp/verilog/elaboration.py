@@ -1,5 +1,6 @@
 """Several files elaborated together by slang, from memory alone."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,6 +92,11 @@ class Elaboration:
                 start = text.rindex("`include", 0, include.start)
                 changes.append(edits.TextEdit(start, include.end, " " * (include.end - start)))
         return ascii_only(edits.apply(text, changes))
+
+
+def look_up(scope: Any, name: str) -> Any:
+    """Return the symbol of a plain or hierarchical name, or None. It may be a keyword of SystemVerilog, such as `int`."""
+    return scope.lookupName(re.sub(r"(?<![\w$])[A-Za-z_][\w$]*", lambda word: f"\\{word[0]} ", name))
 
 
 def _includes_end(files: FileSet) -> bool:

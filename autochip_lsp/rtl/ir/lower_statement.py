@@ -9,6 +9,7 @@ from autochip_lsp.rtl.ir.lower_expression import Expressions, unconverted
 from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Kind, Loop, StatementInstance, Variable, written_by
 from autochip_lsp.rtl.ir.symbol_table import Ast, Symbols, Unsupported, constant_bits
 from autochip_lsp.verilog.drivers import ASSIGNMENTS, targets
+from autochip_lsp.verilog.elaboration import look_up
 from autochip_lsp.verilog.parser import ancestors, find, kind
 
 _WILD = {"WildcardJustZ": "z", "WildcardXOrZ": "xz"}
@@ -63,7 +64,7 @@ class Statements:
             self.add(self.symbols.statement_of("assignment", node), value._replace(width=width), written)
 
     def _looked_up(self, names: list[str]) -> Iterator[Term]:
-        for symbol in map(self.scope.lookupName, names):
+        for symbol in (look_up(self.scope, name) for name in names):
             if symbol is not None and symbol.kind.name in ("Net", "Variable"):
                 with contextlib.suppress(Unsupported):
                     yield self.symbols.name(symbol)

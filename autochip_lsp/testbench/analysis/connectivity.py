@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from autochip_lsp.rtl.ir.lower_module import members
 from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.verilog.drivers import targets
+from autochip_lsp.verilog.elaboration import look_up
 from autochip_lsp.verilog.parser import Node, bare, children, find, kind
 
 Bit = tuple[str, int]
@@ -99,7 +100,7 @@ def _connected(expression: Ast, body: Ast) -> list[Bit]:
 
 
 def _look_up(name: str, body: Ast) -> Ast:
-    return body.lookupName(name) if re.fullmatch(r"[A-Za-z_][\w$.]*", name) else None
+    return look_up(body, name) if re.fullmatch(r"[A-Za-z_][\w$.]*", name) else None
 
 
 def _whole(symbol: Ast) -> list[Bit]:

@@ -189,3 +189,10 @@ def test_a_parameter_given_to_the_testbench_is_honoured(tmp_path):
 def test_a_case_on_one_output_blames_no_other(tmp_path):
     testbench = bench("case (y) want: ; default: errors++; endcase")
     assert [f.output for f in explained(tmp_path, {"bump.v": DESIGN, "bump_tb.sv": testbench}).failures] == ["y"]
+
+
+def test_a_verilog_name_that_is_a_keyword_of_systemverilog(tmp_path):
+    testbench = bench("if (int !== want) errors = errors + 1;", "wire [3:0] int = y;").replace("i++", "i = i + 1")
+    judge = judge_of(write(tmp_path, {"bump.v": DESIGN, "bump_tb.v": testbench}))
+    explanation = explain(judge, None, judge.check())
+    assert (explanation.limits, explanation.failures[0].output) == ((), "y")

@@ -14,6 +14,7 @@ from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.rtl.ports import PortList, parameter_values, shape_of
 from autochip_lsp.testbench.generate.replay.recording import ReplayRow
 from autochip_lsp.text.diagnostic import Place
+from autochip_lsp.verilog.elaboration import look_up
 
 TOP = "autochip_replay"
 NO_MISMATCH = "Mismatches: 0 in"
@@ -156,7 +157,7 @@ def replay_bench(project: Project, top: str, widths: Mapping[str, int]) -> Repla
     inputs, usable, nets = {pin.name for pin in ports.inputs}, {}, set()
     for path, width in widths.items():
         name = re.sub(r"(?:\[\d+\])+$", "", path.partition(".")[2])
-        if symbol := _NAME.fullmatch(path) and body.lookupName(name):
+        if symbol := _NAME.fullmatch(path) and look_up(body, name):
             usable[path] = width
             if symbol.kind.name == "Net" and name not in inputs:
                 nets.add(path)
