@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+import charset_normalizer
+
 from autochip_lsp.errors import SetupError
 
 _ENCODINGS = ["utf_8", "utf_16_le", "utf_16_be", "gb18030", "cp932", "cp1252", "latin_1"]
@@ -31,10 +33,6 @@ class TextFile:
 @lru_cache(maxsize=256)
 def decode(data: bytes) -> TextFile:
     """Return the likeliest reading of `data`. Source code is all punctuation, so none is refused as too messy."""
-    if data.isascii() and b"\0" not in data:
-        return TextFile(data.decode(), "utf-8", b"", data)
-    import charset_normalizer
-
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
     # A few bytes of ASCII are also valid UTF-16, but every file of ours has some ASCII in it.
     encoding = max(readings, key=lambda reading: any(map(str.isascii, str(reading)))).encoding

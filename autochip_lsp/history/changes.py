@@ -109,7 +109,7 @@ def joined(text: str, changes: Sequence[Change]) -> list[Change]:
     return found
 
 
-def hunks(texts: Mapping[Path, str], changes: Iterable[Change]) -> list[list[Change]]:
+def adjacent_changes(texts: Mapping[Path, str], changes: Iterable[Change]) -> list[list[Change]]:
     """Return the runs of two or more changes on neighbouring lines, given the changes in the order of their files."""
     found: list[list[Change]] = []
     for change in changes:

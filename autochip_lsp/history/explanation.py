@@ -11,7 +11,6 @@ from autochip_lsp.explain.explanation import Failure, Suspect
 from autochip_lsp.explain.trace.window import Window, shortened
 from autochip_lsp.history.changes import Change
 from autochip_lsp.history.regression import History, history_of, modules_of
-from autochip_lsp.history.versions import remember
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.results.explanation import ChangeInfo, HistoryInfo
 from autochip_lsp.text import lines
@@ -37,8 +36,7 @@ class RegressionExplanation(Explanation):
 
 
 def explain_own(judge: Judge, verdict: Verdict, cancel: Cancel | None = None) -> Explanation | None:
-    """Explain the verdict on the user's own design, with what history tells. A pass is remembered instead."""
-    remember(judge, verdict)
+    """Explain the verdict on the user's own design, with what history tells."""
     history = history_of(judge, verdict, cancel)
     explanation = explain(judge, None, verdict, cancel, quick=bool(history and history.guilty))
     if history is None or not history.guilty:

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
 from autochip_lsp.design.patch import Patch
-from autochip_lsp.history.changes import Change, changes_between, hunks, repeats, undone, with_renames
+from autochip_lsp.history.changes import Change, adjacent_changes, changes_between, repeats, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
 from autochip_lsp.history.parting import Parting, dump_of, first_parting
 from autochip_lsp.history.trials import Trials
@@ -166,7 +166,9 @@ class _Inquiry:
             guilty = first_passing([[one] for one in self.trials.promising(likeliest[:affordable], stop)]) or guilty
             if len(guilty) > 1:
                 # Neighbouring lines are mostly one piece of work, which halving would cut apart.
-                pieces_of_work = [hunk for hunk in hunks(self.judge.snapshot.texts, guilty) if hunk != guilty]
+                pieces_of_work = [
+                    hunk for hunk in adjacent_changes(self.judge.snapshot.texts, guilty) if hunk != guilty
+                ]
                 guilty = first_passing(pieces_of_work[:affordable]) or guilty
             for fewer in narrowings(guilty, first_passing):
                 guilty = fewer

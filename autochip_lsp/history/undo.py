@@ -123,17 +123,13 @@ def _reindented(text: str, passing: str, changed: set[int]) -> str:
     """Return the text with the old indentation for the lines that a guard, now gone or back again, had moved."""
     own, old = text.splitlines(keepends=True), lines.with_newline(passing).splitlines()
     matcher = SequenceMatcher(None, [line.strip() for line in own], [line.strip() for line in old])
-    was = {i + n: _indent(old[j + n]) for i, j, size in matcher.get_matching_blocks() for n in range(size)}
+    was = {i + n: lines.indent(old[j + n]) for i, j, size in matcher.get_matching_blocks() for n in range(size)}
     follows, in_step = False, True
     for n, line in ((n, line) for n, line in enumerate(own) if line.strip()):
-        differs = was.get(n, _indent(line)) != _indent(line)
+        differs = was.get(n, lines.indent(line)) != lines.indent(line)
         # Where the line before the change has moved too, the whole file was laid out anew.
         follows = (n in changed and (in_step or follows)) or (follows and (differs or n not in was))
         if follows and differs:
-            own[n] = was[n] + line[len(_indent(line)) :]
+            own[n] = was[n] + line[len(lines.indent(line)) :]
         in_step = not differs
     return "".join(own)
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -12,7 +12,8 @@ from functools import lru_cache
 
 from autochip_lsp.repair.code_smells import flaws
 from autochip_lsp.rivals.token_diff import Hunk, hunks, is_name, tokens, value_of
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies, likeness
+from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.name_likeness import likeness
 from autochip_lsp.rtl.signals import COMPARISONS, LOGICAL
 from autochip_lsp.rtl.signals import value_of as constant_of
 from autochip_lsp.text import lines

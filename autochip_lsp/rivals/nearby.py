@@ -10,7 +10,7 @@ from enum import IntEnum
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.design_file import Design
 from autochip_lsp.mutation.mutation import Mutation, applied, becomes
-from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, Rule, changes_of, suggestions
+from autochip_lsp.mutation.operators import FOR_A_FEW_LINES, RULES, Rule, changes_of, suggestions
 from autochip_lsp.mutation.operators.definitions import definition_changes
 from autochip_lsp.mutation.operators.operands import numbers
 from autochip_lsp.repair.suspicion import Line
@@ -25,7 +25,6 @@ from autochip_lsp.verilog.syntax_tree import readable, tree_of
 _AROUND = 400
 _RARE = 3
 _MOST_SUSPECTS = 3
-_FOR_A_FEW_LINES = [rule for rule in DESIGN_RULES if rule not in RULES]
 _SAME_LINE, _SUSPECT, _UNUSED, _STRAY_BIT, _VARIATION = -0.3, -0.7, -1.2, 0.6, -0.5
 _SECOND_EDIT, _CROWDED = 0.3, 0.2
 _DECLARED = 0.8
@@ -76,10 +75,10 @@ def other_edits(
     focus = [lines.line_span(own, line) for line in {*touched, *inside[:_MOST_SUSPECTS]}]
     anywhere, there = (
         [rule for rule in rules if (rule.tier == _RARE) == (breadth == Breadth.RARE)]
-        for rules in ([*RULES, _comment_rule(spec)], _FOR_A_FEW_LINES)
+        for rules in ([*RULES, _comment_rule(spec)], FOR_A_FEW_LINES)
     )
     if breadth == Breadth.ALL:
-        anywhere, there = [], _FOR_A_FEW_LINES
+        anywhere, there = [], FOR_A_FEW_LINES
         focus = [lines.line_span(own, line + 1) for line in range(len(lines.split(own)))]
     defined = definition_changes(tree_of(own), [(0, len(own))]) if breadth == Breadth.COMMON else ()
     for mutation in (*_suggested(own, anywhere, None, cancel), *_suggested(own, there, focus, cancel), *defined):

@@ -2,8 +2,6 @@
 
 import copy
 import math
-import os
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,6 +11,7 @@ from operator import attrgetter
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.rtl.clocks_resets import is_reset_name
+from autochip_lsp.rtl.name_likeness import likeness, shared_words, words_of
 from autochip_lsp.rtl.signals import COMPARISONS, NEGATIONS, ROUTINES, DeclaredSignal, signals_in, signals_of, width_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.drivers import ASSIGNMENTS
@@ -24,8 +23,6 @@ BLOCK = "SequentialBlockStatement"
 IF = "ConditionalStatement"
 ARMS = ("StandardCaseItem", "DefaultCaseItem")
 _LIKELIEST = 24
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_AFFIXES = frozenset(("i", "o", "in", "out", "w", "r", "q", "d", "reg", "wire", "new", "next", "nxt", "comb", "tmp"))
 
 
 @dataclass(frozen=True)
@@ -147,14 +144,14 @@ class ModuleAnalysis:
         statement = near.above(*ASSIGNMENTS, "Declarator", "NamedPortConnection", IF) or near
         holder = statement.parts[0] if statement.kind == IF else statement
         beside = [name for name in (holder.name, *holder.mentions()[:8]) if name]
-        words = frozenset[str]().union(*map(_words, beside))
+        words = frozenset[str]().union(*map(words_of, beside))
         stages = self.unfocused._copies.get(near.name, ())
 
         def score(name: str) -> float:
             uses = self.uses(name)
             at = bisect_left(uses, near.start, key=attrgetter("start"))
             distance = min((abs(use.start - near.start) for use in uses[max(at - 1, 0) : at + 1]), default=10**5)
-            kin = () if words.isdisjoint(_words(name)) else beside
+            kin = () if words.isdisjoint(words_of(name)) else beside
             related = max((shared_words(other, name) for other in kin if other != name), default=0.0)
             kinship = 5 * likeness(near.name, name) + 2.5 * related + 1.5 * (name in stages)
             return math.log(distance + 60) - kinship - 3 * (not self.is_read(name))
@@ -416,26 +413,6 @@ def anatomies(
 ) -> list[ModuleAnalysis]:
     modules = tree_of(text).find("ModuleDeclaration")
     return [ModuleAnalysis(module, failing if len(modules) == 1 else frozenset(), region) for module in modules]
-
-
-@lru_cache(maxsize=16384)
-def likeness(one: str, other: str) -> float:
-    """Return from 0 to 1 how much of their starts and ends two names share."""
-    shared = len(os.path.commonprefix([one, other])) + len(os.path.commonprefix([one[::-1], other[::-1]]))
-    return min(2 * shared / (len(one) + len(other) or 1), 1.0)
-
-
-@lru_cache(maxsize=16384)
-def shared_words(one: str, other: str) -> float:
-    """Return from 0 to 1 how many of their words two names share, such affixes as `_i` and `_next` aside."""
-    ours, theirs = _words(one), _words(other)
-    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
-
-
-@lru_cache(maxsize=4096)
-def _words(name: str) -> frozenset[str]:
-    words = frozenset(word.lower() for word in _WORDS.findall(name))
-    return words - _AFFIXES or words
 
 
 @lru_cache(maxsize=64)

@@ -48,6 +48,10 @@ def line_text(text: str, line: int) -> str:
     return text[start:end]
 
 
+def indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
 def without_colour(text: str) -> str:
     """Return a program's output without the terminal's colour codes."""
     return re.sub(r"\x1b\[[\d;]*m", "", text)

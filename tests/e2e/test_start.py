@@ -15,6 +15,6 @@ sys.exit(status)"""
 def test_a_pass_loads_nothing_that_explains_or_repairs_and_ends_cleanly(tmp_path):
     path = write(tmp_path, {"bump.v": BUMP, "bump_tb.v": bench_of("bump")})
     ran = subprocess.run([sys.executable, "-c", PROGRAM, "check", path], capture_output=True, text=True, check=True)
-    unwanted = {"asyncio", "charset_normalizer", *(f"autochip_lsp.{name}" for name in ("explain", "repair", "search"))}
+    unwanted = {"asyncio", *(f"autochip_lsp.{name}" for name in ("explain", "repair", "search"))}
     assert not unwanted & set(ran.stdout.split())
     assert "leaked" not in ran.stderr

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from autochip_lsp.explain.localize.static_features import oddities
 from autochip_lsp.explain.localize.width_features import misfits
@@ -10,6 +9,7 @@ from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Action, Branch, StatementInstance, actions_in, bodies_of
 from autochip_lsp.rtl.ir.program import WholeTest
+from autochip_lsp.rtl.name_likeness import shared_pairs
 
 _SELDOM_MEANT = {
     "open port": 60.0,
@@ -102,22 +102,16 @@ def _values_in(term: Term) -> list[Term]:
     return [term]
 
 
-def likeness(name: str, other: str) -> float:
-    """Return from 0 to 1 how alike two names are, less their instances."""
-    pairs, others = (set(pairwise(f" {one.rpartition('.')[2]} ")) for one in (name, other))
-    return len(pairs & others) / len(pairs | others)
-
-
 def _like_undriven(program: WholeTest, needed: set[int], signs: set[tuple[int, str]]) -> Iterator[int]:
     """Yield, for each variable that nothing assigns, the assignments that may have been meant for it or be its twin."""
     variables = program.circuit.variables
-    spare = {statement for statement, sign in signs if sign in ("never read", "second driver", "overwritten")}
+    spare = {statement for statement, sign in signs if sign in ("never read", "second driver")}
     for lacking in (variables[number] for number in needed - program.writers.keys() if variables[number].name):
         instance = lacking.name.rpartition(".")[0]
         beside = [n for n in program.writers if variables[n].name and variables[n].name.rpartition(".")[0] == instance]
         yield from (site.statement for n in beside for site in program.writers[n] if site.statement in spare)
         alike = {
-            n: likeness(lacking.name, variables[n].name)
+            n: shared_pairs(lacking.name, variables[n].name)
             for n in beside
             if program.writers[n][0].deferred or program.writers[n][0].reads
         }

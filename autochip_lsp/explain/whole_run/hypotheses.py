@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from autochip_lsp.explain.localize.mutants import Editor, TermMutation, inverted, shape, shifted
-from autochip_lsp.explain.whole_run.anomalies import likeness, starved
+from autochip_lsp.explain.whole_run.anomalies import starved
 from autochip_lsp.explain.whole_run.seen_values import SeenValues
 from autochip_lsp.explain.whole_run.spectrum import Spectrum
 from autochip_lsp.explain.whole_run.term_edits import further_edits
@@ -24,6 +24,7 @@ from autochip_lsp.rtl.ir.netlist import (
     sites_in,
 )
 from autochip_lsp.rtl.ir.program import WholeTest
+from autochip_lsp.rtl.name_likeness import shared_pairs
 
 _MAX_SITES = 64
 _VALUES = 4
@@ -119,7 +120,7 @@ class Hypotheses:
             return 1.5
         if not isinstance(new, str) or new not in site.scope or term.op != "name" or edit.cost < 0.5:
             return 0
-        return 1.5 - 2.5 * likeness(self.circuit.variables[term.variable].name, new)
+        return 1.5 - 2.5 * shared_pairs(self.circuit.variables[term.variable].name, new)
 
     def _missing(self, process: Process) -> dict[StatementInstance, list[Hypothesis]]:
         """Return the assignments that may be missing from a process, by the site that they would follow."""
@@ -194,7 +195,7 @@ class Hypotheses:
             return 0
         partly = circuit.selected[source].bit_count() < circuit.variables[source].width
         names = circuit.variables[source].name, circuit.variables[target].name
-        return (1.0 if partly else 3.0) - 2 * likeness(*names) + (circuit.variables[source].width == 1)
+        return (1.0 if partly else 3.0) - 2 * shared_pairs(*names) + (circuit.variables[source].width == 1)
 
     def _retargeted(self, name: str, site: StatementInstance) -> list[StatementInstance]:
         target = expression.name(number := site.scope[name], self.circuit.variables[number].width)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 from autochip_lsp.explain.localize.mutants import Scope, TermMutation, nodes_of
+from autochip_lsp.explain.whole_run.term_edits import with_value
 from autochip_lsp.rtl.ir import expression, four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.netlist import Branch, StatementInstance, actions_in
@@ -31,14 +32,16 @@ class SeenValues:
             for side, signal in _compared(term):
                 if self._number(term.parts[side]) is not None:
                     values = self._unmatched.get(site, ()) if term.op == "case" else self._values_of(signal)
-                    yield from (TermMutation(cost, (*route, side), partial(_constant, v)) for cost, v in _costs(values))
+                    yield from (
+                        TermMutation(cost, (*route, side), partial(with_value, v)) for cost, v in _costs(values)
+                    )
         if site.value.op == "case":
             yield from (
                 TermMutation(c + 0.5, (0,), partial(_labelled, v)) for c, v in _costs(self._unmatched.get(site, ()))
             )
         if len(site.written) == 1 and not site.reads:
             wanted = [*self._met.get(site.written[0].variable, ()), *self._answers.get(site.value.width, ())]
-            yield from (TermMutation(cost, (0,), partial(_constant, value)) for cost, value in _costs(wanted))
+            yield from (TermMutation(cost, (0,), partial(with_value, value)) for cost, value in _costs(wanted))
 
     def _number(self, term: Term) -> int | None:
         """Return the value of a literal or a parameter."""
@@ -117,9 +120,5 @@ def _costs(values: Sequence[int]) -> list[tuple[float, int]]:
     return [(_COST + _PER_PLACE * place, value) for place, value in enumerate(list(dict.fromkeys(values))[:8])]
 
 
-def _constant(value: int, term: Term, _: Scope) -> Term:
-    return expression.constant(four_state.bits_of(value, term.width))
-
-
 def _labelled(value: int, term: Term, scope: Scope) -> Term:
-    return term._replace(parts=(*term.parts, _constant(value, term.parts[1], scope)))
+    return term._replace(parts=(*term.parts, with_value(value, term.parts[1], scope)))

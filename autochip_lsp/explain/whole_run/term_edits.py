@@ -49,19 +49,19 @@ def _rewrites(program: WholeTest, term: Term) -> Rewrites:
         yield from ((1.0 + abs(by) / 2, partial(_rotated, by)) for by in (1, -1, 2, -2) if _is_rotation(term))
     if op == "constant" and four_state.known(term.bits):
         value = int(term.bits, 2)
-        yield from ((3.0, partial(_constant, other)) for other in {0, value + 2, value - 2, value * 2, value // 2})
+        yield from ((3.0, partial(with_value, other)) for other in {0, value + 2, value - 2, value * 2, value // 2})
         yield from (
-            (3.5, partial(_constant, value ^ 1 << bit))
+            (3.5, partial(with_value, value ^ 1 << bit))
             for bit in range(10, min(value.bit_length() + 1, term.width, 64))
         )
         yield from (
-            (2.5, partial(_constant, other))
+            (2.5, partial(with_value, other))
             for other in (range(1 << term.width) if term.width <= 4 else ())
             if other > 2 * value + 1
         )
         if term.width <= 24:
             yield from (
-                (2.2, partial(_constant, value ^ 1 << bit)) for bit in range(value.bit_length() + 1, term.width)
+                (2.2, partial(with_value, value ^ 1 << bit)) for bit in range(value.bit_length() + 1, term.width)
             )
 
 
@@ -92,5 +92,6 @@ def _calling(offset: int, term: Term, _: Scope) -> Term:
     return term._replace(variable=term.variable + offset)
 
 
-def _constant(value: int, term: Term, _: Scope) -> Term:
+def with_value(value: int, term: Term, _: Scope) -> Term:
+    """Return a constant as wide as the term."""
     return expression.constant(four_state.bits_of(value, term.width))

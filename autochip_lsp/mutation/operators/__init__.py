@@ -119,7 +119,7 @@ RULES = (
     Rule(statements.missing_guard, 3, 1.8),
     Rule(statements.missing_transition, 3, 1.9),
 )
-_FOR_A_FEW_LINES = (
+FOR_A_FEW_LINES = (
     Rule(instances.undeclared_nets, 0, 0.0, anywhere=True),
     Rule(missing_operands.bare_constant, 0, -0.6, anywhere=True),
     Rule(branches.missing_begin, 0, -0.6, anywhere=True),
@@ -182,7 +182,7 @@ _FOR_A_FEW_LINES = (
     Rule(missing_operands.missing_choice, 3, 1.8),
     Rule(missing_statements.missing_load, 3, 1.8),
 )
-DESIGN_RULES = tuple(sorted((*RULES, *_FOR_A_FEW_LINES), key=lambda rule: rule.cost))
+DESIGN_RULES = tuple(sorted((*RULES, *FOR_A_FEW_LINES), key=lambda rule: rule.cost))
 """For a module that is focused on a few lines. The added rules suggest too much for a whole one.
 
 The cheapest come first, since an edit that two rules suggest is counted to the first.

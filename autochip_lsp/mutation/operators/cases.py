@@ -7,7 +7,8 @@ from itertools import combinations
 
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted
 from autochip_lsp.mutation.rewrite.statements import above, below, edited, removal, removal_from_list
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, shared_words
+from autochip_lsp.rtl.dataflow import ModuleAnalysis
+from autochip_lsp.rtl.name_likeness import shared_words
 from autochip_lsp.rtl.signals import BITWISE, SUMS, value_of
 from autochip_lsp.verilog.literals import literal_of
 from autochip_lsp.verilog.syntax_tree import SyntaxNode

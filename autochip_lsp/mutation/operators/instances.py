@@ -6,7 +6,8 @@ from itertools import combinations
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, listed, quoted, rewrite
 from autochip_lsp.mutation.operators.names import MOST_NAMES, by_likeness
 from autochip_lsp.mutation.rewrite.statements import indent_of, starts_line
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, likeness, shared_words
+from autochip_lsp.rtl.dataflow import ModuleAnalysis
+from autochip_lsp.rtl.name_likeness import likeness, shared_words
 from autochip_lsp.text import lines
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog.literals import LITERALS

@@ -5,7 +5,8 @@ from itertools import combinations, pairwise
 
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.rewrite.statements import tight
-from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis, likeness, shared_words
+from autochip_lsp.rtl.dataflow import BLOCK, ModuleAnalysis
+from autochip_lsp.rtl.name_likeness import likeness, shared_words
 from autochip_lsp.rtl.signals import ROUTINES, loop_variable, routine_name, value_of
 from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.literals import LITERALS

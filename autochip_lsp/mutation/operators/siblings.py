@@ -12,7 +12,8 @@ from itertools import groupby, pairwise, permutations
 from autochip_lsp.mutation.mutation import Mutation, becomes, change, quoted, rewrite
 from autochip_lsp.mutation.operators.operators import extended
 from autochip_lsp.mutation.rewrite.statements import below, edited, indent_of, negated, tight
-from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, MutationPoint, items, likeness
+from autochip_lsp.rtl.dataflow import BLOCK, IF, ModuleAnalysis, MutationPoint, items
+from autochip_lsp.rtl.name_likeness import likeness
 from autochip_lsp.rtl.signals import BITWISE, COMPARISONS, LOGICAL, NEGATIONS
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner

@@ -22,8 +22,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
 
 
 def indent_of(part: SyntaxNode) -> str:
-    line = part.whole[_line_start(part) : part.start]
-    return line[: len(line) - len(line.lstrip())]
+    return lines.indent(part.whole[_line_start(part) : part.start])
 
 
 def step_of(text: str) -> str:

@@ -97,6 +97,6 @@ def _closing(text: str, at: int, word: str) -> TextEdit:
     start, end = lines.line_span(text, lines.position(text, at)[0])
     if scanner.code(text)[at:end].strip():
         return TextEdit(at, at, f" {word}")
-    indents = [line[: len(line) - len(line.lstrip())] for line in lines.split(text[:end]) if line.strip()]
+    indents = [lines.indent(line) for line in lines.split(text[:end]) if line.strip()]
     outer = next((indent for indent in reversed(indents) if len(indent) < len(indents[-1])), "") if start else ""
     return TextEdit(end, end, lines.newline(text) + ("" if word == "endmodule" else outer) + word)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autochip_lsp.history.changes import changes_between, hunks, joined, undone, with_renames
+from autochip_lsp.history.changes import adjacent_changes, changes_between, joined, undone, with_renames
 from autochip_lsp.history.narrow import narrowings
 from autochip_lsp.history.undo import careful_undo
 from autochip_lsp.verilog import scanner
@@ -81,7 +81,7 @@ def test_statements_with_wholly_new_values_are_changed_and_not_replaced():
 def test_changes_on_neighbouring_lines_are_one_hunk():
     new = OLD.replace("4'd1", "4'd2").replace("q <= count", "q <= ~count").replace("+ `STEP", "- `STEP")
     changes = changes_between(PATH, OLD, new)
-    assert hunks({PATH: new}, changes) == [changes[1:]]
+    assert adjacent_changes({PATH: new}, changes) == [changes[1:]]
 
 
 def test_comments_layout_and_renames_are_no_changes():
