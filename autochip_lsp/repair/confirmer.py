@@ -12,7 +12,8 @@ from autochip_lsp.judge.reseed import Stimulus, confirmation
 from autochip_lsp.judge.vacuity import activity, is_vacuous
 from autochip_lsp.mutation.mutation import leaving_out
 from autochip_lsp.repair.code_smells import flaws
-from autochip_lsp.repair.design_search import DesignSearch, Lead
+from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.lead import Lead
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.text import lines
 from autochip_lsp.verilog import scanner

@@ -2,26 +2,27 @@
 
 import logging
 import math
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from heapq import nsmallest
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from pathlib import Path
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
-from autochip_lsp.design.patch import Patch
-from autochip_lsp.design.project import Project
+from autochip_lsp.explain.whole_run.lab import WIDE_CHECK
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.batch.selector import Screened, SelectorScreen
 from autochip_lsp.mutation.mutation import Mutation
 from autochip_lsp.repair.candidates import Candidates, RankedEdit
+from autochip_lsp.repair.lead import Lead
+from autochip_lsp.repair.native.screen import NativeScreen, native_screen
 from autochip_lsp.repair.suspicion import Line, lateness, statements_of, suspicion
 from autochip_lsp.rtl.source_files import SourceFile, module_paths, source_files
 from autochip_lsp.simulators.process.runner import cores
-from autochip_lsp.text import edits
 
 _log = logging.getLogger(__name__)
 _MOST_EDITS = 3
@@ -33,22 +34,15 @@ _SECONDS_TO_CONFIRM = 5.0
 _PROBE_BONUS = 1.5
 """What a probe may gain an edit, by showing that it first acts just before the failure."""
 _ALONE_PENALTY = 1.0
+_BONUSES = {"native": _PROBE_BONUS, "probe": _PROBE_BONUS, "run": 0.0, "alone": -_ALONE_PENALTY}
+"""The queues of edits. Each stage takes its turn that much earlier."""
+_PASSED_NATIVELY, _FAILED_NATIVELY = -6.0, 9.0
+"""The model may be wrong, so an edit that fails there still gets its run in the simulator, but late."""
+_NATIVE_RUNS = 10
+"""How many count as one of the simulator's."""
+_SLOW_TO_MODEL = 0.5
 _SECOND_EDIT = 2.5
 _AFTER_A_LATE_START = {"clean": -4.0, "later": -3.0, "changed": 2.0}
-
-
-@dataclass(frozen=True)
-class Lead:
-    """Edits with which the screen saw no failure. They have yet to be judged."""
-
-    steps: tuple[tuple[Line, Mutation], ...] = ()
-    """Each counts its offsets in its file, as the steps before have left it."""
-
-    def patch(self, project: Project) -> Patch:
-        texts: dict[Path, str] = {}
-        for (path, _), mutation in self.steps:
-            texts[path] = edits.apply(texts.get(path, project.texts[path]), mutation.edits)
-        return texts
 
 
 @dataclass(eq=False)
@@ -56,18 +50,20 @@ class _Base:
     """A design to edit: the user's, or that with edits which put off its first failure."""
 
     judge: Judge
-    lead: Lead = Lead()
+    lead: Lead = field(default_factory=Lead)
     handicap: float = 0.0
     screen: SelectorScreen | None = None
     candidates: Candidates | None = None
-    starting: bool = False
-    queues: dict[str, list[RankedEdit]] = field(default_factory=lambda: {"probe": [], "run": [], "alone": []})
+    native: NativeScreen | None = None
+    begun: set[str] = field(default_factory=set)
+    """The preparations that are under way or done: `start` and `model`."""
+    queues: dict[str, list[RankedEdit]] = field(default_factory=lambda: {name: [] for name in _BONUSES})
     in_vain: Counter[Line] = field(default_factory=Counter)
     """How many edits to each line have left the failure as it was, or brought on an earlier one."""
     batch: int = 16
 
     def rank(self, candidate: RankedEdit) -> float:
-        return self.handicap + candidate.rank + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
+        return self.handicap + candidate.rank + candidate.delay + 0.4 * math.log1p(self.in_vain[candidate.line] / 4)
 
 
 @dataclass(frozen=True)
@@ -101,11 +97,12 @@ class DesignSearch:
         self._held_until, self._most_edits = 0.0, _MOST_EDITS
         self._gains: set[tuple[_Base, Line, int]] = set()
         self.counts: Counter[str] = Counter()
-        """How many variants were left out as `inert`, and how many runs had each result."""
+        """How many variants were left out as `inert`, how many ran in the `native` kernel, and how many runs in the
+        simulator had each result."""
 
     @property
     def runs(self) -> int:
-        return self.counts.total() - self.counts["inert"]
+        return self.counts.total() - self.counts["inert"] - self.counts["native"] * (_NATIVE_RUNS - 1) // _NATIVE_RUNS
 
     def next_lead(self, stop: Cancel, most_runs: float = math.inf) -> Lead | None:
         """Return the next edits that are worth judging, or None once nothing is left or `runs` has reached its limit."""
@@ -171,12 +168,16 @@ class DesignSearch:
         found = []
         for base in self._bases:
             for queue in base.queues.values():
-                queue.sort(key=attrgetter("rank"))
+                queue.sort(key=lambda candidate: candidate.rank + candidate.delay)
             if base.candidates is None:
-                found += [] if base.starting else [(base.handicap + 5, base, "start")]
+                found += [] if "start" in base.begun else [(base.handicap + 5, base, "start")]
                 continue
             found.append((base.handicap + base.candidates.rank - _PROBE_BONUS, base, "more"))
-            for name, bonus in (("probe", _PROBE_BONUS), ("run", 0.0), ("alone", -_ALONE_PENALTY)):
+            if base.screen and "model" not in base.begun and (not base.lead.steps or self._bases[0].native):
+                # The model of a long test takes seconds to make, in which the likeliest edits could have run.
+                is_slow = base.screen.builds_cheaply and base.screen.baseline.seconds > _SLOW_TO_MODEL
+                found.append((base.handicap + 5 * is_slow, base, "model"))
+            for name, bonus in _BONUSES.items():
                 if base.queues[name]:
                     found.append((min(map(base.rank, base.queues[name][:50])) - bonus, base, name))
         return [option for option in found if option[0] < math.inf]
@@ -184,23 +185,28 @@ class DesignSearch:
     def _next_task(self, bar: float, cancel: Cancel) -> _Task | None:
         while options := [option for option in self._options() if option[0] < bar]:
             best, base, name = min(options, key=itemgetter(0))
-            if name == "start":
-                base.starting = True
-                return _Task(best, partial(self._start, base, cancel), partial(setattr, base, "starting", False))
+            if name in ("start", "model"):
+                base.begun.add(name)
+                # No lead waits for a model.
+                rank, prepare = (best, self._start) if name == "start" else (sys.float_info.max, self._model)
+                return _Task(rank, partial(prepare, base, cancel), partial(base.begun.remove, name))
             if name == "more":
                 assert base.candidates is not None
-                base.queues["probe" if base.screen else "alone"] += base.candidates.more(cancel)
+                base.queues["native" if base.native else "probe" if base.screen else "alone"] += base.candidates.more(
+                    cancel
+                )
                 continue
             if not (batch := self._take(base, name, best)):
                 continue
-            work = self._probe if name == "probe" else self._run
+            work = {"native": self._run_natively, "probe": self._probe}.get(name, self._run)
             return _Task(best, partial(work, base, batch, cancel), partial(base.queues[name].extend, batch))
         return None
 
     def _take(self, base: _Base, name: str, best: float) -> list[RankedEdit]:
         screen, queue = base.screen, base.queues[name]
-        size = {"probe": min(max(8 * base.batch, 200), 600), "run": base.batch, "alone": 1}[name]
-        if screen is not None and not screen.builds_cheaply and name != "alone":
+        many = min(max(8 * base.batch, 200), 600)
+        size = {"native": base.native.batch if base.native else 0, "probe": many, "run": base.batch, "alone": 1}[name]
+        if screen is not None and not screen.builds_cheaply and name in ("probe", "run"):
             size = 600
         taken = nsmallest(size, queue[: 3 * size + 50], key=base.rank)
         # A build costs as much as many runs, so a batch is filled up with edits whose turn has nearly come.
@@ -245,6 +251,36 @@ class DesignSearch:
 
         def record() -> None:
             base.screen, base.candidates = screen, Candidates(modules, chances, self._allows, self._numbers)
+
+        return record
+
+    def _model(self, base: _Base, cancel: Cancel) -> Callable[[], None]:
+        assert base.screen is not None
+        native = native_screen(base.screen, cancel, self._bases[0].native)
+
+        def record() -> None:
+            base.native = native
+            for name in ("probe", "run", "alone") if native else ():
+                base.queues["native"] += base.queues[name]
+                base.queues[name].clear()
+
+        return record
+
+    def _run_natively(self, base: _Base, batch: list[RankedEdit], cancel: Cancel) -> Callable[[], None]:
+        screen = base.screen
+        assert screen is not None and base.native is not None
+        trials = base.native.run([candidate.edit for candidate in batch], cancel)
+
+        def record() -> None:
+            self.counts["native"] += len(trials)
+            for candidate in batch:
+                trial, queue = trials.get(candidate.edit), "probe"
+                if trial and trial.effect == "further":
+                    queue = "run" if screen.place(candidate.edit) else "alone"
+                    candidate.delay = _PASSED_NATIVELY if trial.factor >= WIDE_CHECK or trial.passes else 0.0
+                elif trial:
+                    candidate.delay = _FAILED_NATIVELY
+                base.queues[queue].append(candidate)
 
         return record
 
@@ -307,7 +343,7 @@ class DesignSearch:
         elif result == "clean":
             if not self._leads and base.screen is not None:
                 self._held_until = self.runs + min(100, 2 / (self._usual_seconds + 0.001))
-            self._leads.append((base.handicap + candidate.rank, _lead(base, candidate)))
+            self._leads.append((base.handicap + candidate.rank, base.lead.followed_by(candidate)))
         elif result == "unfinished" and base.screen is not None and candidate.attempt + 1 < _MOST_ATTEMPTS:
             advanced = screened.steps > max(candidate.steps, base.screen.baseline.progress.steps)
             # Where the design's own test came to its end, one that goes on and on has more often lost its way.
@@ -317,16 +353,11 @@ class DesignSearch:
             base.queues["run" if candidate.edit.placed else "alone"].append(candidate)
         elif result == "later" and (gain := (base, candidate.line, screened.steps)) not in self._gains:
             self._gains.add(gain)
-            lead = _lead(base, candidate)
+            lead = base.lead.followed_by(candidate)
             if len(lead.steps) < self._most_edits:
                 # It has shown its worth, so little of its own rank counts against what follows from it.
                 handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
                 own = self._bases[0].judge
                 self._bases.append(_Base(own.patched(lead.patch(own.snapshot)), lead, handicap))
-                self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.starting, one.handicap))
+                self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.begun, one.handicap))
                 del self._bases[_MOST_BASES:]
-
-
-def _lead(base: _Base, candidate: RankedEdit) -> Lead:
-    source, mutation = candidate.edit.source, candidate.mutation
-    return Lead((*base.lead.steps, (candidate.line, replace(mutation, edits=tuple(source.in_file(mutation.edits))))))

@@ -78,7 +78,7 @@ def other_edits(
         for rules in ([*RULES, _comment_rule(spec)], FOR_A_FEW_LINES)
     )
     if breadth == Breadth.ALL:
-        anywhere, there = [], FOR_A_FEW_LINES
+        anywhere, there = [], list(FOR_A_FEW_LINES)
         focus = [lines.line_span(own, line + 1) for line in range(len(lines.split(own)))]
     defined = definition_changes(tree_of(own), [(0, len(own))]) if breadth == Breadth.COMMON else ()
     for mutation in (*_suggested(own, anywhere, None, cancel), *_suggested(own, there, focus, cancel), *defined):

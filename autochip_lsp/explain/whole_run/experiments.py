@@ -37,7 +37,6 @@ class Findings:
     """The most that the test said for one that is no cure, times its likelihood."""
     cured: dict[int, tuple[Hypothesis, Trial]] = field(default_factory=dict)
     """The first that passed the test or made a wide value right."""
-    trials: int = 0
     thorough: bool = False
     """Whether enough was tried for a cure to have met its rivals."""
 
@@ -75,7 +74,7 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
                     # An unlikely edit has many rivals, and few edits can make a wide value right.
                     share = _RIVAL_WORK * math.exp(max(queue.hypothesis(turn).cost, 0) / 2) / (1 + 2 * labs[0].is_wide)
                     end = min(end, spent + int(work * share))
-            found.thorough = found.trials >= _RIVAL_TRIALS * queue.statements or labs[0].is_wide
+            found.thorough = queue.trials >= _RIVAL_TRIALS * queue.statements or labs[0].is_wide
     return found
 
 
@@ -89,11 +88,17 @@ class _Queue:
         self._effects: dict[tuple[int, int], Counter[Effect]] = defaultdict(Counter)
         self._beside_gaps, self._order, self._best = self._hypotheses.beside_gaps(), count(), 0.0
         times = sorted(spectrum.since.values()) or [0]
-        starts = {n: lab.starts(n, spectrum.since.get(n, times[len(times) // 2])) for n in weights}
+        starts = {n: self._starts_of(n, spectrum.since.get(n, times[len(times) // 2])) for n in weights}
         self._starts = {statement: possible for statement, possible in starts.items() if possible}
-        self.statements = len(self._starts)
+        self.statements, self.trials = len(self._starts), 0
         for statement in self._starts:
             self._push(_Turn(statement, 0, 0))
+
+    def _starts_of(self, statement: int, since: int) -> list[int]:
+        circuit = self._lab.model.program.circuit
+        if circuit.statements[statement].kind == "event":
+            return [0] if self._lab.edits_events else []
+        return self._lab.starts(circuit.sites_of[statement], since)
 
     def pop(self) -> _Turn | None:
         """Return the next trial that could still change the ranking."""
@@ -114,8 +119,10 @@ class _Queue:
         return self._lists[turn.statement][turn.hypothesis]
 
     def tried(self, lab: Lab, turn: _Turn) -> Trial:
+        hypothesis = self.hypothesis(turn)
         try:
-            return lab.trial(turn.statement, self.hypothesis(turn), self._starts[turn.statement][turn.stage])
+            replacement = {site: hypothesis.instead(site) for site in hypothesis.sites}
+            return lab.trial(replacement, hypothesis.widely, self._starts[turn.statement][turn.stage])
         except (ArithmeticError, LookupError, TypeError, ValueError):
             _log.debug("An edit could not be simulated", exc_info=True)
             lab.spent += SETUP
@@ -125,7 +132,7 @@ class _Queue:
         (statement, index, stage), found = turn, self.found
         hypothesis = self.hypothesis(turn)
         likelihood = math.exp(-hypothesis.cost)
-        found.trials += 1
+        self.trials += 1
         found.effects[statement][trial.effect] += 1
         self._effects[statement, stage][trial.effect] += 1
         found.untried[statement] -= likelihood / len(self._starts[statement]) / self._totals[statement]

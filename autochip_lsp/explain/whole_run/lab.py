@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Protocol
 
 from autochip_lsp.explain.whole_run.baseline import FailingRun
-from autochip_lsp.explain.whole_run.hypotheses import Hypothesis
 from autochip_lsp.explain.whole_run.scoreboard import Outcome
 from autochip_lsp.rtl.ir.netlist import StatementInstance
-from autochip_lsp.rtl.simulation.schedule import Replacement
+from autochip_lsp.rtl.simulation.schedule import Replacement, Schedule
 from autochip_lsp.testbench.generate.replay import testbench as replay
 from autochip_lsp.testbench.log.parser import read_output
 
@@ -37,6 +36,8 @@ class Trial(NamedTuple):
     """How much likelier it makes the hypothesis."""
     reach: int = 0
     """How many statements of the design ran that never did in the failing run."""
+    passes: bool = False
+    """The run had no failure, however little it checked."""
 
 
 class Tally(Protocol):
@@ -67,20 +68,17 @@ class Lab(ABC):
     speed, edits_events = 1, False
     board: Tally
 
-    def __init__(self, baseline: FailingRun, course: Course, work: int) -> None:
-        self.baseline, self.model, self.course = baseline, baseline.model, course
+    def __init__(self, baseline: FailingRun, model: Schedule, course: Course, work: int) -> None:
+        self.baseline, self.model, self.course = baseline, model, course
         self.spent, self._work = 0, work
         self._latest, self._earliest = self._within(work // _SCREENS), self._within(work // 12)
         self._width = baseline.compared_width
         self.is_wide = self._width > _WIDE
         """Whether the failing check compares too many bits for an edit to get them right by chance."""
 
-    def starts(self, statement: int, since: int) -> list[int]:
-        """Return the checkpoints from which to try a statement's edits: near ones first, and then its first run."""
-        circuit = self.baseline.program.circuit
-        if circuit.statements[statement].kind == "event":
-            return [0] if self.edits_events else []
-        sites = [site for site in circuit.sites_of[statement] if site in self.model.numbers]
+    def starts(self, sites: Collection[StatementInstance], since: int = 0) -> list[int]:
+        """Return the checkpoints from which to try edits of some sites: near ones first, and then their first run."""
+        circuit, sites = self.model.program.circuit, [site for site in sites if site in self.model.numbers]
         firsts = [first for site in sites if (first := self._first_run(site)) is not None]
         if not firsts:
             return []
@@ -96,17 +94,16 @@ class Lab(ABC):
         course = self.course
         return SETUP + (course.checkpoint_size + max(course.work - course.works[start], 0)) / self.speed
 
-    def trial(self, statement: int, hypothesis: Hypothesis, start: int) -> Trial:
-        """Try a hypothesis. One that helps from `start` is run again from the beginning."""
-        replacement = {site: hypothesis.instead(site) for site in hypothesis.sites}
-        with self._edited(statement, replacement, hypothesis.widely) as due:
-            first = min((self._first_run(site) or 0) for site in hypothesis.sites)
+    def trial(self, replacement: Replacement, widely: bool, start: int) -> Trial:
+        """Try an edit. One that helps from `start` is run again from the beginning."""
+        with self._edited(replacement, widely) as due:
+            first = min((self._first_run(site) or 0) for site in replacement)
             again = min(start, max(first, self._earliest))
             trial = self._trial(start, due, again < start)
             return self._trial(again, due, False) if trial.factor and again < start else trial
 
     @abstractmethod
-    def _edited(self, statement: int, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
+    def _edited(self, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
         """Put the edit in place, and give the mask of the logic that must run again."""
 
     @abstractmethod
@@ -127,6 +124,10 @@ class Lab(ABC):
 
     def _reach(self) -> int:
         return 0
+
+    def _site(self, number: int) -> int:
+        """Return the number that a site of the failing run has in this lab's model."""
+        return number
 
     def _limit(self, start: int) -> int:
         """Return the work by which a run must have got further."""
@@ -152,21 +153,25 @@ class Lab(ABC):
             stuck = baseline.failure is not None and not board.failures
             return Trial("earlier" if early or stuck else "same" if self._fails_alike() else "changed")
         if replay.TOP in baseline.project.tops and not self._got_further():
-            return Trial("further", _LEFT_THE_RECORDING)
+            return Trial("further", _LEFT_THE_RECORDING, passes=True)
         if end == "finished" and (baseline.failure or self._says_pass(True)):
-            return Trial("further", max(PASSES * self._thoroughness() ** 1.5, _NARROW_CHECK), self._reach())
+            return Trial("further", max(PASSES * self._thoroughness() ** 1.5, _NARROW_CHECK), self._reach(), True)
         if end == "cut" and not briefly and (board.passes > baseline.passes or baseline.ending == "cut"):
             telling = self._width >= 8 or baseline.failure is None or baseline.failure.line
-            return Trial("further", PASSES_SO_FAR if telling else _NARROW_CHECK, self._reach())
+            return Trial("further", PASSES_SO_FAR if telling else _NARROW_CHECK, self._reach(), True)
         outlived = len({one.time for one in baseline.failures if one.passes < board.passes})
         return Trial("further", WIDE_CHECK if self.is_wide else _NARROW_CHECK * min(max(outlived, 1), 5))
 
     def _got_further(self) -> bool:
         """Whether the check that failed has now passed, or else the testbench has gone where it never did."""
         baseline, board, failure = self.baseline, self.board, self.baseline.failure
-        if failure and board.passes_of(failure.site) > baseline.passes_at_failure.get(failure.site, 0):
+        if failure and board.passes_of(self._site(failure.site)) > baseline.passes_at_failure.get(failure.site, 0):
             return True
-        if failure is None or self.model.sites[failure.site].value.op != "Truth" or baseline.board.reading.timed_out:
+        if (
+            failure is None
+            or baseline.model.sites[failure.site].value.op != "Truth"
+            or baseline.board.reading.timed_out
+        ):
             further = board.passes > (failure.passes if failure else baseline.passes)
             return further or (not board.failures and self._is_somewhere_new())
         return False

@@ -13,6 +13,7 @@ from autochip_lsp.explain.whole_run.spectrum import Spectrum, spectrum_of
 from autochip_lsp.explain.whole_run.trace import RunTrace
 from autochip_lsp.judge import Verdict
 from autochip_lsp.rtl.ir.lower_test import elaborate_test, read_program
+from autochip_lsp.rtl.ir.lower_test_statement import FailingArms
 from autochip_lsp.rtl.ir.program import WholeTest
 from autochip_lsp.testbench.analysis.conditions import plain_failures
 from autochip_lsp.testbench.analysis.lower_statement import source_key
@@ -39,12 +40,17 @@ class Located:
 
 def program_of(project: Project, files: FileSet, cancel: Cancel) -> WholeTest:
     """Return the test with its checks marked. Where no Verilog drives the design, it is the design alone."""
+    checks = failing_arms(project)
+    project = project if project.tops else replace(project, tops=(project.design.name,))
+    return read_program(project, elaborate_test(project, files), checks, cancel)
+
+
+def failing_arms(project: Project) -> FailingArms:
     analysis = analyse(project)
     checks = dict.fromkeys(plain_failures(analysis), True) | {
         one.statement.source: one.fails_when for one in analysis.checks
     }
-    project = project if project.tops else replace(project, tops=(project.design.name,))
-    return read_program(project, elaborate_test(project, files), lambda node: checks.get(source_key(node)), cancel)
+    return lambda node: checks.get(source_key(node))
 
 
 def locate(project: Project, program: WholeTest, verdict: Verdict, work: int, cancel: Cancel) -> Located:

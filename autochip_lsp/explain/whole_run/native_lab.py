@@ -1,15 +1,17 @@
 """Trials in the native kernel, which is about ten times faster. It is used once it has failed just as Python's did."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.lab import SETUP, SLACK, Course, End, Lab, muted_sites
+from autochip_lsp.explain.whole_run.reading import LineReading
 from autochip_lsp.explain.whole_run.scoreboard import Outcome, compared_variables
 from autochip_lsp.rtl.ir.netlist import StatementInstance
 from autochip_lsp.rtl.simulation.kernel import Node, Stop
-from autochip_lsp.rtl.simulation.schedule import Replacement
+from autochip_lsp.rtl.simulation.schedule import Replacement, Schedule
 from autochip_lsp.simulators.native.assembler import Assembly
 from autochip_lsp.simulators.native.kernel import NativeKernel, Snapshot, can_run
 
@@ -28,8 +30,8 @@ class _Board:
 
     kernel: NativeKernel
 
-    def __init__(self, baseline: FailingRun) -> None:
-        self._reading, self._model, self.stops = baseline.board.reading, baseline.model, False
+    def __init__(self, reading: LineReading, model: Schedule) -> None:
+        self._reading, self._model, self.stops = reading, model, False
         self.lines: list[str] = []
         self.failures: list[Outcome] = []
 
@@ -61,12 +63,16 @@ class _Board:
 
 
 class NativeLab(Lab):
+    """`model` is the failing run's, or another of the same test. Then `numbers` leads from that run's sites to its own."""
+
     speed, edits_events = SPEED, True
     board: _Board
 
-    def __init__(self, baseline: FailingRun, work: int) -> None:
-        model, self.board = baseline.model, _Board(baseline)
-        assembly = Assembly(model, muted_sites(baseline), baseline.board.reading.golden is None)
+    def __init__(
+        self, baseline: FailingRun, model: Schedule, numbers: Mapping[int, int], work: int, cancel: Cancel
+    ) -> None:
+        self.board, self._numbers, self._cancel = _Board(baseline.board.reading, model), numbers, cancel
+        assembly = Assembly(model, set(map(self._site, muted_sites(baseline))), baseline.board.reading.golden is None)
         self.kernel = NativeKernel(assembly, baseline.kernel.functions, self.board, baseline.kernel.design_first)
         self.board.kernel = self.kernel
         self._snapshots: list[Snapshot] = []
@@ -77,7 +83,8 @@ class NativeLab(Lab):
         # A watchdog that the Python kernel did not wait for is no part of the failing run.
         self._failure = next((one for one in self.board.failures if one.time <= baseline.end_time), None)
         as_far = self._failure or (kernel.time >= baseline.end_time and self.board.passes >= baseline.passes)
-        self.agrees = bool(self._snapshots and as_far) and _place(self._failure) == _place(baseline.failure)
+        expected = baseline.failure and baseline.failure._replace(site=self._site(baseline.failure.site))
+        self.agrees = bool(self._snapshots and as_far) and _place(self._failure) == _place(expected)
         self._first_runs, self.board.stops = kernel.first_run[:], True
         for number, site in enumerate(model.sites):
             if not kernel.first_run[number]:
@@ -85,7 +92,7 @@ class NativeLab(Lab):
         kernel.limit_steps(4 * kernel.counts.longest_step + 5 * SLACK)
         times, works = [one.time for one in self._snapshots] or [0], [one.work for one in self._snapshots] or [0]
         course = Course(times, works, self._failure.work if self._failure else end, end, kernel.size)
-        super().__init__(baseline, course, work)
+        super().__init__(baseline, model, course, work)
 
     def _follow(self, baseline: FailingRun) -> None:
         """Run as far as the Python kernel did, unless that was the quicker of the two."""
@@ -95,7 +102,7 @@ class NativeLab(Lab):
         room = max(min(_CHECKPOINTS, _CHECKPOINT_BYTES // (64 * kernel.size + 1)), 2)
         while status == "Paused" and kernel.time <= baseline.end_time and counts.work < most:
             if not self.board.failures and (not self._snapshots or counts.work >= self._snapshots[-1].work + interval):
-                baseline.cancel.check()
+                self._cancel.check()
                 self._snapshots.append(kernel.snapshot())
                 if len(self._snapshots) > room:
                     self._snapshots, interval = self._snapshots[::2], 2 * interval
@@ -104,8 +111,11 @@ class NativeLab(Lab):
             if progress != (progress := counts.passes + sum(counts.novelty)):
                 since = counts.work
 
-    def _edited(self, statement: int, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
+    def _edited(self, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
         return self.kernel.edited(replacement, widely)
+
+    def _site(self, number: int) -> int:
+        return self._numbers.get(number, number)
 
     def _first_run(self, site: StatementInstance) -> int | None:
         first = self._first_runs[self.model.numbers[site]]
@@ -136,7 +146,7 @@ class NativeLab(Lab):
         progress, since, began = -1, counts.work, counts.work
         chunk = min(max(_LEAST_CHUNK, (limit - began) // 16), _LARGEST_CHUNK)
         while (status := kernel.run(counts.work + chunk)) == "Paused":
-            self.baseline.cancel.check()
+            self._cancel.check()
             if progress != (progress := counts.passes + sum(counts.novelty)):
                 since = counts.work
             if not extended and self._got_further():
@@ -155,7 +165,7 @@ class NativeLab(Lab):
 
 def native_lab(baseline: FailingRun, work: int) -> NativeLab | None:
     """Return None if there is no native kernel here, or it does not pay, or it runs the test differently."""
-    lab = NativeLab(baseline, work) if can_run(baseline.model) else None
+    lab = NativeLab(baseline, baseline.model, {}, work, baseline.cancel) if can_run(baseline.program) else None
     return lab if lab and lab.agrees else None
 
 

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from autochip_lsp.explain.whole_run.baseline import FailingRun
 from autochip_lsp.explain.whole_run.lab import SETUP, Course, End, Lab, muted_sites
 from autochip_lsp.explain.whole_run.scoreboard import Scoreboard
-from autochip_lsp.rtl.ir.netlist import StatementInstance
+from autochip_lsp.rtl.ir.netlist import StatementInstance, sites_in
 from autochip_lsp.rtl.ir.program import WORK
 from autochip_lsp.rtl.simulation.idle import IdleSkipper
 from autochip_lsp.rtl.simulation.kernel import Runaway, Stop
+from autochip_lsp.rtl.simulation.model import CompiledTest
 from autochip_lsp.rtl.simulation.period import PeriodFinder
 from autochip_lsp.rtl.simulation.schedule import Replacement
 
@@ -18,11 +19,13 @@ _CHUNK = 3000
 
 class PythonLab(Lab):
     board: Scoreboard
+    model: CompiledTest
 
     def __init__(self, baseline: FailingRun, work: int) -> None:
         self.kernel, self.board, states = baseline.kernel, baseline.board, [state for state, _ in baseline.checkpoints]
         times, works = [state.time for state in states], [state.work for state in states]
-        super().__init__(baseline, Course(times, works, baseline.work, baseline.end_work, self.kernel.size()), work)
+        course = Course(times, works, baseline.work, baseline.end_work, self.kernel.size())
+        super().__init__(baseline, baseline.model, course, work)
         self.board.stops, self.kernel.muted = True, muted_sites(baseline)
         self._edits: list[StatementInstance] = []
         program = baseline.program
@@ -30,12 +33,10 @@ class PythonLab(Lab):
         self._unreached = bench & ~baseline.covered
 
     @contextmanager
-    def _edited(self, statement: int, replacement: Replacement, widely: bool) -> Iterator[int]:
-        self._edits, before = (
-            [site for sites in replacement.values() for site in sites if site.original],
-            self.model.work,
-        )
-        with self.model.edited(statement, replacement, widely) as due:
+    def _edited(self, replacement: Replacement, widely: bool) -> Iterator[int]:
+        self._edits = [site for sites in replacement.values() for site in sites_in(sites) if site.original]
+        before = self.model.work
+        with self.model.edited(replacement, widely) as due:
             self.spent += self.model.work - before
             yield due
 

@@ -76,16 +76,16 @@ class SelectorScreen:
     baseline: Baseline
 
     def __init__(self, judge: Judge, verdict: Verdict) -> None:
-        self._project, self._verdict, self._confined = judge.project, verdict, judge.confined
+        self.project, self.verdict, self._confined = judge.project, verdict, judge.confined
         # Every run of ours has a limit on its processor time instead.
-        self._simulator = simulator_for(self._project, replace(judge.settings, stall_seconds=0))
-        self._files, self._watch = self._project.files(), watch_checks(self._project)
+        self._simulator = simulator_for(self.project, replace(judge.settings, stall_seconds=0))
+        self._files, self._watch = self.project.files(), watch_checks(self.project)
         self._stalls = any(diagnostic.code == "limit-stall" for diagnostic in verdict.diagnostics)
         """In a zero-delay loop, no process of ours gets a turn to report."""
-        self._most_prints = _PRINTS_OF_A_HANG if verdict.status == "timeout" and not self._project.has_golden else 0
+        self._most_prints = _PRINTS_OF_A_HANG if verdict.status == "timeout" and not self.project.has_golden else 0
         self._probing_pays = True
-        self._is_replay = replay.TOP in self._project.tops
-        self._ports_of = cache(self._project.interface_of)
+        self._is_replay = replay.TOP in self.project.tops
+        self._ports_of = cache(self.project.interface_of)
         self.sources = source_files(self._files)
         self.forks = fork_server.can_fork(self._simulator)
         self.builds_cheaply = self._simulator.capabilities.cheap_compile
@@ -97,7 +97,7 @@ class SelectorScreen:
             n: (Alternative(Switch(source, "statement", node, node), ""),) for n, (source, node) in enumerate(nodes)
         }
         beats = f"initial while ($time < 64'd{NEVER}) begin #(1 + $time / 4); {report('alive')} end"
-        began, hangs = time.monotonic(), self._verdict.status == "timeout"
+        began, hangs = time.monotonic(), self.verdict.status == "timeout"
 
         def has_hung(piece: bytes) -> bool:
             state = read_progress(piece.decode("latin-1"))
@@ -184,11 +184,11 @@ class SelectorScreen:
     def gains_by_late_start(self, edit: Edit) -> bool:
         """Return True if most of this edit's run would be the part of a long test that already passes."""
         end = self.baseline.end
-        is_long = self.forks and self.baseline.seconds > _LATE_SECONDS and self._verdict.status == "mismatch"
+        is_long = self.forks and self.baseline.seconds > _LATE_SECONDS and self.verdict.status == "mismatch"
         return is_long and edit.first is not None and 3 * (end - self.baseline.late_start) < end - edit.first
 
     def _seconds(self, attempt: int) -> float:
-        whole = self._verdict.seconds if self._verdict.status != "timeout" else 0.0
+        whole = self.verdict.seconds if self.verdict.status != "timeout" else 0.0
         return float((0.1 + 2.5 * max(whole, self.baseline.seconds)) * _PATIENCE**attempt)
 
     def _stop_at_clean(self) -> Callable[[bytes], bool] | None:
@@ -204,9 +204,9 @@ class SelectorScreen:
         return is_found
 
     def _baseline(self, output: str, seconds: float, reached: Mapping[SyntaxNode, int] | None) -> Baseline:
-        found = read_baseline(output, seconds, reached, self._verdict.status == "timeout")
+        found = read_baseline(output, seconds, reached, self.verdict.status == "timeout")
         never_waits = self._is_replay or self._watch.analysis.always_ends
-        gave_up = any(map(speaks_of_timeout, (self._verdict.reason, *self._verdict.failures[:1])))
+        gave_up = any(map(speaks_of_timeout, (self.verdict.reason, *self.verdict.failures[:1])))
         # A stall shows nothing of how long things take, and a test that never waits for the design ends by itself.
         if self._stalls or (found.progress.event != "alive" and never_waits):
             found = replace(found, gap=NEVER, seconds=seconds)
@@ -228,7 +228,7 @@ class SelectorScreen:
         verdict = self._concluded(text) if state.event in ("ended", "stuck") else None
         if verdict and verdict.passed:
             return Screened("clean", steps)
-        said = state.event == "said" and read_output(text[-400:], (), self._project.values("fail")).outcome == "fail"
+        said = state.event == "said" and read_output(text[-400:], (), self.project.values("fail")).outcome == "fail"
         if said or state.event in ("failed", "ended"):
             fewer = verdict is not None and 0 < before.score < verdict.score
             if fewer or (steps > own and state.time > before.end and (verdict is None or verdict.status == "mismatch")):
@@ -238,7 +238,7 @@ class SelectorScreen:
 
     def _concluded(self, output: str) -> Verdict:
         """Read a run that came to its end as the judge would."""
-        return conclude(self._project, self._simulator.settings, ProcessResult(0, output, 0, 0), self._watch, own=False)
+        return conclude(self.project, self._simulator.settings, ProcessResult(0, output, 0, 0), self._watch, own=False)
 
     def _probing(self, probes: Mapping[int, Sequence[Alternative]], more: str) -> tuple[dict[Path, str], str]:
         sources = {one.switch.source for options in probes.values() for one in options}
@@ -302,8 +302,8 @@ class SelectorScreen:
         """Build what `write` makes of the variants, less those that the compiler finds fault with."""
         for _ in range(6):
             texts, members = write(variants)
-            files = with_marks(self._project, self._watch, replace(self._files, texts={**self._files.texts, **texts}))
-            members = f"int variant = -1; reg never = 0; {progress_members(self._project, self._watch, self._most_prints)}\n{members}"
+            files = with_marks(self.project, self._watch, replace(self._files, texts={**self._files.texts, **texts}))
+            members = f"int variant = -1; reg never = 0; {progress_members(self.project, self._watch, self._most_prints)}\n{members}"
             selector = self._watch.beside + Monitor(f"module {SELECTOR};\n{members}\nendmodule", (SELECTOR,))
             with self._simulator.build(files, cancel, selector) as build:
                 if build.ok and not (self._confined and build.unconfined_call()):

@@ -14,7 +14,7 @@ from typing import Literal
 
 from autochip_lsp.judge.batch.sensitivity import Wrap, own_sensitivity
 from autochip_lsp.rtl.clocks_resets import is_clock_name
-from autochip_lsp.rtl.dataflow import ALWAYS, IF
+from autochip_lsp.rtl.dataflow import ALWAYS, IF, else_of
 from autochip_lsp.rtl.signals import ROUTINES, routine_name, signals_of, width_of
 from autochip_lsp.rtl.source_files import SourceFile
 from autochip_lsp.text import edits
@@ -26,9 +26,10 @@ from autochip_lsp.verilog.syntax_tree import SyntaxNode
 SELECTOR = "autochip_select"
 BLAME = re.compile(r"/\*autochip ([\d ]+)\*/")
 """Ends each line that we add, and names the variants that the line is there for."""
-_CONTAINERS = ("ModuleDeclaration", "GenerateBlock", "GenerateRegion")
+CONTAINERS = ("ModuleDeclaration", "GenerateBlock", "GenerateRegion")
 _PLAIN_ASSIGNMENTS = ("AssignmentExpression", "NonblockingAssignmentExpression")
-_UNMOVABLE = re.compile(r"`(?:ifn?def|elsif|else|endif|define|undef|include)\b|\b(?:begin|fork)\s*:|\\")
+_UNMOVABLE = re.compile(r"`(?:ifn?def|elsif|else|endif|define|undef|include)\b|\\")
+_NAMED_BLOCK = re.compile(r"\b(?:begin|fork)\s*:")
 _IMPURE = re.compile(r"\$(?!signed|unsigned|clog2|bits)\w|\+\+|--")
 _signals = lru_cache(maxsize=64)(signals_of)
 _LONGEST = 10_000
@@ -88,13 +89,13 @@ def with_switches(
     """Return the file with its switches, and the variants of each. Their flags are `s<first>` and on."""
     wraps, members = [], []
     for number, (switch, options) in enumerate(_by_switch(source, variants).items(), first):
-        flag, node, mark = f"{SELECTOR}.s{number}", switch.node, _blame(*options)
+        flag, node, mark = f"{SELECTOR}.s{number}", switch.node, blame(*options)
         members.append(list(options))
         if switch.kind == "statement":
-            arms = "".join(f"{n}: begin {one.text} end {_blame(n)}" for n, one in options.items())
+            arms = "".join(f"{n}: begin {one.text} end {blame(n)}" for n, one in options.items())
             wraps.append((node, f"begin if ({flag}) case ({SELECTOR}.variant) {mark}{arms}endcase else ", " end "))
         elif switch.kind == "continuous":
-            arms = "".join(f"{n}: autochip_value = {one.text}; {_blame(n)}" for n, one in options.items())
+            arms = "".join(f"{n}: autochip_value = {one.text}; {blame(n)}" for n, one in options.items())
             # The new value is in place before it is chosen, so that the net never glitches.
             block = (
                 f"\nif (1) begin : autochip_s{number} reg [$bits({switch.target})-1:0] autochip_value;"
@@ -105,11 +106,9 @@ def with_switches(
             wraps += [(switch.owner, "", block), (node, chosen, ")")]
         else:
             test = "|" if switch.kind == "condition" else ""
-            arms = "".join(
-                f"{SELECTOR}.variant == {n} ? {test}({one.text}) : {_blame(n)}" for n, one in options.items()
-            )
+            arms = "".join(f"{SELECTOR}.variant == {n} ? {test}({one.text}) : {blame(n)}" for n, one in options.items())
             wraps.append((node, f"({flag} ? ({mark}{arms}1'sb0) : {test}(", "))"))
-    return _wrapped(source, [*wraps, *_insulated(source, variants)]), members
+    return wrapped(source, [*wraps, *_insulated(source, variants)]), members
 
 
 def with_probes(source: SourceFile, variants: Mapping[int, Sequence[Alternative]]) -> str:
@@ -125,7 +124,7 @@ def with_probes(source: SourceFile, variants: Mapping[int, Sequence[Alternative]
             wraps.append((switch.owner, "", f"\nalways @* if ({SELECTOR}.live) begin\n{probes}end\n"))
         else:
             wraps.append((switch.owner, f"begin\n{probes}", " end "))
-    return _wrapped(source, [*wraps, *_insulated(source, variants)])
+    return wrapped(source, [*wraps, *_insulated(source, variants)])
 
 
 def _insulated(source: SourceFile, variants: Mapping[int, Sequence[Alternative]]) -> Iterator[Wrap]:
@@ -136,14 +135,14 @@ def _insulated(source: SourceFile, variants: Mapping[int, Sequence[Alternative]]
 def _probe(number: int, one: Alternative) -> str:
     flag = f"{SELECTOR}.h{number}"
     if one.values is None:
-        return f"{flag} = 2; {_blame(number)}"
+        return f"{flag} = 2; {blame(number)}"
     old, new = one.values
     shape = "(|({}) === 1'b1)" if one.switch.kind == "condition" else "{}"
     differs = f"{shape.format(old)} !== {shape.format(new)}"
-    return f"if ({flag} != 2) if ({differs}) {flag} = ^({old}) === 1'bx ? 1 : 2; {_blame(number)}"
+    return f"if ({flag} != 2) if ({differs}) {flag} = ^({old}) === 1'bx ? 1 : 2; {blame(number)}"
 
 
-def _blame(*numbers: int) -> str:
+def blame(*numbers: int) -> str:
     return f"/*autochip {' '.join(map(str, numbers))}*/\n"
 
 
@@ -157,7 +156,7 @@ def _by_switch(
     return found
 
 
-def _wrapped(source: SourceFile, wraps: list[Wrap]) -> str:
+def wrapped(source: SourceFile, wraps: list[Wrap]) -> str:
     """Return the user's file with text around some nodes, properly nested."""
     wraps.sort(key=lambda wrap: (wrap[0].start, -wrap[0].end, wrap[0].number))
     closing = [node.after(after) for node, _, after in reversed(wraps)]
@@ -168,21 +167,20 @@ def _alternative(
     source: SourceFile, changes: Sequence[TextEdit], ports_of: Callable[[str], Interface | None]
 ) -> Alternative | None:
     start, end = min(edit.start for edit in changes), max(edit.end for edit in changes)
-    path = list(_nodes_around(source, start, end))
+    path = list(nodes_around(source, start, end))
 
     def edited(node: SyntaxNode) -> str | None:
         low, high = min(start, node.start), max(end, node.end)
-        if high - low > _LONGEST or _UNMOVABLE.search(source.code, low, high):
-            return None
-        text = edits.apply(source.code[low:high], [TextEdit(e.start - low, e.end - low, e.text) for e in changes])
-        return " ".join((scanner.without_comments(text) if "/" in text else text).split())
+        return None if _NAMED_BLOCK.search(source.code, low, high) else edited_copy(source, low, high, changes)
 
+    if len(changes) == 1 and start == end and changes[0].text.split()[:1] == ["else"]:
+        path = path[: max((at + 1 for at, node in enumerate(path) if node.kind == IF and not else_of(node)), default=0)]
     statement = next((node for node in reversed(path) if node.kind.endswith("Statement")), None)
     if statement is None:
         switch = _continuous(source, path, ports_of)
         if switch is None or (new := edited(switch.node)) is None or _is_of_another_width(switch, new):
             return None
-        return Alternative(switch, new, _values(_flat(source, switch.node), new, switch.target))
+        return Alternative(switch, new, _values(flat(source, switch.node), new, switch.target))
     if not switchable(statement):
         return None
     below = path[path.index(statement) + 1 :]
@@ -190,12 +188,12 @@ def _alternative(
         kind: Kind = "condition" if statement.kind == IF else "operand"
         new = edited(below[0])
         return (
-            Alternative(Switch(source, kind, below[0], statement), new, _values(_flat(source, below[0]), new))
+            Alternative(Switch(source, kind, below[0], statement), new, _values(flat(source, below[0]), new))
             if new
             else None
         )
     if len(below) > 1 and below[0].kind == "StandardCaseItem" and (new := edited(below[1])) and _is_one_value(new):
-        subject, old = _flat(source, statement.parts[0]), _flat(source, below[1])
+        subject, old = flat(source, statement.parts[0]), flat(source, below[1])
         exact = statement.token("CaseKeyword") is not None
         values = _values(f"(({subject}) === ({old}))", f"(({subject}) === ({new}))") if exact else None
         return Alternative(Switch(source, "operand", below[1], statement), new, values)
@@ -205,8 +203,16 @@ def _alternative(
     if len(below) > 1 and below[0].kind in _PLAIN_ASSIGNMENTS and below[1] is below[0].parts[-1]:
         value = below[2] if below[1].kind == "TimingControlExpression" and below[2:] else below[1]
         if value.kind != "TimingControlExpression" and "Delay" not in value.kind and (new := edited(value)):
-            values = _values(_flat(source, value), new, _flat(source, below[0].parts[0]))
+            values = _values(flat(source, value), new, flat(source, below[0].parts[0]))
     return Alternative(Switch(source, "statement", statement, statement), text, values)
+
+
+def edited_copy(source: SourceFile, low: int, high: int, changes: Sequence[TextEdit]) -> str | None:
+    """Return a range of the file as one line, with edits made. None if it is too long, or cannot be moved."""
+    if high - low > _LONGEST or _UNMOVABLE.search(source.code, low, high):
+        return None
+    text = edits.apply(source.code[low:high], [TextEdit(e.start - low, e.end - low, e.text) for e in changes])
+    return " ".join((scanner.without_comments(text) if "/" in text else text).split())
 
 
 def _values(old: str, new: str, target: str = "") -> tuple[str, str] | None:
@@ -231,11 +237,11 @@ def _is_one_value(text: str) -> bool:
     return "," not in re.sub(r"\{[^{}]*\}", "", text)
 
 
-def _flat(source: SourceFile, node: SyntaxNode) -> str:
+def flat(source: SourceFile, node: SyntaxNode) -> str:
     return " ".join(source.code[node.start : node.end].split())
 
 
-def _nodes_around(source: SourceFile, start: int, end: int) -> Iterator[SyntaxNode]:
+def nodes_around(source: SourceFile, start: int, end: int) -> Iterator[SyntaxNode]:
     """Yield the nodes that hold a range, outermost first. A statement also holds the blanks and comments around it."""
 
     def holds(part: SyntaxNode) -> bool:
@@ -255,13 +261,13 @@ def _continuous(
     source: SourceFile, path: list[SyntaxNode], ports_of: Callable[[str], Interface | None]
 ) -> Switch | None:
     """Return the switch for the value of an `assign` or a net, or for what an instance's input is given."""
-    at = max((n for n, node in enumerate(path) if node.kind in _CONTAINERS), default=len(path))
+    at = max((n for n, node in enumerate(path) if node.kind in CONTAINERS), default=len(path))
     kinds = [node.kind for node in path[at + 1 : at + 4]]
     if len(path) < at + 4:
         return None
     member, item = path[at + 1], path[at + 2]
     if kinds[:2] == ["ContinuousAssign", "AssignmentExpression"] and path[at + 3] is item.parts[-1]:
-        node, target = item.parts[-1], _flat(source, item.parts[0])
+        node, target = item.parts[-1], flat(source, item.parts[0])
     elif kinds == ["NetDeclaration", "Declarator", "EqualsValueClause"] and path[at + 4 :]:
         node, target = path[at + 4], item.name
     elif kinds[:2] == ["HierarchyInstantiation", "HierarchicalInstance"] and path[at + 4 :]:
@@ -269,7 +275,7 @@ def _continuous(
         inputs = ports.names("input") if ports else []
         if connection.kind != "NamedPortConnection" or connection.name not in inputs or item.find("VariableDimension"):
             return None
-        target = _flat(source, node)
+        target = flat(source, node)
     else:
         return None
     # A process that reads an array wakes for every word of it, and a switch would delay a clock.

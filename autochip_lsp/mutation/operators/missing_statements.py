@@ -19,9 +19,8 @@ from autochip_lsp.rtl.dataflow import (
     ModuleAnalysis,
     else_of,
     items,
-    likeness,
-    shared_words,
 )
+from autochip_lsp.rtl.name_likeness import likeness, shared_words
 from autochip_lsp.rtl.signals import SUMS, DeclaredSignal, value_of
 from autochip_lsp.text.edits import TextEdit
 from autochip_lsp.verilog import scanner

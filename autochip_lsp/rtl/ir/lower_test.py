@@ -51,15 +51,9 @@ def read_program(
     project: Project, elaboration: Elaboration, checks: FailingArms = lambda node: None, cancel: Cancel | None = None
 ) -> WholeTest:
     """Return the whole test. Names are shown without that of the testbench's top module."""
-    symbols = ProgramSymbols(elaboration, f"{project.tops[0]}.", project.bench_modules)
-    reader = _Reader(symbols, checks, cancel or Cancel())
-    for top in elaboration.compilation.getRoot().topInstances:
-        if top.name == project.tops[0]:
-            symbols.program.unit = ticks_of(top.body)[0]
-        reader.instance(top)
-    reader.resolve_nets()
-    share_names(symbols.circuit)
-    return symbols.program
+    program = ProgramReader(project, elaboration, checks, cancel or Cancel()).read()
+    share_names(program.circuit)
+    return program
 
 
 def pauses(program: WholeTest, actions: Sequence[Action], calling: frozenset[int] = frozenset()) -> bool:
@@ -71,16 +65,24 @@ def pauses(program: WholeTest, actions: Sequence[Action], calling: frozenset[int
     )
 
 
-class _Reader:
-    def __init__(self, symbols: ProgramSymbols, checks: FailingArms, cancel: Cancel) -> None:
-        self.symbols, self.checks, self.program = symbols, checks, symbols.program
-        self.cancel = cancel
+class ProgramReader:
+    def __init__(self, project: Project, elaboration: Elaboration, checks: FailingArms, cancel: Cancel) -> None:
+        self.symbols = ProgramSymbols(elaboration, f"{project.tops[0]}.", project.bench_modules)
+        self.checks, self.program, self.cancel, self._top = checks, self.symbols.program, cancel, project.tops[0]
         self.pulls: dict[int, str] = {}
+
+    def read(self) -> WholeTest:
+        for top in self.symbols.elaboration.compilation.getRoot().topInstances:
+            if top.name == self._top:
+                self.program.unit = ticks_of(top.body)[0]
+            self.instance(top)
+        self._resolve_nets()
+        return self.program
 
     def instance(self, instance: Ast) -> None:
         self._scope(instance, instance.body, ChainMap({}))
 
-    def resolve_nets(self) -> None:
+    def _resolve_nets(self) -> None:
         """Give each driver of a net that has several a variable of its own, and the net their resolution."""
         circuit, drivers = self.symbols.circuit, defaultdict[int, list[Process]](list)
         for process in circuit.processes:

@@ -41,6 +41,7 @@ class ProgramSymbols(Symbols):
         super().__init__(elaboration, prefix)
         self.program = WholeTest(self.circuit, bench_modules, elaboration.files.texts)
         self.routines: dict[Ast, int] = {}
+        self.macro_processes: set[Process] = set()
         self._macros: dict[tuple[Path, int, int], Term] = {}
         for _ in RESERVED:
             self.add(Variable("", _TIME_BITS, initial="0"))
@@ -73,6 +74,7 @@ class ProgramSymbols(Symbols):
             target = self._macros[path, start, value.width] = terms.name(number, value.width)
             site = StatementInstance(len(self.circuit.statements) - 1, {}, value, [target])
             self.circuit.processes.append(Process([site], frozenset(), (number,), once=True))
+            self.macro_processes.add(self.circuit.processes[-1])
         term = self._macros[path, start, value.width]
         self.scope[self.circuit.variables[term.variable].name] = term.variable
         return term

@@ -61,12 +61,12 @@ class CompiledTest(Schedule):
         return self._entries[process]
 
     @contextmanager
-    def edited(self, statement: int, replacement: Replacement, widely: bool = False) -> Iterator[int]:
-        """Put other code in place of a statement, and give the mask of the logic that must then run again.
+    def edited(self, replacement: Replacement, widely: bool = False) -> Iterator[int]:
+        """Put other assignments or another condition in place of one statement, and give the mask of the logic that must then run again.
 
         With `widely`, its processes wake for all that they read, whatever their sensitivity lists say.
         """
-        circuit, names = self.program.circuit, self.names
+        circuit, names, statement = self.program.circuit, self.names, next(iter(replacement)).statement
         sites = [site for site in circuit.sites_of[statement] if site in self.numbers]
         processes = list(dict.fromkeys(map(circuit.process_of, sites)))
         if statement not in self._hooked:
@@ -75,7 +75,7 @@ class CompiledTest(Schedule):
             self.code.hooked = -1
         self.code.watched, lines, readers = range(len(circuit.variables)), [], dict[int, int]()
         for site in sites:
-            instead = replacement.get(site, [site])
+            instead = list(sites_in(replacement.get(site, [site])))
             lines += ["def hook():", *indented(self._hook(site, instead)), f"H[{self.numbers[site]}]=hook"]
             for variable, bit in self.new_readers(site, instead, widely):
                 readers[variable] = readers.get(variable, self.readers[variable]) | bit

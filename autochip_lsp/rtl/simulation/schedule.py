@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from autochip_lsp.rtl.ir import expression
 from autochip_lsp.rtl.ir.lower_module import in_order
-from autochip_lsp.rtl.ir.netlist import Process, StatementInstance, TaskStep, actions_in, sites_in
+from autochip_lsp.rtl.ir.netlist import Action, Process, StatementInstance, TaskStep, actions_in, sites_in
 from autochip_lsp.rtl.ir.program import NOW, Routine, WholeTest
 
-Replacement = Mapping[StatementInstance, Sequence[StatementInstance]]
-"""For sites of one statement, what runs in their place: one condition, or any number of assignments."""
+Replacement = Mapping[StatementInstance, Sequence[Action]]
+"""What runs in place of each site. For a condition, that is another condition and then what to do first if it holds."""
 
 
 class Schedule:
@@ -50,14 +50,12 @@ class Schedule:
         key = event.site.value, event.detail
         return self.watchers.setdefault(key, len(self.logic) + len(self.watchers) + 1)
 
-    def new_readers(
-        self, site: StatementInstance, instead: Sequence[StatementInstance], widely: bool
-    ) -> list[tuple[int, int]]:
+    def new_readers(self, site: StatementInstance, instead: Sequence[Action], widely: bool) -> list[tuple[int, int]]:
         """Return the variables that an edit of a site must wake for, each with the bit of the site's logic."""
         process = self.program.circuit.process_of(site)
         if process not in self.logic or not (process.listed is None or widely):
             return []
-        read = process.reads if widely else (variable for one in instead for variable in one.reads)
+        read = process.reads if widely else (variable for one in sites_in(instead) for variable in one.reads)
         return [(variable, 1 << self.logic[process] - 1) for variable in read]
 
     def due_after_edit(self, sites: Iterable[StatementInstance]) -> int:

@@ -5,7 +5,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from autochip_lsp.rtl.ir import expression, four_state
-from autochip_lsp.rtl.ir.netlist import Action, Block, Branch, Jump, Loop, Process, StatementInstance, TaskStep
+from autochip_lsp.rtl.ir.netlist import (
+    Action,
+    Block,
+    Branch,
+    Jump,
+    Loop,
+    Process,
+    StatementInstance,
+    TaskStep,
+    sites_in,
+)
 from autochip_lsp.rtl.simulation.schedule import Replacement, Schedule
 from autochip_lsp.simulators.native.terms import CELL_BITS, TermTable, cells_of, enumeration
 
@@ -69,7 +79,7 @@ class Assembly:
         model, words, patches, masks = self.model, self.terms.words, list[Patch](), dict[int, int]()
         sizes = len(self.code), len(words), len(self.terms.calls)
         try:
-            if events := {site: instead[0] for site, instead in replacement.items() if site in self._spawns}:
+            if events := {site: next(sites_in(new)) for site, new in replacement.items() if site in self._spawns}:
                 patches += self._other_events(events)
                 for variable in (variable for one in events.values() for variable in one.reads):
                     masks[variable] = self._masks[variable] | 1 << len(self.logic) - 1
@@ -77,9 +87,10 @@ class Assembly:
                 for address, following in self._addresses.get(site, ()):
                     patches.append(self._jump(address, len(self.code)))
                     if not site.written:
-                        self._add("Unless", site, self.terms.truth(instead[0].value), self.code[address + 4])
-                    for one in instead[0 if site.written else 1 :]:
-                        self._assignment(one)
+                        self._add(
+                            "Unless", site, self.terms.truth(next(sites_in(instead)).value), self.code[address + 4]
+                        )
+                    self._actions(instead[0 if site.written else 1 :])
                     self._add("Jump", None, following)
                 if (test := self.idle_tests.get(self.program.circuit.process_of(site))) is not None:
                     patches.append(self._jump(test, test + 4))
@@ -214,7 +225,11 @@ class Assembly:
     def _table(self, branch: Branch) -> list[tuple[int, int]]:
         """Start a long `case` of constants with a jump to the label that matches. Return each entry and its arm."""
         labels = [site for site, _ in branch.arms if site is not None]
-        if len(labels) < _MANY_ARMS or any(site.value.op != "case" or site.value.signed for site in labels):
+        if (
+            self.terms.sealed
+            or len(labels) < _MANY_ARMS
+            or any(site.value.op != "case" or site.value.signed for site in labels)
+        ):
             return []
         selector, arms = expression.bare(labels[0].value.parts[0]), dict[int | None, int]()
         for arm, site in enumerate(labels):
@@ -231,7 +246,7 @@ class Assembly:
         first, outer = len(self.code), self._exits
         self._exits = outer | {block.label: []}
         self._actions(block.body)
-        if "." in block.label:
+        if "." in block.label and not self.terms.sealed:
             # A thread that waits at the very end of a named block is still inside it.
             self._exits[block.label].append(self._add("Jump", None, 0))
             span = self._range(block.label)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
 from autochip_lsp.rtl.ir.expression import Term
-from autochip_lsp.rtl.ir.program import NOW
+from autochip_lsp.rtl.ir.program import NOW, WholeTest
 from autochip_lsp.rtl.simulation.kernel import Listener, Stop
-from autochip_lsp.rtl.simulation.schedule import Replacement, Schedule
+from autochip_lsp.rtl.simulation.schedule import Replacement
 from autochip_lsp.rtl.simulation.system_tasks import (
     FINISHING,
     Operand,
@@ -97,9 +97,9 @@ def _machine() -> ctypes.CDLL | None:
     return cast(ctypes.CDLL, library)
 
 
-def can_run(model: Schedule) -> bool:
+def can_run(program: WholeTest) -> bool:
     """Return True if there is a machine here, and the test's state is small enough to copy for every trial."""
-    return sum(one.width for one in model.program.circuit.variables) <= _MOST_BITS and _machine() is not None
+    return sum(one.width for one in program.circuit.variables) <= _MOST_BITS and _machine() is not None
 
 
 def _address(words: "array[int]") -> int:

@@ -53,7 +53,7 @@ def model_lines(judge, traced=False):
 
 def native_lines(judge, work=50_000_000):
     model = kernel_of(judge).model
-    assert can_run(model)
+    assert can_run(model.program)
     kernel = NativeKernel(Assembly(model, (), True), functions_for(judge.project), Printed())
     assert kernel.start() == "Paused"
     assert kernel.run(work) == "Finished"

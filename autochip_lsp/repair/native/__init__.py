@@ -1,0 +1,1 @@
+"""Screening edits of the text in the native kernel, before the simulator sees any."""
