@@ -36,7 +36,7 @@ from autochip_lsp.design.target import open_project
 from autochip_lsp.design.workspace import Workspace
 from autochip_lsp.explain import Explanation, explain
 from autochip_lsp.judge import Judge
-from autochip_lsp.judge.after_pass import outputs_for
+from autochip_lsp.judge.after_pass import BadAnswer, outputs_for
 from autochip_lsp.judge.playback import play
 from autochip_lsp.repair.design_repair import DesignRepair, repairs
 from autochip_lsp.repair.suspicion import suspect_lines
@@ -157,11 +157,14 @@ def _after_an_answer(judge: Judge, before: Choice, seconds: float) -> Choice | N
 
 
 def _reply(bug: Bug, judge: Judge, choice: Choice) -> Answer | None:
-    """Return what the intended design says. A question about a value that it leaves unknown is skipped."""
+    """Return what the intended design says. A question that does not fit its ports, or whose value is X, is skipped."""
     if choice.question is None:
         return None
     offered = read_answer(choice.question.options[0].answer)
-    bits = outputs_for(judge.project, SETTINGS, [offered], [bug.intended], None)[0][0]
+    try:
+        bits = outputs_for(judge.project, SETTINGS, [offered], [bug.intended], None)[0][0]
+    except BadAnswer:
+        return None
     return replace(offered, values=(int(bits, 2),)) if bits.isdigit() else None
 
 

@@ -120,10 +120,8 @@ def _confirmed(
     seen = [line.partition(_MARK)[2].replace("z", "x") for line in lines if _MARK in line]
     if len(seen) != 3 or len(set(seen)) > 1 or len(seen[0]) != len(state):
         return None
-    # Inside the design, the model may spread an X a little further or less far than the simulator does.
-    inner = [flag for number, variable in visible for flag in [_is_the_designs(program, number)] * variable.width]
-    bits = zip(seen[0], state.replace("z", "x"), inner, strict=True)
-    if not all(theirs == ours or (is_inner and "x" in (theirs, ours)) for theirs, ours, is_inner in bits):
+    theirs, ours = iter(seen[0]), iter(state.replace("z", "x"))
+    if not all(_agrees(program, number, next(theirs), next(ours)) for number, one in visible for _ in range(one.width)):
         return None
     message = f"The simulation never ends: from t={program.time(period.start)} on, it only repeats itself."
     verdict = refusal("timeout", Diagnostic(simulator.project.design.place, "error", "limit-time", message))
@@ -131,6 +129,15 @@ def _confirmed(
     return Verdict(
         "timeout", diagnostics=verdict.diagnostics, simulator_output=output[-100_000:], reason=verdict.reason
     )
+
+
+def _agrees(program: WholeTest, number: int, theirs: str, ours: str) -> bool:
+    """Return True if the simulator's bit of a variable shows it to be where the model is.
+
+    Inside the design, the model may spread an X further or less far, and a latch may have caught another glitch.
+    """
+    is_free = "x" in (theirs, ours) or not program.circuit.variables[number].clocked
+    return theirs == ours or (is_free and _is_the_designs(program, number))
 
 
 def _is_the_designs(program: WholeTest, number: int) -> bool:

@@ -31,8 +31,8 @@ def over_limit(
         "output": (f"{doing} printed more than {settings.output_mb} MB. Print less", "output_mb"),
         "disk": (f"{doing} wrote too much to disk. Write less", "output_mb"),
         "stall": (
-            "Simulated time stood still: there is a zero-delay loop, such as logic that feeds itself or a loop that never ends. "
-            "Icarus can also stall on a division of very wide values",
+            "Simulated time stood still. Icarus can stall on a division of very wide values, but the usual cause is a "
+            "zero-delay loop, such as logic that feeds itself or a loop that never ends",
             "stall_seconds",
         ),
     }[limit]

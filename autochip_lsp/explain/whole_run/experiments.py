@@ -57,10 +57,10 @@ def run_experiments(baseline: FailingRun, spectrum: Spectrum, weights: Mapping[i
     native = native_lab(baseline, work) if work else None
     second = native_lab(baseline, work) if native and native.cost(0) > _LONG_TRIAL else None
     labs: list[Lab] = [lab for lab in (native, second) if lab] or [PythonLab(baseline, work)]
-    queue, end, deadline = _Queue(labs[0], spectrum, weights), work, time.monotonic() + _MAX_SECONDS
+    queue, end, deadline = _Queue(labs[0], spectrum, weights), work, time.thread_time() + _MAX_SECONDS
     found, spent = queue.found, 0
     with ThreadPoolExecutor(1, "autochip-trials") as pool:
-        while time.monotonic() < deadline and spent < (end if found.thorough else work):
+        while time.thread_time() < deadline and spent < (end if found.thorough else work):
             baseline.cancel.check()
             if not (turns := [turn for _ in labs if (turn := queue.pop())]):
                 found.thorough = True

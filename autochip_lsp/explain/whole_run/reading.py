@@ -9,11 +9,10 @@ from autochip_lsp.judge import Verdict
 from autochip_lsp.judge.golden import comparable
 from autochip_lsp.rtl.simulation.system_tasks import UNSAID
 from autochip_lsp.testbench.log.parser import read_output
-from autochip_lsp.testbench.log.tone import Tone, speaks_of_timeout, tone_of
+from autochip_lsp.testbench.log.tone import praises_despite_trouble, speaks_of_timeout
 from autochip_lsp.verilog.parser import STAND_IN
 
 _LISTED_FAILURES = 20
-_PRAISE = re.compile(r"\b(?:PASS(?:ED)?|OK|SUCCESS)\b(?!\W*\d)|[✓✔✅]")
 _UNTOLD = re.compile(f"[{UNSAID}{STAND_IN}]")
 
 
@@ -55,7 +54,7 @@ class LineReading:
         if self._passing and read_output(line, self._passing, self._failing).outcome == "pass":
             return "pass"
         if read_output(line, (), self._failing).outcome == "fail":
-            # A line that the failing run never came to may only name what it tested: `Test 3 PASSED: framing error`.
-            praises = tone_of(line) >= Tone.TROUBLED and _PRAISE.search(line) and not self._failing
+            # A line that the failing run never came to may only name what it tested.
+            praises = praises_despite_trouble(line) and not self._failing
             return "silent" if praises or squeezed(line) in self._harmless else "fail"
         return "pass" if read_output(line).outcome == "pass" else "silent"

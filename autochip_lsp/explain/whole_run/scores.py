@@ -39,7 +39,8 @@ class Priors:
 
     def scores(self, findings: Findings) -> dict[int, float]:
         """Return numbers in proportion to how likely each statement is to be the fault."""
-        found = {statement: self._score(statement, findings) for statement in self._spectrum}
+        reach = max((trial.reach for _, trial in findings.cured.values()), default=0)
+        found = {statement: self._score(statement, findings, reach) for statement in self._spectrum}
         for statement, (hypothesis, _) in findings.cured.items():
             for other in hypothesis.beside:
                 found[other] = max(found.get(other, 0), _ELSEWHERE_IN_THE_ARM * found[statement])
@@ -48,14 +49,13 @@ class Priors:
                 found[parameter] = max(found.get(parameter, 0), _NAMED * found[statement] / len(folded) ** 0.5)
         return found
 
-    def _score(self, statement: int, findings: Findings) -> float:
+    def _score(self, statement: int, findings: Findings, reach: int) -> float:
         score: float = self._anomalies.get(statement, 1) ** _ANOMALY * self._kinds.get(statement, 1) ** _KIND
         score *= self._sizes.get(statement, 0.5) ** _SIZE
         if statement in findings.cured:
             hypothesis, trial = findings.cured[statement]
             # An edit that passes by going round some logic leaves more of the design unused than the right one does.
-            missed = max(other.reach for _, other in findings.cured.values()) - trial.reach
-            score *= max(_FOR_EACH_MISSED**missed, _LEAST_FOR_REACH)
+            score *= max(_FOR_EACH_MISSED ** (reach - trial.reach), _LEAST_FOR_REACH)
             # Its weight no longer counts: the further from the failure, the less likely an edit is to cure by chance.
             return float(score * trial.factor**_CURE * math.exp(-_CURE_COST * hypothesis.cost))
         effects = findings.effects[statement]

@@ -78,6 +78,7 @@ _PASS_TAG = lazy_pattern(
     r"^(?:\W|\d|%\w+)*(?:PASS(?:ED)?\b|OK\b|SUCCESS\b|(?i:pass(?:ed)?|ok)\s*[:\]-])|\b(?:PASS(?:ED)?|OK)\W*$"
 )
 _BUT = _words("but|however|except|only|aber|mais|pero|mas")
+_PRAISE = lazy_pattern(r"\b(?:PASS(?:ED)?|OK|SUCCESS)\b(?!\W*\d)|[✓✔✅]")
 _SHOUT = lazy_pattern(r"\bFAIL(?:ED)?\b|\bNOT\b|\bNICHT\b")
 _GOT_AND_EXPECTED = _words(
     r"exp(?:ected|ecting)?|want(?:ed)?|erwartet|attendue?|esperado|atteso", marks="期望|预期|期待"
@@ -122,6 +123,11 @@ def tone_of(message: str) -> Tone:
         denied = re.search(r"(?i)\b(?:not|\w+n't|unexpected\w*)\b", text)
         return Tone.NEUTRAL if passes else Tone.FAILS if denied else Tone.TROUBLED
     return Tone.PASSES if passes else Tone.NEUTRAL
+
+
+def praises_despite_trouble(message: str) -> bool:
+    """Return True for a line such as `Test 3 PASSED: framing error`."""
+    return tone_of(message) >= Tone.TROUBLED and bool(_PRAISE.search(message))
 
 
 def speaks_of_timeout(message: str) -> bool:

@@ -183,6 +183,23 @@ def test_a_hang_is_proved_where_the_testbench_races_with_the_design(tmp_path):
     assert proved_hang(judge.simulator, False, Cancel()).status == "timeout"
 
 
+def test_a_hang_is_proved_where_a_latch_holds_a_glitch(tmp_path):
+    design = """module m (input clk, output done);
+      reg [7:0] pc = 0, held; reg [1:0] rom [0:1], word, select;
+      initial begin rom[0] = 0; rom[1] = 0; end
+      always @* word = rom[pc];
+      always @* select = word;
+      always @* case (select) 0: held = pc; 1: held = 0; endcase
+      always @(posedge clk) if (pc < 9) pc <= pc + 1;
+      assign done = held == 200;
+    endmodule"""
+    testbench = """module m_tb; reg clk = 0; wire done; m dut (clk, done); always #5 clk = ~clk;
+      initial begin wait (done) $display("PASS"); $finish; end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"m.v": design, "m_tb.v": testbench}))
+    assert proved_hang(judge.simulator, False, Cancel()).status == "timeout"
+
+
 def test_a_long_wait_that_ends_is_no_hang(tmp_path):
     judge = mixer(tmp_path, testbench=MIXER_TB.replace("#4 go = 1", "#4000 go = 1"))
     assert proved_hang(judge.simulator, False, Cancel()) is None
