@@ -17,7 +17,7 @@ from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.message_kinds import unread_data
 from autochip_lsp.simulators.process.runner import ProcessResult
-from autochip_lsp.simulators.run_messages import not_runnable, undefined_task
+from autochip_lsp.simulators.run_messages import misused_task, not_runnable, undefined_task
 from autochip_lsp.testbench.analysis.dataflow import EXACT
 from autochip_lsp.testbench.analysis.program import BenchStatement
 from autochip_lsp.testbench.analysis.segments import Segment
@@ -85,6 +85,10 @@ def _fault_in_the_log(project: Project, output: str) -> Diagnostic | None:
     if undefined := undefined_task(output):
         name, line, task = undefined
         message = f"The simulator has no system task {task}. Check its spelling, or put it under `ifndef __ICARUS__."
+        return Diagnostic(place_named(project, name, line), "error", "unknown-task", message)
+    if misused := misused_task(output):
+        name, line, complaint = misused
+        message = f"Icarus Verilog does not start the simulation: {complaint} Correct the arguments of this call."
         return Diagnostic(place_named(project, name, line), "error", "unknown-task", message)
     return None
 

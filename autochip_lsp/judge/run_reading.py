@@ -7,7 +7,7 @@ from functools import cached_property
 from autochip_lsp.testbench.analysis.dataflow import COMPUTED
 from autochip_lsp.testbench.analysis.endings import End, Wait
 from autochip_lsp.testbench.analysis.outcomes import Level
-from autochip_lsp.testbench.analysis.program import BenchStatement
+from autochip_lsp.testbench.analysis.program import BenchStatement, short_name
 from autochip_lsp.testbench.analysis.segments import Segment
 from autochip_lsp.testbench.analysis.testbench import CheckSite, TestbenchAnalysis
 from autochip_lsp.testbench.monitors.check_coverage import Activity
@@ -138,6 +138,9 @@ class RunReading:
         if comparing and not any(check in self.runs for check in comparing):
             if self.runs and not any(map(self._was_held_back, comparing)) and not self.waiting:
                 return None
+            if unset := self._never_set(comparing[0]):
+                message = f"No check ever ran, since nothing in the testbench gives `{unset}` a value"
+                return Shortfall(message, comparing[0].statement, False)
             return Shortfall("No check of the testbench ever ran: what it waits for never came", comparing[0].statement)
         computed = [check for check in checks if check.strength == COMPUTED]
         for check in (one for one in computed if one not in self.runs and self._was_held_back(one)):
@@ -151,6 +154,12 @@ class RunReading:
                 names = ", ".join(f"`{name}`" for name in sorted(data))
                 return Shortfall(f"No check of {names} ever ran: what it waits for never came", check.statement)
         return None
+
+    def _never_set(self, check: CheckSite) -> str:
+        """Return the name of a variable that guards a check, and that neither the testbench nor the design writes."""
+        flow, around = self.analysis.flow, (body.parent for body in check.statement.body.outwards())
+        read = {key for one in around if one and one.expr for key in one.expr.reads()} & flow.program.declared
+        return short_name(min(read - flow.values.keys() - flow.dependent, default=""))
 
     def _was_held_back(self, check: CheckSite) -> bool:
         in_itself = check.statement.expr is not None and check.statement.expr.op in ("&&", "||")

@@ -8,6 +8,7 @@ _OWN = re.compile(
     r"|.+:\d+: (?:Warning: Calling system function|\s+The functions return value will be ignored)"
 )
 _UNDEFINED = re.compile(r"^(.+?):(\d+): Error: System task/function (\$[\w$]+)\(\) is not defined", re.MULTILINE)
+_MISUSED = re.compile(r"\A(?:WARNING: .*\n)*ERROR: (.+?):(\d+): (\$\w+.*)\n(?:(?:ERROR|WARNING): .*\n)*\Z")
 _SHORT = re.compile(
     r"^WARNING: (.+?):(\d+): \$readmem\w\((.*)\): Not enough words in the file for the requested range \[(\d+):(\d+)\]",
     re.MULTILINE,
@@ -21,6 +22,12 @@ def is_the_simulators_own(line: str) -> bool:
 def undefined_task(output: str) -> tuple[str, int, str] | None:
     """Return the file, line and name of the first system task that the simulator lacks."""
     found = _UNDEFINED.search(output[:20_000])
+    return (found[1], int(found[2]), found[3]) if found else None
+
+
+def misused_task(output: str) -> tuple[str, int, str] | None:
+    """Return the file, the line and Icarus's words, if it refused to start over the arguments of a system task."""
+    found = _MISUSED.match(output[:20_000])
     return (found[1], int(found[2]), found[3]) if found else None
 
 

@@ -53,6 +53,12 @@ FAULTS = {
         "inv_tb.v:4",
         "$frobnicate",
     ),
+    "a task with the wrong arguments": (
+        inverter('a = 0; #1 if (y !== 1) $fatal("wrong");'),
+        "unknown-task",
+        "inv_tb.v:4",
+        "finish number",
+    ),
     "a file that is not there": (
         inverter(
             'i = $fopen("v.txt", "r"); if (!i) begin $display("ERROR: no vectors"); $finish; end a = 0; #1 if (y !== 1) n++;'
@@ -99,6 +105,12 @@ def test_the_testbench_is_blamed_on_its_line(tmp_path, name):
 )
 def test_a_bug_is_not_excused(tmp_path, files):
     assert judge_of(write(tmp_path, files)).check().status == "mismatch"
+
+
+@pytest.mark.parametrize(("declared", "status"), [("integer cycle;", "no-verdict"), ("wire cycle = y;", "mismatch")])
+def test_a_check_behind_a_variable_that_is_never_set_does_not_blame_the_design(tmp_path, declared, status):
+    verdict = judge_of(write(tmp_path, inverter("a = 1; #1 if (cycle > 0) if (y !== !a) n++;", declared))).check()
+    assert (verdict.status, "`cycle`" in verdict.diagnostics[0].message) == (status, status == "no-verdict")
 
 
 def test_a_slow_fail_pattern_hangs_nothing(tmp_path):
