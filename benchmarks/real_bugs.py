@@ -4,9 +4,9 @@ python benchmarks/real_bugs.py BUGS.json CLONES RESULTS.jsonl [--part set-aside]
 
 Each bug gets the search of `autochip fix --no-model`, which begins with the explanation that `autochip check` gives, and
 ends by weighing rivals. A repair counts only if all of that took at most `--within` seconds on the clock. The tests may be
-cocotb's, with a Makefile as the testbench. Results are added to
-RESULTS.jsonl, and a run goes on where the last one stopped. real_bug_set.py describes the list, and real_bug_collect.py
-makes one.
+cocotb's, with a Makefile as the testbench. With `--questions`, the project's own code then answers up to three, and
+`rivals.py --report` reads the results too. They are added to RESULTS.jsonl, and a run goes on where the last one stopped.
+real_bug_set.py describes the list, and real_bug_collect.py makes one.
 """
 
 import argparse
@@ -17,12 +17,15 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import rivals
 from real_bug_set import RealBug, add_arguments, chosen_bugs
-from real_repair_grade import grade, grouped
+from real_repair_grade import grade, grouped, processor_seconds
 
+from autochip_lsp.design.patch import Patch
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge
 from autochip_lsp.search import events
@@ -30,6 +33,7 @@ from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.settings import Settings
 
 Result = dict[str, Any]
+RIGHT = ("identical", "alike")
 
 
 def located(bug: RealBug, explanation: Explanation) -> Result:
@@ -44,25 +48,31 @@ def located(bug: RealBug, explanation: Explanation) -> Result:
     }
 
 
-def measured(bug: RealBug, settings: Settings, within: float) -> Result:
-    began, result = time.monotonic(), dict[str, Any](rank=None, accused=False, check_seconds=0)
+def measured(bug: RealBug, settings: Settings, within: float, asks: bool) -> Result:
+    began, used, passing = time.monotonic(), processor_seconds(), list[Patch]()
+    result: Result = {"source": "real", "name": bug.name, "held_out": bug.test.set_aside}
+    result |= {"rank": None, "accused": False, "check_seconds": 0, "grade": "none", "confidence": None}
 
     def note(event: events.Event) -> None:
         if isinstance(event, events.Explained):
             result.update(located(bug, event.explanation), check_seconds=round(time.monotonic() - began, 1))
         elif isinstance(event, events.Judged) and event.candidate.verdict.passed:
-            result.setdefault("first_pass", [round(time.monotonic() - began, 1), *event.candidate.steps])
+            result.setdefault("first_seconds", processor_seconds() - used)
+            passing.append(event.candidate.patch)
 
     judge = Judge(bug.project(), settings)
     outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
-    seconds, patch = time.monotonic() - began, {change.file: change.source for change in outcome.changes}
-    passes = outcome.verdict.passed and patch and seconds <= within
-    return result | {
-        "grade": grade(bug, judge.snapshot, patch) if passes else "none",
-        "confidence": outcome.choice and outcome.choice.confidence,
-        "fix_seconds": round(seconds, 1),
-        "steps": outcome.proposal and outcome.proposal.steps,
-    }
+    result["fix_seconds"] = round(time.monotonic() - began, 1)
+    if not (choice := outcome.choice) or result["fix_seconds"] > within:
+        return result
+    result["rival_seconds"] = processor_seconds() - used - result["first_seconds"]
+    graded_as = cache(lambda changes: grade(bug, judge.snapshot, dict(changes)))
+    result |= {"grade": graded_as(tuple(choice.best.patch.items())), "confidence": choice.confidence}
+    intended = {bug.file: bug.test.texts({bug.file: bug.original})[bug.file]}
+    asked = rivals.Bug(
+        "real", bug.name, bug.test.set_aside, bug.project, intended, lambda fix: graded_as(tuple(fix.items())) in RIGHT
+    )
+    return result | rivals.graded(asked, judge, passing[0], choice if asks else replace(choice, question=None), 10)
 
 
 def _share(flags: Sequence[bool]) -> str:
@@ -82,7 +92,7 @@ def fix_row(results: Sequence[Result]) -> dict[str, object]:
     grades = [one["grade"] for one in results]
     kinds = {"Of which identical": "identical", "Wrong": "wrong", "Cannot tell": "unknown", "No repair": "none"}
     return {
-        "Right": _share([one in ("identical", "alike") for one in grades]),
+        "Right": _share([one in RIGHT for one in grades]),
         **{name: grades.count(kind) for name, kind in kinds.items()},
         "Wrong, and not called a guess": sum(r["grade"] == "wrong" and r["confidence"] != "guess" for r in results),
     }
@@ -104,13 +114,14 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--repair-seconds", type=float, default=45, help="0 measures the explanation alone")
     parser.add_argument("--within", type=float, default=60)
+    parser.add_argument("--questions", action="store_true")
     arguments = parser.parse_args()
     settings = replace(Settings(), history=False, repair_seconds=arguments.repair_seconds)
     arguments.results.touch()
-    saved = {one["bug"]: one for one in map(json.loads, arguments.results.read_text().splitlines())}
+    saved = {one["name"]: one for one in map(json.loads, arguments.results.read_text().splitlines())}
     bugs = chosen_bugs(arguments)
     for bug in (bug for bug in bugs if bug.name not in saved):
-        saved[bug.name] = {"bug": bug.name, **measured(bug, settings, arguments.within)}
+        saved[bug.name] = measured(bug, settings, arguments.within, arguments.questions)
         with arguments.results.open("a") as file:
             print(json.dumps(saved[bug.name]), file=file)
     results = {bug: saved[bug.name] for bug in bugs}

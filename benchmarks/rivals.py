@@ -1,10 +1,11 @@
 """Under weak testbenches, is the fix that is offered right, and is it called a guess when it is not?
 
-python benchmarks/rivals.py --cases FOLDER... [--rtllm SUITE] [--real BUGS.json CLONES] [--out ROWS.jsonl] [--part tuning|held-out]
+python benchmarks/rivals.py --cases FOLDER... [--rtllm SUITE] [--out ROWS.jsonl] [--part tuning|held-out]
 python benchmarks/rivals.py --report ROWS.jsonl...
 
 Each case is a folder with `buggy.v`, `tb.v` and `intended.v`. A fix is right if it agrees with the intended design
 under `@reference`, whose stimulus is not the one that ranks the fixes. The intended design also answers the questions.
+The results of real_bugs.py are such rows too.
 """
 
 import argparse
@@ -22,8 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus import as_module, solution
-from real_bug_set import RealBug, read_bugs
-from real_repair_grade import ProcessorLimit, grade, processor_seconds
+from real_repair_grade import ProcessorLimit, processor_seconds
 from repair_rtllm import agrees
 
 from autochip_lsp import textfile
@@ -98,17 +98,7 @@ def _agrees(task: Task, patch: Patch) -> bool:
     return agrees(task, *patch.values())
 
 
-def real(listing: Path, clones: Path) -> Iterator[Bug]:
-    for bug in read_bugs(listing, clones):
-        intended = {bug.file: bug.test.texts({bug.file: bug.original})[bug.file]}
-        yield Bug("real", bug.name, bug.test.set_aside, bug.project, intended, partial(_behaves_alike, bug))
-
-
-def _behaves_alike(bug: RealBug, patch: Patch) -> bool:
-    return grade(bug, bug.project(), patch) in ("identical", "alike")
-
-
-def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
+def measure(bug: Bug, seconds: float) -> dict[str, Any] | None:
     """Return None if the test does not catch the bug."""
     started, began = processor_seconds(), time.monotonic()
     judge = Judge(bug.project(), SETTINGS)
@@ -121,20 +111,23 @@ def measure(bug: Bug, seconds: float, graded: bool) -> dict[str, Any] | None:
         return row
     row["first_seconds"], started = processor_seconds() - started, processor_seconds()
     reach = PoolReach(0.4 * (time.monotonic() - began), suspects=suspect_lines(explanation), search=found.search)
-    choice: Choice | None = weigh(judge, [fix_of(found)], None, reach)
-    row |= {"rival_seconds": processor_seconds() - started, "confidence": choice.confidence, "steps": choice.best.steps}
-    row |= {"probability": choice.probability, "question": choice.question and choice.question.text}
-    row |= _for_fitting(bug, judge, choice)
-    if graded:
-        row |= {"first_right": bug.is_right(found.patch), "right": bug.is_right(choice.best.patch), "asked": 0}
-        while choice and row["asked"] < QUESTIONS and (answer := _reply(bug, judge, choice)):
-            row["asked"] += 1
-            judge = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
-            choice = _after_an_answer(judge, choice, seconds)
-            row.setdefault("answers", []).append([str(answer), choice and choice.best.steps])
-        row["right_after"] = choice is not None and bug.is_right(choice.best.patch)
-        row["confidence_after"] = choice and choice.confidence
-    return row
+    choice = weigh(judge, [fix_of(found)], None, reach)
+    return row | {"rival_seconds": processor_seconds() - started} | graded(bug, judge, found.patch, choice, seconds)
+
+
+def graded(bug: Bug, judge: Judge, first: Patch, offered: Choice, seconds: float) -> dict[str, Any]:
+    """Return whether the first fix and the offered one are right, and the one that is offered after questions."""
+    row: dict[str, Any] = {"confidence": offered.confidence, "probability": offered.probability, "answers": []}
+    row |= {"steps": offered.best.steps, "question": offered.question and offered.question.text}
+    row |= {"first_right": bug.is_right(first), "right": bug.is_right(offered.best.patch)}
+    row |= _for_fitting(bug, judge, offered)
+    choice: Choice | None = offered
+    while choice and len(row["answers"]) < QUESTIONS and (answer := _reply(bug, judge, choice)):
+        judge = Judge(with_answers(judge.snapshot, [answer]), judge.settings)
+        choice = _after_an_answer(judge, choice, seconds)
+        row["answers"].append([str(answer), choice and choice.best.steps])
+    right = row["right"] if choice is offered else choice is not None and bug.is_right(choice.best.patch)
+    return row | {"right_after": right, "confidence_after": choice and choice.confidence}
 
 
 def _repair(judge: Judge, explanation: Explanation | None, seconds: float) -> DesignRepair | None:
@@ -214,13 +207,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", type=Path, nargs="*", default=[])
     parser.add_argument("--rtllm", type=Path)
-    parser.add_argument("--real", type=Path, nargs=2, metavar=("BUGS", "CLONES"))
     parser.add_argument("--part", choices=["tuning", "held-out"])
     parser.add_argument("--only", default="", metavar="REGEX")
     parser.add_argument(
         "--seconds", type=float, default=10, help="processor time for the first fix, and after each answer"
     )
-    parser.add_argument("--no-grades", action="store_true", help="only collect what rivals_fit.py needs")
     parser.add_argument("--out", type=Path, help="for the rows; a run goes on from those that it holds")
     parser.add_argument("--report", type=Path, nargs="*", default=[])
     arguments = parser.parse_args()
@@ -228,13 +219,12 @@ def main() -> None:
     rows = [json.loads(line) for path in earlier for line in path.read_text().splitlines()]
     bugs = [bug for folder in arguments.cases for bug in cases(folder)]
     bugs += rtllm(arguments.rtllm) if arguments.rtllm else []
-    bugs += real(*arguments.real) if arguments.real else []
     for bug in bugs:
         if arguments.part and bug.held_out != (arguments.part == "held-out"):
             continue
         if not re.search(arguments.only, bug.name) or any(row["name"] == bug.name for row in rows):
             continue
-        if row := measure(bug, arguments.seconds, not arguments.no_grades):
+        if row := measure(bug, arguments.seconds):
             rows.append(row)
             print({key: value for key, value in row.items() if key not in ("groups", "none")}, flush=True)
             if arguments.out:
