@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from pyslang import ast
@@ -11,6 +12,7 @@ from autochip_lsp.rtl.ir import expression as terms
 from autochip_lsp.rtl.ir import four_state
 from autochip_lsp.rtl.ir.expression import Term
 from autochip_lsp.rtl.ir.lower_expression import Expressions, unconverted
+from autochip_lsp.rtl.ir.lower_real import REAL_BITS, Reals
 from autochip_lsp.rtl.ir.netlist import Process, Statement, StatementInstance, Variable
 from autochip_lsp.rtl.ir.program import NOW, RESERVED, TEXT_BITS, TICKS_PER_SECOND, WholeTest
 from autochip_lsp.rtl.ir.symbol_table import Ast, Symbols, Unsupported, constant_bits, width_of
@@ -32,6 +34,10 @@ def ticks_of(scope: Ast) -> tuple[int, int]:
         for one in (scale.base, scale.precision)
     )
     return unit, precision
+
+
+def _is_no_vector(of: Ast) -> bool:
+    return bool(of.isString or of.isEvent or of.isFloating)
 
 
 class ProgramSymbols(Symbols):
@@ -80,9 +86,9 @@ class ProgramSymbols(Symbols):
         return term
 
     def _described(self, symbol: Ast) -> Variable:
-        if symbol.type.isString or symbol.type.isEvent:
+        if _is_no_vector(of := symbol.type) and not (of.isFloating and symbol.kind.name == "Parameter"):
             name = str(symbol.hierarchicalPath).removeprefix(self.prefix)
-            return Variable(name, TEXT_BITS if symbol.type.isString else 1, initial="0")
+            return Variable(name, TEXT_BITS if of.isString else REAL_BITS if of.isFloating else 1, initial="0")
         return super()._described(symbol)
 
 
@@ -96,6 +102,8 @@ class ProgramExpressions(Expressions):
     def value(self, expression: Ast) -> Term:
         if expression.type.isString:
             return self._text(expression)
+        if expression.type.isFloating:
+            return self._real(expression)
         return self.place(expression) if expression.type.isEvent else super().value(expression)
 
     def operand(self, expression: Ast) -> Term:
@@ -104,13 +112,13 @@ class ProgramExpressions(Expressions):
             return Term("text", 1, bits=self._as_written(expression))
         if expression.kind.name == "EmptyArgument":
             return Term("text", 1, bits=" ")
-        value = self.value(expression)
+        value = self._unknown(expression) if expression.type.isFloating else self.value(expression)
         signed = not expression.type.isString and bool(expression.type.isSigned)
         return Term("list", value.width, (value,), signed, bits="string" if expression.type.isString else "")
 
     def place(self, expression: Ast) -> Term:
         kind = expression.kind.name
-        if kind in ("NamedValue", "HierarchicalValue") and (expression.type.isString or expression.type.isEvent):
+        if kind in ("NamedValue", "HierarchicalValue") and _is_no_vector(expression.type):
             return self.symbols.name(expression.symbol)
         term = super().place(expression)
         if kind in ("ElementSelect", "RangeSelect") and self._is_fixed(index := term.parts[1]):
@@ -125,21 +133,10 @@ class ProgramExpressions(Expressions):
         unit, precision = ticks_of(self.scope)
         if delay.type.isFloating:
             if not isinstance(value := delay.eval(ast.EvalContext(self.scope)).value, float):
-                return self._divided_ticks(unconverted(delay))
+                return terms.resized(self._reals.ticks(delay, precision), _TIME_BITS)
             return terms.constant(four_state.bits_of(int(value * unit / precision + 0.5) * precision, _TIME_BITS))
         scale = terms.constant(four_state.bits_of(unit, _TIME_BITS))
         return Term("Multiply", _TIME_BITS, (terms.resized(self.value(delay), _TIME_BITS), scale))
-
-    def _divided_ticks(self, delay: Ast) -> Term:
-        """Return the length of a delay that is an integer over a real constant, as in `#(period / 2.0)`."""
-        if delay.kind.name != "BinaryOp" or delay.op.name != "Divide" or unconverted(delay.left).type.isFloating:
-            raise Unsupported
-        unit, precision = ticks_of(self.scope)
-        divisor = delay.right.eval(ast.EvalContext(self.scope)).value
-        if not isinstance(divisor, float) or divisor <= 0 or unit / divisor % precision:
-            raise Unsupported
-        scale = terms.constant(four_state.bits_of(int(unit / divisor), _TIME_BITS))
-        return Term("Multiply", _TIME_BITS, (terms.resized(self.value(unconverted(delay.left)), _TIME_BITS), scale))
 
     def fixed_ticks(self, timing: Ast) -> int:
         """Return the length of a constant delay, or else 0."""
@@ -148,6 +145,21 @@ class ProgramExpressions(Expressions):
         value = (timing.expr if timing.kind.name == "Delay" else timing.expr1).eval(ast.EvalContext(self.scope))
         unit, precision = ticks_of(self.scope)
         return int(value.convertToReal().value * unit / precision + 0.5) * precision if value.value is not None else 0
+
+    @cached_property
+    def _reals(self) -> Reals:
+        return Reals(self.scope, self.value, terms.name(NOW, _TIME_BITS), ticks_of(self.scope)[0])
+
+    def _real(self, expression: Ast) -> Term:
+        with contextlib.suppress(Unsupported):
+            if (
+                expression.kind.name in ("NamedValue", "HierarchicalValue")
+                and expression.symbol.kind.name != "Parameter"
+            ):
+                return self.place(expression)
+            is_a_function = expression.kind.name == "Call" and not expression.isSystemCall
+            return self._call(expression) if is_a_function else self._reals.real(expression)
+        return self._unknown(expression)._replace(width=REAL_BITS)
 
     def _is_fixed(self, index: Term) -> bool:
         """Return True if an index has no variable in it. A lone parameter is kept, as it may be the fault."""
@@ -178,8 +190,8 @@ class ProgramExpressions(Expressions):
         kind = expression.kind.name
         if kind == "IntegerLiteral":
             return self._symbols.macro(expression, super()._value(expression, width))
-        if kind == "Conversion" and expression.operand.type.isFloating:
-            return terms.constant(constant_bits(expression.eval(ast.EvalContext(self.scope)), width))
+        if kind in ("Conversion", "Call", "BinaryOp") and (term := self._of_reals(expression, width)):
+            return term
         if kind == "Inside":
             return self.among(self.value(expression.left), expression.rangeList, bool(expression.left.type.isSigned))
         if kind == "StructuredAssignmentPattern":
@@ -191,6 +203,12 @@ class ProgramExpressions(Expressions):
             with contextlib.suppress(Unsupported):
                 return terms.resized(self._call(expression), width_of(expression.type))
         return super()._value(expression, width)
+
+    def _of_reals(self, expression: Ast, width: int) -> Term | None:
+        if (term := self._reals.from_reals(expression, width)) is not None:
+            with contextlib.suppress(Unsupported):
+                return terms.constant(constant_bits(expression.eval(ast.EvalContext(self.scope)), width))
+        return term
 
     def among(self, value: Term, choices: Ast, signed: bool) -> Term:
         """Return whether a value is `inside` a list of values and ranges."""

@@ -76,18 +76,18 @@ def _field(letter: str, size: str, operands: Iterator[Operand]) -> str:
     operand = next(operands, UNSAID)
     if letter == "s" or isinstance(operand, str):
         return text_of(operand)
-    value, width, signed = operand
+    (value, width, signed), least = operand, min(int(size or 0), 999)
     if letter in _DIGIT_BITS and width:
         digits, step = to_digits(value, width), _DIGIT_BITS[letter]
         groups = [digits[max(0, end - step) : end] for end in range(width, 0, -step)][::-1]
         shown = "".join(f"{int(g, 2):x}" if g.isdigit() else g[0] if len(set(g)) == 1 else "X" for g in groups)
-        return shown.lstrip("0").rjust(int(size) or 1, "0") if size else shown
+        return shown.lstrip("0") or "0" if size == "0" else shown.rjust(least, "0" if size[:1] == "0" else " ")
     if letter not in "dc" or type(value) is Unknown or width > 4096:
         return UNSAID
     if letter == "c":
         return chr(value & 255)
     number = value - (1 << width) if signed and value >> width - 1 else int(value)
-    return str(number).rjust(min(int(size), 99) if size else len(str(1 << width)) + signed)
+    return str(number).zfill(least) if size[:1] == "0" else str(number).rjust(least or len(str(1 << width)) + signed)
 
 
 def next_seed(seed: int) -> int:

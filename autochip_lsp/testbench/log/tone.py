@@ -78,7 +78,7 @@ _PASS_TAG = lazy_pattern(
     r"^(?:\W|\d|%\w+)*(?:PASS(?:ED)?\b|OK\b|SUCCESS\b|(?i:pass(?:ed)?|ok)\s*[:\]-])|\b(?:PASS(?:ED)?|OK)\W*$"
 )
 _BUT = _words("but|however|except|only|aber|mais|pero|mas")
-_PRAISE = lazy_pattern(r"\b(?:PASS(?:ED)?|OK|SUCCESS)\b(?!\W*\d)|[✓✔✅]")
+_PRAISE = lazy_pattern(r"\b(?:PASS(?:ED)?|OK|SUCCESS)\b(?!\W*\d)|^\W*(?:pass|ok)\b|[✓✔✅]")
 _SHOUT = lazy_pattern(r"\bFAIL(?:ED)?\b|\bNOT\b|\bNICHT\b")
 _GOT_AND_EXPECTED = _words(
     r"exp(?:ected|ecting)?|want(?:ed)?|erwartet|attendue?|esperado|atteso", marks="期望|预期|期待"

@@ -190,6 +190,27 @@ def test_a_defparam_gives_a_number_and_a_longer_name(tmp_path):
     assert model_lines(judge) == native_lines(judge) == icarus_lines(judge) == ["1b"]
 
 
+def test_reals_time_a_test_and_numbers_are_padded(tmp_path):
+    testbench = """`timescale 1ns/1ps
+    module tb;
+        localparam real BAUD = 115200.0;
+        wire y; unit dut (y); real period, began, taken; integer n = 7, whole; reg [15:0] word = 16'h12;
+        task pause(input real length); #(length); endtask
+        initial begin
+            period = 1e9 / BAUD;
+            #(period * 0.5) began = $realtime;
+            #(n * 1.5) pause(period / 3 - 0.25);
+            taken = $realtime - began; whole = taken * 1000;
+            $display("%0d %0d %0d %b %b", whole, $rtoi(-taken), $time, taken > 2903.7, n < period ? y : !y);
+            $display("[%03d] [%3d] [%04d] [%2h] [%06h] [%6h] [%0h]", n, n, -n, word, word, word, word);
+        end
+    endmodule"""
+    judge = judge_of(
+        write(tmp_path, {"unit.sv": "module unit (output y); assign y = 1; endmodule", "unit_tb.sv": testbench})
+    )
+    assert model_lines(judge) == model_lines(judge, traced=True) == native_lines(judge) == icarus_lines(judge)
+
+
 def test_idle_cycles_are_left_out_with_no_effect(tmp_path):
     design = """module unit (input clk, output reg [3:0] ticks = 0, output slow);
         reg [15:0] up = 0; reg [11:0] down = 100;
