@@ -15,7 +15,7 @@ from autochip_lsp.judge.mismatch import mismatch, place_named
 from autochip_lsp.judge.run_reading import RunReading, counted
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.message_kinds import unread_data
+from autochip_lsp.simulators.message_kinds import is_about, unread_data
 from autochip_lsp.simulators.process.runner import ProcessResult
 from autochip_lsp.simulators.run_messages import misused_task, not_runnable, undefined_task
 from autochip_lsp.testbench.analysis.dataflow import EXACT
@@ -80,7 +80,9 @@ def _waiting_for(reading: RunReading) -> str:
 def _fault_in_the_log(project: Project, output: str) -> Diagnostic | None:
     if unread := unread_data(output):
         name, line, complaint = unread
-        message = f"A data file cannot be read: {complaint} Paths are relative to the testbench, and Icarus takes only ASCII ones."
+        cure = "Paths are relative to the testbench, and Icarus takes only ASCII ones."
+        cure = "(write digits alone, with no `0x` or commas)." if is_about(complaint, "bad-digit") else cure
+        message = f"A data file cannot be read: {complaint} {cure}"
         return Diagnostic(place_named(project, name, line), "error", "missing-data", message)
     if undefined := undefined_task(output):
         name, line, task = undefined

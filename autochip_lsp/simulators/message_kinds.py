@@ -20,6 +20,7 @@ Kind = Literal[
     "port-width",
     "port-list",
     "beyond-icarus",
+    "bad-digit",
 ]
 _UNKNOWN = r"Unable to bind|Could not find variable|unknown in|undeclared|not defined|genvar is missing|after use"
 _WORDING: dict[Kind, str] = {
@@ -38,10 +39,11 @@ _WORDING: dict[Kind, str] = {
     "inside-operator": r'"inside" expressions',
     "port-width": r"^Port ",
     "beyond-icarus": r"syntax error|not (?:yet |currently )?supported|[Aa]ssignment pattern|entire array|failed assertion|Assertion .* failed|failed without saying",
+    "bad-digit": r"Invalid input character",
     "port-list": r"is not a port of|Wrong number of ports",
 }
 _UNREAD_DATA = re.compile(
-    r"^(?:ERROR|WARNING): (.+?):(\d+): (\$readmem\w: Unable to open.*|\$readmem\w's file name.*|invalid file descriptor \(0x0\) given to \$f(?:scanf|get|read|eof).*)",
+    r"^(?:ERROR|WARNING): (.+?):(\d+): (\$readmem\w: Unable to open.*|\$readmem\w\(.*\): Invalid input character.*|\$readmem\w's file name.*|invalid file descriptor \(0x0\) given to \$f(?:scanf|get|read|eof).*)",
     re.MULTILINE,
 )
 

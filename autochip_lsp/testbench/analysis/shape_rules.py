@@ -143,6 +143,8 @@ class _ShapeRules:
         denied = segment.tone == 0 and any(denies(one.text, segment.text) for one in others)
         if denied and outcomes.is_disciplined() and segment.shape.strength < COMPUTED:
             return "doubtful"  # The words blame the other arm, and the testbench counts neither.
+        if _lists_a_memory(segment):
+            return "doubtful"
         if self._expects(segment) or (outcomes.looks(segment) and shows_expectation(segment.text)):
             return "likely"
         if outcomes.is_endless(guard) or not outcomes.looks(segment):
@@ -306,6 +308,16 @@ class _ShapeRules:
             and not outcomes.is_disciplined()
         ):
             outcomes.required[branch] = segment.body
+
+
+def _lists_a_memory(segment: Segment) -> bool:
+    """Return True for `if (memory[i] != 0) $display("%h", memory[i]);`, which may only leave out the empty words."""
+    test = segment.test
+    if test is None or test.op not in ("!=", "!==") or test.args[1].value != 0:
+        return False
+    is_a_word = test.args[0].op == "name" and any(index.reads() for index in test.args[0].args)
+    is_neutral = segment.tone == 0 and not shows_expectation(segment.text)
+    return is_a_word and is_neutral and segment.shows_values and not (segment.writes or segment.ends or segment.raises)
 
 
 def _is_out_of_range(test: Expr, truth: bool) -> bool:

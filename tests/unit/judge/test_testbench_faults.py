@@ -47,6 +47,7 @@ FAULTS = {
         "race",
     ),
     "a short file": (rom("0 1"), "short-data", "rom.v:3", "m.hex is too short"),
+    "a stray letter in a file": (rom("0 1 4 g"), "missing-data", "rom.v:3", "digits alone"),
     "an unknown task": (
         inverter("a = 0; $frobnicate; #1 if (y !== 1) n++;"),
         "unknown-task",

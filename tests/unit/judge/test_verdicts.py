@@ -366,6 +366,11 @@ DOUBTS = {
     "an unchecked output is printed beside another value": case(
         COUNT + '$display("done=%b expected=%b", done, go);', SUMMARY
     ),
+    "a memory's words are listed unless they are 0": case(
+        "kept[i] = y;",
+        'for (k = 0; k < 8; k++) if (kept[k] != 0) $display("kept[%0d] = %h", k, kept[k]); $finish;',
+        members="reg [4:0] kept [0:7];",
+    ),
     "a timer ends the checks": case(COUNT, SUMMARY, members="initial #50 $finish;"),
     "events are only printed": case(
         'if (done) $display("got %d", y); if (!done) $display("idle"); $display("%s", y[1] ? "A" : "B");'
