@@ -46,6 +46,14 @@ def test_a_submodule_in_another_file_is_repaired(tmp_path):
     assert repair.verdict.passed
 
 
+def test_a_repair_may_quiet_a_flag_that_only_the_bug_raised(tmp_path):
+    top = TOP.replace("output [7:0] y);", "output [7:0] y, spare, output wrong);\n    assign spare = a;", 1)
+    top = top.replace("endmodule", "    assign wrong = clk && held != a + 8'd3 && held == a - 8'd3;\nendmodule")
+    bench = BENCH.replace("(clk, a, y)", "(.clk, .a, .y, .spare(), .wrong())")
+    path = write(tmp_path, {"top.v": top, "bump.v": BUMP.replace("+", "-"), "top_tb.v": bench})
+    assert first_repair(judge_of(path)).patch == {path.with_name("bump.v"): BUMP}
+
+
 def test_a_function_of_a_package_is_repaired(tmp_path):
     package = "package steps;\n    function [7:0] next(input [7:0] x); next = x + 8'd3; endfunction\nendpackage\n"
     bump = BUMP.replace("assign y = a + 8'd3", "import steps::*; assign y = next(a)")
