@@ -29,6 +29,7 @@ from autochip_lsp.mutation.operators import (
     slices,
     statements,
     timing,
+    undriven,
     vectors,
     widths,
 )
@@ -125,6 +126,7 @@ FOR_A_FEW_LINES = (
     Rule(branches.missing_begin, 0, -0.6, anywhere=True),
     Rule(branches.stray_statement, 0, -0.6, anywhere=True),
     Rule(siblings.missing_sibling, 0, 0.5, anywhere=True),
+    Rule(undriven.undriven_nets, 0, 0.4, anywhere=True),
     Rule(siblings.broken_sequence, 0, 0.6, anywhere=True),
     Rule(widths.narrow_signal, 0, 0.6, anywhere=True),
     Rule(slices.misfit_value, 0, 0.6, anywhere=True),

@@ -10,6 +10,7 @@ from autochip_lsp.mutation.mutation import Mutation, change, quoted
 from autochip_lsp.mutation.operators.names import MOST_NAMES
 from autochip_lsp.mutation.operators.siblings import by_analogy
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of, registers_of
+from autochip_lsp.mutation.operators.undriven import assigned_in
 from autochip_lsp.mutation.rewrite.statements import above, added, below, edited, starts_line
 from autochip_lsp.rtl.dataflow import (
     ALWAYS,
@@ -51,7 +52,7 @@ def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:
         ):
             if signal.name not in value.split():
                 text = f"assign {signal.name} = {value};"
-                yield change(f"{quoted(text)} added", above(module.module.tokens[-1], text), cost=cost - 0.6)
+                yield change(f"{quoted(text)} added", assigned_in(module, signal, text), cost=cost - 0.6)
 
 
 def missing_neighbour(module: ModuleAnalysis) -> Iterator[Mutation]:
@@ -234,7 +235,12 @@ def _values(
     else:
         old = next(iter(registers_of(module, name)), name)
         steps = [(f"{old} {sign} 1'b1", 0.1 + 0.2 * (sign == "-")) for sign in "+-"]
-        found += [(constant(0, signal.width), 0.0), *steps, *((text, 0.1) for text in _shifts(module, signal, old))]
+        found += [
+            (constant(0, signal.width), 0.0),
+            (constant(1, signal.width), 0.25),
+            *steps,
+            *((text, 0.1) for text in _shifts(module, signal, old)),
+        ]
         found += [(other, 0.3 - 0.5 * shared_words(name, other)) for other in alike[:4]]
     return list({text: (text, cost) for text, cost in sorted(found, key=lambda option: -option[1])}.values())[::-1]
 

@@ -26,6 +26,12 @@ CASES = [
     ("missing-connection", "wire [3:0] ex_pc; sub u (.l(d)§);", "", ", .pc_i(ex_pc)"),
     ("missing-neighbour", "reg [3:0] k [0:1];\n" + CLOCKED + "begin\n§k[1] <= k[0];\nend", "", "k[0] <= d;\n"),
     ("undeclared-nets", "wire [3:0] left_i, right_i; sub u (§);", ".l(left), .r(right)", ".l(left_i), .r(right_i)"),
+    (
+        "undriven-nets",
+        "wire k, l; reg k_reg, l_reg; always @* y = k & l;\n§",
+        "",
+        "assign k = k_reg;\nassign l = l_reg;",
+    ),
     ("wrong-loop-variable", "always @* for (i = 0; i < 3; i = i + 1) q[i] = d[§];", "1", "i + 1"),
     ("field-boundary", "always @* q = {§};", "d[0], d[3:1]", "d[1:0], d[3:2]"),
     ("declared-range", "reg [§:0] r;", "N-2", "N-1"),
