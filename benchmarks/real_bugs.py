@@ -2,8 +2,8 @@
 
 python benchmarks/real_bugs.py BUGS.json CLONES RESULTS.jsonl [--part set-aside] [--only REGEX] [--repair-seconds 45] [--within 60]
 
-Each bug gets the search of `autochip fix --no-model`, which begins with the explanation that `autochip check` gives, and
-ends by weighing rivals. A repair counts only if all of that took at most `--within` seconds on the clock. The tests may be
+Each bug gets the search of `autochip fix --no-model`, which begins with an explanation and ends by weighing rivals. That
+explanation is then finished as `autochip check` finishes it, with no knowledge of the fix. A repair counts only if all of that took at most `--within` seconds on the clock. The tests may be
 cocotb's, with a Makefile as the testbench. With `--questions`, the project's own code then answers up to three, and
 `rivals.py --report` reads the results too. They are added to RESULTS.jsonl, and a run goes on where the last one stopped.
 real_bug_set.py describes the list, and real_bug_collect.py makes one.
@@ -28,6 +28,7 @@ from real_repair_grade import grade, grouped, processor_seconds
 from autochip_lsp.design.patch import Patch
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge
+from autochip_lsp.repair.better_suspects import with_first_lead
 from autochip_lsp.search import events
 from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.settings import Settings
@@ -52,10 +53,11 @@ def measured(bug: RealBug, settings: Settings, within: float, asks: bool) -> Res
     began, used, passing = time.monotonic(), processor_seconds(), list[Patch]()
     result: Result = {"source": "real", "name": bug.name, "held_out": bug.test.set_aside}
     result |= {"rank": None, "accused": False, "check_seconds": 0, "grade": "none", "confidence": None}
+    explained: list[tuple[Explanation, float]] = []
 
     def note(event: events.Event) -> None:
         if isinstance(event, events.Explained):
-            result.update(located(bug, event.explanation), check_seconds=round(time.monotonic() - began, 1))
+            explained.append((event.explanation, time.monotonic() - began))
         elif isinstance(event, events.Judged) and event.candidate.verdict.passed:
             result.setdefault("first_seconds", processor_seconds() - used)
             passing.append(event.candidate.patch)
@@ -63,9 +65,13 @@ def measured(bug: RealBug, settings: Settings, within: float, asks: bool) -> Res
     judge = Judge(bug.project(), settings)
     outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
     result["fix_seconds"] = round(time.monotonic() - began, 1)
+    result["rival_seconds"] = processor_seconds() - used - result.get("first_seconds", 0)
+    for explanation, seconds in explained:
+        began = time.monotonic()
+        result |= located(bug, with_first_lead(judge, judge.check(), explanation, None))
+        result["check_seconds"] = round(seconds + time.monotonic() - began, 1)
     if not (choice := outcome.choice) or result["fix_seconds"] > within:
         return result
-    result["rival_seconds"] = processor_seconds() - used - result["first_seconds"]
     graded_as = cache(lambda changes: grade(bug, judge.snapshot, dict(changes)))
     result |= {"grade": graded_as(tuple(choice.best.patch.items())), "confidence": choice.confidence}
     intended = {bug.file: bug.test.texts({bug.file: bug.original})[bug.file]}

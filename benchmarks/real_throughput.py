@@ -73,7 +73,7 @@ def measured(bug: RealBug, release: Path, has_compiler: bool) -> float:
     variants = [Edit(source, tuple(TextEdit(e.start + shift, e.end + shift, e.text) for e in m.edits)) for m in drawn]
     native = native_screen(screen, cancel) if has_compiler else None
     trials = native.run(variants, cancel) if native else {}
-    left = [edit for edit in variants if edit not in trials or trials[edit].effect == "further"]
+    left = [edit for edit in variants if edit not in trials or trials[edit].gets_further]
     if unknown := [edit for edit in left if screen.place(edit) and edit not in trials]:
         screen.probe(unknown, cancel)
     waiting, results = [edit for edit in left if edit.first is not None], Counter(native=len(variants) - len(left))

@@ -3,7 +3,7 @@
 python benchmarks/rivals_fit.py ROWS.jsonl...
 
 It is a conditional logit: one group of fixes is right, or none is. There are few bugs for so many features, so each
-weight is drawn towards the one in `PRIOR`, which was set by judgement and keeps its sign.
+weight is drawn towards the present one, and keeps its sign.
 """
 
 import json
@@ -15,24 +15,7 @@ from pathlib import Path
 from autochip_lsp.rivals import weights
 from autochip_lsp.rivals.ranking import chances
 
-PRIOR = {
-    "tokens": -0.8, "length": -0.3, "further-edits": -1.2, "further-lines": -0.5,
-    "reordered": 0.5, "regrouped": 1.5, "cast": 2.0, "negation": 0.5, "confused-operator": 1.5, "other-operator": -0.3,
-    "off-by-one": 1.0, "other-constant": -0.3, "other-name": 0.2, "added-statement": 0.3, "added-term": 0.0,
-    "removed-statement": -1.5, "removed-term": -0.7, "widened-equality": -1.0, "added-exception": -1.0,
-    "follows-comment": 1.2, "leaves-comment": -1.2,
-    "matches-siblings": 1.0, "breaks-symmetry": -1.0, "ends-copy": 1.0, "makes-copy": -1.0,
-    "uses-unused": 2.5, "ignores-unused": -1.0, "leaves-unused": -3.0, "reaches-state": 2.0, "loses-state": -3.0,
-    "new-dependence": -0.7, "bypass": -1.5, "new-flaw": -2.0, "cured-flaw": 1.0,
-    "weakens-reset": -3.0, "reset-as-data": -2.0, "adds-reset": 2.0, "reset-to-zero": 0.5, "other-reset-value": -1.5,
-    "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -2.0, "needless-bound": -2.0,
-    "behaviour-changed": -0.4, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
-    "found-later": -0.5, "off-suspects": -0.4, "half-done": -4.0, "new-warning": -2.0,
-    "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0, "second-fault": -4.5,
-    "always": -1.0, "fresh-stimulus": -3.0, "test-length": -0.5, "whole-input-space": -5.0, "not-compared": 1.5,
-    "answers": -0.7, "tiny-test": 2.0, "no-rival": -0.5,
-    "few-checks": 1.0, "misfit-ports": 2.0, "unchecked": 1.3, "draft": 1.2,
-}  # fmt: skip
+PRIOR = weights.OF_A_FIX | weights.OF_NONE
 PULL, RATE, ROUNDS = 4.0, 0.02, 100
 
 

@@ -17,6 +17,7 @@ from autochip_lsp.explain.whole_run.account import account_of
 from autochip_lsp.explain.whole_run.baseline import spinning_loop
 from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate, program_of
 from autochip_lsp.explain.whole_run.loops import loop_statements
+from autochip_lsp.explain.whole_run.undriven import undriven_places
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.answer_bench import judge_of_answer
 from autochip_lsp.judge.golden import checked_by_golden
@@ -89,7 +90,7 @@ def explain(
     if near and valued and (is_long or quick):
         failures, notes = near.failures, []
     elif not is_long:
-        # A small design's edits have all been tried on the last moments.
+        # In a small design, the last moments have already had most edits tried on them.
         if near and valued and near.sufficient:
             work = _QUICK_WORK if near.failures[0].confident else _SMALL_WORK
         failures = whole(near)
@@ -173,11 +174,14 @@ def _whole(
         own, theirs = _trust(near, located)
         shares = {n: max(near.share(statements[n]), 0.05 * (n in located.findings.cured)) for n in scores}
         scores = {n: score**own * (0.01 + shares[n]) ** theirs for n, score in scores.items()}
+    top = max(scores.values())
+    scores |= {n: max(scores.get(n, 0), weight * top) for n, weight in undriven_places(located)}
     numbers = {statement: cure.new_numbers() for statement, (cure, _) in located.findings.cured.items()}
     ranked = suspects_of(statements, files.texts, scores, _MOST_RANKED, numbers)
     suspects = ranked[:MAX_SUSPECTS]
     confident = located.findings.thorough and is_confident(suspects, cured)
     first = replace(failures[0], suspects=suspects, confident=confident, lesser=ranked[MAX_SUSPECTS:])
+    first = replace(first, is_open=located.trace is not None and not cured and not (near and near.sufficient))
     # One fault often spoils several outputs, and an edit that passes the whole test accounts for them all.
     alike = bool(located.findings.cured)
     later = (

@@ -69,6 +69,8 @@ class Failure:
     """For a hang, `output` is what the testbench waits for, and `time` when that last changed."""
     summary: str = ""
     """The message, where no single output's value tells the failure."""
+    is_open: bool = False
+    """Edits were tried on the whole test of a large design, and none removed the failure."""
     declaration: Place | None = None
     """Of the output."""
     lesser: tuple[Suspect, ...] = field(default=(), repr=False, compare=False)

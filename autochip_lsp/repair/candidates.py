@@ -35,6 +35,8 @@ class RankedEdit:
     """Minus the logarithm of its chance to be the fix."""
     delay: float = 0.0
     """What its run in the native kernel adds to its place in a queue. It is no part of its rank."""
+    covered: int = 0
+    """How many statements ran there, if it passed."""
     attempt: int = 0
     steps: int = 0
     """How far the testbench got in the attempt before."""

@@ -13,7 +13,6 @@ from operator import itemgetter
 from pathlib import Path
 
 from autochip_lsp.cancel import Cancel, Cancelled, Deadline
-from autochip_lsp.explain.whole_run.lab import WIDE_CHECK
 from autochip_lsp.judge import Judge, Verdict
 from autochip_lsp.judge.batch.selector import Screened, SelectorScreen
 from autochip_lsp.mutation.mutation import Mutation
@@ -94,6 +93,8 @@ class DesignSearch:
         self._bases = [_Base(judge)]
         self._jobs = judge.settings.jobs or cores()
         self._leads: list[tuple[float, Lead]] = []
+        self.given: list[Lead] = []
+        """What `next_lead` has returned."""
         self._held_until, self._most_edits = 0.0, _MOST_EDITS
         self._gains: set[tuple[_Base, Line, int]] = set()
         self.counts: Counter[str] = Counter()
@@ -135,7 +136,10 @@ class DesignSearch:
                 for future, task in running.items():
                     (task.put_back if isinstance(future.exception(), Cancelled) else future.result())()
         self._leads.sort(key=itemgetter(0))
-        return self._leads.pop(0)[1] if self._leads else None
+        if not self._leads:
+            return None
+        self.given.append(self._leads.pop(0)[1])
+        return self.given[-1]
 
     def favour(self, lines: Collection[Line]) -> None:
         """Try the edits to these lines next, and no more second edits: a fix has been found, and rivals are wanted."""
@@ -275,9 +279,10 @@ class DesignSearch:
             self.counts["native"] += len(trials)
             for candidate in batch:
                 trial, queue = trials.get(candidate.edit), "probe"
-                if trial and trial.effect == "further":
+                if trial and trial.gets_further:
                     queue = "run" if screen.place(candidate.edit) else "alone"
-                    candidate.delay = _PASSED_NATIVELY if trial.factor >= WIDE_CHECK or trial.passes else 0.0
+                    candidate.delay = _PASSED_NATIVELY if trial.is_promising else 0.0
+                    candidate.covered = trial.covered
                 elif trial:
                     candidate.delay = _FAILED_NATIVELY
                 base.queues[queue].append(candidate)

@@ -17,6 +17,12 @@ class Lead:
 
     steps: tuple[tuple[Line, Mutation], ...] = ()
     """Each counts its offsets in its file, as the steps before have left it."""
+    covered: int = 0
+    """How many statements the test runs with them, if the native kernel has counted."""
+
+    @property
+    def cost(self) -> float:
+        return sum(mutation.cost for _, mutation in self.steps)
 
     def patch(self, project: Project) -> Patch:
         texts: dict[Path, str] = {}
@@ -26,4 +32,5 @@ class Lead:
 
     def followed_by(self, candidate: RankedEdit) -> "Lead":
         source, mutation = candidate.edit.source, candidate.mutation
-        return Lead((*self.steps, (candidate.line, replace(mutation, edits=tuple(source.in_file(mutation.edits))))))
+        step = candidate.line, replace(mutation, edits=tuple(source.in_file(mutation.edits)))
+        return Lead((*self.steps, step), candidate.covered)

@@ -18,7 +18,7 @@ from autochip_lsp.rivals.evidence import Clue, numbers_in
 from autochip_lsp.rivals.other_faults import is_a_draft, of_the_test, unchecked
 from autochip_lsp.rivals.pool import Pool, PoolReach
 from autochip_lsp.rivals.question import find_question
-from autochip_lsp.rivals.ranking import Comparison, Contender, by_line, chances, grouped, observe, score_of
+from autochip_lsp.rivals.ranking import Comparison, Contender, by_line, chances, grouped, left_out, observe, score_of
 from autochip_lsp.rivals.rival_search import RivalSearch
 from autochip_lsp.rivals.stimulus import TestDrive, generate, record
 from autochip_lsp.testbench.generate.reference.random_stimulus import constants_in
@@ -124,7 +124,7 @@ class Contest:
         judge, project, passing = self.judge, self.judge.project, self._passing
         assert passing is not None
         for contender in self.pool.contenders:
-            contender.observed = []
+            contender.observed = left_out(contender, self.pool.contenders)
         contenders = sorted(self.pool.contenders, key=lambda one: -one.score)
         contenders = [one for at, one in enumerate(contenders) if at < _MOST_COMPARED or one.fix]
         none = [Clue("always"), Clue("answers", len(project.answers))]
@@ -160,7 +160,7 @@ class Contest:
         traces = [_from_reset(subject, one[0]) if one else None for one in played]
         before, traces = traces[-1] if own else None, traces[: len(contenders)]
         for contender, evidence in zip(contenders, observe(subject, before, traces), strict=True):
-            contender.observed = evidence
+            contender.observed += evidence
         groups = grouped(contenders, traces)
         found: dict[Contender | None, Trace] = {
             one: trace for one, trace in zip([*contenders, None], [*traces, before], strict=True) if trace

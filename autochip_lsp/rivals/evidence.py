@@ -5,14 +5,14 @@ Each piece is a named feature with a value. `weights.py` says how much each coun
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from autochip_lsp.repair.code_smells import flaws
 from autochip_lsp.rivals.token_diff import Hunk, hunks, is_name, tokens, value_of
-from autochip_lsp.rtl.dataflow import ModuleAnalysis, anatomies
+from autochip_lsp.rtl.dataflow import IF, ModuleAnalysis, anatomies, items
 from autochip_lsp.rtl.name_likeness import likeness
 from autochip_lsp.rtl.signals import COMPARISONS, LOGICAL
 from autochip_lsp.rtl.signals import value_of as constant_of
@@ -57,6 +57,10 @@ class _Facts:
     flows: frozenset[tuple[str, str]]
     """Each signal that is read, with one whose value it decides."""
     flaws: Counter[str]
+    one_valued: frozenset[str]
+    """The variables to which processes only ever assign one constant."""
+    raised: frozenset[str]
+    """Those whose default, at the top of a combinational block, is not 0."""
 
 
 def read_evidence(old: str, new: str, spec: str) -> list[Clue]:
@@ -104,6 +108,25 @@ def _facts(text: str) -> _Facts | None:
         frozenset(labels - loaded if labels & loaded else ()),
         frozenset(flow for flow in flows if flow[0] in module.signals and module.signals[flow[0]].role != "constant"),
         flaws(text),
+        _one_valued(module),
+        _raised(module),
+    )
+
+
+def _one_valued(module: ModuleAnalysis) -> frozenset[str]:
+    values = defaultdict[str, set[int | None]](set)
+    for one in (one for one in module.assignments if one.process):
+        values[one.left.text].add(constant_of(one.right, module.signals))
+    return frozenset(name for name, given in values.items() if len(given) == 1 and None not in given)
+
+
+def _raised(module: ModuleAnalysis) -> frozenset[str]:
+    blocks = (one.body for one in module.processes if not one.edges and one.body.find(IF, "CaseStatement"))
+    defaults = {statement for block in blocks for statement in items(block)}
+    return frozenset(
+        one.left.text
+        for one in module.assignments
+        if one.statement in defaults and constant_of(one.right, module.signals)
     )
 
 
@@ -230,6 +253,12 @@ def _structure(before: _Facts, after: _Facts) -> Iterator[Clue]:
         yield Clue("new-flaw", 1, "" if dropped or lost else f"leaves {smells[0]}")
     if _same_way_bounds(after.module) > _same_way_bounds(before.module):
         yield Clue("needless-bound", 1, "compares one value with two limits in the same direction")
+    if freed := sorted(before.one_valued - after.one_valued):
+        yield Clue("frees-constant", 1, f"gives a second value to `{freed[0]}`, which only had one")
+    if held := sorted(after.one_valued - before.one_valued):
+        yield Clue("makes-constant", 1, f"leaves `{held[0]}` with only one value")
+    if raised := sorted(after.raised - before.raised):
+        yield Clue("other-default", 1, f"changes the default of `{raised[0]}`, and so every state that leaves it alone")
     if before.flaws - after.flaws:
         yield Clue("cured-flaw")
 
@@ -253,10 +282,12 @@ def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hun
     special = {branch.name for branch in branches} | {
         n for p in before.processes for e in p.edges for n in e.mentions()
     }
-    kept = [process.reset.name for process in after.processes if process.reset]
+    kept, added = [process.reset.name for process in after.processes if process.reset], set(_net(changes)[1])
     if Counter(branch.name for branch in branches) - Counter(kept):
         yield Clue("weakens-reset", 1, f"changes when `{branches[0].name}` resets the design")
-    elif len(kept) <= len(branches) and special.intersection(_net(changes)[1]):
+    elif len(_reset_kinds(after)) < len(_reset_kinds(before)):
+        yield Clue("matches-resets", 1, "makes the reset of the same kind as the module's others")
+    elif len(kept) <= len(branches) and not added & {"posedge", "negedge"} and special & added:
         yield Clue("reset-as-data")
     old, new = (
         {one.left.text: constant_of(one.right, module.signals) for one in module.assignments if one.in_reset}
@@ -268,6 +299,11 @@ def _resets(before: ModuleAnalysis, after: ModuleAnalysis, changes: Sequence[Hun
         yield Clue("reset-to-zero" if new[changed[0]] == 0 else "other-reset-value")
     if {"posedge", "negedge"} <= {token for hunk in changes for token in (*hunk.removed, *hunk.added)}:
         yield Clue("other-edge")
+
+
+def _reset_kinds(module: ModuleAnalysis) -> set[tuple[str, bool]]:
+    """Return each reset's name, with whether it is synchronous."""
+    return {(process.reset.name, process.reset.edge is None) for process in module.processes if process.reset}
 
 
 def _selects(before: ModuleAnalysis, changes: Sequence[Hunk]) -> Iterator[Clue]:

@@ -12,9 +12,11 @@ from autochip_lsp.judge.playback import module_text
 from autochip_lsp.repair.code_smells import lint_findings
 from autochip_lsp.repair.confirmer import Confirmer, place_of
 from autochip_lsp.repair.design_search import DesignSearch
+from autochip_lsp.repair.lead import Lead
 from autochip_lsp.repair.suspicion import Line
 from autochip_lsp.rivals.choice import HISTORY, LOCAL, Fix
 from autochip_lsp.rivals.evidence import Clue, read_evidence, unused_signals
+from autochip_lsp.rivals.misfits import Misfits
 from autochip_lsp.rivals.nearby import Breadth, NearbyEdit, other_edits, second_edits, variations
 from autochip_lsp.rivals.ranking import Contender, score_of
 from autochip_lsp.rivals.screening import EditQueue
@@ -66,6 +68,7 @@ class Pool:
         self._queues: dict[str, EditQueue] = {}
         self._seen: set[object] = set()
         self._searched: set[Contender] = set()
+        self._misfits = Misfits(judge.project)
 
     def add(self, fix: Fix) -> None:
         contender = self._contender(fix.patch, fix.steps, fix.author)
@@ -99,10 +102,14 @@ class Pool:
             evidence = [Clue("from-model"), *_better(evidence, _of_a_rewrite(evidence))]
             evidence += [Clue("read-spec")] if project.design.spec else []
         else:
-            evidence += self._suspicion(changed_lines)
-        return Contender(
-            patch, modules, evidence, steps or (tuple(told) if len(told) <= 3 else ()), author, changed_lines
-        )
+            evidence += [*self._suspicion(changed_lines), *self._misfits.evidence(patch)]
+        steps, lead = steps or (tuple(told) if len(told) <= 3 else ()), self._lead_of(patch)
+        evidence += [_rarity(lead.cost)] if lead and author == LOCAL else []
+        return Contender(patch, modules, evidence, steps, author, changed_lines, covered=lead.covered if lead else 0)
+
+    def _lead_of(self, patch: Patch) -> Lead | None:
+        leads = self._search.given if self._search else []
+        return next((lead for lead in reversed(leads) if lead.patch(self._judge.project) == patch), None)
 
     def _suspicion(self, changed: frozenset[Line]) -> list[Clue]:
         """Return a clue against a fix that leaves alone the lines that the failure points at."""
@@ -236,6 +243,8 @@ class Pool:
                 evidence = _better(evidence, [Clue("varies-model"), *_of_a_rewrite(own)])
             # Repair tries the likeliest edits first, so in a tie the fix that it found stays.
             evidence += [Clue("found-later"), *(self._suspicion(changed) if near.author == LOCAL else [])]
+            evidence += [_rarity(edit.mutation.cost)] if edit.mutation else []
+            evidence += self._misfits.evidence(patch)
             if len(steps := edit.steps(design.module, first_line)) > 3:
                 steps = sentences(near.modules[design.name], edit.text, first_line)
         if lint_findings(project, edit.text) - queue.warnings:
@@ -263,6 +272,11 @@ class Pool:
     @property
     def best_score(self) -> float:
         return max((contender.score for contender in self.contenders), default=-math.inf)
+
+
+def _rarity(cost: float) -> Clue:
+    """Return how much rarer than the usual slip the rules take an edit's to be."""
+    return Clue("rare-edit", min(cost - 1, 2))
 
 
 def _of_a_rewrite(evidence: list[Clue]) -> list[Clue]:

@@ -28,6 +28,8 @@ class Contender:
     fix: Fix | None = None
     observed: list[Clue] = field(default_factory=list)
     """Evidence from its behaviour beside that of its rivals."""
+    covered: int = 0
+    """How many statements the test runs with it, or 0 if that is not known."""
 
     @property
     def is_second_edit(self) -> bool:
@@ -84,6 +86,12 @@ def observe(subject: Subject, own: Trace | None, traces: Sequence[Trace | None])
     before, keys = _columns(own or ()), [tuple(trace or ()) for trace in traces]
     seen = {key: _Summary.of(_columns(key), before) for key in dict.fromkeys(keys) if key}
     return [list(seen[key].evidence(subject, list(seen.values()))) if key else [] for key in keys]
+
+
+def left_out(contender: Contender, rivals: Sequence[Contender]) -> list[Clue]:
+    """Return a clue against a fix with which the test runs less code. It was written to exercise the right design."""
+    missed = max(rival.covered for rival in rivals) - contender.covered
+    return [Clue("less-coverage", math.log1p(missed))] if contender.covered and missed else []
 
 
 def _columns(trace: Sequence[str]) -> list[tuple[str, ...]]:

@@ -16,6 +16,8 @@ OF_A_FIX = {
     "other-ports": -4.0, "other-edge": -1.5, "stray-bit": -1.8, "needless-bound": -2.0,
     "behaviour-changed": -0.1, "more-outputs": -0.7, "fewer-values": -1.0, "stuck-output": -3.0, "more-unknowns": -2.0,
     "found-later": -0.5, "off-suspects": -0.4, "half-done": -4.0, "new-warning": -2.0,
+    "new-misfit": -1.5, "cured-misfit": 1.5, "rare-edit": -0.8, "less-coverage": -0.6,
+    "frees-constant": 1.5, "makes-constant": -1.5, "other-default": -1.5, "matches-resets": 2.0,
     "from-history": 4.0, "from-model": 1.0, "read-spec": 1.5, "varies-model": -1.0, "second-fault": -4.5,
 }  # fmt: skip
 OF_NONE = {

@@ -74,6 +74,7 @@ class Editor:
                 target, route = target.parts[0], (*route, 0)
             for name, other in self._others(target):
                 lacking = other in self.unset or all(driver.once for driver in self.circuit.drivers[other])
+                lacking &= process.is_assignment or self.circuit.variables[other].initial != "z"
                 if other in self.needed and other not in self.circuit.inputs and (lacking or other in process.writes):
                     yield TermMutation(0.0 if lacking else 1.5, route, partial(self._renamed, name))
 

@@ -29,6 +29,8 @@ from autochip_lsp.rtl.name_likeness import shared_pairs
 _MAX_SITES = 64
 _VALUES = 4
 _IN_AN_EMPTY_ARM = 1.0
+_OF_A_DEFAULT = 2.0
+"""A 0 at the top of a combinational block is seldom wrong, though a 1 there hides that an arm has lost its own."""
 
 
 class Hypothesis(NamedTuple):
@@ -86,8 +88,12 @@ class Hypotheses:
         if not site.written or any(expression.variable_of(place) in spectrum.needed for place in site.written):
             edits += [*editor.of_value(), *further_edits(self.program, site), *editor.further()]
             edits += self._seen.edits(site)
+        is_zero = expression.bare(site.value).op == "constant" and "1" not in expression.bare(site.value).bits
+        is_default = is_zero and not (process.is_assignment or process.once or self.program.guards[site])
         for edit in edits:
-            yield Hypothesis(edit.cost + self._surprise(site, edit), sites, partial(_edited, edit))
+            yield Hypothesis(
+                edit.cost + self._surprise(site, edit) + _OF_A_DEFAULT * is_default, sites, partial(_edited, edit)
+            )
         if len(site.written) == 1 and not self.circuit.variables[expression.variable_of(site.written[0])].name:
             # One of a net's several drivers writes a variable of its own.
             lacking = (name for name, n in site.scope.items() if n in spectrum.needed and n not in self.program.writers)
@@ -177,7 +183,7 @@ class Hypotheses:
         variables, width = self.circuit.variables, self.circuit.variables[number].width
         one, own = expression.constant(four_state.bits_of(1, width)), expression.name(number, width)
         found = {Term("Add", width, (own, one)): 1.5} if 1 < width <= 32 else {}
-        found |= {expression.constant(four_state.bits_of(n, width)): 0.3 for n in ((0, 1) if width == 1 else (0,))}
+        found |= {expression.constant(four_state.bits_of(n, width)): 0.3 + n * (width > 1) for n in (0, 1)}
         found |= {value: 0.7 for value, _ in Counter(s.value for s in others if s.reads).most_common(_VALUES)}
         found |= {expression.constant(bits): 1.0 for bits in list(variables[number].names)[:12]}
         alike = {

@@ -1,7 +1,7 @@
 """Trials in the native kernel, which is about ten times faster. It is used once it has failed just as Python's did."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from autochip_lsp.cancel import Cancel
@@ -110,6 +110,11 @@ class NativeLab(Lab):
             self._gap = max(self._gap, counts.work - since)
             if progress != (progress := counts.passes + sum(counts.novelty)):
                 since = counts.work
+
+    def covered(self, replaced: Iterable[StatementInstance]) -> int:
+        """Count the failing run's sites that ran in the last trial. One that it `replaced` counts if it ran before."""
+        before = {number for site in replaced if self._first_runs[number := self.model.numbers[site]]}
+        return sum(number in before or self.kernel.first_run[number] > 0 for number in self._numbers.values())
 
     def _edited(self, replacement: Replacement, widely: bool) -> AbstractContextManager[int]:
         return self.kernel.edited(replacement, widely)

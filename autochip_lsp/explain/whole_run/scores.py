@@ -75,4 +75,5 @@ class Priors:
         )
         read = {number for site in sites for number in site.reads}
         left = (n for n in named if n is not None and n not in read and circuit.variables[n].constant)
-        return list(dict.fromkeys(site.statement for number in left for site in program.writers.get(number, ())))
+        found = dict.fromkeys(site.statement for number in left for site in program.writers.get(number, ()))
+        return list(filter(program.in_design, found))

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from autochip_lsp.cancel import Cancel
 from autochip_lsp.explain.whole_run.baseline import FailingRun, run_baseline
-from autochip_lsp.explain.whole_run.lab import Trial
+from autochip_lsp.explain.whole_run.lab import WIDE_CHECK, Trial
 from autochip_lsp.explain.whole_run.locate import failing_arms, program_of
 from autochip_lsp.explain.whole_run.native_lab import NativeLab
 from autochip_lsp.judge.batch.selector import Edit, SelectorScreen
 from autochip_lsp.judge.batch.switches import BLAME
-from autochip_lsp.repair.native.variant_program import ModelledVariant, VariantReader
+from autochip_lsp.repair.native.variant_program import VariantReader
 from autochip_lsp.repair.native.variant_text import Copy, copies_of, with_copies
 from autochip_lsp.rtl.ir.lower_test import TooLarge, elaborate_test
 from autochip_lsp.rtl.ir.netlist import StatementInstance
@@ -28,6 +29,16 @@ _BATCH_WORK = 400_000_000
 _MOST_BUILDS = 4
 
 
+class Modelled(NamedTuple):
+    """What an edit did in the model."""
+
+    gets_further: bool
+    is_promising: bool
+    """It had no failure, or made a value right that is too wide for luck."""
+    covered: int
+    """If it had no failure, how many statements ran."""
+
+
 class NativeScreen:
     """It stands before a screen in the simulator, on the same design and test. Several threads may call `run`."""
 
@@ -38,28 +49,33 @@ class NativeScreen:
         self.batch = min(max(_BATCH_WORK // (baseline.work + 1), 40), 600)
         """How many edits take about a second."""
 
-    def run(self, edits: Sequence[Edit], cancel: Cancel) -> dict[Edit, Trial]:
+    def run(self, edits: Sequence[Edit], cancel: Cancel) -> dict[Edit, Modelled]:
         """Return what each edit does to the test. Those that the model cannot run are left out."""
-        found: dict[Edit, Trial] = {}
+        found: dict[Edit, Modelled] = {}
         with _left_to_the_simulator():
-            for edit, variant, lab in self._built(edits, cancel):
-                cancel.check()
-                with _left_to_the_simulator():
-                    starts = lab.starts(variant.replacement)
-                    found[edit] = (
-                        lab.trial(variant.replacement, variant.widely, starts[-1]) if starts else Trial("same")
-                    )
+            found.update(self._results(edits, cancel))
         return found
 
-    def _built(self, edits: Sequence[Edit], cancel: Cancel) -> list[tuple[Edit, ModelledVariant, NativeLab]]:
+    def _results(self, edits: Sequence[Edit], cancel: Cancel) -> Iterator[tuple[Edit, Modelled]]:
         copies = {number: some for number, edit in enumerate(edits) if (some := copies_of(edit, self._screen.place))}
         if not copies or (elaboration := self._elaborated(edits, copies)) is None:
-            return []
+            return
         reader = VariantReader(self._screen.project, elaboration, self._checks, cancel)
         sites = _keys(model := Schedule(reader.read()), reader.switches)
         numbers = {number: sites[key] for key, number in self._sites.items() if key in sites}
         lab = NativeLab(self.baseline, model, numbers, _TRIAL_WORK, cancel)
-        return [(edits[n], reader.variants[n], lab) for n in copies if lab.agrees and n not in reader.unfit]
+        for number in sorted(copies.keys() - reader.unfit) if lab.agrees else ():
+            cancel.check()
+            replacement, widely = reader.variants[number].replacement, reader.variants[number].widely
+            with _left_to_the_simulator():
+                starts = lab.starts(replacement)
+                trial = lab.trial(replacement, widely, starts[-1]) if starts else Trial("same")
+                skipped = (site for one in replacement for site in reader.switches.get(one, [one]))
+                covered = lab.covered(skipped) if trial.passes else 0
+                yield (
+                    edits[number],
+                    Modelled(trial.effect == "further", trial.passes or trial.factor >= WIDE_CHECK, covered),
+                )
 
     def _elaborated(self, edits: Sequence[Edit], copies: dict[int, list[Copy]]) -> Elaboration | None:
         """Elaborate the test with the copies in it. Those that slang finds fault with are removed from `copies`."""

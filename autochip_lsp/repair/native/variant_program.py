@@ -47,8 +47,8 @@ class VariantReader(ProgramReader):
         self.variants = defaultdict[int, ModelledVariant](ModelledVariant)
         self.unfit: set[int] = set()
         """The variants that this program cannot run."""
-        self.switches: set[StatementInstance] = set()
-        """The sites that are not the design's own."""
+        self.switches: dict[StatementInstance, list[StatementInstance]] = {}
+        """The conditions that are not the design's own, each with the sites that it can go round."""
         self._copies = defaultdict[int, list[Process]](list)
         self._skips: dict[Process, StatementInstance] = {}
         self._in_a_copy = False
@@ -116,7 +116,7 @@ class VariantReader(ProgramReader):
                 ]
                 own, found = action.body[len(copies) :], True
                 self._take_out(own)
-                skip = self._switch()
+                skip = self._switch(own)
                 actions[at] = Branch([(skip, []), (None, own)], ())
                 for name, body in copies:
                     self._put_in(int(name[2]), *_replacing(name[1], int(name[3]), own, body, skip))
@@ -166,11 +166,11 @@ class VariantReader(ProgramReader):
                 variant.replacement[next(sites_in(process.body))] = []
                 continue
             if process not in self._skips:
-                self._skips[process] = self._switch()
+                self._skips[process] = self._switch(process.body)
                 process.body = [Branch([(self._skips[process], []), (None, process.body)], ())]
             variant.replacement[self._skips[process]] = [_holding(self._skips[process])]
         for process in new:
-            start, variant.widely = self._switch(), True
+            start, variant.widely = self._switch([]), True
             asleep = replace(process, body=[Branch([(start, process.body)], ())], listed=frozenset())
             variant.replacement[start] = [_holding(start)]
             program.circuit.processes.append(asleep)
@@ -178,9 +178,10 @@ class VariantReader(ProgramReader):
             if process in program.triggers:
                 program.triggers[asleep] = program.triggers.pop(process)
 
-    def _switch(self) -> StatementInstance:
+    def _switch(self, skipped: Sequence[Action]) -> StatementInstance:
         """Return a condition that is false until a variant replaces it."""
-        self.switches.add(site := StatementInstance(0, {}, _NEVER))
+        site = StatementInstance(0, {}, _NEVER)
+        self.switches[site] = list(sites_in(skipped))
         return site
 
 

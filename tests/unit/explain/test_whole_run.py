@@ -12,6 +12,8 @@ from autochip_lsp.explain.suspects import with_repair
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.hang import proved_hang
 from autochip_lsp.judge.limits import over_limit
+from autochip_lsp.repair.better_suspects import with_first_lead
+from autochip_lsp.repair.design_repair import repairs
 from autochip_lsp.testbench.log.expected_values import expected_in
 
 pytestmark = pytest.mark.icarus
@@ -143,6 +145,46 @@ def test_a_fault_in_an_iterated_datapath_is_found_in_its_own_file(tmp_path, righ
 def test_a_missing_statement_is_suspected_beside_its_gap(tmp_path):
     failure = first_failure(mixer(tmp_path, "      n <= 0;\n", ""))
     assert {9, 10} & {one.place.line for one in failure.suspects[:3]}
+
+
+def test_an_output_that_nothing_drives_is_suspected_and_driven(tmp_path):
+    design = """module inner (input clk, input [7:0] d, output [7:0] first, output [7:0] second, output valid);
+      reg [7:0] first_reg, second_reg; reg valid_reg = 0;
+      assign first = first_reg;
+      always @(posedge clk) begin
+        first_reg <= d;
+        second_reg <= first_reg;
+        valid_reg <= 1;
+      end
+    endmodule
+    module outer (input clk, input [7:0] d, output [7:0] sum);
+      wire [7:0] first, second; wire valid;
+      inner stages (clk, d, first, second, valid);
+      assign sum = valid ? first + second : 0;
+    endmodule"""
+    testbench = """module outer_tb; reg clk = 0; reg [7:0] d; wire [7:0] sum; integer n, errors = 0;
+      outer dut (clk, d, sum); always #5 clk = ~clk;
+      initial begin
+        #1 if (sum !== 0) errors++;
+        for (n = 0; n < 9; n++) begin d = n * n; @(negedge clk) if (n > 0 && sum !== n * n + (n - 1) * (n - 1)) errors++; end
+        if (errors) $display("FAIL"); else $display("PASS");
+        $finish;
+      end
+    endmodule"""
+    judge = judge_of(write(tmp_path, {"outer.v": design, "outer_tb.v": testbench}), "outer")
+    explanation = explain(judge, None, judge.check())
+    assert {1, 3} <= {one.place.line for one in explanation.failures[0].suspects[:3]}
+    [fixed] = next(repairs(judge, explanation, 100)).patch.values()
+    assert "first_reg;\n      assign second = second_reg;\n      assign valid = valid_reg;\n" in fixed
+
+
+def test_a_check_finds_the_line_by_repair_where_no_edit_of_its_own_passes(tmp_path):
+    judge = mixer(tmp_path, "      n <= 0;\n", "")
+    explanation = explain(judge, None, judge.check())
+    unhelpful = replace(explanation.failures[0], suspects=explanation.failures[0].suspects[-1:], is_open=True)
+    assert unhelpful.suspects[0].place.line not in range(7, 12)
+    found = with_first_lead(judge, judge.check(), replace(explanation, failures=(unhelpful,)), None)
+    assert found.failures[0].suspects[0].place.line in range(6, 12) and not found.failures[0].confident
 
 
 def test_a_cause_thousands_of_cycles_back_is_found(tmp_path):
@@ -278,7 +320,7 @@ def test_a_guess_is_a_hint_and_the_error_stands_on_the_output_and_the_check(tmp_
 
 
 def test_a_test_that_cannot_be_followed_still_has_suspects_and_says_why(tmp_path):
-    testbench = MIXER_TB.replace("#4 go = 1;", "level = 1.5; #4 go = level > 1.0;").replace(
+    testbench = MIXER_TB.replace("#4 go = 1;", "level = 1.5; #4 go = $sqrt(level) > 1.0;").replace(
         "integer", "real level; integer"
     )
     judge = mixer(tmp_path, "(~a &", "(!a &", testbench)

@@ -101,7 +101,7 @@ def test_only_the_edit_that_undoes_a_bug_passes(tmp_path, tool, kind):
         edit_to(source, text) for text in (DESIGN, *(buggy.replace(*bug) for bug in BUGS.values())) if text != buggy
     )
     trials = native.run([*others, cure], Cancel())
-    assert [edit for edit, trial in trials.items() if trial.passes] == [cure]
+    assert [edit for edit, trial in trials.items() if trial.is_promising] == [cure]
     assert len(trials) >= len(others)
 
 
@@ -121,10 +121,10 @@ def test_the_kernel_and_the_judge_pass_the_same_edits(tmp_path, tool):
     changes = {Edit(source, one.edits): one for one in suggestions(buggy) if applied(buggy, one)}
     trials = native.run(list(changes), Cancel())
     assert len(trials) > 0.9 * len(changes)
-    passing = [edit for edit, trial in trials.items() if trial.passes]
+    passing = [edit for edit, trial in trials.items() if trial.is_promising]
     assert passing
     for edit in {*passing, *list(trials)[::25]}:
-        assert judge.verdict_of({source.path: applied(buggy, changes[edit])}).passed == trials[edit].passes
+        assert judge.verdict_of({source.path: applied(buggy, changes[edit])}).passed == trials[edit].is_promising
 
 
 def test_the_search_leaves_few_edits_to_the_simulator(tmp_path, tool):
