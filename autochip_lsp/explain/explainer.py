@@ -13,6 +13,7 @@ from autochip_lsp.explain.localize.near_failure import NearFailure, near_failure
 from autochip_lsp.explain.localize.near_failure import findings as findings
 from autochip_lsp.explain.suspects import MAX_SUSPECTS, is_confident, suspects_of
 from autochip_lsp.explain.trace.samples import Trace
+from autochip_lsp.explain.trace.window import Window
 from autochip_lsp.explain.whole_run.account import account_of
 from autochip_lsp.explain.whole_run.baseline import spinning_loop
 from autochip_lsp.explain.whole_run.locate import Located, by_structure, locate, program_of
@@ -23,6 +24,7 @@ from autochip_lsp.judge.answer_bench import judge_of_answer
 from autochip_lsp.judge.golden import checked_by_golden
 from autochip_lsp.judge.limits import has_an_end
 from autochip_lsp.rtl.ir.lower_test import TooLarge
+from autochip_lsp.testbench.generate.replay.testbench import INNER_SIGNAL
 from autochip_lsp.verilog.elaboration import FileSet
 
 T = TypeVar("T")
@@ -99,6 +101,7 @@ def explain(
     if judge is not own:
         # A replay orders the events of one moment by femtoseconds.
         failures = tuple(replace(one, time=_whole_or_not(round(one.time, 3))) for one in failures)
+        failures = (_named_as_checked(failures[0], verdict), *failures[1:])
     if hung and verdict.status == "mismatch" and failures[0].output:
         failures = (_as_a_wait(failures[0]),)
     design, private = project.design.name, frozenset(project.testbench) - {project.design.path}
@@ -108,6 +111,14 @@ def explain(
 
 def _whole_or_not(time: float) -> float:
     return int(time) if time == int(time) else time
+
+
+def _named_as_checked(failure: Failure, verdict: Verdict) -> Failure:
+    """Return the failure of a replay under the name of the memory word that was checked, and not of what it stores."""
+    checked = INNER_SIGNAL.match("".join(verdict.failures[:1]).strip())
+    if checked is None or not checked[1].endswith("]") or checked[1].partition("[")[0].endswith(failure.output or "?"):
+        return failure
+    return replace(failure, output=checked[1], summary="", window=Window(), declaration=None)
 
 
 def _as_a_wait(failure: Failure) -> Failure:

@@ -12,9 +12,9 @@ from autochip_lsp.design.cocotb_project import as_compiled
 from autochip_lsp.design.cocotb_tests import CocotbTest
 from autochip_lsp.design.patch import module_patch
 from autochip_lsp.errors import SetupError
-from autochip_lsp.judge.flows.cocotb_verdict import cocotb_verdict, combined, with_wait
-from autochip_lsp.judge.flows.flow_judge import FlowJudge, FlowVerdict, Texts
-from autochip_lsp.judge.flows.replay import replay_judge
+from autochip_lsp.judge.flows.cocotb_recording import record_failure
+from autochip_lsp.judge.flows.cocotb_verdict import cocotb_verdict, combined, with_wait, without_replay
+from autochip_lsp.judge.flows.flow_judge import FlowJudge, Texts
 from autochip_lsp.judge.limits import over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.simulators import selection
@@ -24,7 +24,6 @@ from autochip_lsp.simulators.cocotb.recipe import Recipe, recipe_for
 from autochip_lsp.simulators.cocotb.simulation import SEED, CocotbBuild
 from autochip_lsp.simulators.project_copy import project_copy
 from autochip_lsp.simulators.simulator import CompilerMessage
-from autochip_lsp.testbench.generate.replay.recording import read_recording
 from autochip_lsp.text.diagnostic import Diagnostic, Place
 
 _OTHER_SEEDS = (SEED + 1, SEED + 2)
@@ -105,25 +104,18 @@ class CocotbJudge(FlowJudge):
         build, failed = next(pair for pair in zip(builds, verdicts, strict=True) if not pair[1].passed)
         if build is not builds[0]:
             self._learn_sources(build)
-        ran = [test for test in failed.tests if test.outcome != "skipped"] if isinstance(failed, FlowVerdict) else []
-        outcomes = ["unexpected" if results.was_meant_to_fail(test.message) else test.outcome for test in ran]
-        hung = "unfinished" in outcomes
-        lines, sites, seconds = build.record(hung)
-        recording = read_recording(lines, [site.names for site in sites], outcomes)
-        if recording.failure is None:
+        found = record_failure(self.snapshot, build, failed, cancel)
+        if not found.reproduced:
             # The recorder may itself be why this run did not fail, so only a plain one can show that it is flaky.
-            for _ in range(_REPEATS if lines and verdict.seconds < _SHORT_SECONDS else 1):
+            repeats = _REPEATS if verdict.seconds < _SHORT_SECONDS else int(verdict.status == "mismatch")
+            for _ in range(repeats):
                 if (again := self._candidate_verdict(self.snapshot.texts, cancel)).passed:
                     return self._flaky(verdict, again)
-            return verdict
-        self._learnt.passed = next((n for n, outcome in enumerate(outcomes) if outcome != "passed"), 0)
-        if recording.complete or hung:
-            self._learnt.patience = self.settings.simulate_seconds / 6 if hung else 3 * max(seconds, failed.seconds) + 2
-        places = [Place.of_line(site.path, self._learnt.python[site.path], site.line) for site in sites]
-        if hung and (wait := recording.tests[-1].wait) is not None:
-            verdict = with_wait(verdict, places[wait])
-        top, data = build.simulation.top, build.generated_data()
-        self._adopt(self.snapshot, replay_judge(self.snapshot, self.settings, top, recording, places, data, cancel))
+        self._learnt.passed, self._learnt.patience = found.passed, found.patience
+        verdict = with_wait(verdict, found.wait) if found.wait else verdict
+        if isinstance(found.replay, str):
+            return without_replay(verdict, self.snapshot, found.replay)
+        self._adopt(self.snapshot, found.replay)
         return verdict
 
     def _learn_sources(self, build: CocotbBuild) -> None:

@@ -77,6 +77,13 @@ def with_wait(verdict: Verdict, wait: Place) -> Verdict:
     return replace(verdict, diagnostics=(*verdict.diagnostics, error))
 
 
+def without_replay(verdict: Verdict, project: Project, reason: str) -> Verdict:
+    """Return the verdict with a note of why the failure could not be replayed."""
+    message = f"The failure is not traced to a line of Verilog, as {reason}. Local repair runs the whole test for each variant."
+    note = Diagnostic(project.design.place, "information", "not-traced", message)
+    return replace(verdict, diagnostics=(*verdict.diagnostics, note))
+
+
 def _error(place: Place, code: str, message: str) -> Diagnostic:
     return Diagnostic(place, "error", code, message)
 

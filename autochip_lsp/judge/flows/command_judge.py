@@ -14,6 +14,7 @@ from autochip_lsp.judge.limits import limit_error, over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.settings import Settings
 from autochip_lsp.simulators.command import CommandRun, ProjectCommand
+from autochip_lsp.testbench.generate.replay.top_signals import top_signals
 from autochip_lsp.testbench.generate.replay.waveform import recording_from_vcd
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.text.diagnostic import Diagnostic, Place
@@ -62,7 +63,9 @@ class CommandJudge(FlowJudge):
                 return self._flaky(verdict, again)
         if verdict.status == "mismatch" and (found := recording_from_vcd(project, run.vcd, verdict.failures)):
             driven, recording = found
-            self._adopt(project, replay_judge(driven, self.settings, driven.tops[0], recording, (), {}, cancel))
+            signals = top_signals(driven, driven.tops[0])
+            replay = replay_judge(driven, self.settings, signals, recording, (), {}, cancel)
+            self._adopt(project, None if isinstance(replay, str) else replay)
         if verdict.status == "mismatch" and self._replay is None and self._runs_testbench:
             # A project may have a C++ harness beside its Verilog testbench, whose suspects would then mislead.
             bench = project.testbench[0]

@@ -38,6 +38,10 @@ class Installation:
         found = self.programs.parent.glob("lib/python*/*-packages/cocotb-*.dist-info")
         return next((path.name.removeprefix("cocotb-").removesuffix(".dist-info") for path in found), "")
 
+    def package(self, name: str) -> Path | None:
+        """Return the folder of an installed package, if it lies beside the programs."""
+        return next(self.programs.parent.glob(f"lib/python*/*-packages/{name.replace('.', '/')}/"), None)
+
     @property
     def stamp(self) -> tuple[str, int]:
         """A value that changes when cocotb is installed again."""

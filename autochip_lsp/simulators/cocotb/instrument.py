@@ -1,15 +1,34 @@
-"""Rewriting a copy of a cocotb test so that it reports to `pin_recorder`. A verdict never comes from such a copy."""
+"""Rewriting a copy of a cocotb test so that it reports to `recorder`. A verdict never comes from such a copy."""
 
 import ast
 import re
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from autochip_lsp.simulators.cocotb.check_patterns import LOGS, called, caught, ends_test, only_logs, reports_failure
 
 RECORDER = "autochip_pin_recorder"
 _NAME = "__autochip__"
 _SAME_BITS = ("value", "integer", "signed_integer", "binstr")
-_CONVERSIONS = ("to_unsigned", "to_signed", "get_value", "get_value_signed", "get_binstr")
-_LOGS = ("print", "debug", "info", "warning", "log")
+_METHODS = (
+    *("to_unsigned", "to_signed", "get_value", "get_value_signed", "get_binstr", "lower", "upper", "zfill", "hex"),
+    *("append", "extend", "get", "join", "decode", "encode", "from_bytes"),
+)
+_FUNCTIONS = (
+    *("int", "str", "bin", "hex", "float", "abs", "round", "chr", "ord", "bytes", "bytearray"),
+    *("list", "tuple", "zip", "enumerate", "reversed", "sum", "range", "min", "max"),
+)
+_COMPARISONS = {
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
 _OPERATORS = {
     ast.Add: "add",
     ast.Sub: "sub",
@@ -37,13 +56,19 @@ class AssertionSite:
 
 @dataclass
 class Instrumenter:
+    follows_values: bool = True
+    """If not, a module only starts the recorder."""
     sites: list[AssertionSite] = field(default_factory=list)
 
-    def rewritten(self, path: Path, source: bytes) -> str | None:
-        """Return the module with calls to the recorder, or None if our Python cannot read it."""
+    def rewritten(self, path: Path | None, source: bytes) -> str | None:
+        """Return the module with calls to the recorder, or None if our Python cannot read it.
+
+        A library's module has no `path`, and the site of its checks is -1.
+        """
         try:
             tree = ast.parse(source)
-            _Rewriter(path, self.sites).visit(tree)
+            if self.follows_values:
+                _Rewriter(path, self.sites).visit(tree)
         except (SyntaxError, ValueError, RecursionError):
             return None
         first = [
@@ -51,121 +76,159 @@ class Instrumenter:
             for n, node in enumerate(tree.body)
             if isinstance(node, ast.ImportFrom) and node.module == "__future__"
         ]
-        tree.body.insert(max(first, default=0), ast.Import([ast.alias(RECORDER, _NAME)]))
+        tree.body.insert(max(first, default=0), ast.Import([ast.alias(f"{RECORDER}.hooks", _NAME)]))
         return ast.unparse(ast.fix_missing_locations(tree))
 
 
-def _call(name: str, *arguments: ast.expr) -> ast.expr:
-    return ast.Call(ast.Attribute(ast.Name(_NAME, ast.Load()), name, ast.Load()), list(arguments), [])
+def _call(name: str, *arguments: ast.expr, keywords: list[ast.keyword] | None = None) -> ast.expr:
+    return ast.Call(ast.Attribute(ast.Name(_NAME, ast.Load()), name, ast.Load()), list(arguments), keywords or [])
 
 
-def _function(body: ast.expr, *names: str) -> ast.expr:
-    return ast.Lambda(ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, []), body)
+def _names(*names: str) -> ast.expr:
+    return ast.Tuple([ast.Constant(name) for name in names], ast.Load())
 
 
-def _called(node: ast.AST) -> str:
-    function = node.func if isinstance(node, ast.Call) else None
-    return (
-        function.id if isinstance(function, ast.Name) else function.attr if isinstance(function, ast.Attribute) else ""
-    )
-
-
-def _reports_failure(body: list[ast.stmt]) -> bool:
-    """Return True if a branch raises, or counts an error."""
-    return any(
-        isinstance(node, ast.Raise)
-        or (isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant))
-        or (isinstance(node, ast.AugAssign) and re.search(r"(?i)err|fail|mismatch", ast.unparse(node.target)))
-        for node in body
-    )
+def _is_not(node: ast.expr) -> bool:
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, path: Path, sites: list[AssertionSite]) -> None:
-        self._path, self._sites = path, sites
+    def __init__(self, path: Path | None, sites: list[AssertionSite]) -> None:
+        self._path, self._sites, self._function = path, sites, ""
 
     def visit(self, node: ast.AST) -> ast.AST:
-        """Leave alone what must keep its form, and where a failing assertion may be wanted."""
+        """Leave alone what must keep its form, and a test that is meant to fail."""
         kept = isinstance(node, ast.pattern | ast.arguments | ast.JoinedStr)
-        if isinstance(node, ast.AsyncFunctionDef):
+        outer = self._function
+        if isinstance(node, ast.AsyncFunctionDef | ast.FunctionDef):
             kept = any(re.search(r"expect_(?:fail|error)|xfail", ast.unparse(one)) for one in node.decorator_list)
-        elif isinstance(node, ast.Try):
-            kept = any(one.type and "AssertionError" in ast.unparse(one.type) for one in node.handlers)
-        elif isinstance(node, ast.With):
-            kept = any(_called(item.context_expr) == "raises" for item in node.items)
-        return node if kept else super().visit(node)
+            self._function = node.name
+        node = node if kept else super().visit(node)
+        self._function = outer
+        return node
+
+    def visit_Try(self, node: ast.Try | ast.With) -> ast.AST:
+        kinds = caught(node)
+        self.generic_visit(node)
+        if kinds:
+            guard = ast.withitem(_call("guarded", *map(ast.Constant, kinds)))
+            node.body = [ast.With([guard], node.body)]
+        return node
+
+    def visit_With(self, node: ast.With) -> ast.AST:
+        return self.visit_Try(node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        node.test = self._checked(node.test, True, node.lineno)
+        node.test = self._checked(node.test, True, True, node.lineno)
         return node
 
     def visit_Await(self, node: ast.Await) -> ast.AST:
-        node.value = _call("awaited", self._site(node.value, node.lineno), self._expression(node.value))
+        site, node.value = self._site(node.value, node.lineno), self._expression(node.value)
+        node.value = _call("awaited", site, node.value) if self._path else node.value
         return node
 
-    def visit_If(self, node: ast.If) -> ast.AST:
-        compares = isinstance(node.test, ast.Compare) and isinstance(node.test.ops[0], ast.Eq | ast.NotEq)
-        test, fails_if = node.test, _reports_failure(node.body)
-        is_check = compares and fails_if != _reports_failure(node.orelse)
-        node.test = ast.Constant(None)
+    def visit_If(self, node: ast.If, is_elif: bool = False) -> ast.AST:
+        ends, reports = (
+            [is_failure(node.body), is_failure(node.orelse) and not is_elif]
+            for is_failure in (ends_test, lambda body: reports_failure(body, self._function))
+        )
+        fails_if, fails_unless = ends if any(ends) else reports
+        is_idle = only_logs([*node.body, *node.orelse])
+        test, orelse, node.test, node.orelse = node.test, node.orelse, ast.Constant(None), []
         self.generic_visit(node)
-        node.test = self._checked(test, not fails_if, node.lineno) if is_check else self._deciding(test)
-        node.test = ast.UnaryOp(ast.Not(), node.test) if is_check and fails_if else node.test
+        for one in orelse:
+            rewritten = self.visit_If(one, True) if len(orelse) == 1 and isinstance(one, ast.If) else self.visit(one)
+            assert isinstance(rewritten, ast.stmt)
+            node.orelse.append(rewritten)
+        if fails_if == fails_unless:
+            node.test = self._deciding(test, is_idle)
+        else:
+            # A library raises for its own reasons, and may catch that again.
+            node.test = self._checked(test, fails_unless, any(ends) and self._path is not None, node.lineno)
+            node.test = ast.UnaryOp(ast.Not(), node.test) if fails_if else node.test
         return node
 
     def visit_While(self, node: ast.While | ast.IfExp) -> ast.AST:
+        arms = [node.body, node.orelse] if isinstance(node, ast.IfExp) else [None]
+        is_label = all(
+            isinstance(arm, ast.Constant) and re.search("[^01]", str(arm.value)) and isinstance(arm.value, str)
+            for arm in arms
+        )
+        test, node.test = node.test, ast.Constant(None)
         self.generic_visit(node)
-        node.test = _call("tested", node.test)
+        node.test = self._deciding(test, is_label)
         return node
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         return self.visit_While(node)
 
+    def visit_For(self, node: ast.For | ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _call("iterated", node.iter)
+        return node
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        tests, node.ifs = node.ifs, []
+        self.visit_For(node)
+        node.ifs = list(map(self._deciding, tests))
+        return node
+
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
-        node.operand = _call("tested", node.operand) if isinstance(node.op, ast.Not) else node.operand
+        if _is_not(node):
+            node.operand = _call("tested", node.operand)
+        elif not isinstance(node.op, ast.UAdd) and not isinstance(node.operand, ast.Constant):
+            return _call("unary", ast.Constant("neg" if isinstance(node.op, ast.USub) else "invert"), node.operand)
         return node
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
-        node.values = list(map(self._deciding, node.values))
+        if isinstance(node.op, ast.Or):
+            return self._deciding(node)
+        node.values = [_call("tested", self._expression(value)) for value in node.values]
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        node.left, *node.comparators = map(self._deciding, (node.left, *node.comparators))
-        return node
+        operands = self._condition(node)
+        return _call("compared", *operands) if operands else self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         inline = any(
-            isinstance(n, ast.Await | ast.Yield | ast.NamedExpr) or _called(n) == "super" for n in ast.walk(node)
+            isinstance(n, ast.Await | ast.Yield | ast.NamedExpr) or called(n) == "super" for n in ast.walk(node)
         )
-        if _called(node.value) in _LOGS and not inline:
-            return ast.Expr(_call("muted", _function(node.value)))
+        if called(node.value) in LOGS and self._function and not inline:
+            return ast.Expr(_call("muted", ast.Lambda(ast.arguments([], [], None, [], [], None, []), node.value)))
         return self.generic_visit(node)
 
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
-        reads = isinstance(node.ctx, ast.Load) and node.attr in _SAME_BITS
+        if any(isinstance(target, ast.Attribute) and target.attr == "value" for target in node.targets):
+            node.value = _call("steering", node.value)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if operands := self._condition(node):
+            return _call("compared", *operands)
+        self.generic_visit(node)
+        reads = isinstance(node.ctx, ast.Load) and node.attr in _SAME_BITS and called(node.value) != "super"
         return _call("attribute", node.value, ast.Constant(node.attr)) if reads else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        if operands := self._condition(node):
+            return _call("compared", *operands)
         self.generic_visit(node)
-        held = ast.Name("held", ast.Load())
-        if isinstance(node.func, ast.Attribute) and node.func.attr in _CONVERSIONS and not node.args:
-            value, node.func.value = node.func.value, held
-        elif isinstance(node.func, ast.Name) and node.func.id in ("int", "str") and node.args and not node.keywords:
-            if isinstance(node.args[0], ast.Starred) or not all(
-                isinstance(more, ast.Constant) for more in node.args[1:]
-            ):
-                return node
-            value, node.args[0] = node.args[0], held
-        else:
-            return node
-        return _call("converted", _function(node, held.id), value)
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _METHODS:
+            return _call("method", node.func.value, ast.Constant(node.func.attr), *node.args, keywords=node.keywords)
+        if isinstance(node.func, ast.Name) and node.func.id in _FUNCTIONS:
+            return _call("applied", node.func, *node.args, keywords=node.keywords)
+        return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
         index = node.slice
-        if not isinstance(node.ctx, ast.Load) or isinstance(index, ast.Tuple):
+        if isinstance(index, ast.Tuple):
+            return node
+        if not isinstance(node.ctx, ast.Load):
+            node.slice = index if isinstance(index, ast.Slice) else _call("steering", index)
             return node
         if isinstance(index, ast.Slice):
             parts = [part or ast.Constant(None) for part in (index.lower, index.upper, index.step)]
@@ -173,37 +236,69 @@ class _Rewriter(ast.NodeTransformer):
         return _call("indexed", node.value, index)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        name = _OPERATORS.get(type(node.op))
-        return _call("operated", ast.Constant(name), node.left, node.right) if name else node
+        if not (name := _OPERATORS.get(type(node.op))):
+            return self.generic_visit(node)
+        return _call("operated", ast.Constant(name), self._operand(node.left), self._operand(node.right))
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        self.generic_visit(node)
-        name = _OPERATORS.get(type(node.op))
-        if not name or not isinstance(node.target, ast.Name):
-            return node
-        value = _call("operated", ast.Constant(f"i{name.strip('_')}"), ast.Name(node.target.id, ast.Load()), node.value)
+        name, before = _OPERATORS.get(type(node.op)), deepcopy(node.target)
+        if not name or any(isinstance(one, ast.Call | ast.Await | ast.NamedExpr) for one in ast.walk(before)):
+            return self.generic_visit(node)
+        before.ctx = ast.Load()
+        operands = self._expression(before), self._operand(node.value)
+        value = _call("operated", ast.Constant(f"i{name.strip('_')}"), *operands)
         return ast.copy_location(ast.Assign([node.target], value), node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self._expression(node.value)
+        return node
 
     def _expression(self, node: ast.expr) -> ast.expr:
         rewritten = self.visit(node)
         assert isinstance(rewritten, ast.expr)
         return rewritten
 
+    def _operand(self, node: ast.expr) -> ast.expr:
+        match node:
+            case ast.Call(func=ast.Name(id="bool"), args=[value]):
+                return _call("bit_of", self._expression(value))
+        return self._expression(node)
+
     def _site(self, node: ast.expr, line: int) -> ast.expr:
+        if self._path is None:
+            return ast.Constant(-1)
         self._sites.append(AssertionSite(self._path, line, frozenset(re.findall(r"[A-Za-z_]\w*", ast.unparse(node)))))
         return ast.Constant(len(self._sites) - 1)
 
-    def _deciding(self, node: ast.expr) -> ast.expr:
+    def _condition(self, node: ast.expr) -> list[ast.expr]:
+        """Return the names and the operands of a comparison as the recorder takes them, or nothing for another node."""
+        match node:
+            case ast.Compare(left, ops, rest) if all(type(op) in _COMPARISONS for op in ops):
+                return [_names(*(_COMPARISONS[type(op)] for op in ops)), *map(self._operand, (left, *rest))]
+            case ast.Attribute(value, "is_resolvable", ast.Load()):
+                return [_names("known"), self._expression(value)]
+            case ast.Call(func=ast.Name(id="bool"), args=[value]):
+                return [_names("truth"), self._expression(value)]
+        return []
+
+    def _deciding(self, node: ast.expr, is_idle: bool = False) -> ast.expr:
+        """Return an expression whose truth decides a branch. One that `is_idle` changes only what is logged."""
+        if isinstance(node, ast.BoolOp):
+            return ast.BoolOp(node.op, [self._deciding(value, is_idle) for value in node.values])
+        if isinstance(node, ast.UnaryOp) and _is_not(node):
+            return ast.UnaryOp(node.op, self._deciding(node.operand, is_idle))
+        if operands := self._condition(node):
+            return _call("logged" if is_idle else "decided", *operands)
         return node if isinstance(node, ast.Constant) else _call("tested", self._expression(node))
 
-    def _checked(self, test: ast.expr, wanted: bool, line: int) -> ast.expr:
+    def _checked(self, test: ast.expr, wanted: bool, ends: bool, line: int) -> ast.expr:
         """Return an expression that is true if the test may go on, where `test` should be `wanted`."""
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return self._checked(test.operand, not wanted, line)
+        if isinstance(test, ast.UnaryOp) and _is_not(test):
+            return self._checked(test.operand, not wanted, ends, line)
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And if wanted else ast.Or):
-            return ast.BoolOp(ast.And(), [self._checked(part, wanted, line) for part in test.values])
-        site = self._site(test, line)
-        if isinstance(test, ast.Compare) and [type(op) for op in test.ops] == [ast.Eq if wanted else ast.NotEq]:
-            return _call("equal", site, self._expression(test.left), self._expression(test.comparators[0]))
-        return _call("true", site, self._expression(test), ast.Constant(wanted))
+            return ast.BoolOp(ast.And(), [self._checked(part, wanted, ends, line) for part in test.values])
+        site, is_either = self._site(test, line), isinstance(test, ast.BoolOp | ast.Constant) or called(test) == "any"
+        operands = self._condition(test) or (
+            [_names("truth"), self._deciding(test)] if is_either else [_names("result"), self._expression(test)]
+        )
+        return _call("checked", site, ast.Constant(wanted), ast.Constant(ends), *operands)

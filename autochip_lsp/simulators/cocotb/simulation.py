@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -14,9 +13,7 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.design.cocotb_project import CompiledSources
 from autochip_lsp.design.workspace import walk
 from autochip_lsp.settings import Settings
-from autochip_lsp.simulators.cocotb import pin_recorder
 from autochip_lsp.simulators.cocotb.installation import Installation
-from autochip_lsp.simulators.cocotb.instrument import RECORDER, AssertionSite, Instrumenter
 from autochip_lsp.simulators.cocotb.recipe import HERE, RecordedCall, Simulation
 from autochip_lsp.simulators.icarus import compiler_messages, vvp
 from autochip_lsp.simulators.icarus.toolchain import find_toolchain
@@ -31,8 +28,6 @@ SEED = 1
 _SEEDS = ("RANDOM_SEED", "COCOTB_RANDOM_SEED")
 _RESULTS = "autochip_results.xml"
 _MAX_PYTHON_FILES = 100
-_MAX_EVENTS = 400_000
-_MAX_EVENTS_OF_A_WAIT = 12_000
 _MAX_DATA_BYTES = 8 * 2**20
 _WAVES = re.compile(r"-(?:fst|vcd|lxt2?|lx2|none)(?:-\w+)?|--trace")
 
@@ -152,11 +147,14 @@ class CocotbBuild:
         )
         return replace(finished, output=self.copy.restored(finished.output)), junit
 
+    @property
+    def python_path(self) -> list[str]:
+        return list(filter(None, self._environment(self.simulation.run).get("PYTHONPATH", "").split(os.pathsep)))
+
     @cached_property
     def python(self) -> dict[Path, str]:
         """The project's own Python that the tests use, by the user's paths."""
-        searched = self._environment(self.simulation.run).get("PYTHONPATH", "").split(os.pathsep)
-        folders = [(self.run_folder / name).resolve() for name in ("", *searched)]
+        folders = [(self.run_folder / name).resolve() for name in ("", *self.python_path)]
         folders = [folder for folder in dict.fromkeys(folders) if folder.is_relative_to(self.copy.root)]
         files = defaultdict[str, list[Path]](list)
         for file in (file for folder in (*folders, self.copy.root) for file in walk(folder, [".py"])[0]):
@@ -170,29 +168,6 @@ class CocotbBuild:
                 imports = " ".join(re.findall(r"(?m)^\s*(?:from|import)\s+(.*)", text))
                 names += [word for word in dict.fromkeys(re.findall(r"\w+", imports)) if word not in names]
         return found
-
-    def record(self, hangs: bool) -> tuple[list[bytes], list[AssertionSite], float]:
-        """Run the tests with the pin recorder, and return its events, the assertions, and the processor time.
-
-        It rewrites the copy's Python, so no verdict may come from this build afterwards.
-        """
-        instrumenter, home = Instrumenter(), self.copy.scratch / "recorder"
-        for path in self.python:
-            if text := instrumenter.rewritten(path, self.copy.inside(path).read_bytes()):
-                self.copy.inside(path).write_text(text, "utf-8")
-        home.mkdir()
-        shutil.copyfile(pin_recorder.__file__, home / f"{RECORDER}.py")
-        (home / "events").touch()
-        searched = self._environment(self.simulation.run).get("PYTHONPATH")
-        variables = {
-            "PYTHONPATH": os.pathsep.join(filter(None, [searched, str(home)])),
-            "AUTOCHIP_RECORDING": str(home / "events"),
-            "AUTOCHIP_RECORDING_LIMITS": f"{_MAX_EVENTS} {_MAX_EVENTS_OF_A_WAIT if hangs else _MAX_EVENTS}",
-            "COCOTB_LOG_LEVEL": "INFO",
-            "COCOTB_REWRITE_ASSERTION_FILES": "",
-        }
-        finished, _ = self.run(variables=variables)
-        return (home / "events").read_bytes().splitlines(keepends=True), instrumenter.sites, finished.work_seconds
 
     def generated_data(self) -> dict[str, bytes]:
         """Return the files that the flow made for `$readmem`, by their path from where the simulation runs."""

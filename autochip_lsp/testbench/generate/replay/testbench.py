@@ -6,20 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pyslang import ast
-
 from autochip_lsp.design.project import DataFile, Project, Unit
-from autochip_lsp.rtl.ir.lower_module import elaborate
-from autochip_lsp.rtl.ir.symbol_table import Ast
 from autochip_lsp.rtl.ports import PortList, parameter_values, shape_of
 from autochip_lsp.testbench.generate.replay.recording import ReplayRow
+from autochip_lsp.testbench.generate.replay.top_signals import TopSignals
 from autochip_lsp.text.diagnostic import Place
 from autochip_lsp.verilog.elaboration import look_up
 
 TOP = "autochip_replay"
 NO_MISMATCH = "Mismatches: 0 in"
-DIFFERING_ROW = re.compile(r"^@@autochip row (\d+)$", re.MULTILINE)
-"""What a rehearsal prints for each row that does not hold."""
+DIFFERING_ROW = re.compile(r"^@@autochip row (\d+) (\w+)$", re.MULTILINE)
+"""What a rehearsal prints for each row that does not hold, with the bits that it saw."""
+INNER_SIGNAL = re.compile(r"FAIL: (\S+\.\S+) is ")
+"""What a replay prints for a check of a signal inside the design."""
 _OF_THE_TEST = ("param", "top", "pass", "fail", "golden", "testbench", "simulator")
 _NAME = re.compile(r"[A-Za-z_][\w$]*(?:\[\d+\])*(?:\.[A-Za-z_][\w$]*(?:\[\d+\])*)*")
 _DELAY_BITS, _CASE_BITS = 64, 16
@@ -38,8 +37,21 @@ class ReplayBench:
     widths: Mapping[str, int]
     """Of each signal that a replay can name, by its path in the recording."""
     nets: frozenset[str]
-    free_bits: Mapping[str, Sequence[tuple[int, int]]]
-    """For a variable of which an `assign` drives a part: the index of each other bit, and its place from the lowest."""
+    signals: TopSignals
+
+    def playable(self, writes: Sequence[ReplayRow]) -> list[ReplayRow]:
+        """Return the writes that can have an effect. One to an output lasts only until the design next drives it."""
+        found, held = [], dict[str, tuple[str, str]]()
+        for row in (row for row in writes if row.path in self.widths):
+            name = _base(row.path)
+            if row.action == "write" and self.signals.outputs.get(name, name) is None:
+                continue
+            if row.action == "write" and row.path in self.nets and not row.bits.strip("z"):
+                row = replace(row, action="release")
+            if row.action != "write" or name not in self.signals.stimulus or held.get(name) != (row.path, row.bits):
+                found.append(row)
+            held[name] = row.path, row.bits if row.action == "write" else ""
+        return found
 
     def with_rows(
         self, rows: Sequence[ReplayRow], table: Path, places: Sequence[Place], rehearsal: bool = False
@@ -50,13 +62,15 @@ class ReplayBench:
         """
         project = self.project
         cases = [case for case, _ in Counter(map(_case, rows)).most_common()]
-        width = max(size for _, _, _, size in cases)
+        width = max(len(row.reach + row.bits) or 1 for row in rows)
         table.write_text("".join(_table(rows, {case: n for n, case in enumerate(cases)}, width)))
         head = [*self._declarations(cases, len(rows), width), *self._loop(table.name, len(rows))]
         body = [f"{n}: {self._statement(n, case, rehearsal)}" for n, case in enumerate(cases)]
         tail = [
             "endcase",
             "end",
+            # A design may leave the recording before any check, and a count of no samples would not be read as a pass.
+            "autochip_samples = autochip_samples + (autochip_samples == 0);",
             '$display("Mismatches: %0d in %0d samples", autochip_errors, autochip_samples);',
             "$finish;",
             "end",
@@ -102,7 +116,7 @@ class ReplayBench:
         lines.append(f"{self.top} {self.ports.overrides(parameter_values(self.project))} autochip_top ({ends});")
         for n, (action, path, _, size) in enumerate(cases):
             lines.append(f"reg [{size - 1}:0] autochip_value{n};")
-            if action in ("check", "follow", "differ", "known"):
+            if action not in ("write", "force", "release", "begin"):
                 lines.append(f"wire [{self.widths[path] - 1}:0] autochip_seen{n} = {self._signal(path)};")
         return [
             *lines,
@@ -132,51 +146,48 @@ class ReplayBench:
         # Without the word, a count of equal values would be read as one of passes.
         alarm = f'begin {count} $display("FAIL: {path.partition(".")[2]} is %b", {seen}); end'
         if rehearsal and action == "check":
-            return f'if ({seen} !== {bits}) $display("@@autochip row %0d", autochip_row);'
+            return f'if ({seen} !== {bits}) $display("@@autochip row %0d %b", autochip_row, {seen});'
         forced = f"begin {value} = {bits}; force {signal} = {value}; end"
-        if action == "write" and path in self.free_bits:
-            forces = (f"force {signal}[{index}] = {value}[{place}];" for index, place in self.free_bits[path])
+        name = path.partition(".")[2]
+        if action == "write" and name in self.signals.free_bits:
+            forces = (f"force {signal}[{index}] = {value}[{place}];" for index, place in self.signals.free_bits[name])
             return f"begin {value} = {bits}; {' '.join(forces)} end"
+        if action == "write" and (register := self.signals.outputs.get(_base(path))):
+            return f"autochip_top.{register}{name.removeprefix(_base(path))} = {bits};"
+        inside = f"({seen} - {value} <= autochip_bits[{2 * size - 1}:{size}])"
         return {
             "write": forced if path in self.nets else f"{signal} = {bits};",
             "force": forced,
             "release": f"release {signal};",
-            "check": f"if (autochip_following) begin {sample} if ({seen} !== {value}) {count} end",
-            "follow": f"autochip_following = autochip_following & ({seen} === {bits});",
+            "check": f"if (autochip_following) begin {sample} if ({seen} !== {value}) {alarm if '.' in name else count} end",
+            # A new X is taken for no change, as it would neither end a wait nor satisfy a check.
+            "follow": f"autochip_following = autochip_following & (^{bits} === 1'bx ? {seen} === {bits} : ({seen} == {bits}) !== 1'b0);",
+            "within": f"if (autochip_following) begin {sample} if {inside} begin end else {alarm} end",
+            "stay": f"begin {value} = {bits}; autochip_following = autochip_following & ({inside} !== 1'b0); end",
             "known": f"if (autochip_following) begin {sample} if (^{seen} === 1'bx) {alarm} end",
             "differ": f"if (autochip_following) begin {sample} if ({seen} === {value}) {alarm} end",
         }[action]
 
 
-def replay_bench(project: Project, top: str, widths: Mapping[str, int]) -> ReplayBench | None:
-    """Return the bench for the recorded signals that exist under `top`, or None if its ports are no plain vectors."""
-    ports, elaboration = shape_of(project, top), elaborate(project, project.files())
-    body = next((one.body for one in elaboration.compilation.getRoot().topInstances if one.name == top), None)
-    if body is None or not all(pin.width for pin in ports.pins):
+def replay_bench(project: Project, signals: TopSignals, widths: Mapping[str, int]) -> ReplayBench | None:
+    """Return the bench for the recorded signals that exist under the top, or None if its ports are no plain vectors."""
+    top = signals.body.name
+    ports = shape_of(project, top)
+    if not all(pin.width for pin in ports.pins):
         return None
     inputs, usable, nets = {pin.name for pin in ports.inputs}, {}, set()
     for path, width in widths.items():
         name = re.sub(r"(?:\[\d+\])+$", "", path.partition(".")[2])
-        if symbol := _NAME.fullmatch(path) and look_up(body, name):
+        if width and _NAME.fullmatch(path) and (symbol := look_up(signals.body, name)) is not None:
             usable[path] = width
             if symbol.kind.name == "Net" and name not in inputs:
                 nets.add(path)
-    free = {f"{top}.{name}": bits for name, bits in _free_bits(body).items()}
-    return ReplayBench(project, top, ports, usable, frozenset(nets), free)
+    return ReplayBench(project, top, ports, usable, frozenset(nets), signals)
 
 
-def _free_bits(body: Ast) -> dict[str, list[tuple[int, int]]]:
-    found: dict[str, list[tuple[int, int]]] = {}
-    for target in (member.assignment.left for member in body if member.kind.name == "ContinuousAssign"):
-        kind = target.kind.name
-        if kind == "ElementSelect" or (kind == "RangeSelect" and target.selectionKind.name == "Simple"):
-            ends = [target.selector] if kind == "ElementSelect" else [target.left, target.right]
-            driven = [int(end.eval(ast.EvalContext(body)).value or 0) for end in ends]
-            if target.value.kind.name == "NamedValue" and target.value.type.isSimpleBitVector:
-                name, bounds = target.value.symbol.name, target.value.type.fixedRange
-                every = [(index, abs(index - bounds.right)) for index in range(bounds.lower, bounds.upper + 1)]
-                found[name] = [bit for bit in found.get(name, every) if not min(driven) <= bit[0] <= max(driven)]
-    return found
+def _base(path: str) -> str:
+    """Return a signal's name from inside the top, without an index."""
+    return path.partition(".")[2].partition("[")[0]
 
 
 def _case(row: ReplayRow) -> _Case:
@@ -188,6 +199,6 @@ def _table(rows: Sequence[ReplayRow], numbers: Mapping[_Case, int], width: int) 
     for row in rows:
         delay = max(sum(row.moment) - now, 0)
         now += delay
-        bits = re.sub("[^01z]", "x", row.bits).rjust(width, "0")
+        bits = re.sub("[^01z]", "x", row.reach + row.bits).rjust(width, "0")
         lines.append(f"{numbers[_case(row)]:0{_CASE_BITS}b}{delay:0{_DELAY_BITS}b}{bits}\n")
     return lines
