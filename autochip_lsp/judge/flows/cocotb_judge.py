@@ -15,6 +15,7 @@ from autochip_lsp.errors import SetupError
 from autochip_lsp.judge.flows.cocotb_recording import record_failure
 from autochip_lsp.judge.flows.cocotb_verdict import cocotb_verdict, combined, with_wait, without_replay
 from autochip_lsp.judge.flows.flow_judge import FlowJudge, Texts
+from autochip_lsp.judge.judge import Judge
 from autochip_lsp.judge.limits import over_limit
 from autochip_lsp.judge.verdict import Verdict, refusal
 from autochip_lsp.simulators import selection
@@ -48,6 +49,8 @@ class _Learnt:
     """Processor time after which a candidate's simulation is taken to hang, unless it got further than the user's."""
     passed: int = 0
     """How many tests the user's design passed before its first failure."""
+    replay: Judge | None = None
+    """That of the user's design, if its recording does not show how long a design that passes needs."""
 
 
 class CocotbJudge(FlowJudge):
@@ -74,7 +77,7 @@ class CocotbJudge(FlowJudge):
             if isinstance(builds, Verdict):
                 return False
             for seed in _OTHER_SEEDS:
-                verdict = self._ran(builds, seed, hasty=True)
+                verdict = self._ran(builds, seed, hasty=True, patient=self._learnt.replay is not None)
                 if not verdict.passed or verdict.seconds > _SHORT_SECONDS:
                     break
             return verdict.passed
@@ -115,6 +118,9 @@ class CocotbJudge(FlowJudge):
         verdict = with_wait(verdict, found.wait) if found.wait else verdict
         if isinstance(found.replay, str):
             return without_replay(verdict, self.snapshot, found.replay)
+        if found.patience is None:
+            self._learnt.replay = found.replay
+            self._learnt.patience = max(10 * failed.seconds + 2, self.settings.simulate_seconds / 6)
         self._adopt(self.snapshot, found.replay)
         return verdict
 
@@ -127,8 +133,16 @@ class CocotbJudge(FlowJudge):
         with self._built(texts, cancel) as builds:
             if isinstance(builds, Verdict):
                 return builds
-            verdict = self._ran(builds, hasty=True)
+            verdict = self._ran(builds, hasty=True, patient=self._keeps_to_replay(texts, cancel))
             return self._steady(builds, verdict) if verdict.passed else verdict
+
+    def _keeps_to_replay(self, texts: Texts, cancel: Cancel | None) -> bool:
+        """Return True if a candidate passes every check of a recording that ends early, so that a long run is no hang."""
+        if (replay := self._learnt.replay) is None:
+            return False
+        verdict = replay.patched(dict(self._key(texts))).check(cancel)
+        # One that leaves the recording before any check is also given a count of 1.
+        return verdict.passed and verdict.samples == replay.check(cancel).samples != 1
 
     def _steady(self, builds: Sequence[CocotbBuild], verdict: Verdict) -> Verdict:
         """Return the verdict, unless a test that may draw on more than its seed gives another when it is run again."""
@@ -138,11 +152,13 @@ class CocotbJudge(FlowJudge):
                     return self._flaky(verdict, again)
         return verdict
 
-    def _ran(self, builds: Sequence[CocotbBuild], seed: int | None = None, hasty: bool = False) -> Verdict:
-        """Run the simulations. With `hasty`, they end at the first failure, or when they seem to hang."""
+    def _ran(
+        self, builds: Sequence[CocotbBuild], seed: int | None = None, hasty: bool = False, patient: bool = False
+    ) -> Verdict:
+        """Run the simulations. With `hasty`, they end at the first failure or, unless `patient`, when they seem to hang."""
         verdicts: list[Verdict] = []
         for build in builds:
-            patience = self._learnt.patience if hasty else None
+            patience = self._learnt.patience if hasty and not patient else None
             run, junit = build.run(seed, work_seconds=patience, until=results.first_failure() if hasty else None)
             passed = sum(result.outcome == "passed" for result in results.read_results(junit, run.output)[0])
             if patience and run.limit == "time" and passed > self._learnt.passed:

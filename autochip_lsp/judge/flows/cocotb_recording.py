@@ -60,7 +60,7 @@ def _recorded(project: Project, build: CocotbBuild, failed: Verdict, cancel: Can
         recording = read_recording(
             run.events, [site.names for site in run.sites], outcomes, [test.message for test in ran]
         )
-        if (recording.failure and not recording.diverged) or recording.cut or run.limit:
+        if (recording.tests and not recording.diverged) or recording.cut or run.limit:
             break
     if recording.failure is None:
         late = recording.cut or bool(run.limit)

@@ -60,8 +60,8 @@ class Instrumenter:
     """If not, a module only starts the recorder."""
     sites: list[AssertionSite] = field(default_factory=list)
 
-    def rewritten(self, path: Path | None, source: bytes) -> str | None:
-        """Return the module with calls to the recorder, or None if our Python cannot read it.
+    def rewritten(self, path: Path | None, source: bytes) -> bytes:
+        """Return the module with calls to the recorder. One that our Python cannot read only starts it.
 
         A library's module has no `path`, and the site of its checks is -1.
         """
@@ -70,14 +70,14 @@ class Instrumenter:
             if self.follows_values:
                 _Rewriter(path, self.sites).visit(tree)
         except (SyntaxError, ValueError, RecursionError):
-            return None
+            return source + f"\nimport {RECORDER}.hooks\n".encode()
         first = [
             n + 1
             for n, node in enumerate(tree.body)
             if isinstance(node, ast.ImportFrom) and node.module == "__future__"
         ]
         tree.body.insert(max(first, default=0), ast.Import([ast.alias(f"{RECORDER}.hooks", _NAME)]))
-        return ast.unparse(ast.fix_missing_locations(tree))
+        return ast.unparse(ast.fix_missing_locations(tree)).encode()
 
 
 def _call(name: str, *arguments: ast.expr, keywords: list[ast.keyword] | None = None) -> ast.expr:

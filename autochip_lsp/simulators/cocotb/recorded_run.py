@@ -48,8 +48,7 @@ def recorded_run(
     sources = {path: build.copy.inside(path).read_bytes() for path in build.python}
     try:
         for path, source in sources.items():
-            if text := instrumenter.rewritten(path, source):
-                build.copy.inside(path).write_text(text, "utf-8")
+            build.copy.inside(path).write_bytes(instrumenter.rewritten(path, source))
         # In a zero-delay loop, the recorder never gets a turn to end the run.
         patience = None if hangs is None else build.settings.simulate_seconds / 2
         finished, _ = build.run(variables=variables, work_seconds=patience)
@@ -68,5 +67,4 @@ def _shadow_bus_models(build: CocotbBuild, instrumenter: Instrumenter, home: Pat
             continue
         shutil.copytree(folder, shadow, ignore=shutil.ignore_patterns("__pycache__"))
         for path in shadow.rglob("*.py"):
-            if text := instrumenter.rewritten(None, path.read_bytes()):
-                path.write_text(text, "utf-8")
+            path.write_bytes(instrumenter.rewritten(None, path.read_bytes()))

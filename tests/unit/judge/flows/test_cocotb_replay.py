@@ -275,3 +275,12 @@ def test_a_failure_with_no_replay_keeps_its_verdict_and_says_why(cocotb, tmp_pat
     (note,) = (one for one in found.verdict.diagnostics if one.code == "not-traced")
     assert (found.verdict.summary, note.severity) == ("fails 1 of 1 test", "information")
     assert reason in note.message
+
+
+def test_a_candidate_that_hangs_gets_little_time_where_the_recording_ends_early(cocotb, tmp_path):
+    cocotb()
+    body = "await RisingEdge(dut.done)\nassert {5: True}[int(dut.count.value)]"
+    judge = judge_of(wrapped(tmp_path, COUNTER.replace("== 5", "== 2"), clocked_test(body)), simulate_seconds=60)
+    assert judge.check().status == "mismatch"
+    verdict = judge.verdict(SKIPPING.strip())
+    assert (verdict.status, verdict.seconds < 30) == ("timeout", True)
