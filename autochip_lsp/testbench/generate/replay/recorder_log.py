@@ -20,6 +20,7 @@ from autochip_lsp.testbench.generate.replay.recording import (
 from autochip_lsp.testbench.generate.replay.value_matching import matched
 
 _LEAST_WAITING_READS = 2000
+_LEAST_TOGGLES = 32
 _MAX_SAMPLES = 12_000
 _ACTIONS: tuple[Action, ...] = ("write", "force", "release", "write")
 _CLOCK = re.compile(r"(?i)cl(?:oc)?k[^.]*$")
@@ -118,6 +119,17 @@ class _Reader:
         self._step, self._writing = self._step + 2 * (not self._writing), True
         self._written[path] = self._time, self._step
         self.recording.writes.append(ReplayRow(self._written[path], _ACTIONS[action], path, bits))
+
+    def on_toggles(self, start: int, half: int, count: int, path: str, bits: str, action: int) -> None:
+        if count < _LEAST_TOGGLES or _ACTIONS[action] != "write":
+            for n in range(count):
+                self.on_enter(start + n * half, "timed", None)
+                self.on_write(path, str((int(bits) + n) % 2), action)
+            return
+        start, half = start * self._scale, half * self._scale
+        self.recording.writes.append(ReplayRow((start, 2), "clock", path, bits, toggles=count, half_period=half))
+        self._times += range(start, start + count * half, half)
+        self._time, self._step = self._times[-1], 2
 
     def on_read(self, path: str, bits: str, followed: bool) -> None:
         self._reads.append(self._read(path, bits, followed, self._steps))
@@ -241,7 +253,7 @@ class _Reader:
         test, failure = self._test, self._test.assertions[-1]
         began = [read.waited_since for read in test.reads if read.waited_since and read.path == test.awaited]
         since = max([test.moment, *began, *(one.moment for one in test.assertions[:-1])])
-        most = max(_LEAST_WAITING_READS, sum(row.moment <= since for row in self.recording.writes))
+        most = max(_LEAST_WAITING_READS, sum(row.toggles or 1 for row in self.recording.writes if row.moment <= since))
         if len(waiting := [read for read in test.reads if read.moment > since]) > most:
             failure.moment = waiting[most].moment
             test.reads = [read for read in test.reads if read.moment <= failure.moment]

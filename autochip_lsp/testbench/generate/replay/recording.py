@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 Moment = tuple[int, int]
 """A time in femtoseconds, and a step within it. Writes take even steps, and reads odd ones."""
-Action = Literal["write", "force", "release", "check", "within", "follow", "stay", "differ", "known", "begin"]
+Action = Literal["write", "force", "release", "clock", "check", "within", "follow", "stay", "differ", "known", "begin"]
 
 _DOUBTFUL_ASSERTIONS = 3
 NO_SITE = -1
@@ -44,7 +44,8 @@ class ReplayRow:
 
     `check` compares some bits of a signal with `bits`. `follow` does too, but a difference only means that the rest of
     this test is unknown. `within` and `stay` do the same for the range from `bits` up to `bits` plus `reach`. `differ`
-    fails on equal bits, and `known` on an X or a Z. `begin` starts the next test.
+    fails on equal bits, and `known` on an X or a Z. `clock` writes `bits` and goes on to toggle it.
+    `begin` starts the next test.
     """
 
     moment: Moment
@@ -55,6 +56,8 @@ class ReplayRow:
     site: int | None = None
     """The assertion that it fails, if the recorded design fails here."""
     reach: str = ""
+    toggles: int = 0
+    half_period: int = 0
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from autochip_lsp.testbench.generate.replay.recording import (
     NO_SITE,
@@ -34,7 +34,8 @@ def replay_rows(recording: PinRecording) -> list[ReplayRow]:
     # All the bits of a word that is gathered slowly belong to the first failure.
     ends = [test.failure.moment for test in recording.tests if test.failure and (_is_told(test) or not is_told)]
     first = max(first, sum(row.moment <= ends[0] for row in rows) if ends else 0)
-    checks = [n + 1 for n, row in enumerate(rows[: first + _MAX_ROWS_AFTER_FAILURE]) if row.action in _CHECKS]
+    after = sum(total <= _MAX_ROWS_AFTER_FAILURE for total in accumulate(row.toggles or 1 for row in rows[first:]))
+    checks = [n + 1 for n, row in enumerate(rows[: first + after]) if row.action in _CHECKS]
     return rows[: max(checks, default=0)]
 
 

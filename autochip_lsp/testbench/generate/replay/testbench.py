@@ -21,7 +21,7 @@ INNER_SIGNAL = re.compile(r"FAIL: (\S+\.\S+) is ")
 """What a replay prints for a check of a signal inside the design."""
 _OF_THE_TEST = ("param", "top", "pass", "fail", "golden", "testbench", "simulator")
 _NAME = re.compile(r"[A-Za-z_][\w$]*(?:\[\d+\])*(?:\.[A-Za-z_][\w$]*(?:\[\d+\])*)*")
-_DELAY_BITS, _CASE_BITS = 64, 16
+_DELAY_BITS, _CASE_BITS, _COUNT_BITS = 64, 16, 32
 
 _Case = tuple[str, str, int, int]
 """An action, a signal, and the lowest bit and the number of bits."""
@@ -62,7 +62,7 @@ class ReplayBench:
         """
         project = self.project
         cases = [case for case, _ in Counter(map(_case, rows)).most_common()]
-        width = max(len(row.reach + row.bits) or 1 for row in rows)
+        width = max(len(_operands(row)) or 1 for row in rows)
         table.write_text("".join(_table(rows, {case: n for n, case in enumerate(cases)}, width)))
         head = [*self._declarations(cases, len(rows), width), *self._loop(table.name, len(rows))]
         body = [f"{n}: {self._statement(n, case, rehearsal)}" for n, case in enumerate(cases)]
@@ -116,7 +116,9 @@ class ReplayBench:
         lines.append(f"{self.top} {self.ports.overrides(parameter_values(self.project))} autochip_top ({ends});")
         for n, (action, path, _, size) in enumerate(cases):
             lines.append(f"reg [{size - 1}:0] autochip_value{n};")
-            if action not in ("write", "force", "release", "begin"):
+            if action == "clock":
+                lines += self._clock(n, path)
+            elif action not in ("write", "force", "release", "begin"):
                 lines.append(f"wire [{self.widths[path] - 1}:0] autochip_seen{n} = {self._signal(path)};")
         return [
             *lines,
@@ -124,6 +126,15 @@ class ReplayBench:
             f"reg [{_CASE_BITS - 1}:0] autochip_case; reg [{_DELAY_BITS - 1}:0] autochip_delay;",
             f"reg [{width - 1}:0] autochip_bits; reg autochip_following = 1;",
             "integer autochip_row, autochip_errors = 0, autochip_samples = 0;",
+        ]
+
+    def _clock(self, n: int, path: str) -> list[str]:
+        """Return a process that toggles a signal as often as a row asks, while the table goes on."""
+        value, left, half = (f"autochip_{name}{n}" for name in ("value", "left", "half"))
+        return [
+            f"reg [{_COUNT_BITS - 1}:0] {left} = 0; reg [{_DELAY_BITS - 1}:0] {half};",
+            f"always begin wait ({left} != 0); {'force ' * (path in self.nets)}{self._signal(path)} = {value};",
+            f"{left} = {left} - 1; if ({left} != 0) begin #({half} / 1000000.0); {value} = ~{value}; end end",
         ]
 
     def _loop(self, table: str, count: int) -> list[str]:
@@ -140,6 +151,9 @@ class ReplayBench:
         action, path, low, size = case
         if action == "begin":
             return "autochip_following = 1;"
+        if action == "clock":
+            operands = f"autochip_bits[{_DELAY_BITS + _COUNT_BITS}:0]"
+            return f"{{autochip_half{n}, autochip_left{n}, autochip_value{n}}} = {operands};"
         signal, bits, value = self._signal(path), f"autochip_bits[{size - 1}:0]", f"autochip_value{n}"
         seen, count = f"autochip_seen{n}[{low + size - 1}:{low}]", "autochip_errors = autochip_errors + 1;"
         sample = f"{value} = {bits}; autochip_samples = autochip_samples + 1;"
@@ -194,11 +208,16 @@ def _case(row: ReplayRow) -> _Case:
     return row.action, row.path, row.low, len(row.bits) or 1
 
 
+def _operands(row: ReplayRow) -> str:
+    timing = f"{row.half_period:0{_DELAY_BITS}b}{row.toggles:0{_COUNT_BITS}b}" if row.toggles else ""
+    return timing + row.reach + row.bits
+
+
 def _table(rows: Sequence[ReplayRow], numbers: Mapping[_Case, int], width: int) -> list[str]:
     lines, now = [], 0
     for row in rows:
         delay = max(sum(row.moment) - now, 0)
         now += delay
-        bits = re.sub("[^01z]", "x", row.reach + row.bits).rjust(width, "0")
+        bits = re.sub("[^01z]", "x", _operands(row)).rjust(width, "0")
         lines.append(f"{numbers[_case(row)]:0{_CASE_BITS}b}{delay:0{_DELAY_BITS}b}{bits}\n")
     return lines

@@ -284,3 +284,13 @@ def test_a_candidate_that_hangs_gets_little_time_where_the_recording_ends_early(
     assert judge.check().status == "mismatch"
     verdict = judge.verdict(SKIPPING.strip())
     assert (verdict.status, verdict.seconds < 30) == ("timeout", True)
+
+
+@pytest.mark.parametrize("version", COCOTB_VERSIONS)
+def test_idle_cycles_take_one_row_of_the_replay(cocotb, version, tmp_path):
+    cocotb(version)
+    body = "await ClockCycles(dut.clk, 2004)\nassert dut.count.value == 2003 % 16"
+    path = wrapped(tmp_path, SKIPPING, clocked_test(body))
+    check(path, COUNTER, 5, "3", COUNTER.replace("+ 1", "+ 3"))
+    judge = judge_of(path)
+    assert judge.in_verilog(None, judge.check())[0].project.data[-1].path.read_text().count("\n") < 20
