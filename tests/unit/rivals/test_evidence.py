@@ -25,6 +25,23 @@ def evidence(body, old, new, spec=""):
         ("always @* y = e == §;", "12", "10", "14", "High at ten.", "as the comment suggests"),
         ("always @* begin\np = a ? d : e;\nq = b ? §;\nend", "d : ~e", "d : e", "~d : ~e", "", "match the lines"),
         (FSM, "A", "C", "B", "", "makes the state `C` reachable"),
+        (
+            "always @(posedge clk) if (a) y <= 0; else if (§; assign q = e;",
+            "b) y <= 0",
+            "b) y <= 1",
+            "!b) y <= 0",
+            "",
+            "gives a second value to `y`",
+        ),
+        (
+            "always @(posedge clk or posedge rst) if (rst) p <= 0; else p <= d;\n"
+            "always @(§) if (rst) q <= 0; else q <= e;",
+            "posedge clk",
+            "posedge clk or posedge rst",
+            "negedge clk",
+            "",
+            "of the same kind as the module's others",
+        ),
     ],
 )
 def test_evidence_for_a_fix(body, wrong, meant, other, spec, said):
@@ -39,6 +56,14 @@ def test_evidence_for_a_fix(body, wrong, meant, other, spec, said):
         ("always @* begin p = e; q = §; end", "d - e", "d + e", "d", "`q` no longer depends on `e`"),
         (FSM.replace("b ? §", "§"), "b ? C", "!b ? C", "b ? A", "makes the state `C` unreachable"),
         ("always @* y = §;", "d < e", "d <= e", "d < e || d[3]", "tests one bit"),
+        ("always @(posedge clk) if (§; else y <= 0;", "a) y <= 1", "!a) y <= 1", "a) y <= 0", "only one value"),
+        (
+            "always @* begin q = §; if (b) q = e; end",
+            "0; if (a) q = 2",
+            "0; if (a) q = 3",
+            "1; if (a) q = 2",
+            "changes the default of `q`",
+        ),
         (
             "always @(posedge clk) if (§;",
             "rst) q <= 0; else q <= e",
