@@ -14,6 +14,8 @@ from autochip_lsp.verilog import scanner
 from autochip_lsp.verilog.parser import ascii_only, options, too_complex
 
 _FOLDER = Path("/autochip").absolute()
+VIRTUAL_FILE = r"(?:\w:)?[/\\]+autochip[/\\]+\d+"
+"""Matches what `__FILE__ stands for in an elaboration."""
 _MAX_INCLUSIONS = 500
 
 

@@ -1,5 +1,6 @@
 """Widths and indices that do not fit, and the declarations and parameters that may be to blame for them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from autochip_lsp.explain.localize.dynamic_slice import Execution
@@ -68,21 +69,25 @@ def _assigned(circuit: Circuit) -> Iterator[Misfit]:
 
 
 def _compared(circuit: Circuit) -> Iterator[Misfit]:
-    """A name and a constant that it can never equal."""
+    """A name and a constant that it can never equal. Where several labels of a `case` are such, its selector is to blame."""
     selectors = {
-        s.targets[0].variable: s.value
+        s.targets[0].variable: s
         for s in circuit.sites
         if circuit.statements[s.statement].kind == "selector" and s.targets
     }
+    found = defaultdict[tuple[StatementInstance, Term], list[StatementInstance]](list)
     for site in circuit.sites:
         for term in expression.nodes(site.value):
             if term.op == "case" or "quality" in term.op:
                 left, *others = map(expression.bare, term.parts)
-                left = selectors.get(left.variable, left)
+                selector = selectors.get(left.variable)
+                left = selector.value if selector else left
                 if left.op == "name" and any(
                     _constant(circuit, o) and _needed(circuit, o) > left.width for o in others
                 ):
-                    yield site.statement, left, "too narrow"
+                    found[selector or site, left].append(site)
+    for (head, name), sites in found.items():
+        yield (head if len(sites) > 1 else sites[0]).statement, name, "too narrow"
 
 
 def _constant(circuit: Circuit, term: Term) -> str:

@@ -44,7 +44,7 @@ def account_of(located: Located, project: Project, files: FileSet, verdict: Verd
     nodes = trace.board.failures[0].nodes
     compared = _compared(trace, roots[0])
     number = _output_behind(trace, nodes)
-    unset = [program.circuit.variables[n].name for n in located.spectrum.unset]
+    unset = [_short(program.circuit.variables[n].name) for n in located.spectrum.unset]
     pattern = Pattern("never-reset", f"It is X because nothing has written {unset[0]} yet.") if unset else None
     if number is None:
         line = next((one.line for one in trace.board.failures[:2] if one.line), "").strip()

@@ -19,6 +19,7 @@ _SELDOM_MEANT = {
     "misfit": 15.0,
     "reads itself": 12.0,
     "constant condition": 12.0,
+    "empty arm": 12.0,
     "repeated label": 10.0,
     "overwritten": 8.0,
 }
@@ -161,13 +162,18 @@ def _in_sites(program: WholeTest) -> Iterator[tuple[int, str]]:
 
 
 def _in_sequence(program: WholeTest, actions: Sequence[Action]) -> Iterator[tuple[int, str]]:
-    """Yield the oddities among neighbours: one target written twice, one signal copied twice, one label used twice."""
+    """Yield the oddities among neighbours: one target written twice, one signal copied twice, one label used twice.
+
+    A branch with nothing in any arm is one too.
+    """
     targets: dict[Sequence[Term], StatementInstance] = {}
     sources: dict[Term, list[StatementInstance]] = defaultdict(list)
     for action in actions:
         if isinstance(action, Branch):
             targets.clear()
             yield from _repeated_labels(program, action)
+            if not any(bodies_of(action)):
+                yield from ((site.statement, "empty arm") for site, _ in action.arms[:1] if site)
         elif isinstance(action, StatementInstance) and action.written:
             for key in [
                 key for key in targets if not action.deferred and expression.variable_of(key[0]) in action.reads

@@ -10,10 +10,11 @@ from autochip_lsp.judge.golden import comparable
 from autochip_lsp.rtl.simulation.system_tasks import UNSAID
 from autochip_lsp.testbench.log.parser import read_output
 from autochip_lsp.testbench.log.tone import praises_despite_trouble, speaks_of_timeout
+from autochip_lsp.verilog.elaboration import VIRTUAL_FILE
 from autochip_lsp.verilog.parser import STAND_IN
 
 _LISTED_FAILURES = 20
-_UNTOLD = re.compile(f"[{UNSAID}{STAND_IN}]")
+_UNTOLD = re.compile(f"[{UNSAID}{STAND_IN}]|{VIRTUAL_FILE}")
 
 
 def squeezed(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from autochip_lsp.testbench.analysis.connectivity import code_of
 from autochip_lsp.testbench.analysis.program import BOOLEAN, EQUALITIES, INEQUALITIES, Anchor, Expr, Span
-from autochip_lsp.verilog.elaboration import Elaboration
+from autochip_lsp.verilog.elaboration import VIRTUAL_FILE, Elaboration
 from autochip_lsp.verilog.parser import Node, bare, children, end_of_use, kind
 
 _BINARY = {
@@ -156,7 +156,7 @@ class Resolver:
         if token.kind.name != "StringLiteral":
             return str(token.rawText)
         text = self._string(token)
-        return "`__FILE__" if re.fullmatch(r".*autochip[/\\]+\d+", text) else f'"{text}"'
+        return "`__FILE__" if re.fullmatch(VIRTUAL_FILE, text) else f'"{text}"'
 
     def _name(self, node: Node, scope: Scope, args: tuple[Expr, ...]) -> Expr:
         parts, indices = self._parts(node, scope)

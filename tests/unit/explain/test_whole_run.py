@@ -9,6 +9,8 @@ from autochip_lsp.cancel import Cancel
 from autochip_lsp.explain import explain, explainer
 from autochip_lsp.explain.explanation import explanation_applied
 from autochip_lsp.explain.suspects import with_repair
+from autochip_lsp.explain.whole_run.anomalies import anomalies
+from autochip_lsp.explain.whole_run.locate import program_of
 from autochip_lsp.judge import Judge
 from autochip_lsp.judge.hang import proved_hang
 from autochip_lsp.judge.limits import over_limit
@@ -140,6 +142,28 @@ def test_a_fault_in_an_iterated_datapath_is_found_in_its_own_file(tmp_path, righ
     found = [(one.place.file.name, one.module) for one in failure.suspects[:3] if wrong in one.text]
     assert found == [(file, module)]
     assert (failure.output, failure.expected) == ("sum", f"0x{mixed(0x1BADCAFE):016x}")
+
+
+def test_a_test_that_prints_its_own_file_name_is_followed(tmp_path):
+    testbench = MIXER_TB.replace('$display("FAIL")', '$display("FAIL in %s:%0d", `__FILE__, `__LINE__)')
+    judge = mixer(tmp_path, "(~a &", "(!a &", testbench)
+    explanation = explain(judge, None, judge.check())
+    assert not explanation.limits and explanation.failures[0].confident
+
+
+def test_an_if_with_nothing_in_it_and_a_selector_too_narrow_for_its_labels_are_odd(tmp_path):
+    design = """module odd (input clk, a, input [3:0] op, output reg y);
+      always @(posedge clk) begin
+        case (a) 2: y <= 0; 3: y <= op[0]; default: y <= !a; endcase
+        if (op[1]) begin end else y <= a;
+        if (op[2]) begin end
+      end
+    endmodule"""
+    testbench = "module odd_tb; wire y; odd dut (1'b0, 1'b0, 4'd0, y); initial if (y !== 0) $fatal(1); endmodule"
+    project = judge_of(write(tmp_path, {"odd.v": design, "odd_tb.v": testbench})).project
+    program = program_of(project, project.files(), Cancel())
+    odd = (program.circuit.statements[number] for number, factor in anomalies(program, set()).items() if factor > 100)
+    assert sorted(design[one.start : one.end] for one in odd) == ["case (a)", "if (op[2])"]
 
 
 def test_a_missing_statement_is_suspected_beside_its_gap(tmp_path):
