@@ -274,6 +274,9 @@ class ModuleAnalysis:
     def expected_width(self, part: SyntaxNode, site: MutationPoint) -> int | None:
         """Return the width that its surroundings ask of an expression."""
         parent = part.parent
+        if parent is not None and parent.kind == "CaseStatement":
+            labels = (arm.parts[0] for arm in parent.parts if arm.kind == "StandardCaseItem")
+            return max((self.width(label) or 0 for label in labels), default=0) or None
         if part is site.root or parent is None:
             return site.width
         if parent.kind in COMPARISONS:
@@ -403,7 +406,7 @@ class ModuleAnalysis:
             edge = next((e for e in process.edges if len(process.edges) > 1 and e.parts[0].text == name), None)
             values = [a.parts[-1] for a in first.parts[1].walk() if a.kind.endswith("AssignmentExpression")]
             is_input = name in self.signals and self.signals[name].role == "input"
-            if edge or (is_input and (is_reset_name(name) or all(map(self.is_constant, values)))):
+            if edge or (is_input and (is_reset_name(name) or (values and all(map(self.is_constant, values))))):
                 process.reset = ResetBranch(first, name, high, edge)
         return process
 

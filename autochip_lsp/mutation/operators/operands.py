@@ -30,7 +30,7 @@ def far_constant(module: ModuleAnalysis) -> Iterator[Mutation]:
     for part, width in numbers(module):
         if (literal := literal_of(part)) and (width or 32) > 1:
             value = literal.value
-            far = [value + 2, value - 2, value * 2, value // 2, 1]
+            far = [value + 2, value - 2, value * 2, value // 2, 1, *(() if value else (4, 8))]
             if width and width <= 4:
                 far += range(2**width)
             elif width and width <= 16 and literal.base != "d":

@@ -48,6 +48,10 @@ def field_boundary(module: ModuleAnalysis) -> Iterator[Mutation]:
             yield from (rewrite(shown, edit, cost=0.3) for edit in moved if edit)
             if all(moved) and select.kind == "SimpleRangeSelect":
                 yield rewrite(shown, *filter(None, moved), cost=0.1)
+            # The address of a byte for that of its word, or the reverse.
+            if select.kind == "SimpleRangeSelect" and select.parts[1].text == ("0" if step > 0 else "2"):
+                moved = [index_plus(end, 2 * step) for end in select.parts]
+                yield from [rewrite(shown, *filter(None, moved), cost=0.2)] if all(moved) else ()
     for select, _ in module.expressions("BitSelect"):
         for edit in filter(None, (index_plus(select.parts[0], step) for step in (1, -1))):
             yield rewrite(select.above(*NAMES) or select, edit, cost=0.2)

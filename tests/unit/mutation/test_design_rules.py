@@ -25,6 +25,20 @@ CASES = [
     ("wrong-connection", "sub u (.l(§));", "", "d"),
     ("missing-connection", "wire [3:0] ex_pc; sub u (.l(d)§);", "", ", .pc_i(ex_pc)"),
     ("missing-neighbour", "reg [3:0] k [0:1];\n" + CLOCKED + "begin\n§k[1] <= k[0];\nend", "", "k[0] <= d;\n"),
+    (
+        "missing-access",
+        "reg [7:0] k [0:15];\nalways @* y = k[d][0];\n" + CLOCKED + "if (a) begin\n§end",
+        "",
+        "k[e] <= w;\n",
+    ),
+    (
+        "missing-access",
+        "reg [3:0] k [0:15];\n" + CLOCKED + "if (a) k[d] <= e; else if (b) q <= 0; else begin\n§end",
+        "",
+        "q <= k[d];\n",
+    ),
+    ("other-width", "always @* case (§) 4'd3: y = 1; 4'd9: y = 0; endcase", "a", "d"),
+    ("field-boundary", "always @* q = w[§];", "N-1:0", "N+1:2"),
     ("undeclared-nets", "wire [3:0] left_i, right_i; sub u (§);", ".l(left), .r(right)", ".l(left_i), .r(right_i)"),
     (
         "undriven-nets",

@@ -96,6 +96,7 @@ CASES = [
     ("wrong-signal", "always @(*) q = d + §;", "d", "e"),
     ("swapped-connections", "wire [3:0] w; sub u (.l(§), .o(w));", "d), .r(e", "e), .r(d"),
     ("far-constant", "always @(*) y = d == §;", "4'd2", "4'd11"),
+    ("far-constant", "always @(*) q = d + §;", "0", "4"),
     ("missing-product", "always @(*) y = (d[0] & a) | (d[1] & a)§;", "", " | (d[3] & a)"),
     ("statement-order", "always @(*) begin § end", "z = y; y = a;", "y = a; z = y;"),
     (
