@@ -34,13 +34,13 @@ def activity(judge: Judge, module: str, cancel: Cancel | None) -> dict[str, int]
 
 
 def is_vacuous(judge: Judge, module: str, before: dict[str, int], passes: bool, cancel: Cancel | None) -> bool:
-    """Return True if an output is no longer known, as many go quiet as still move, or the check of one no longer runs.
+    """Return True if an output is no longer known, more go quiet than still move, or the check of one no longer runs.
 
     One output among several may rightly go quiet: the bug may be all that raised a `full` or an `error`.
     """
     after = activity(judge, module, cancel)
     quiet = [count for name, count in after.items() if count < before.get(name, 0)]
-    if quiet and (0 in quiet or not passes or len(quiet) >= list(after.values()).count(2)):
+    if quiet and (0 in quiet or not passes or len(quiet) > list(after.values()).count(2)):
         return True
     return passes and _escapes_a_check(judge, module, cancel)
 

@@ -47,9 +47,9 @@ def test_a_submodule_in_another_file_is_repaired(tmp_path):
 
 
 def test_a_repair_may_quiet_a_flag_that_only_the_bug_raised(tmp_path):
-    top = TOP.replace("output [7:0] y);", "output [7:0] y, spare, output wrong);\n    assign spare = a;", 1)
+    top = TOP.replace("output [7:0] y);", "output [7:0] y, output wrong);", 1)
     top = top.replace("endmodule", "    assign wrong = clk && held != a + 8'd3 && held == a - 8'd3;\nendmodule")
-    bench = BENCH.replace("(clk, a, y)", "(.clk, .a, .y, .spare(), .wrong())")
+    bench = BENCH.replace("(clk, a, y)", "(.clk, .a, .y, .wrong())")
     path = write(tmp_path, {"top.v": top, "bump.v": BUMP.replace("+", "-"), "top_tb.v": bench})
     assert first_repair(judge_of(path)).patch == {path.with_name("bump.v"): BUMP}
 
