@@ -20,6 +20,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import rivals
 from real_bug_set import RealBug, add_arguments, chosen_bugs
@@ -29,6 +30,7 @@ from autochip_lsp.design.patch import Patch
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge
 from autochip_lsp.repair.better_suspects import with_first_lead
+from autochip_lsp.rivals import Choice, weigh
 from autochip_lsp.search import events
 from autochip_lsp.search.engine import Options, Search
 from autochip_lsp.settings import Settings
@@ -59,13 +61,18 @@ def measured(bug: RealBug, settings: Settings, within: float, asks: bool) -> Res
         if isinstance(event, events.Explained):
             explained.append((event.explanation, time.monotonic() - began))
         elif isinstance(event, events.Judged) and event.candidate.verdict.passed:
-            result.setdefault("first_seconds", processor_seconds() - used)
             passing.append(event.candidate.patch)
 
+    def timed_weigh(*arguments: Any) -> Choice:
+        before, choice = processor_seconds(), weigh(*arguments)
+        result["rival_seconds"] = processor_seconds() - before
+        return choice
+
     judge = Judge(bug.project(), settings)
-    outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
+    with mock.patch("autochip_lsp.rivals.weigh", timed_weigh):
+        outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
     result["fix_seconds"] = round(time.monotonic() - began, 1)
-    result["rival_seconds"] = processor_seconds() - used - result.get("first_seconds", 0)
+    result["first_seconds"] = processor_seconds() - used - result.setdefault("rival_seconds", 0)
     for explanation, seconds in explained:
         began = time.monotonic()
         result |= located(bug, with_first_lead(judge, judge.check(), explanation, None))
