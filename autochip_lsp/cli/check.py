@@ -23,7 +23,7 @@ from autochip_lsp.results.verdict import exit_status
 
 _STYLES = {0: "green", 1: "bold red", 2: "bold yellow"}
 _PASSES_LISTED = 20
-_DOUBTS_OF_A_PASS = ("verilog-error", "asserts-nothing", "prints-a-failure", "blind-check")
+_DOUBTS_OF_A_PASS = ("verilog-error", "asserts-nothing", "skipped-tests", "prints-a-failure", "blind-check")
 
 
 def main(options: Namespace) -> int:

@@ -121,8 +121,10 @@ def show_outcome(
             flags = "--write --accept-guess" if holds_guesses and outcome.confidence == "guess" else "--write"
             # The diff is printed in the terminal's encoding, and would not match a file in another.
             pipes = all(c.original.isascii() or textfile.read(c.file).encoding == "utf-8" for c in outcome.changes)
-            show(f"Run again with {flags} to apply it{', or pipe this output to `patch`' * pipes}.", "dim")
+            show(f"Run again with {flags} to apply it{', or pipe this output to `patch -p0`' * pipes}.", "dim")
         elif asked and not proposal.verdict.passed:
             show("Not written, since it does not pass.", "dim")
+    if outcome.stop_reason == "cancelled":
+        show("The search was interrupted, so a longer one may find more.", "yellow")
     if outcome.run_dir:
         show(f"Record: {short(outcome.run_dir)}", "dim")

@@ -56,7 +56,7 @@ def test_the_example_is_repaired_with_no_key_and_the_diff_applies(autochip, tmp_
     status, out, _ = autochip("run", "pwm.v")
     assert status == 0 and "+            pulse <= phase < duty;" in out and "passes 200/200 samples" in out
     assert autochip("check", "pwm.v")[0] == 1
-    subprocess.run([tool("patch"), "pwm.v"], input=out, text=True, check=True)
+    subprocess.run([tool("patch"), "-p0"], input=out, text=True, check=True)
     assert autochip("check", "pwm.v")[:2] == (0, "pwm passes 200/200 samples\n")
 
 
@@ -158,6 +158,15 @@ def test_ctrl_c_ends_with_the_result_so_far(tmp_path, stub):
         out, err = process.communicate()
     assert (json.loads(out)["stop_reason"], process.returncode) == ("cancelled", 1)
     assert BAD in json.loads(out)["source"] and "\x1b" not in err and "Traceback" not in err
+
+
+def test_ctrl_c_says_that_the_search_was_interrupted(tmp_path, stub):
+    stub.script = [Fault.HANG]
+    command = [AUTOCHIP, "run", counter(tmp_path, HEADER), "-k", "1", "--repair-seconds", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        stub.wait_for_requests(1)
+        process.send_signal(signal.SIGINT)
+        assert "The search was interrupted" in process.communicate()[0]
 
 
 def test_doctor(autochip, tmp_path, stub, monkeypatch):

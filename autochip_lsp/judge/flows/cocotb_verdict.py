@@ -52,7 +52,7 @@ def cocotb_verdict(
         message = f"No test failed, but the simulator ended abnormally (status {run.code}): {output[-200:]}"
         base = refusal("no-verdict", _error(design.place, "no-verdict", message))
     else:
-        base = Verdict("pass", 1.0, 0, total, _reservations(project, run.output, python))
+        base = Verdict("pass", 1.0, 0, total, _reservations(project, run.output, found, python))
     return replace(FlowVerdict(**vars(base)), simulator_output=output, seconds=run.work_seconds, tests=tests)
 
 
@@ -138,7 +138,9 @@ def _nothing_ran(
     return _error(place, "test-error", f"cocotb did not start for {entry}. Run it yourself to see why. It said: {last}")
 
 
-def _reservations(project: Project, log: str, python: Mapping[Path, str]) -> tuple[Diagnostic, ...]:
+def _reservations(
+    project: Project, log: str, tests: Sequence[CocotbResult], python: Mapping[Path, str]
+) -> tuple[Diagnostic, ...]:
     found, place = [], project.design.place
     if complaint := results.verilog_error(log):
         message = f"The tests pass, but the Verilog reported an error, which cocotb does not count: {complaint}"
@@ -146,4 +148,8 @@ def _reservations(project: Project, log: str, python: Mapping[Path, str]) -> tup
     if python and not any(map(_CHECKS.search, python.values())):
         message = "The tests pass, but their Python asserts nothing, so a wrong design would pass too."
         found.append(Diagnostic(place, "warning", "asserts-nothing", message))
+    if skipped := [test.name for test in tests if test.outcome == "skipped"]:
+        names = ", ".join(skipped[:_SHOWN]) + ", ..." * (len(skipped) > _SHOWN)
+        message = f"The tests that ran pass, but {len(skipped)} of {len(tests)} did not run: {names}."
+        found.append(Diagnostic(place, "warning", "skipped-tests", message))
     return tuple(found)

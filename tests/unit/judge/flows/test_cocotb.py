@@ -84,6 +84,14 @@ def test_a_failure_is_on_the_python_line_and_on_the_verilog(cocotb, version, tmp
     assert contents(folder) == before
 
 
+def test_a_pass_names_the_tests_that_were_skipped(cocotb, tmp_path):
+    cocotb(COCOTB_VERSIONS[-1])
+    test = cocotb_test().replace("test()", "test(skip=True)") + "\n@cocotb.test()\nasync def smoke(dut): pass\n"
+    verdict = judge_of(bump_project(tmp_path, WRONG_BUMP, test)).check()
+    said = [one.message for one in verdict.diagnostics if one.code == "skipped-tests"]
+    assert verdict.passed and len(said) == 1 and "1 of 2 did not run" in said[0] and "adds_one" in said[0]
+
+
 def test_local_repair_screens_on_the_recording_and_confirms_on_other_seeds(cocotb, tmp_path):
     cocotb()
     path = example("cocotb", tmp_path) / "src/accumulator.v"
