@@ -22,6 +22,8 @@ from autochip_lsp.verilog.rewrite.rename import renamed
 _TOP = "autochip_playback"
 _SAMPLE = re.compile(r"^@@autochip play (\d+) (.*)$", re.MULTILINE)
 _WORK_SECONDS = 5.0
+_MOST_MISSES = 3
+"""Each that hangs takes all its time, so after so many the rest are not played."""
 _SETTLE = "#1000"
 
 Trace = list[str]
@@ -99,11 +101,12 @@ def play(
         text = "\n".join(filter(None, copies))
         traces = _run(project, settings, subject, names, text, sequences, cancel)
         found = dict(zip(together, traces, strict=True)) if traces else {}
-    for number, patch in enumerate(patches):
-        if number not in found and (
-            alone := _run(patched(project, patch), settings, subject, [subject.module], "", sequences, cancel)
-        ):
+    misses = 0
+    for number in (number for number in range(len(patches)) if number not in found and misses < _MOST_MISSES):
+        if alone := _run(patched(project, patches[number]), settings, subject, [subject.module], "", sequences, cancel):
             found[number] = alone[0]
+        else:
+            misses += 1
     return [found.get(number) for number in range(len(patches))]
 
 

@@ -10,7 +10,7 @@ from autochip_lsp.cancel import Cancel, Cancelled
 from autochip_lsp.design.answers import keep_answers, read_answer
 from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import explain
-from autochip_lsp.judge import Judge
+from autochip_lsp.judge import Judge, playback
 from autochip_lsp.judge.reseed import confirm
 from autochip_lsp.results.rivals import QuestionInfo
 from autochip_lsp.rivals import Fix, PoolReach, pool, settle, weigh
@@ -203,3 +203,13 @@ endmodule
     bench = directed("f", [("a", 4), ("b", 4)], ("y", 4), [(3, 1, 2), (5, 1, 4), (9, 1, 8), (2, 1, 1)])
     choice = chosen(write(tmp_path, {"f.v": design, "f_tb.v": bench}), design.replace("p - p", "p - 1"))
     assert any("p - q" in text_of(fix) for fix in (choice.best, *choice.alternatives))
+
+
+def test_playing_gives_up_after_a_few_that_hang(tmp_path, monkeypatch):
+    monkeypatch.setattr(playback, "_WORK_SECONDS", 0.3)
+    judge = judge_of(path := comparator(tmp_path))
+    subject = playback.subject_of(judge.project, "cmp")
+    hangs = {path: COMPARE.replace("endmodule", "integer i; initial #1 for (i = 0; i < 2; i = i) ; endmodule")}
+    play = partial(playback.play, judge.project, judge.settings, subject, sequences=[[(1, 2)]])
+    assert [bool(one) for one in play([hangs, {}])] == [False, True]
+    assert play([hangs] * 3 + [{}]) == [None] * 4
