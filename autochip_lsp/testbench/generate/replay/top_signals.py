@@ -37,7 +37,7 @@ class TopSignals:
     clocks: tuple[str, ...]
     """Those of the stimulus that Verilog makes, and that are named like a clock."""
     outputs: Mapping[str, str | None]
-    """For each that the design drives, the register that a write to it reaches, if any."""
+    """For each that the design or an `assign` drives, the register that a write to it reaches, if any."""
     free_bits: Mapping[str, Sequence[tuple[int, int]]]
     """For one of which an `assign` drives a part: the index of each other bit, and its place from the lowest."""
 
@@ -63,6 +63,10 @@ def top_signals(project: Project, top: str) -> TopSignals | None:
     free = {name: bits for name, bits in _free_bits(body).items() if bits}
     shared = {one.name for one in drivers if one.port and one.port[1].direction.name != "Out"}
     outputs = {name: _register(body, name) for name in (driven & names) - shared - inputs - free.keys()}
+    # A write to what a wrapper assigns from its other signals lasts only until one of those is written.
+    outputs |= dict.fromkeys(
+        {one.name for one in drivers if one.continuous and one.sources} & names - dependent - free.keys()
+    )
     return TopSignals(elaboration, body, frozenset(names - dependent), tuple(clocks), outputs, free)
 
 

@@ -103,6 +103,14 @@ def test_a_write_to_a_wrappers_wire_reaches_the_register_behind_it(cocotb, tmp_p
     check(wrapped(tmp_path, SKIPPING, clocked_test(body)), COUNTER, 5, "10")
 
 
+@pytest.mark.parametrize("kind", ["reg", "wire"])
+def test_a_write_to_what_a_wrapper_assigns_gives_way_to_its_source(cocotb, tmp_path, kind):
+    cocotb()
+    bench = BENCH.replace(".rst(rst)", ".rst(pin)").replace("  bump", f"  {kind} pin;\n  assign pin = rst;\n  bump")
+    test = clocked_test("await ClockCycles(dut.clk, 3)\nassert dut.count.value == 2", first="dut.pin.value = 1")
+    check(wrapped(tmp_path, SKIPPING, test, bench), COUNTER, 5, "2")
+
+
 def test_an_output_that_stays_at_what_the_test_wrote_is_explained(cocotb, tmp_path):
     cocotb()
     body = "dut.y.value = 0\nawait Timer(1, 'ns')\ndut.a.value = 5\nawait Timer(1, 'ns')\nassert dut.y.value == 6"
