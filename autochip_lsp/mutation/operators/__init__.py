@@ -220,9 +220,20 @@ def changes_of(
     rule: Rule, modules: Sequence[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float] = (0, math.inf)
 ) -> list[Mutation]:
     """Return what one rule suggests within a span of the text, with its cost and its name."""
-    found, repeated = [], []
     for module in modules:
         module.cancel = cancel or Cancel()
+    try:
+        return _changes_of(rule, modules, cancel, span)
+    finally:
+        # An analysis outlives this call, and a token that is set later would end whoever uses it next.
+        for module in modules:
+            module.cancel = Cancel()
+
+
+def _changes_of(
+    rule: Rule, modules: Sequence[ModuleAnalysis], cancel: Cancel | None, span: tuple[float, float]
+) -> list[Mutation]:
+    found, repeated = [], []
     for module, change in islice(((one, change) for one in modules for change in rule.suggest(one)), _MOST_OF_A_RULE):
         if cancel is not None:
             cancel.check()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from autochip_lsp.cancel import Cancel
 from autochip_lsp.mutation.mutation import applied
 from autochip_lsp.mutation.operators import DESIGN_RULES, RULES, changes_of
 from autochip_lsp.mutation.operators.definitions import definition_changes
@@ -227,3 +228,13 @@ def test_definitions_are_regrouped_and_moved_together(wrong, right):
     text = module(f"localparam {wrong};")
     changes = definition_changes(anatomies(text)[0].module, [(len(HEAD), len(text))])
     assert text.replace(wrong, right) in [applied(text, one) for one in changes]
+
+
+def test_a_module_can_be_searched_again_after_one_search_is_cancelled():
+    text, cancel = module(f"always @* y = a;\n{CLOCKED}if (a) q <= d;"), Cancel()
+    whole, rule = anatomies(text)[0], next(rule for rule in DESIGN_RULES if rule.anywhere)
+    changes_of(rule, whole.focused([(len(HEAD), text.index(CLOCKED) - 1)]), cancel)
+    cancel.set()
+    later = whole.focused([(text.index(CLOCKED), len(text))])
+    made = [applied(text, one) for rule in DESIGN_RULES for one in changes_of(rule, later, None)]
+    assert text.replace("q <= d", "q <= e") in made
