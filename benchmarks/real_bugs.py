@@ -27,6 +27,7 @@ from real_bug_set import RealBug, add_arguments, chosen_bugs
 from real_repair_grade import grade, grouped, processor_seconds
 
 from autochip_lsp.design.patch import Patch
+from autochip_lsp.errors import SetupError
 from autochip_lsp.explain import Explanation
 from autochip_lsp.judge import Judge
 from autochip_lsp.repair.better_suspects import with_first_lead
@@ -69,8 +70,11 @@ def measured(bug: RealBug, settings: Settings, within: float, asks: bool) -> Res
         return choice
 
     judge = Judge(bug.project(), settings)
-    with mock.patch("autochip_lsp.rivals.weigh", timed_weigh):
-        outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
+    try:
+        with mock.patch("autochip_lsp.rivals.weigh", timed_weigh):
+            outcome = asyncio.run(Search(judge, [], Options(scope="design", weigh=True), [note]).run())
+    except SetupError as error:  # as where the bug leaves a module empty, which only a model can write
+        return result | {"fix_seconds": 0, "limits": [str(error)]}
     result["fix_seconds"] = round(time.monotonic() - began, 1)
     result["first_seconds"] = processor_seconds() - used - result.setdefault("rival_seconds", 0)
     for explanation, seconds in explained:
