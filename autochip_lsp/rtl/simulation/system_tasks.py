@@ -70,6 +70,13 @@ def monitored(terms: Sequence[Term], operands: Sequence[Operand]) -> list[Operan
     return [one for one, term in zip(operands, terms, strict=True) if term.parts and term.parts[0].op != "resize"]
 
 
+def _digit(bits: str) -> str:
+    """Return the digit for some bits. It is a capital if only some of them are X or Z."""
+    if bits.isdigit():
+        return f"{int(bits, 2):x}"
+    return bits[0] if len(set(bits)) == 1 else "X" if "x" in bits else "Z"
+
+
 def _field(letter: str, size: str, operands: Iterator[Operand]) -> str:
     if letter in "%ml":
         return "%" if letter == "%" else UNSAID
@@ -80,7 +87,7 @@ def _field(letter: str, size: str, operands: Iterator[Operand]) -> str:
     if letter in _DIGIT_BITS and width:
         digits, step = to_digits(value, width), _DIGIT_BITS[letter]
         groups = [digits[max(0, end - step) : end] for end in range(width, 0, -step)][::-1]
-        shown = "".join(f"{int(g, 2):x}" if g.isdigit() else g[0] if len(set(g)) == 1 else "X" for g in groups)
+        shown = "".join(map(_digit, groups))
         return shown.lstrip("0") or "0" if size == "0" else shown.rjust(least, "0" if size[:1] == "0" else " ")
     if letter not in "dc" or type(value) is Unknown or width > 4096:
         return UNSAID

@@ -150,6 +150,7 @@ BENCHES = {
     "event": 'fork begin @(go) $display("%0d", $time); end #3 -> go; join',
     "leave": 'begin : search for (seed = 0; seed < 9; seed++) #1 if (seed == 4) disable search; end $display("%0d", seed);',
     "file": 'file = $fopen("data.hex", "r"); while ($fscanf(file, "%h\\n", d) == 1) $display("%d", d);',
+    "partly unknown": """$display("%h", 20'bzz00_zzzz_xz01_x000_xxxx);""",
     "memory": '$readmemh("data.hex", rom); $display("%h %h %h", rom[0], rom[2], rom[3]);',
     "text": '$write("%s|%5d|%0h|%c|", "ab", -8\'sd3, 12\'h0a, 65); $display("%o", 6\'o17);',
     "case": 'for (d = 0; d < 9; d++) casez (d) 8\'b1???: $display("high"); 1, 2: $display("low"); default: ; endcase',
