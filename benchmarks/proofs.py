@@ -37,12 +37,13 @@ def proof_of(design: str, reference: str, seconds: float) -> Proof:
 
 def faults(reference: str) -> Iterator[tuple[str, str]]:
     text = scanner.without_comments(reference)
-    spare = interface(text).names("input")[:1]
+    # An input would be a complete list where a block reads no other, and a start at X cannot be made wrong.
+    spare, start = interface(text).names("output")[:1], r"(\binitial\s+\w+\s*<?=)([^;x]*);"
     edits = {
         "clock edge": (r"posedge(?=\s+clk)", "negedge"),
         "sensitivity list": (r"always_comb|always\s*@\s*(?:\(\s*\*\s*\)|\*)", f"always @({''.join(spare)})"),
-        "missing initial value": (r"\binitial\s+\w+\s*<?=[^;]*;", ""),
-        "wrong initial value": (r"(\binitial\s+\w+\s*<?=)([^;]*);", r"\1 ~(\2);"),
+        "missing initial value": (start, ""),
+        "wrong initial value": (start, r"\1 ~(\2);"),
     }
     for kind, (pattern, new) in edits.items():
         if (changed := re.sub(pattern, new, text, count=1)) != text:
