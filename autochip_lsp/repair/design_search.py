@@ -96,7 +96,8 @@ class DesignSearch:
         self.given: list[Lead] = []
         """What `next_lead` has returned."""
         self._held_until, self._most_edits = 0.0, _MOST_EDITS
-        self._gains: set[tuple[_Base, Line, int]] = set()
+        self._gains: dict[tuple[_Base, Line, int], tuple[float, Lead]] = {}
+        """The likeliest edit of each line with which the test gets so many steps further, and its rank."""
         self.counts: Counter[str] = Counter()
         """How many variants were left out as `inert`, how many ran in the `native` kernel, and how many runs in the
         simulator had each result."""
@@ -356,13 +357,21 @@ class DesignSearch:
             candidate.rank += candidate.attempt + (promise if advanced else 3.0)
             candidate.attempt, candidate.steps = candidate.attempt + 1, screened.steps
             base.queues["run" if candidate.edit.placed else "alone"].append(candidate)
-        elif result == "later" and (gain := (base, candidate.line, screened.steps)) not in self._gains:
-            self._gains.add(gain)
-            lead = base.lead.followed_by(candidate)
-            if len(lead.steps) < self._most_edits:
-                # It has shown its worth, so little of its own rank counts against what follows from it.
-                handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
-                own = self._bases[0].judge
-                self._bases.append(_Base(own.patched(lead.patch(own.snapshot)), lead, handicap))
-                self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.begun, one.handicap))
-                del self._bases[_MOST_BASES:]
+        elif result == "later":
+            self._go_on_from(base, candidate, screened.steps)
+
+    def _go_on_from(self, base: _Base, candidate: RankedEdit, steps: int) -> None:
+        """Make an edit the start for another. Batches end in any order, so it displaces a less likely one of the same gain."""
+        gain, lead = (base, candidate.line, steps), base.lead.followed_by(candidate)
+        rank, displaced = self._gains.get(gain, (math.inf, None))
+        if candidate.rank >= rank:
+            return
+        self._gains[gain] = candidate.rank, lead
+        if len(lead.steps) < self._most_edits:
+            # It has shown its worth, so little of its own rank counts against what follows from it.
+            handicap = base.handicap + _SECOND_EDIT + max(candidate.rank - 4, 0) / 2 + len(self._gains) ** 0.5 / 2
+            own = self._bases[0].judge
+            self._bases = [one for one in self._bases if one.lead is not displaced]
+            self._bases.append(_Base(own.patched(lead.patch(own.snapshot)), lead, handicap))
+            self._bases.sort(key=lambda one: (bool(one.lead.steps), not one.begun, one.handicap))
+            del self._bases[_MOST_BASES:]

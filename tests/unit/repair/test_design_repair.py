@@ -116,7 +116,8 @@ def core(folder, mistakes):
     for right, wrong in mistakes.items():
         assert right in CORE + DEFINES
         files = {name: text if "_tb" in name else text.replace(right, wrong) for name, text in files.items()}
-    return judge_of(write(folder, files), "core")
+    # With two workers, which of two equivalent edits is found first depends on the machine's load.
+    return judge_of(write(folder, files), "core", **({"jobs": 1} if len(mistakes) > 1 else {}))
 
 
 @pytest.mark.parametrize(
