@@ -187,11 +187,13 @@ def _explained(judge: Judge, verdict: Verdict, cancel: Cancel | None) -> Examina
     from autochip_lsp.explain.explanation import explanation_applied
     from autochip_lsp.history import explain_own, history_of
     from autochip_lsp.history.explanation import history_info
-    from autochip_lsp.repair.better_suspects import with_first_lead
 
     explanation = explain_own(judge, verdict, cancel)
     history = history_of(judge, verdict, cancel)
-    if explanation and not (history and history.guilty):
+    if explanation and explanation.failures[0].is_open and not (history and history.guilty):
+        # Imported here, since it brings in all of local repair.
+        from autochip_lsp.repair.better_suspects import with_first_lead
+
         explanation = with_first_lead(judge, verdict, explanation, cancel)
     verdict = explanation_applied(verdict, explanation)
     if history and history.note and judge.settings.since:

@@ -1,6 +1,7 @@
 """Whether a fix makes values fit where they go. Right code seldom gains a width mismatch, and often loses one."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from autochip_lsp.design.patch import Patch, patched
 from autochip_lsp.design.project import Project
@@ -19,7 +20,11 @@ _CODES = frozenset(f"DiagCode({name})" for name in _MISFITS)
 
 class Misfits:
     def __init__(self, project: Project) -> None:
-        self._project, self._own = project, _warnings(project)
+        self._project = project
+
+    @cached_property
+    def _own(self) -> int | None:
+        return _warnings(self._project)
 
     def evidence(self, patch: Patch) -> Iterator[Clue]:
         warnings = _warnings(patched(self._project, patch))

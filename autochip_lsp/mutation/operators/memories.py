@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from itertools import product
 
 from autochip_lsp.mutation.mutation import Mutation, change, quoted
+from autochip_lsp.mutation.operators.missing_statements import Option
 from autochip_lsp.mutation.operators.statements import branches_of, mark_of
 from autochip_lsp.mutation.rewrite.statements import added
 from autochip_lsp.rtl.dataflow import AlwaysBlock, ModuleAnalysis, items
 from autochip_lsp.rtl.signals import DeclaredSignal
 
 _MOST = 4
-Option = tuple[str, float]
-"""A piece of text, and what it adds to the cost."""
 
 
 def missing_access(module: ModuleAnalysis) -> Iterator[Mutation]:

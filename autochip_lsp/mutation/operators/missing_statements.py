@@ -32,7 +32,7 @@ _MOST_TARGETS = 40
 _NEARBY = 800
 
 Option = tuple[str, float]
-"""A value, and what it adds to the cost."""
+"""A piece of text, and what it adds to the cost."""
 
 
 def missing_load(module: ModuleAnalysis) -> Iterator[Mutation]:

@@ -10,12 +10,11 @@ from typing import Any
 from . import ranges
 from .events import log
 from .failures import goes_on, is_caught, is_unknown
-from .origins import MAX_BITS, formula_of, gathered, has_items, items_of, mixed, number, origin_of
+from .origins import MAX_BITS, TEXTS, formula_of, gathered, has_items, items_of, mixed, number, origin_of
 from .values import attribute, leniently
 
 _MAX_SOLVED = 20_000
 _MAX_BOUNDS = 64
-_TEXTS = (str, bytes, bytearray)
 _state: dict[str, Any] = {"kept": None, "entries": 0, "solved": 0}
 """`kept` is the latest comparison whose result was put aside, and may yet be asserted."""
 
@@ -117,7 +116,7 @@ def _parts(value: Any) -> list[Any] | None:
 def _pairs(left: Any, right: Any, depth: int = 3) -> list[tuple[Any, Any]]:
     """Return the values that are compared with each other where two containers are."""
     one, other = _parts(left), _parts(right)
-    if (has_items(left) or has_items(right)) and isinstance(left, _TEXTS) and isinstance(right, _TEXTS):
+    if (has_items(left) or has_items(right)) and isinstance(left, TEXTS) and isinstance(right, TEXTS):
         one, other = items_of(left), items_of(right)
     elif isinstance(left, dict) and isinstance(right, dict) and left.keys() == right.keys():
         one, other = list(left.values()), [right[key] for key in left]

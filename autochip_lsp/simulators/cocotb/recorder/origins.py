@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .events import log
 
 MAX_BITS = 4096
+TEXTS = (str, bytes, bytearray)
 _origins: dict[int, tuple[Any, PinOrigin]] = {}
 _items: dict[int, tuple[Any, list[Any]]] = {}
 """Both are by the id of a value, which is kept alive so that the id stays its own."""

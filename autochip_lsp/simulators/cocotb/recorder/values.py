@@ -10,6 +10,7 @@ from .events import log
 from .failures import forgives_unknown
 from .origins import (
     MAX_BITS,
+    TEXTS,
     Formula,
     PinOrigin,
     formula_of,
@@ -27,7 +28,6 @@ from .origins import (
 
 _MONOTONIC = ("add", "sub", "mul", "truediv", "floordiv", "lshift", "rshift")
 _BASES = {str: 10, hex: 16, bin: 2}
-_TEXTS = (str, bytes, bytearray)
 
 
 def leniently(operation: Callable[..., Any], *values: Any) -> Any:
@@ -153,7 +153,7 @@ def method(owner: Any, name: str, /, *arguments: Any, **named: Any) -> Any:
     result = call(*arguments, **named)
     if name in ("decode", "encode") and has_items(owner):
         return packed(result, items_of(owner))
-    if name == "join" and isinstance(owner, _TEXTS) and not owner and isinstance(first, (list, tuple)):
+    if name == "join" and isinstance(owner, TEXTS) and not owner and isinstance(first, (list, tuple)):
         return packed(result, [code for part in first for code in items_of(part)])
     if name == "from_bytes" and owner is int and isinstance(items := iterated(first), list):
         little = "little" in (*arguments[1:], named.get("byteorder"))
@@ -173,9 +173,7 @@ def indexed(value: Any, index: Any) -> Any:
     result, origin = value[index], origin_of(value)
     if has_items(value):
         chosen = items_of(value)[index]
-        return (
-            packed(result, chosen if isinstance(index, slice) else [chosen]) if isinstance(result, _TEXTS) else chosen
-        )
+        return packed(result, chosen if isinstance(index, slice) else [chosen]) if isinstance(result, TEXTS) else chosen
     if origin is None or origin.bits is None or origin.base != 2 or len(value) != len(origin.bits):
         return marked(result, mixed(origin))
     order = list(getattr(value, "range", None) or range(len(origin.bits)))
@@ -215,11 +213,7 @@ def operated(name: str, left: Any, right: Any) -> Any:
     operation, one, other = getattr(operator, name), origin_of(left), origin_of(right)
     name = name.strip("_").removeprefix("i")
     if one is None and other is None:
-        if (
-            name == "add"
-            and (has_items(left) or has_items(right))
-            and all(isinstance(v, _TEXTS) for v in (left, right))
-        ):
+        if name == "add" and (has_items(left) or has_items(right)) and all(isinstance(v, TEXTS) for v in (left, right)):
             items = [*items_of(left), *items_of(right)]
             return packed(operation(left, right), items)
         return operation(left, right)

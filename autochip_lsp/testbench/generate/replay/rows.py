@@ -85,6 +85,11 @@ def _asserted(read: PinRead) -> Iterator[ReplayRow]:
     yield from (_row(read, "known", run, site) for run in _runs(read.numeric - read.wanted.keys()))
 
 
+def _staying(read: PinRead) -> list[ValueRange]:
+    """Return the ranges that the read is in, and that another value could leave."""
+    return [one for one in sorted(read.staying) if one.values < 2**one.size and one.admits(read.bits)]
+
+
 def _steering(read: PinRead, bits: set[int], doubtful: bool) -> Iterator[ReplayRow]:
     """Yield what keeps the test on its recorded course. Before a `doubtful` part, a design must keep to that."""
     asserted = {*read.wanted, *read.numeric, *(bit for values in read.allowed for bit in values.bits)}
@@ -93,7 +98,7 @@ def _steering(read: PinRead, bits: set[int], doubtful: bool) -> Iterator[ReplayR
     free = {bit for bit in bits - overruled if doubtful or read.bits[-1 - bit] in "01"}
     yield from (_row(read, "follow" if doubtful else "check", run) for run in _runs(free))
     right = "".join(read.wanted.get(bit, read.bits[-1 - bit]) for bit in reversed(range(len(read.bits))))
-    for values in (one for one in sorted(read.staying) if one.values < 2**one.size and one.admits(read.bits)):
+    for values in _staying(read):
         if overruled.isdisjoint(values.bits) or (doubtful and read.wanted and values.admits(right)):
             yield _range_row(read, "stay" if doubtful else "within", values)
 
@@ -111,7 +116,7 @@ def _otherwise(test: RecordedTest, failure: Assertion) -> Iterator[ReplayRow]:
     if not subjects:
         return
     read, site = subjects[-1], NO_SITE if failure.site is None else failure.site
-    ranges = [one for one in sorted(read.staying) if one.values < 2**one.size and one.admits(read.bits)]
+    ranges = _staying(read)
     row = _row(read, "differ", next(_runs(read.steering or set(range(len(read.bits))))), site)
     if (read.steering or not ranges) and not row.bits.strip("01"):
         ranges = [ValueRange(row.low, len(row.bits), int(row.bits, 2), 1)]
